@@ -1,0 +1,53 @@
+// Holds the import order of docs/architecture.md: a folder of src/ imports only from the rows above its own.
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const LAYERS: readonly (readonly string[])[] = [
+  ["base"],
+  ["process"],
+  ["core-client"],
+  ["doc-adapter"],
+  ["ledger"],
+  ["link"],
+  ["config"],
+  ["team"],
+  ["lifecycle"],
+  ["mail"],
+  ["worker"],
+  ["status"],
+  ["monitor", "setup"],
+  ["operations"],
+  ["index.ts", "tools"],
+  ["sandbox"],
+  ["mcp", "pi", "hook"],
+  ["cli"],
+];
+
+/** The stand-ins share no code with the client, so that one misreading of core can't pass on both sides. */
+const STAND_INS = /^sandbox[/\\](core|app)[/\\]/;
+
+const source = fileURLToPath(new URL("../src", import.meta.url));
+const folderOf = (file: string): string => file.split(sep)[0] ?? file;
+const rankOf = (file: string): number => LAYERS.findIndex((row) => row.includes(folderOf(file)));
+
+function importsOf(file: string): string[] {
+  const text = readFileSync(join(source, file), "utf8");
+  return [...text.matchAll(/(?:from|import)\s*\(?\s*"(\.[^"]+\.ts)"/g)].map(([, target = ""]) =>
+    relative(source, join(source, dirname(file), target)),
+  );
+}
+
+function faultsOf(file: string): string[] {
+  if (rankOf(file) < 0) return [`src/${file} is in no layer. Add its folder to scripts/check-layers.ts.`];
+  return importsOf(file)
+    .filter((target) => folderOf(target) !== folderOf(file))
+    .filter((target) => STAND_INS.test(file) || rankOf(target) >= rankOf(file))
+    .map((target) => `src/${file} may not import src/${target}.`);
+}
+
+const faults = readdirSync(source, { recursive: true, encoding: "utf8" })
+  .filter((file) => file.endsWith(".ts"))
+  .flatMap(faultsOf);
+for (const fault of faults) console.error(fault);
+process.exitCode = faults.length > 0 ? 1 : 0;

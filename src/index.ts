@@ -1,0 +1,1 @@
+export { type Changed, type ErrorCode, IntercomError } from "./base/errors.ts";

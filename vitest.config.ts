@@ -1,0 +1,14 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["tests/**/*.test.ts"],
+    exclude: ["tests/hosts/**", "**/node_modules/**"],
+    globalSetup: "tests/support/build.ts",
+    setupFiles: "tests/support/isolate.ts",
+    // Tests start real processes, and must pass on a small, busy machine.
+    testTimeout: 90_000,
+    hookTimeout: 90_000,
+    expect: { poll: { timeout: 30_000, interval: 20 } },
+  },
+});
