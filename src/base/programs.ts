@@ -1,0 +1,22 @@
+import { accessSync, constants, statSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
+import type { Runtime } from "./runtime.ts";
+
+/** The absolute path of a program, found as a shell would: by its own path from `cwd`, else on `PATH` in order. */
+export function findProgram(runtime: Runtime, program: string, cwd: string = runtime.cwd): string | undefined {
+  const { env, platform } = runtime;
+  const windows = platform === "win32";
+  const hasPath = program.includes("/") || (windows && program.includes("\\"));
+  const folders = hasPath ? [""] : (env.PATH ?? env.Path)?.split(delimiter);
+  const endings = windows ? [...(env.PATHEXT ?? ".EXE;.CMD").split(";"), ""] : [""];
+  return folders?.flatMap((folder) => endings.map((ending) => resolve(cwd, folder, program + ending))).find(canRun);
+}
+
+function canRun(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}

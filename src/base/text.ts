@@ -1,0 +1,62 @@
+import { IntercomError } from "./errors.ts";
+
+/** Control characters, line and paragraph separators, and the bidirectional overrides that can reorder a line. */
+const UNPRINTABLE = /[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Text that is safe to draw: anything a terminal would act on is spelt out. Line breaks and tabs stay. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) =>
+    character === "\n" || character === "\t" ? character : spell(character),
+  );
+}
+
+/** Like `printable`, on one line. */
+export function printableLine(text: string): string {
+  return printable(text.replace(/\s*[\n\t]\s*/g, " ")).trim();
+}
+
+function spell(character: string): string {
+  const code = character.charCodeAt(0);
+  return code < 0x100 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
+}
+
+/** Checks a name or title and returns it trimmed. */
+export function cleanLabel(what: string, text: string, limit: number): string {
+  const label = text.trim();
+  if (label === "") throw new IntercomError("invalid_input", `The ${what} is empty.`, { hint: `Give a ${what}.` });
+  if (label.length > 2 * limit || [...label].length > limit) {
+    throw new IntercomError("limit_exceeded", `The ${what} is over the limit of ${limit} characters.`, {
+      hint: "Shorten it.",
+    });
+  }
+  const control = text.match(UNPRINTABLE)?.[0];
+  if (control !== undefined) {
+    throw new IntercomError("invalid_input", `The ${what} holds the control character ${spell(control)}.`, {
+      hint: "Use printable text only.",
+    });
+  }
+  return label;
+}
+
+/** Cuts text to at most `limit` characters, marking the cut. */
+export function shorten(text: string, limit: number): string {
+  const characters = [...text.slice(0, 2 * limit + 2)];
+  return characters.length <= limit ? text : `${characters.slice(0, limit - 1).join("")}…`;
+}
+
+/** A word as it would be typed into a POSIX shell. */
+export function shellWord(word: string): string {
+  return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** A duration in its largest whole unit: `4s`, `12m`, `3h`, `2d`. */
+export function formatAge(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
+  return seconds < 86_400 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
+}

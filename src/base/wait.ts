@@ -1,0 +1,54 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { cancelled } from "./errors.ts";
+
+/** Sleeps, or throws `cancelled` as soon as the signal aborts. */
+export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  await sleep(ms, undefined, { signal }).catch(() => {
+    throw cancelled();
+  });
+}
+
+/**
+ * Looks until `look` gives something, quickly at first. Undefined means that the time ran out.
+ * It is for short waits on things that send no signal: a lock, a process's exit.
+ */
+export async function lookUntil<T>(
+  look: () => T | undefined | Promise<T | undefined>,
+  timeoutMs: number,
+  signal?: AbortSignal,
+): Promise<T | undefined> {
+  const deadline = performance.now() + timeoutMs;
+  for (let gap = 1; ; gap = Math.min(gap * 2, 25)) {
+    const found = await look();
+    const left = deadline - performance.now();
+    if (found !== undefined || left <= 0) return found;
+    await pause(Math.min(gap, left), signal);
+  }
+}
+
+/** Wakes one waiter. A ring that comes while nobody waits is kept for the next wait, so none is missed. */
+export class Bell {
+  #rung = false;
+  #wake: (() => void) | undefined;
+
+  readonly ring = (): void => {
+    this.#rung = true;
+    this.#wake?.();
+  };
+
+  /** Returns at a ring or after `ms`, and throws `cancelled` when the signal aborts. */
+  async wait(ms: number, signal?: AbortSignal): Promise<void> {
+    if (!this.#rung && !signal?.aborted) {
+      const timer = setTimeout(this.ring, ms);
+      signal?.addEventListener("abort", this.ring);
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve;
+      });
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", this.ring);
+      this.#wake = undefined;
+    }
+    this.#rung = false;
+    if (signal?.aborted) throw cancelled();
+  }
+}

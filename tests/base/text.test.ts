@@ -1,0 +1,39 @@
+import { execFileSync } from "node:child_process";
+import { expect, test } from "vitest";
+import { decodeText } from "../../src/base/decode.ts";
+import { cleanLabel, printable, shellWord, shorten } from "../../src/base/text.ts";
+
+test("escape sequences are spelt out, and line breaks stay", () => {
+  expect(printable("a\x1b[2J\rb\n\u009bc\u202e")).toBe("a\\x1b[2J\\x0db\n\\x9bc\\u202e");
+});
+
+test("a label is measured in characters, and refused with a control character", () => {
+  expect(cleanLabel("name", ` ${"🧭".repeat(4)} `, 4)).toBe("🧭🧭🧭🧭");
+  expect(cleanLabel("name", "👩‍💻", 4)).toBe("👩‍💻");
+  expect(() => cleanLabel("name", "abcde", 4)).toThrow("limit of 4 characters");
+  expect(() => cleanLabel("name", "a\nb", 4)).toThrow("\\x0a");
+  expect(() => cleanLabel("name", " ", 4)).toThrow("empty");
+});
+
+test("shortening never splits a character", () => {
+  expect(shorten("🧭🧭🧭🧭", 3)).toBe("🧭🧭…");
+  expect(shorten("🧭🧭🧭", 3)).toBe("🧭🧭🧭");
+});
+
+test.each(["", "a b", "it's", "$(exit 1)", "`x`\n\\"])("a shell reads the word %j back unchanged", (word) => {
+  expect(execFileSync("/bin/sh", ["-c", `printf %s ${shellWord(word)}`], { encoding: "utf8" })).toBe(word);
+});
+
+test.each([
+  ["a BOM", Buffer.from("\ufeffé\n計")],
+  ["CRLF", Buffer.from("é\r\n計")],
+  ["UTF-16LE", Buffer.from("\ufeffé\r\n計", "utf16le")],
+  ["UTF-16BE", Buffer.from("\ufeffé\n計", "utf16le").swap16()],
+  ["UTF-16 without a BOM", Buffer.from("é\n計", "utf16le")],
+])("text saved with %s reads as the same text", (_form, bytes) => {
+  expect(decodeText(bytes, "The file")).toBe("é\n計");
+});
+
+test("text in a legacy encoding is refused rather than damaged", () => {
+  expect(() => decodeText(Buffer.from("café!", "latin1"), "The file")).toThrow("The file is not valid UTF-8");
+});
