@@ -1,0 +1,117 @@
+import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { accessDenied, IntercomError, isDenial, systemCodeOf } from "../base/errors.ts";
+import type { ProcessEntry, ProcessScope, ProcessTable } from "./table.ts";
+
+/** Linux reports process times in hundredths of a second, whatever the kernel's own rate. */
+const MS_PER_TICK = 10;
+
+/** The process table in Linux's /proc. */
+export function procTable(): ProcessTable {
+  let everyone: ProcessEntry[] | undefined;
+  return {
+    scope,
+    entry,
+    command,
+    startedAtMs: ({ start }) => bootTimeMs() + Number(start) * MS_PER_TICK,
+    children(pid) {
+      if (existsSync("/proc/thread-self/children")) return listedChildren(pid).flatMap(visibleEntry);
+      everyone ??= pidsIn("/proc").flatMap(visibleEntry);
+      return everyone.filter(({ parent }) => parent === pid);
+    },
+  };
+}
+
+/** Reads a line of /proc/<pid>/stat. The name in brackets may hold anything, so fields count from the last bracket. */
+export function parseStat(text: string): ProcessEntry | undefined {
+  const pid = /^(\d+) \(/.exec(text)?.[1];
+  const fields = text.slice(text.lastIndexOf(") ") + 2).split(" ");
+  const [state = "", parent = "", threads = "", start = ""] = [fields[0], fields[1], fields[17], fields[19]];
+  const whole = fields.length > 20 && /^[A-Za-z]$/.test(state) && [parent, threads, start].every(isNumber);
+  if (pid === undefined || !whole) throw unreadable("A process's line in /proc");
+  // A process whose first thread has ended shows as a zombie while its other threads run on.
+  const ended = "ZXx".includes(state) && Number(threads) <= 1;
+  return ended ? undefined : { pid: Number(pid), parent: Number(parent), start };
+}
+
+function entry(pid: number): ProcessEntry | undefined {
+  const stat = read(`/proc/${pid}/stat`);
+  return stat ? parseStat(stat) : undefined;
+}
+
+function visibleEntry(pid: number): ProcessEntry[] {
+  const found = attempt(() => entry(pid));
+  return found ? [found] : [];
+}
+
+/** Each thread lists only the children that it started itself. */
+function listedChildren(pid: number): number[] {
+  return pidsIn(`/proc/${pid}/task`)
+    .flatMap((thread) => read(`/proc/${pid}/task/${thread}/children`)?.match(/\d+/g) ?? [])
+    .map(Number);
+}
+
+function command(pid: number): string | undefined {
+  return read(`/proc/${pid}/cmdline`)?.replaceAll("\0", " ").trim() || read(`/proc/${pid}/comm`)?.trim();
+}
+
+let ownScope: ProcessScope | undefined;
+
+function scope(): ProcessScope {
+  ownScope ??= readScope();
+  return ownScope;
+}
+
+function readScope(): ProcessScope {
+  const status = read("/proc/self/status");
+  // With two pids on this line, /proc belongs to an outer pid namespace, and its numbers are not ours.
+  if (status === undefined || /^NSpid:\s+\d+[ \t]+\d/m.test(status)) throw accessDenied("/proc", undefined);
+  return {
+    boot: attempt(() => read("/proc/sys/kernel/random/boot_id"))?.trim() || null,
+    namespace: attempt(() => readlinkSync("/proc/self/ns/pid")) ?? null,
+    source: "proc",
+  };
+}
+
+/** Cut to whole seconds, so that a process never seems younger than it is. */
+function bootTimeMs(): number {
+  const seconds = /^btime (\d+)$/m.exec(read("/proc/stat") ?? "")?.[1];
+  if (seconds === undefined) throw unreadable("The boot time in /proc/stat");
+  return Number(seconds) * 1000;
+}
+
+function pidsIn(folder: string): number[] {
+  return (unlessGone(folder, () => readdirSync(folder)) ?? []).filter(isNumber).map(Number);
+}
+
+function read(path: string): string | undefined {
+  return unlessGone(path, () => readFileSync(path, "utf8"));
+}
+
+function unlessGone<T>(path: string, look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    const code = systemCodeOf(error);
+    if (code === "ENOENT" || code === "ESRCH") return undefined;
+    throw isDenial(error) ? accessDenied(path, error) : error;
+  }
+}
+
+/** For facts that a sandbox may withhold, and that the caller can do without. */
+function attempt<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+function isNumber(text: string): boolean {
+  return /^\d+$/.test(text);
+}
+
+function unreadable(what: string): IntercomError {
+  return new IntercomError("unsupported_platform", `${what} is not in Linux's format.`, {
+    hint: "Run Intercom where /proc is Linux's own.",
+  });
+}

@@ -1,0 +1,43 @@
+import { hasCode } from "../base/errors.ts";
+import type { Runtime } from "../base/runtime.ts";
+import { findEntry, identityOf, type ProcessIdentity, processTable } from "./identity.ts";
+import type { ProcessEntry, ProcessTable } from "./table.ts";
+
+/** The process, then its parents as far up as they can be seen. Empty if it has ended. */
+export function ancestry(runtime: Runtime, pid: number): ProcessIdentity[] {
+  const table = processTable(runtime);
+  const line = new Map<number, ProcessIdentity>();
+  for (let entry = findEntry(table, pid); entry && !line.has(entry.pid); entry = parentOf(table, entry)) {
+    line.set(entry.pid, identityOf(table, entry));
+  }
+  return [...line.values()];
+}
+
+/** Every running process below this one, parents before their children. One whose parent has ended is not found. */
+export function descendants(runtime: Runtime, pid: number): (ProcessIdentity & { command: string })[] {
+  const table = processTable(runtime);
+  const found = new Map<number, ProcessEntry>();
+  const parents = new Set([pid]);
+  for (const parent of parents) {
+    for (const child of table.children(parent)) {
+      if (child.pid !== pid) found.set(child.pid, child);
+      parents.add(child.pid);
+    }
+  }
+  return [...found.values()].map((entry) => ({ ...identityOf(table, entry), command: table.command(entry.pid) ?? "" }));
+}
+
+/** The program and its arguments, joined by spaces. The process chose this text: make it printable to show it. */
+export function commandOf(runtime: Runtime, pid: number): string | undefined {
+  const table = processTable(runtime);
+  return findEntry(table, pid) && table.command(pid);
+}
+
+function parentOf(table: ProcessTable, { parent }: ProcessEntry): ProcessEntry | undefined {
+  try {
+    return parent > 0 ? table.entry(parent) : undefined;
+  } catch (error) {
+    if (hasCode(error, "access_denied")) return undefined;
+    throw error;
+  }
+}
