@@ -1,0 +1,79 @@
+import * as z from "zod/mini";
+import type { Agent } from "./agents.ts";
+import { section } from "./check.ts";
+import { agentName, innerPath, modelName, NO_PROGRAM, setting } from "./fields.ts";
+
+type AgentFile = Partial<{ program: string; args: string[]; model: string }>;
+export type RoleFile = Partial<{ agent: Agent; model: string; instructions: string; args: string[] }>;
+
+/** One configuration file, as written. */
+export type ConfigFile = Partial<{
+  agent: Agent;
+  agents: Partial<Record<Agent, AgentFile>>;
+  roles: Record<string, RoleFile>;
+  monitor: Partial<{ placement: "panel" | "tab"; autoOpen: boolean }>;
+  maxWorkers: number | null;
+  layout: Partial<{ appGraceMs: number }>;
+  close: Partial<{ ignore: string[] }>;
+  worktree: Partial<{ copy: string[] }>;
+}>;
+
+/** A project's file comes with a cloned repository, so its schema has no `program` and no `args`. */
+export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFile> {
+  const model = setting(modelName(), "The model, by the name that the agent knows it by.");
+  const args = setting(z.array(z.string()), "Extra arguments for the agent, one to an item.");
+  const program = setting(z.string().check(z.minLength(1)), "The program to run: a name on PATH, or a path.");
+  const role = {
+    agent: setting(agentName(), "The agent of a worker with this role."),
+    model,
+    instructions: setting(z.string(), "Standing instructions for a worker with this role."),
+  };
+  const agent = z.optional(owner === "user" ? section({ program, args, model }) : section({ model }, NO_PROGRAM));
+  return section(
+    {
+      $schema: z.optional(z.string()),
+      agent: setting(agentName(), "The agent that a worker runs unless told otherwise. Default: pi."),
+      agents: setting(section({ pi: agent, claude: agent, codex: agent }), "Defaults for each agent."),
+      roles: setting(
+        z.record(z.string(), owner === "user" ? section({ ...role, args }) : section(role, NO_PROGRAM)),
+        "Named roles, for `worker start --role` and team files.",
+      ),
+      monitor: setting(
+        section({
+          placement: setting(z.enum(["panel", "tab"]), "Where the monitor opens. Default: panel."),
+          autoOpen: setting(z.boolean(), "Open the monitor with the first worker. Default: false."),
+        }),
+        "The monitor.",
+      ),
+      maxWorkers: setting(z.nullable(z.int().check(z.gte(1))), "The most workers open at once. Default: no limit."),
+      layout: setting(
+        section({
+          appGraceMs: setting(
+            z.int().check(z.gte(0), z.lte(60_000)),
+            "How long the app gets to remove a closed terminal's pane by itself. Default: 1000.",
+          ),
+        }),
+        "Edits of the window's layout.",
+      ),
+      close: setting(
+        section({
+          ignore: setting(
+            z.array(z.string().check(z.minLength(1))),
+            "Machines and terminals that may leave the inventory incomplete, as with `--ignore`.",
+          ),
+        }),
+        "Closing workers and the monitor.",
+      ),
+      worktree: setting(
+        section({
+          copy: setting(
+            z.array(innerPath()),
+            'Ignored files and folders to copy into a new worktree. Default: [".env"].',
+          ),
+        }),
+        "Workers' git worktrees.",
+      ),
+    },
+    owner === "user" ? {} : NO_PROGRAM,
+  );
+}

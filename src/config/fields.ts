@@ -1,0 +1,30 @@
+import * as z from "zod/mini";
+import { AGENTS } from "./agents.ts";
+
+/** An optional key, with the description that editors show from the JSON Schema. */
+export function setting<Schema extends z.ZodMiniType>(schema: Schema, description: string): z.ZodMiniOptional<Schema> {
+  return z.optional(schema).check(z.describe(description));
+}
+
+export const agentName = (): z.ZodMiniEnum<{ [Name in (typeof AGENTS)[number]]: Name }> => z.enum(AGENTS);
+
+/** It becomes an argument of the agent, so it must never read as a flag. */
+export const modelName = (): z.ZodMiniString<string> =>
+  z.string().check(z.regex(/^[A-Za-z0-9][!-~]*$/, "A model's name starts with a letter or digit, and has no spaces."));
+
+/** A path that can't leave the folder it is resolved from, on any platform. */
+export const innerPath = (): z.ZodMiniString<string> =>
+  z
+    .string()
+    .check(
+      z.regex(
+        /^(?![/\\~]|[A-Za-z]:|(.*[/\\])?\.\.([/\\]|$))[^\0\n]+$/,
+        'Give a path inside the project, without "..".',
+      ),
+    );
+
+const USER_ONLY =
+  "Only your own configuration can name a program or its arguments, so that a cloned repository can't run code. Move it to ~/.config/herdr-intercom/config.json.";
+
+/** What a file that comes with a repository is told when it tries to choose a program or its arguments. */
+export const NO_PROGRAM = { program: USER_ONLY, args: USER_ONLY, argv: USER_ONLY, command: USER_ONLY } as const;
