@@ -1,0 +1,87 @@
+import { chmodSync, lstatSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { connect } from "node:net";
+import { basename, isAbsolute, join, resolve } from "node:path";
+import { systemCodeOf } from "../base/errors.ts";
+import type { Runtime } from "../base/runtime.ts";
+
+/** The shortest limit among the platforms (macOS's). Node would cut a longer path short without a word. */
+const MAX_PATH_BYTES = 103;
+const SOCKET_NAME = /(?:^|-)(\d+)-[0-9a-f]{8,}\.sock$/;
+/** A socket refuses connections for an instant after it is made, so one that nobody lists gets some time. */
+const UNLISTED_GRACE_MS = 60_000;
+
+/** New paths to listen on, best first, each in a folder that only this user can enter. */
+export function* socketPaths(runtime: Runtime, stateDir: string): Generator<string> {
+  const { env, pid, platform, temp, uid } = runtime;
+  if (platform === "win32") {
+    yield `\\\\.\\pipe\\intercom-${pid}-${crypto.randomUUID().replaceAll("-", "")}.sock`;
+    return;
+  }
+  const name = `${pid}-${crypto.randomUUID().slice(0, 8)}.sock`;
+  const shared = [env.XDG_RUNTIME_DIR ?? "", temp, "/tmp"].filter((folder) => isAbsolute(folder));
+  const folders = [resolve(runtime.cwd, stateDir, "link"), ...shared.map((folder) => join(folder, `intercom-${uid}`))];
+  for (const folder of folders) {
+    const path = join(folder, name);
+    if (Buffer.byteLength(path) <= MAX_PATH_BYTES && makePrivate(folder, uid)) yield path;
+  }
+}
+
+function makePrivate(folder: string, uid: number | undefined): boolean {
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const stats = lstatSync(folder);
+    if (!stats.isDirectory() || stats.uid !== uid) return false;
+    if ((stats.mode & 0o777) !== 0o700) chmodSync(folder, 0o700);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Whether a failure to connect shows that nobody will listen there again. A denial shows nothing. */
+export function provesDead(runtime: Runtime, path: string, error: unknown): boolean {
+  const code = systemCodeOf(error);
+  // BSD also refuses when a live listener's queue is full.
+  return code === "ENOENT" || (code === "ECONNREFUSED" && (runtime.platform === "linux" || !ownerRuns(path)));
+}
+
+/** The dead among these sockets. Those whose owner still runs are not disturbed. */
+export async function deadAmong(runtime: Runtime, paths: readonly string[]): Promise<string[]> {
+  const suspects = paths.filter((path) => !ownerRuns(path));
+  const errors = await Promise.all(suspects.map(connectionError));
+  return suspects.filter((path, index) => provesDead(runtime, path, errors[index]));
+}
+
+/** Sockets in the folder that are old enough to have been listed by now. */
+export function settledSockets(runtime: Runtime, folder: string): string[] {
+  if (runtime.platform === "win32") return [];
+  const madeAt = (path: string): number => lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+  return readdirSync(folder)
+    .filter((name) => SOCKET_NAME.test(name))
+    .map((name) => join(folder, name))
+    .filter((path) => runtime.now() - madeAt(path) > UNLISTED_GRACE_MS);
+}
+
+/** Removes only what is a socket and bears one of our names, whatever the ledger says. */
+export function removeSocket(path: string): void {
+  const ours = SOCKET_NAME.test(basename(path)) && lstatSync(path, { throwIfNoEntry: false })?.isSocket();
+  if (ours) rmSync(path, { force: true });
+}
+
+function ownerRuns(path: string): boolean {
+  const pid = Number(SOCKET_NAME.exec(basename(path))?.[1]);
+  try {
+    return pid > 0 && process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+function connectionError(path: string): Promise<unknown> {
+  return new Promise((done) => {
+    const socket = connect(path, () => {
+      socket.destroy();
+      done(undefined);
+    }).on("error", done);
+  });
+}
