@@ -1,0 +1,106 @@
+import { lstatSync, realpathSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { accessDenied, IntercomError, isDenial } from "../base/errors.ts";
+import { configHome, type Runtime, stateHome } from "../base/runtime.ts";
+import { TRY_THE_DEMO } from "./failures.ts";
+import { isAddress } from "./terminal.ts";
+
+/** A Unix socket or a named pipe. */
+export interface SocketEndpoint {
+  readonly kind: "socket";
+  readonly source: "--socket" | "HC_SOCKET" | "HC_TERMINAL_SOCKET" | "default";
+  readonly label: string;
+  readonly path: string;
+}
+
+/** Windows without an explicit pipe: `hc connect` finds the core and relays the protocol. */
+export interface RelayEndpoint {
+  readonly kind: "relay";
+  readonly source: "default";
+  readonly label: string;
+  readonly session: string | undefined;
+}
+
+export type Endpoint = SocketEndpoint | RelayEndpoint;
+
+/** Decides where core is. It connects to nothing and starts nothing. */
+export function resolveEndpoint(runtime: Runtime, socketFlag?: string): Endpoint {
+  const { env, platform } = runtime;
+  if (socketFlag === "") {
+    // Usually an unset variable in a script. Falling back would reach a core that nobody asked for.
+    throw new IntercomError("invalid_input", "--socket is empty.", { hint: "Give the path of core's socket." });
+  }
+  if (socketFlag !== undefined) return socketAt(runtime, socketFlag, "--socket");
+  if (env.HC_SOCKET) return socketAt(runtime, env.HC_SOCKET, "HC_SOCKET");
+  if (env.HC_TERMINAL_SOCKET) return socketAt(runtime, env.HC_TERMINAL_SOCKET, "HC_TERMINAL_SOCKET");
+  const session = env.HC_SESSION?.trim() || undefined;
+  if (platform === "win32") return { kind: "relay", source: "default", label: "hc connect", session };
+  assertNoCoreConfig(runtime);
+  return socketAt(runtime, defaultSocket(runtime, session ?? "default"), "default");
+}
+
+/** The terminal that this process runs in, unless its variables came from another core than `endpoint`. */
+export function callerAddress(runtime: Runtime, endpoint: Endpoint): string | undefined {
+  const { HC_TERMINAL_ID: address, HC_TERMINAL_SOCKET: origin } = runtime.env;
+  if (address === undefined || !isAddress(address)) return undefined;
+  if (!origin) return address;
+  return endpoint.kind === "socket" && isSameSocket(runtime, origin, endpoint.path) ? address : undefined;
+}
+
+/** What a child process needs to reach the same core. */
+export function endpointEnvironment(endpoint: Endpoint): Record<string, string> {
+  if (endpoint.kind === "socket") return { HC_SOCKET: endpoint.path };
+  return endpoint.session === undefined ? {} : { HC_SESSION: endpoint.session };
+}
+
+function socketAt({ platform, cwd }: Runtime, given: string, source: SocketEndpoint["source"]): SocketEndpoint {
+  const path = platform === "win32" ? given : resolve(cwd, given);
+  return { kind: "socket", source, label: path, path };
+}
+
+function defaultSocket(runtime: Runtime, session: string): string {
+  if (/[/\\]/.test(session)) {
+    throw new IntercomError("invalid_config", `HC_SESSION is ${JSON.stringify(session)}, which is not a name.`, {
+      hint: "Set it to the name of a herdr-core session, or give --socket.",
+    });
+  }
+  const runtimeFolder = runtime.env.XDG_RUNTIME_DIR || userRuntimeFolder(runtime);
+  const folder = runtimeFolder ? join(runtimeFolder, "herdr-core") : join(stateHome(runtime), "herdr-core", session);
+  return join(folder, `${session}.sock`);
+}
+
+function userRuntimeFolder({ uid }: Runtime): string | undefined {
+  const folder = `/run/user/${uid}`;
+  return uid !== undefined && lookAt(folder, statSync)?.isDirectory() ? folder : undefined;
+}
+
+/** Core's configuration can move the socket, and a core at the default path might then be the wrong one. */
+function assertNoCoreConfig(runtime: Runtime): void {
+  const config = join(configHome(runtime), "herdr-core", "config.toml");
+  if (lookAt(config, lstatSync) === undefined) return;
+  throw new IntercomError(
+    "not_in_herdr",
+    `This is outside herdr: neither HC_SOCKET nor HC_TERMINAL_SOCKET is set, and ${config} may move core's socket from its default.`,
+    { hint: `Run this in a herdr terminal, or name the socket with --socket or HC_SOCKET. ${TRY_THE_DEMO}` },
+  );
+}
+
+function lookAt<T>(path: string, look: (path: string) => T): T | undefined {
+  try {
+    return look(path);
+  } catch (error) {
+    if (isDenial(error)) throw accessDenied(path, error);
+    return undefined;
+  }
+}
+
+function isSameSocket({ platform, cwd }: Runtime, given: string, path: string): boolean {
+  if (platform === "win32") return given.toLowerCase() === path.toLowerCase();
+  const other = resolve(cwd, given);
+  try {
+    return other === path || realpathSync(other) === realpathSync(path);
+  } catch {
+    // A path that can't be followed isn't proven to be the same.
+    return false;
+  }
+}

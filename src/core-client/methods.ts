@@ -1,0 +1,84 @@
+// The calls that Intercom makes, with core's own names. Core ignores a misspelt parameter, so the types must catch it.
+import * as z from "zod/mini";
+import { terminalSchema } from "./terminal.ts";
+
+/** The document in which herdr-app keeps its spaces, tabs and panes. */
+export const LAYOUT_DOCUMENT = "herdr-app";
+
+export interface Method<Params, Result> {
+  readonly result: z.ZodMiniType<Result>;
+  /** How long core itself may rightly take, which is added to the deadline. */
+  extraMs?(params: Params): number;
+}
+
+export type ParamsOf<M> = M extends Method<infer Params, unknown> ? Params : never;
+export type ResultOf<M> = M extends { readonly result: z.ZodMiniType<infer Result> } ? Result : never;
+
+type Labels = Readonly<Record<string, string>>;
+
+interface Target {
+  readonly terminal: string;
+}
+
+interface CalledTarget extends Target {
+  readonly caller?: string | undefined;
+}
+
+export interface RunParams {
+  readonly argv: readonly string[];
+  readonly cwd?: string | undefined;
+  readonly env?: Labels;
+  readonly labels?: Labels;
+  readonly name?: string | undefined;
+  readonly parent?: string | undefined;
+  readonly caller?: string | undefined;
+  readonly no_parent?: boolean;
+  readonly outlive_parent?: boolean;
+  readonly no_notify?: boolean;
+  readonly keep?: boolean;
+  readonly size?: { readonly cols: number; readonly rows: number };
+}
+
+function method<Params>(
+  extraMs?: (params: Params) => number,
+): <Result>(result: z.ZodMiniType<Result>) => Method<Params, Result> {
+  return (result) => ({ result, ...(extraMs && { extraMs }) });
+}
+
+const machineSchema = z.object({ name: z.string(), state: z.string(), why: z.nullish(z.string()) });
+export type Machine = z.infer<typeof machineSchema>;
+
+export const QUERIES = {
+  "terminal.list": method<{ readonly all?: boolean; readonly labels?: Labels }>()(
+    z.object({
+      terminals: z.array(terminalSchema),
+      hidden_finished: z.number(),
+      // Core leaves it out when it is empty, although its schema requires it.
+      machines: z._default(z.array(machineSchema), () => []),
+    }),
+  ),
+  "terminal.get": method<CalledTarget>()(terminalSchema),
+  "terminal.read": method<CalledTarget & { readonly lines?: number }>()(
+    z.object({ text: z.string(), complete: z.boolean(), how: z.string(), why: z.nullish(z.string()) }),
+  ),
+  /** The value is exact JSON: see exact-json.ts. */
+  "doc.get": method<{ readonly name: string }>()(
+    z.object({ value: z.custom<unknown>((value) => value !== undefined), version: z.int() }),
+  ),
+};
+
+export const MUTATIONS = {
+  "terminal.run": method<RunParams>(() => 10_000)(terminalSchema),
+  "terminal.kill": method<CalledTarget>(() => 3000)(terminalSchema),
+  "terminal.label": method<Target & { readonly labels: Labels }>()(terminalSchema),
+  "terminal.keep": method<Target & { readonly keep: boolean }>()(terminalSchema),
+  "terminal.interrupt": method<Target & { readonly timeout?: number }>(({ timeout = 10 }) => timeout * 1000)(
+    z.object({ key: z.string(), outcome: z.string() }),
+  ),
+  "doc.set": method<{ readonly name: string; readonly value: unknown; readonly version: number }>()(
+    z.object({ version: z.int() }),
+  ),
+};
+
+export type Queries = typeof QUERIES;
+export type Mutations = typeof MUTATIONS;
