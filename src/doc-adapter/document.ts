@@ -1,0 +1,63 @@
+import { IntercomError } from "../base/errors.ts";
+import { formatBytes, LIMITS } from "../base/limits.ts";
+import { stringifyExact } from "../core-client/exact-json.ts";
+import { assertLayout } from "./check.ts";
+import type { Layout, Tab } from "./shape.ts";
+import { type Survey, survey, type TabSurvey } from "./survey.ts";
+
+/**
+ * herdr-app's layout as raw JSON. It never changes: an edit gives a new document, which shares what it didn't touch.
+ * It is checked when first looked into, so that a command that can do without the layout survives a malformed one.
+ */
+export class LayoutDocument {
+  /** Exact JSON, as `doc.get` gives it and `doc.set` takes it. Null is a layout without spaces. */
+  readonly value: unknown;
+  #survey: Survey | undefined;
+
+  constructor(value: unknown) {
+    this.value = value;
+  }
+
+  /** Throws `malformed_layout`, `unsupported_layout` or `limit_exceeded` if the layout can't be trusted. */
+  get survey(): Survey {
+    if (this.#survey === undefined) {
+      const layout = this.value ?? {};
+      assertLayout(layout);
+      this.#survey = survey(layout);
+    }
+    return this.#survey;
+  }
+
+  /** The document with a tab replaced. Without a replacement the tab goes, and its space too if it was the last. */
+  withTab({ space, tab }: TabSurvey, replacement: Tab | undefined): LayoutDocument {
+    const tabs = replaced(space.tabs, tab, replacement);
+    const { layout } = this.survey;
+    return checked({
+      ...layout,
+      spaces: replaced(layout.spaces, space, tabs.length > 0 ? { ...space, tabs } : undefined),
+    });
+  }
+
+  /** The document with one more tab, at the end of another tab's space. */
+  withTabBeside({ space }: TabSurvey, tab: Tab): LayoutDocument {
+    const { layout } = this.survey;
+    return checked({
+      ...layout,
+      spaces: replaced(layout.spaces, space, { ...space, tabs: [...(space.tabs ?? []), tab] }),
+    });
+  }
+}
+
+function replaced<T>(items: readonly T[] | undefined, old: T, replacement: T | undefined): T[] {
+  return (items ?? []).map((item) => (item === old ? replacement : item)).filter((item) => item !== undefined);
+}
+
+/** No edit may give a document that the app couldn't read or core wouldn't store. */
+function checked(layout: Layout): LayoutDocument {
+  assertLayout(layout);
+  if (Buffer.byteLength(stringifyExact(layout)) > LIMITS.documentBytes) {
+    const message = `The layout would be over core's limit of ${formatBytes(LIMITS.documentBytes)}.`;
+    throw new IntercomError("limit_exceeded", message, { hint: "Close some tabs or panes." });
+  }
+  return new LayoutDocument(layout);
+}
