@@ -10,6 +10,7 @@ const dist = join(root, "dist");
 
 const ENTRY_POINTS: Record<string, string> = {
   index: "src/index.ts",
+  testing: "src/sandbox/index.ts",
 };
 
 /** Loaded by nearly every command: resolving them file by file would cost more than the command itself. */

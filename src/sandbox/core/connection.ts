@@ -1,0 +1,122 @@
+import { isUtf8 } from "node:buffer";
+import type { Socket } from "node:net";
+import { CoreError, toCoreError } from "./errors.ts";
+import type { Subscription } from "./events.ts";
+import type { Call, Fault } from "./faults.ts";
+import { errorLine, type Request, readRequest, resultLine } from "./request.ts";
+import type { Server } from "./server.ts";
+import { delay } from "./timing.ts";
+
+const NEWLINE = 0x0a;
+
+/** One connection in core's plain mode: a message a line, answered in order. */
+export class Connection {
+  readonly #server: Server;
+  readonly #socket: Socket;
+  readonly #origin: Pick<Call, "from" | "connection">;
+  #partial: Buffer[] = [];
+  #queue: Promise<unknown> = Promise.resolve();
+  #subscription: Subscription | undefined;
+  /** Core hung up. A call that a client wrote before it went away still runs. */
+  #dropped = false;
+
+  constructor(server: Server, socket: Socket, origin: Pick<Call, "from" | "connection">) {
+    this.#server = server;
+    this.#socket = socket;
+    this.#origin = origin;
+    socket.on("data", (chunk: Buffer) => this.#receive(chunk));
+    socket.on("end", () => this.#enqueue(() => socket.end()));
+    socket.on("error", () => socket.destroy());
+    socket.on("close", () => this.#enqueue(() => this.#subscription?.end()));
+  }
+
+  drop(): void {
+    this.#dropped = true;
+    this.#socket.destroy();
+  }
+
+  #enqueue(step: () => unknown): void {
+    this.#queue = this.#queue.then(step);
+  }
+
+  #receive(chunk: Buffer): void {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+      const line = Buffer.concat([...this.#partial, chunk.subarray(start, end)]);
+      this.#partial = [];
+      start = end + 1;
+      this.#enqueue(() => this.#handle(line));
+    }
+    if (start < chunk.length) this.#partial.push(chunk.subarray(start));
+  }
+
+  async #handle(bytes: Buffer): Promise<void> {
+    if (this.#dropped || this.#subscription) return;
+    if (!isUtf8(bytes)) return this.drop();
+    const line = bytes.toString();
+    if (line.trim() === "") return;
+    let request: Request;
+    try {
+      request = readRequest(line);
+    } catch (error) {
+      return this.#write(errorLine(null, toCoreError(error)));
+    }
+    const call: Call = { ...this.#origin, method: request.method, params: request.params };
+    const firing = await this.#server.admit(call);
+    try {
+      await this.#serve(request, call, firing?.fault ?? {});
+      firing?.resolve(call);
+    } catch (error) {
+      this.drop();
+      if (!firing) throw error;
+      firing.reject(error);
+    }
+  }
+
+  async #serve(request: Request, call: Call, fault: Fault): Promise<void> {
+    await fault.before?.(call);
+    if (fault.drop || this.#dropped) return this.drop();
+    if (fault.refuse) return this.#write(errorLine(request.id, injected(fault.refuse)));
+    const reply = await this.#server.execute(request, call, (subscription) => {
+      this.#subscription = subscription;
+    });
+    await fault.after?.(call);
+    if (request.id !== undefined) await this.#deliver(request.id, reply, fault.reply);
+    if (fault.reply !== "silent") this.#subscription?.streamTo(this.#socket);
+  }
+
+  async #deliver(id: unknown, reply: string, manner: Fault["reply"]): Promise<void> {
+    if (typeof manner === "object") return this.#write(errorLine(id, injected(manner.error)));
+    switch (manner) {
+      case undefined:
+        return this.#write(reply);
+      case "silent":
+        return;
+      case "hang_up":
+        return this.drop();
+      case "garbled":
+        return this.#write(`${reply.slice(0, reply.length / 2)}\n`);
+      case "miscorrelated":
+        return this.#write(resultLine("another call", JSON.parse(reply).result ?? {}));
+      case "split":
+        return this.#writeInPieces(Buffer.from(reply));
+    }
+  }
+
+  /** Cuts fall between bytes, so also inside a character. */
+  async #writeInPieces(bytes: Buffer): Promise<void> {
+    const size = Math.ceil(bytes.length / 64);
+    for (let start = 0; start < bytes.length; start += size) {
+      this.#write(bytes.subarray(start, start + size));
+      await delay(1);
+    }
+  }
+
+  #write(data: string | Buffer): void {
+    if (this.#socket.writable) this.#socket.write(data);
+  }
+}
+
+function injected(kind: string): CoreError {
+  return new CoreError(kind, `the sandbox was told to answer ${kind}`);
+}

@@ -1,0 +1,194 @@
+import { randomBytes } from "node:crypto";
+import { Documents } from "./documents.ts";
+import { CoreError } from "./errors.ts";
+import { Events } from "./events.ts";
+import { programEnvironment, type Variables } from "./launch.ts";
+import type { Libraries } from "./libraries.ts";
+import { type Machine, remoteRecords } from "./machines.ts";
+import { addressAt, assertName, mergeLabels } from "./names.ts";
+import { Notes } from "./notes.ts";
+import type { Params } from "./params.ts";
+import { sweep } from "./processes.ts";
+import { newRecord, type TerminalRecord } from "./record.ts";
+import { type Holder, Terminal } from "./terminal.ts";
+import { Changes } from "./timing.ts";
+
+const FINISHED_LIMIT = 500;
+const FOREGROUND_POLL_MS = 500;
+/** Above any real pid, so that a restarted core's made-up pid names no process. */
+const UNUSED_PID = 2 ** 22;
+
+interface CoreOptions {
+  readonly libraries: Libraries;
+  readonly version: string;
+  readonly socket: string;
+  readonly cwd: string;
+  readonly env: Variables;
+  readonly heartbeatMs: number;
+}
+
+/** The state of a stand-in for herdr-core: its identity, terminals, documents and events. */
+export class Core {
+  readonly version: string;
+  readonly terminals = new Map<string, Terminal>();
+  readonly events = new Events(() => this.records());
+  readonly documents = new Documents(this.events);
+  readonly changes = new Changes();
+  readonly notes = new Notes(this.terminals);
+  id = randomBytes(16).toString("hex");
+  pid = process.pid;
+  startedMs = Date.now();
+  /** How many addresses have been used up. */
+  counter = 0;
+  machines: readonly Machine[] = [];
+  readonly #options: CoreOptions;
+  readonly #holder: Holder;
+  readonly #timers: NodeJS.Timeout[];
+  #closed = false;
+
+  constructor(options: CoreOptions) {
+    this.#options = options;
+    this.version = options.version;
+    this.#holder = {
+      libraries: options.libraries,
+      shell: options.env.SHELL || "/bin/sh",
+      sweepsScope: options.version.localeCompare("0.1.19", "en", { numeric: true }) < 0,
+      scopes: new Set(),
+      emit: (terminal, type, data) => this.#publish(terminal, type, data),
+    };
+    this.#timers = [
+      setInterval(() => this.events.heartbeat(), options.heartbeatMs),
+      setInterval(() => {
+        for (const terminal of this.terminals.values()) terminal.pollForeground();
+      }, FOREGROUND_POLL_MS),
+    ];
+  }
+
+  /** Local terminals in creation order, then remote ones. */
+  records(): TerminalRecord[] {
+    return [...[...this.terminals.values()].map((each) => each.snapshot()), ...this.machines.flatMap(remoteRecords)];
+  }
+
+  /** By address, `<core id>/address` or name. A name means the live terminal, else the newest finished one. */
+  find(target: string): Terminal {
+    const local = target.startsWith(`${this.id}/`) ? target.slice(this.id.length + 1) : target;
+    if (local.includes("/")) this.assertLocal(local.split("/")[0]);
+    const named = (): Terminal[] => [...this.terminals.values()].filter(({ record }) => record.name === local);
+    const found = this.terminals.get(local) ?? named().find(({ live }) => live) ?? named().at(-1);
+    if (!found) throw new CoreError("not_found", `no terminal ${target}`, "list them with hc ls --all");
+    return found;
+  }
+
+  assertLocal(machine: string | null | undefined): void {
+    if (machine === null || machine === undefined) return;
+    const known = this.machines.some(({ name }) => name === machine);
+    throw new CoreError(known ? "unavailable" : "machine_unknown", `cannot reach machine ${machine}`);
+  }
+
+  run(params: Params<"run">): Terminal {
+    if (this.#closed) throw new CoreError("unavailable", "core is stopping");
+    const fields = this.#describe(params);
+    const address = addressAt(++this.counter);
+    const record = newRecord({ ...fields, address });
+    const env = {
+      ...programEnvironment(this.#options.env, params.env),
+      HC_TERMINAL_ID: address,
+      HC_TERMINAL_SOCKET: this.#options.socket,
+    };
+    try {
+      const terminal = new Terminal(this.#holder, record, env);
+      this.terminals.set(address, terminal);
+      terminal.emit("created", terminal.snapshot());
+      return terminal;
+    } catch (error) {
+      this.events.aboutTerminal(record, "removed", {});
+      throw error instanceof CoreError ? error : new CoreError("spawn_failed", String(error));
+    }
+  }
+
+  remove(terminal: Terminal): void {
+    const { address } = terminal.record;
+    if (terminal.live) throw new CoreError("live", `${address} is still running`, `end it with hc kill ${address}`);
+    if (this.terminals.delete(address)) terminal.emit("removed", {});
+  }
+
+  childrenOf({ record }: Terminal): Terminal[] {
+    return [...this.terminals.values()].filter((each) => each.record.parent === record.address);
+  }
+
+  /** What a restart resets. Programs and everything saved survive it. */
+  restart(): void {
+    this.pid = Math.max(this.pid, UNUSED_PID) + 1;
+    this.startedMs = Date.now();
+    this.events.seq = 0;
+  }
+
+  /** Ends every program at once, and whatever they left running. */
+  async cutPower(reason: "host_shutdown" | "killed"): Promise<void> {
+    await Promise.all([...this.terminals.values()].map((terminal) => terminal.cut(reason)));
+    await sweep([...this.#holder.scopes].map((scope) => `HC_SCOPE=${scope}`));
+    this.#holder.scopes.clear();
+  }
+
+  /** Losing only the list of terminals keeps the id and the documents. */
+  async wipe(keepId: boolean): Promise<void> {
+    await this.cutPower("killed");
+    this.terminals.clear();
+    this.counter = 0;
+    if (keepId) return;
+    this.id = randomBytes(16).toString("hex");
+    this.documents.clear();
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const timer of this.#timers) clearInterval(timer);
+    await this.cutPower("killed");
+  }
+
+  #describe(params: Params<"run">): Partial<TerminalRecord> {
+    const { argv, line, name = null, keep, rm } = params;
+    this.assertLocal(params.on);
+    if (typeof line === "string" && argv.length > 0) throw new CoreError("invalid_params", "give argv or line");
+    if (name !== null) this.#assertNameFree(name);
+    const parent = this.#parentOf(params);
+    const command = typeof line === "string" ? ["/bin/sh", "-c", line] : [this.#holder.shell];
+    return {
+      ...params.size,
+      argv: argv.length > 0 ? argv : command,
+      cwd: params.cwd ?? this.#options.cwd,
+      labels: mergeLabels({}, params.labels),
+      die_with_parent: parent !== null && !params.outlive_parent,
+      notify: !params.no_notify,
+      name,
+      parent,
+      keep,
+      rm,
+    };
+  }
+
+  #assertNameFree(name: string): void {
+    assertName(name);
+    const bearer = [...this.terminals.values()].find(({ live, record }) => live && record.name === name);
+    if (bearer) throw new CoreError("name_taken", `${bearer.record.address} is already named ${name}`);
+  }
+
+  #parentOf({ parent, caller, no_parent }: Params<"run">): string | null {
+    if (typeof parent === "string") return this.find(parent).record.address;
+    return caller && !no_parent && this.terminals.has(caller) ? caller : null;
+  }
+
+  #publish(terminal: Terminal, type: string, data: unknown): void {
+    this.events.aboutTerminal(terminal.record, type, data);
+    this.notes.consider(terminal, type);
+    this.changes.announce();
+    if (type !== "finished") return;
+    // A reboot ends the children itself, and with its own reason.
+    if (terminal.record.reason !== "host_shutdown") {
+      for (const child of this.childrenOf(terminal)) if (child.record.die_with_parent) void child.kill();
+    }
+    if (terminal.record.rm) this.remove(terminal);
+    const finished = [...this.terminals.values()].filter(({ live }) => !live);
+    for (const oldest of finished.slice(0, -FINISHED_LIMIT)) this.remove(oldest);
+  }
+}

@@ -1,0 +1,67 @@
+import type { Terminal as Emulator } from "@xterm/headless";
+import type { Libraries } from "./libraries.ts";
+import { parseReport, type Report } from "./status.ts";
+
+const STATUS_OSC = 7501;
+const COLOURS = { 10: "rgb:ffff/ffff/ffff", 11: "rgb:0000/0000/0000" };
+
+interface Listeners {
+  /** The terminal's answer to a program's query. */
+  readonly answer: (text: string) => void;
+  readonly report: (report: Report) => void;
+  readonly title: (title: string) => void;
+}
+
+/** What a terminal shows, and its side of the escape sequences. */
+export class Screen {
+  readonly #emulator: Emulator;
+
+  constructor({ Emulator }: Libraries, cols: number, rows: number, listeners: Listeners) {
+    this.#emulator = new Emulator({ cols, rows, scrollback: 1000, allowProposedApi: true, logLevel: "off" });
+    this.#emulator.onData(listeners.answer);
+    this.#emulator.onTitleChange(listeners.title);
+    this.#emulator.parser.registerOscHandler(STATUS_OSC, (body) => {
+      const report = parseReport(body);
+      if (report) listeners.report(report);
+      else if (body === "?") listeners.answer(`\x1b]${STATUS_OSC};?\x1b\\`);
+      return true;
+    });
+    for (const [code, colour] of Object.entries(COLOURS)) {
+      this.#emulator.parser.registerOscHandler(Number(code), (body) => {
+        if (body === "?") listeners.answer(`\x1b]${code};${colour}\x1b\\`);
+        return true;
+      });
+    }
+  }
+
+  get acceptsPaste(): boolean {
+    return this.#emulator.modes.bracketedPasteMode;
+  }
+
+  write(output: string, drawn?: () => void): void {
+    this.#emulator.write(output, drawn);
+  }
+
+  resize(cols: number, rows: number): void {
+    this.#emulator.resize(cols, rows);
+  }
+
+  /** Resolves once all output so far is on the screen. */
+  drawn(): Promise<void> {
+    return new Promise((resolve) => this.#emulator.write("", resolve));
+  }
+
+  /** The screen and up to `history` lines above it. */
+  async read(history: number): Promise<{ text: string; complete: boolean }> {
+    await this.drawn();
+    const buffer = this.#emulator.buffer.active;
+    const first = Math.max(0, buffer.baseY - history);
+    const lines = Array.from({ length: buffer.length - first }, (_, row) =>
+      buffer
+        .getLine(first + row)
+        ?.translateToString(true)
+        .trimEnd(),
+    );
+    return { text: lines.join("\n").trimEnd(), complete: first === 0 };
+  }
+}

@@ -1,0 +1,81 @@
+import { once } from "node:events";
+import { createServer, type Server as Listener } from "node:net";
+import { Connection } from "./connection.ts";
+import type { Core } from "./core.ts";
+import { toCoreError } from "./errors.ts";
+import type { Subscription } from "./events.ts";
+import { type Call, FaultPlan, type Firing } from "./faults.ts";
+import { dispatch } from "./methods.ts";
+import { errorLine, type Request, resultLine } from "./request.ts";
+
+/** Core's sockets, with the log of calls and the faults that apply to them. */
+export class Server {
+  readonly calls: Call[] = [];
+  readonly faults = new FaultPlan();
+  /** While this is pending, clients' calls are accepted and not run. */
+  stall: Promise<void> | undefined;
+  readonly #core: Core;
+  readonly #onReply: ((call: Call, line: string) => void) | undefined;
+  readonly #listeners: Listener[] = [];
+  readonly #connections = new Set<Connection>();
+  #accepted = 0;
+  #down = false;
+
+  constructor(core: Core, onReply?: (call: Call, line: string) => void) {
+    this.#core = core;
+    this.#onReply = onReply;
+  }
+
+  /** The socket that a call arrives on tells who made it. */
+  async listen(path: string, from: Call["from"]): Promise<void> {
+    const listener = createServer({ allowHalfOpen: true }, (socket) => {
+      const connection = new Connection(this, socket, { from, connection: ++this.#accepted });
+      this.#connections.add(connection);
+      socket.on("close", () => this.#connections.delete(connection));
+      if (this.#down) connection.drop();
+    });
+    this.#listeners.push(listener);
+    await once(listener.listen(path), "listening");
+  }
+
+  async admit(call: Call): Promise<Firing | undefined> {
+    this.calls.push(call);
+    if (call.from !== "client") return undefined;
+    await this.stall;
+    return this.faults.take(call);
+  }
+
+  /** Runs a call and gives core's true reply. */
+  async execute(request: Request, call: Call, follow: (subscription: Subscription) => void): Promise<string> {
+    const { id = null, method, exactParams } = request;
+    let line: string;
+    try {
+      line = resultLine(id, await dispatch(this.#core, method, exactParams, follow));
+      call.outcome = "ok";
+    } catch (thrown) {
+      const error = toCoreError(thrown);
+      line = errorLine(id, error);
+      call.outcome = error.kind;
+    }
+    this.#onReply?.(call, line);
+    return line;
+  }
+
+  /** Drops every connection, and accepts none until `whileDown` has run. */
+  async restart(whileDown?: () => Promise<void>): Promise<void> {
+    this.#goDown();
+    await whileDown?.();
+    this.#core.restart();
+    this.#down = false;
+  }
+
+  async close(): Promise<void> {
+    this.#goDown();
+    await Promise.all(this.#listeners.map((listener) => new Promise((resolve) => listener.close(resolve))));
+  }
+
+  #goDown(): void {
+    this.#down = true;
+    for (const connection of this.#connections) connection.drop();
+  }
+}

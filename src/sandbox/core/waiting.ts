@@ -1,0 +1,61 @@
+import type { Core } from "./core.ts";
+import { CoreError } from "./errors.ts";
+import type { Params } from "./params.ts";
+import type { Terminal } from "./terminal.ts";
+
+const DEFAULT_TIMEOUT_S = 180;
+
+type Timeout = number | null | undefined;
+
+export async function wait(core: Core, params: Params<"wait">): Promise<object> {
+  const target = params.terminal ?? (params.children ? params.caller : undefined);
+  if (!target) throw new CoreError("needs_target", "name a terminal to wait for");
+  const terminal = core.find(target);
+  if (params.children) return waitForChildren(core, terminal, params.children, params.timeout);
+  return core.notes.during(terminal, params.caller, () =>
+    params.output
+      ? waitForOutput(core, terminal, params.output, params.timeout)
+      : waitForRest(core, terminal, params.timeout),
+  );
+}
+
+export async function waitForRest(core: Core, terminal: Terminal, timeout: Timeout): Promise<object> {
+  return waitResult(terminal, await core.changes.until(() => restOf(terminal), inMs(timeout)));
+}
+
+async function waitForOutput(core: Core, terminal: Terminal, wanted: string, timeout: Timeout): Promise<object> {
+  let recent = "";
+  const listener = (output: string): void => {
+    recent = recent.slice(-wanted.length) + output;
+    core.changes.announce();
+  };
+  terminal.outputListeners.add(listener);
+  const look = (): string | undefined => (recent.includes(wanted) ? "output" : terminal.live ? undefined : "exit");
+  const reason = await core.changes.until(look, inMs(timeout));
+  terminal.outputListeners.delete(listener);
+  return waitResult(terminal, reason);
+}
+
+async function waitForChildren(core: Core, parent: Terminal, which: "any" | "all", timeout: Timeout): Promise<object> {
+  const children = core.childrenOf(parent);
+  const rested = (): boolean => children.every(restOf) || (which === "any" && children.some(restOf));
+  const reason = await core.changes.until(() => (rested() ? "children" : undefined), inMs(timeout));
+  const results = children.filter(restOf).map((child) => waitResult(child, restOf(child)));
+  return { ...waitResult(parent, reason), children: results };
+}
+
+/** A program that never reported counts as working until it exits. */
+function restOf(terminal: Terminal): string | undefined {
+  if (!terminal.live) return "exit";
+  return terminal.record.reported && terminal.statusWord !== "working" ? "status" : undefined;
+}
+
+export function waitResult(terminal: Terminal, reason = "timeout"): object {
+  const { address, turn, exit_code, signal } = terminal.record;
+  const ended = reason !== "timeout" && reason !== "not_started";
+  return { terminal: address, ended, reason, status: terminal.statusWord, turn, exit_code, signal, children: [] };
+}
+
+function inMs(timeout: Timeout): number {
+  return (timeout ?? DEFAULT_TIMEOUT_S) * 1000;
+}

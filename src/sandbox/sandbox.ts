@@ -1,0 +1,135 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { IntercomError, messageOf } from "../base/errors.ts";
+import { currentRuntime, type Environment, type Runtime } from "../base/runtime.ts";
+import { IDLE_PROGRAM, StandInApp } from "./app/app.ts";
+import { Core } from "./core/core.ts";
+import { CoreError } from "./core/errors.ts";
+import type { Call } from "./core/faults.ts";
+import { decodeExactly, encode } from "./core/json.ts";
+import { type Libraries, loadLibraries } from "./core/libraries.ts";
+import { sweep } from "./core/processes.ts";
+import type { TerminalRecord } from "./core/record.ts";
+import { readRequest } from "./core/request.ts";
+import { Server } from "./core/server.ts";
+import { createFaults } from "./faults.ts";
+import type { Sandbox, SandboxOptions, TerminalOptions } from "./types.ts";
+
+const LAYOUT = "herdr-app";
+const INHERITED = /^(HC|HERDR|INTERCOM)_/;
+/** Leaves room for the sandbox's own folder and a socket's name within the limit on a socket's path. */
+const LONGEST_TEMP = 56;
+
+/** Starts a core and an app of their own, in a private folder. Call `close` when done. */
+export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  const runtime = currentRuntime({ env: options.env ?? process.env });
+  const libraries = await requireLibraries(runtime);
+  const folder = makeFolder(runtime);
+  const [socket, appSocket] = [join(folder, "hc.sock"), join(folder, "app.sock")];
+  const [stateDir, root] = [join(folder, "state"), join(folder, "project")];
+  for (const each of [stateDir, root]) mkdirSync(each, { mode: 0o700 });
+  const env = { ...withoutHerdr(runtime.env), HC_SOCKET: socket, INTERCOM_STATE_DIR: stateDir };
+
+  const { coreVersion: version = "0.1.18", heartbeatMs = 15_000 } = options;
+  const core = new Core({ libraries, version, heartbeatMs, socket, env, cwd: root });
+  const server = new Server(core, options.onReply);
+  const app = new StandInApp(appSocket, options.app || {});
+  let closed: Promise<void> | undefined;
+
+  const sandbox: Sandbox = {
+    socket,
+    stateDir,
+    root,
+    app,
+    faults: createFaults(core, server),
+    calls: server.calls,
+    clientCalls: (...methods) =>
+      server.calls.filter(
+        ({ from, method }) => from === "client" && (methods.length === 0 || methods.includes(method)),
+      ),
+    environment: (terminal) => ({ ...env, ...(terminal && { HC_TERMINAL_ID: terminal, HC_TERMINAL_SOCKET: socket }) }),
+    openTerminal: (terminal = {}) => openTerminal(sandbox, app, terminal),
+    call: (method, params = {}) => callCore(server, method, params),
+    document: () => JSON.parse(sandbox.documentText()),
+    documentText: () => core.documents.get(LAYOUT).value.text,
+    setDocument(value) {
+      const exact = typeof value === "string" ? decodeExactly(value) : value;
+      core.documents.set(LAYOUT, exact, core.documents.get(LAYOUT).version);
+    },
+    terminals: () => core.records(),
+    terminal: (address) => core.find(address).snapshot(),
+    screen: async (address, history = 0) => (await core.find(address).screen.read(history)).text,
+    onOutput(address, listener) {
+      const { outputListeners } = core.find(address);
+      outputListeners.add(listener);
+      return () => void outputListeners.delete(listener);
+    },
+    type(address, keys) {
+      const terminal = core.find(address);
+      terminal.lastHumanKeyMs = Date.now();
+      terminal.write(keys);
+    },
+    resize: (address, cols, rows) => core.find(address).resize(cols, rows),
+    close() {
+      closed ??= close();
+      return closed;
+    },
+  };
+
+  async function close(): Promise<void> {
+    await Promise.all([app.close(), server.close()]);
+    await core.close();
+    await sweep([`INTERCOM_STATE_DIR=${stateDir}`]);
+    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  try {
+    if (options.app === false) app.pause();
+    await Promise.all([server.listen(socket, "client"), server.listen(appSocket, "app")]);
+    return sandbox;
+  } catch (error) {
+    await sandbox.close();
+    throw error;
+  }
+}
+
+async function requireLibraries({ platform }: Runtime): Promise<Libraries> {
+  if (platform === "win32") {
+    throw new IntercomError("unsupported_platform", "The sandbox needs Unix PTYs.", { hint: "Run it in WSL." });
+  }
+  return loadLibraries().catch((cause) => {
+    const reason = messageOf(cause).split("\n")[0];
+    throw new IntercomError("unsupported_platform", `The sandbox can't load its terminal packages: ${reason}`, {
+      hint: "It needs the optional dependencies @lydell/node-pty and @xterm/headless. Install Intercom again with `--include=optional`.",
+      cause,
+    });
+  });
+}
+
+function makeFolder({ temp }: Runtime): string {
+  const real = realpathSync(temp);
+  return mkdtempSync(join(Buffer.byteLength(real) <= LONGEST_TEMP ? real : realpathSync("/tmp"), "intercom-"));
+}
+
+function withoutHerdr(env: Environment): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, value]) =>
+      value === undefined || INHERITED.test(name) ? [] : [[name, value]],
+    ),
+  );
+}
+
+async function openTerminal(sandbox: Sandbox, app: StandInApp, options: TerminalOptions): Promise<TerminalRecord> {
+  const { argv = IDLE_PROGRAM, tab = "", place = true, keep = place, ...rest } = options;
+  const run = { ...rest, argv, keep, outlive_parent: true, no_notify: true };
+  return place ? sandbox.terminal(await app.openTab(run, tab, sandbox.root)) : sandbox.call("terminal.run", run);
+}
+
+async function callCore<Result>(server: Server, method: string, params: object): Promise<Result> {
+  const request = readRequest(encode({ id: 0, method, params }));
+  const call: Call = { from: "sandbox", connection: 0, method, params: request.params };
+  await server.admit(call);
+  const { result, error } = JSON.parse(await server.execute(request, call, (subscription) => subscription.end()));
+  if (error) throw new CoreError(error.data.kind, error.message, error.data.hint);
+  return result;
+}

@@ -1,0 +1,77 @@
+import type { Environment } from "../base/runtime.ts";
+import type { App, AppOptions } from "./app/app.ts";
+import type { Call } from "./core/faults.ts";
+import type { TerminalRecord } from "./core/record.ts";
+import type { Faults } from "./faults.ts";
+
+export interface SandboxOptions {
+  /** `false` starts the app paused: it then does nothing unasked. */
+  readonly app?: AppOptions | false;
+  /** The version that core reports and behaves as. Default `0.1.18`. */
+  readonly coreVersion?: string;
+  /** Default 15,000. */
+  readonly heartbeatMs?: number;
+  /** What core and children inherit, less any `HC_*`, `HERDR_*` and `INTERCOM_*`. Default `process.env`. */
+  readonly env?: Environment;
+  /** Sees core's true reply to each call, as its line of JSON. */
+  readonly onReply?: (call: Call, line: string) => void;
+}
+
+export interface TerminalOptions {
+  /** Default: a program that idles. */
+  readonly argv?: readonly string[];
+  /** Default: the sandbox's `root`. */
+  readonly cwd?: string;
+  readonly env?: Readonly<Record<string, string>>;
+  /** Core's name for the terminal. */
+  readonly name?: string;
+  /** The name of its tab. */
+  readonly tab?: string;
+  /** The terminal is this one's child, and outlives it. */
+  readonly parent?: string;
+  /** `false` gives it no pane. */
+  readonly place?: boolean;
+  /** Whether a lost program is replaced by a shell. Like the app, the default keeps placed terminals. */
+  readonly keep?: boolean;
+  /** Default 200 columns by 120 rows. */
+  readonly size?: { readonly cols: number; readonly rows: number };
+}
+
+/** A private stand-in for herdr: a core that runs real programs in real PTYs, and an app. */
+export interface Sandbox {
+  /** Core's endpoint. */
+  readonly socket: string;
+  /** Intercom's state folder. */
+  readonly stateDir: string;
+  /** An empty project folder. */
+  readonly root: string;
+  readonly app: App;
+  readonly faults: Faults;
+  /** Every request so far, oldest first. */
+  readonly calls: readonly Call[];
+  /** The requests of clients so far, without the app's and the sandbox's own. */
+  clientCalls(...methods: string[]): Call[];
+  /** The environment for a process that may reach only this sandbox, as if it ran in `terminal` if one is given. */
+  environment(terminal?: string): Record<string, string>;
+  /** Opens a terminal in a tab of its own, as a person does in the app. */
+  openTerminal(options?: TerminalOptions): Promise<TerminalRecord>;
+  /** Calls core. A refusal throws an error that has core's `kind`. */
+  call<Result = unknown>(method: string, params?: object): Promise<Result>;
+  /** The layout document, or null. `documentText` keeps large integers exact. */
+  document<Value = unknown>(): Value;
+  documentText(): string;
+  /** Replaces the layout document. A string is taken as JSON text. */
+  setDocument(value: unknown): void;
+  /** All records, finished ones too. */
+  terminals(): TerminalRecord[];
+  terminal(address: string): TerminalRecord;
+  /** What the terminal shows, after up to `history` earlier lines. */
+  screen(address: string, history?: number): Promise<string>;
+  /** Passes on the terminal's raw output from now on, until the returned function is called. */
+  onOutput(address: string, listener: (output: string) => void): () => void;
+  /** Types as a person does: raw bytes, with `\r` for Enter. */
+  type(address: string, keys: string): void;
+  resize(address: string, cols: number, rows: number): void;
+  /** Ends every process that runs in the sandbox or with its environment, and removes its folder. */
+  close(): Promise<void>;
+}
