@@ -15,6 +15,8 @@ export interface Runtime {
   readonly execPath: string;
   readonly home: string;
   readonly temp: string;
+  /** The temporary folder that programs fall back on, whatever the environment says. */
+  readonly systemTemp: string;
   /** Wall-clock milliseconds. */
   readonly now: () => number;
 }
@@ -31,6 +33,7 @@ export function currentRuntime(overrides: Partial<Runtime> = {}): Runtime {
     execPath: process.execPath,
     home: env.HOME || homedir(),
     temp: env.TMPDIR || tmpdir(),
+    systemTemp: process.platform === "win32" ? tmpdir() : "/tmp",
     now: Date.now,
     ...overrides,
   };

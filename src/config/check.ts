@@ -73,15 +73,27 @@ function defaultHint(issue: z.core.$ZodRawIssue): string {
   }
 }
 
-function explain({ source, offsetOf }: Parsed, issue: z.core.$ZodIssue): IntercomError {
+function explain(parsed: Parsed, issue: z.core.$ZodIssue): IntercomError {
   const { path, message, input } = issue;
   if (issue.code === "unrecognized_keys") {
     const key = [...path, issue.keys[0] ?? ""];
-    return faultAt(source, offsetOf(key, "key") ?? 0, `${nameOf(key)} is not a valid key.`, message);
+    return faultIn(parsed, key, `${nameOf(key)} is not a valid key.`, message, "key");
   }
-  const offset = offsetOf(path, "value") ?? offsetOf(path.slice(0, -1), "value") ?? 0;
   const problem = input === undefined ? "is missing" : `can't be ${show(input)}`;
-  return faultAt(source, offset, `${nameOf(path)} ${problem}.`, message);
+  return faultIn(parsed, path, `${nameOf(path)} ${problem}.`, message);
+}
+
+/** An error placed at `path`, or at the nearest part around it that the file spells out. */
+export function faultIn(
+  parsed: Parsed,
+  path: KeyPath,
+  problem: string,
+  hint: string,
+  part: "key" | "value" = "value",
+): IntercomError {
+  const offset = parsed.offsetOf(path, part);
+  if (offset === undefined && path.length > 0) return faultIn(parsed, path.slice(0, -1), problem, hint);
+  return faultAt(parsed.source, offset ?? 0, problem, hint);
 }
 
 function nameOf(path: KeyPath): string {

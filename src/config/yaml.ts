@@ -1,0 +1,36 @@
+import { messageOf } from "../base/errors.ts";
+import { faultAt, type KeyPath, type Parsed, type Source } from "./source.ts";
+
+const HINT = 'Correct the YAML. Indent with spaces, and put text that holds ": " or " #" in quotes.';
+
+/** Reads one YAML document, with anchors and `<<` merges. */
+export async function parseYaml(source: Source): Promise<Parsed> {
+  const { parseDocument, isMap, isNode, isScalar, visit } = await import("yaml");
+  const document = parseDocument(source.text, { prettyErrors: false, merge: true, stringKeys: true });
+  // A warning is an unknown tag or the like, which would otherwise drop a part of the text.
+  const [fault] = [...document.errors, ...document.warnings];
+  if (fault) {
+    const problem = fault.code === "MULTIPLE_DOCS" ? "A second document starts here" : fault.message;
+    throw faultAt(source, fault.pos[0], `${problem}.`, HINT);
+  }
+  visit(document, {
+    Scalar(_key, { type, range }) {
+      // In `task: Fix issue #12` YAML sees a comment, and the worker would get half a task.
+      if (type !== "PLAIN" || !range || !/^ #\d/.test(source.text.slice(range[1], range[1] + 3))) return;
+      throw faultAt(source, range[1] + 1, "YAML reads the rest of this line as a comment.", HINT);
+    },
+  });
+  const keyNode = (path: KeyPath): unknown => {
+    const parent = document.getIn(path.slice(0, -1), true);
+    return isMap(parent) && parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key;
+  };
+  const offsetOf = (path: KeyPath, part: "key" | "value"): number | undefined => {
+    const node = part === "key" ? keyNode(path) : document.getIn(path, true);
+    return isNode(node) ? node.range?.[0] : undefined;
+  };
+  try {
+    return { source, value: document.toJS() ?? undefined, offsetOf };
+  } catch (error) {
+    throw faultAt(source, 0, `${messageOf(error)}.`, "Check the file's anchors (&) and aliases (*).");
+  }
+}
