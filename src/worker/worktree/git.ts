@@ -1,0 +1,75 @@
+import { realpathSync } from "node:fs";
+import { isAbsolute, relative, sep } from "node:path";
+import { IntercomError } from "../../base/errors.ts";
+import { findProgram } from "../../base/programs.ts";
+import type { Runtime } from "../../base/runtime.ts";
+import { printableLine, shorten } from "../../base/text.ts";
+
+/** A hook or an alias exports these, and they would point every command at the caller's own checkout. */
+const LOCATING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX|\w+_PATHSPECS)$/;
+
+/** Runs git in `folder` and gives its output. Any failure throws, so silence is never taken for an answer. */
+export async function git(runtime: Runtime, folder: string, args: string[], timeout: number = 30_000): Promise<string> {
+  const program = findProgram(runtime, "git");
+  if (program === undefined) {
+    throw new IntercomError("program_not_found", "git is not on PATH.", { hint: "Worktrees need git. Install it." });
+  }
+  const inherited = Object.entries(runtime.env).filter(([name]) => !LOCATING.test(name));
+  // Without optional locks, looking at a worktree never makes its worker's own `git commit` fail.
+  const env = { ...Object.fromEntries(inherited), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0" };
+  const { execFile } = await import("node:child_process");
+  return new Promise((resolve, reject) => {
+    execFile(
+      program,
+      ["-C", folder, ...args],
+      { env, timeout, maxBuffer: 256 * 1024 * 1024 },
+      (error, stdout, stderr) => {
+        if (error === null) return resolve(stdout);
+        const reason = error.killed
+          ? "it took too long"
+          : stderr.trim() || `it ended with ${error.code ?? error.signal}`;
+        const message = `git ${args[0]} failed: ${shorten(printableLine(reason), 400).replace(/\.$/, "")}.`;
+        reject(
+          new IntercomError("wrong_state", message, { hint: "Mend what git names, then try again.", cause: error }),
+        );
+      },
+    ).stdin?.end();
+  });
+}
+
+export interface Checkout {
+  /** The real path of the checkout's top folder. */
+  readonly top: string;
+  /** The real path of the `.git` folder that all of a repository's checkouts share. */
+  readonly repository: string;
+}
+
+export async function checkoutOf(runtime: Runtime, folder: string): Promise<Checkout> {
+  const ask = async (option: string): Promise<string> =>
+    realpathSync.native((await git(runtime, folder, ["rev-parse", "--path-format=absolute", option])).slice(0, -1));
+  const [top, repository] = await Promise.all([ask("--show-toplevel"), ask("--git-common-dir")]);
+  return { top, repository };
+}
+
+export async function commitOf(runtime: Runtime, folder: string, revision: string): Promise<string> {
+  return (await git(runtime, folder, ["rev-parse", "--verify", "--end-of-options", `${revision}^{commit}`])).trim();
+}
+
+/** Changed and untracked files, whatever the user's settings would hide. */
+export async function uncommittedFiles(runtime: Runtime, folder: string): Promise<string[]> {
+  const options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none"];
+  return entries(await git(runtime, folder, ["status", ...options])).map((entry) => entry.slice(3));
+}
+
+export async function refNames(runtime: Runtime, folder: string, selection: string[]): Promise<string[]> {
+  return entries(await git(runtime, folder, ["for-each-ref", "--format=%(refname)", ...selection]), "\n");
+}
+
+export function entries(output: string, separator: string = "\0"): string[] {
+  return output.split(separator).filter((entry) => entry !== "");
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}

@@ -1,0 +1,89 @@
+import { lstatSync, rmdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
+import type { Runtime } from "../../base/runtime.ts";
+import { commitOf, entries, git, isInside, refNames, uncommittedFiles } from "./git.ts";
+import { assertCheckedOut, describeFiles, type Worktree } from "./state.ts";
+
+export type Removal =
+  { readonly removed: true; readonly branchDeleted: boolean } | { readonly removed: false; readonly reason: string };
+
+/** A live terminal, and a folder that it works in. */
+export interface Occupant {
+  readonly terminal: string;
+  readonly folder: string;
+}
+
+/** Removes a worktree only on positive evidence that nothing is lost. Any failure keeps it, and is the reason. */
+export async function removeWorktree(
+  runtime: Runtime,
+  root: string,
+  worktree: Worktree,
+  occupants: readonly Occupant[],
+): Promise<Removal> {
+  try {
+    const reason = await reasonToKeep(runtime, worktree, occupants);
+    if (reason !== undefined) return { removed: false, reason };
+    // Never forced, so git checks once more that it is clean, and refuses one that is locked or has submodules.
+    await git(runtime, root, ["worktree", "remove", worktree.path], 10 * 60_000);
+  } catch (error) {
+    return { removed: false, reason: messageOf(error) };
+  }
+  removeIfEmpty(dirname(worktree.path));
+  return { removed: true, branchDeleted: await deleteIfMerged(runtime, root, worktree.branch) };
+}
+
+async function reasonToKeep(
+  runtime: Runtime,
+  { path, branch }: Worktree,
+  occupants: readonly Occupant[],
+): Promise<string | undefined> {
+  const occupant = occupants.find(({ folder }) => isInside(path, folder));
+  if (occupant) return `Terminal ${occupant.terminal} works in it.`;
+  await assertCheckedOut(runtime, path);
+  const files = await uncommittedFiles(runtime, path);
+  if (files.length > 0) return `It has ${describeFiles(files)}.`;
+  const [unwatched] = await unwatchedFiles(runtime, path);
+  if (unwatched !== undefined) return `Git was told not to look for changes in ${unwatched}.`;
+  const own = (await refNames(runtime, path, [`refs/heads/${branch}`])).map((ref) => ref.slice("refs/heads/".length));
+  const current = (await git(runtime, path, ["branch", "--show-current"])).trim();
+  for (const name of new Set([current, ...own])) {
+    if (await isHeldElsewhere(runtime, path, name)) continue;
+    return `${name === "" ? "Its detached HEAD" : `Branch ${name}`} has commits that are neither merged nor pushed.`;
+  }
+  return undefined;
+}
+
+/** Files marked assume-unchanged or skip-worktree, whose changes `git status` leaves out. */
+async function unwatchedFiles(runtime: Runtime, path: string): Promise<string[]> {
+  return entries(await git(runtime, path, ["ls-files", "-z", "-v"]))
+    .filter((entry) => !entry.startsWith("H"))
+    .map((entry) => entry.slice(2))
+    .filter((file) => lstatSync(join(path, file), { throwIfNoEntry: false }));
+}
+
+/** Whether a remote, or another branch that is no worker's, has all of a branch. The empty name is HEAD. */
+async function isHeldElsewhere(runtime: Runtime, path: string, branch: string): Promise<boolean> {
+  const commit = await commitOf(runtime, path, branch === "" ? "HEAD" : `refs/heads/${branch}`);
+  const holders = await refNames(runtime, path, ["--contains", commit, "refs/heads", "refs/remotes"]);
+  return holders.some((ref) => ref !== `refs/heads/${branch}` && !ref.startsWith("refs/heads/intercom/"));
+}
+
+/** Only a branch that the team's own checkout has in full goes with its worktree. A pushed one stays. */
+async function deleteIfMerged(runtime: Runtime, root: string, branch: string): Promise<boolean> {
+  try {
+    await git(runtime, root, ["merge-base", "--is-ancestor", `refs/heads/${branch}`, "HEAD"]);
+    await git(runtime, root, ["branch", "--delete", branch]);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function removeIfEmpty(folder: string): void {
+  try {
+    rmdirSync(folder);
+  } catch {
+    // Other worktrees are still in it.
+  }
+}

@@ -1,0 +1,65 @@
+import { messageOf } from "../../base/errors.ts";
+import type { Runtime } from "../../base/runtime.ts";
+import { plural, printableLine } from "../../base/text.ts";
+import { checkoutOf, git, uncommittedFiles } from "./git.ts";
+
+const FILES_KEPT = 100;
+
+export interface Worktree {
+  readonly path: string;
+  readonly branch: string;
+  /** The commit that the branch started from. */
+  readonly base: string;
+}
+
+export type WorktreeState =
+  | {
+      readonly known: true;
+      /** What is checked out now, which the worker may have changed. Null is a detached HEAD. */
+      readonly branch: string | null;
+      readonly commitsAhead: number;
+      /** The first hundred. */
+      readonly uncommitted: readonly string[];
+      readonly uncommittedCount: number;
+    }
+  | { readonly known: false; readonly reason: string };
+
+/** Never throws: a handoff is saved whatever git says. */
+export async function worktreeState(runtime: Runtime, { path, base }: Worktree): Promise<WorktreeState> {
+  try {
+    const [, branch, ahead, files] = await Promise.all([
+      assertCheckedOut(runtime, path),
+      git(runtime, path, ["branch", "--show-current"]),
+      git(runtime, path, ["rev-list", "--count", `${base}..HEAD`, "--"]),
+      uncommittedFiles(runtime, path),
+    ]);
+    return {
+      known: true,
+      branch: branch.trim() || null,
+      commitsAhead: Number(ahead),
+      uncommitted: files.slice(0, FILES_KEPT),
+      uncommittedCount: files.length,
+    };
+  } catch (error) {
+    return { known: false, reason: messageOf(error) };
+  }
+}
+
+/** Without its `.git` file, git would answer for whatever repository lies around the folder. */
+export async function assertCheckedOut(runtime: Runtime, path: string): Promise<void> {
+  const { top } = await checkoutOf(runtime, path);
+  if (top.normalize() !== path.normalize()) throw new Error(`${path} is no longer a git worktree.`);
+}
+
+export function describeState(state: WorktreeState): string {
+  if (!state.known) return `Git's state is unknown. ${state.reason}`;
+  const { branch, commitsAhead, uncommitted, uncommittedCount } = state;
+  const files = uncommittedCount === 0 ? "nothing uncommitted" : describeFiles(uncommitted, uncommittedCount);
+  return `${branch === null ? "Detached HEAD" : `Branch ${branch}`}, ${plural(commitsAhead, "commit")} ahead, ${files}.`;
+}
+
+export function describeFiles(files: readonly string[], count: number = files.length): string {
+  const shown = files.slice(0, 5).map(printableLine);
+  const more = count > shown.length ? ` and ${count - shown.length} more` : "";
+  return `${plural(count, "uncommitted file")} (${shown.join(", ")}${more})`;
+}
