@@ -76,12 +76,17 @@ function brokenChains({ terminals }: Inventory, children: Children, target: stri
   const isOlder = (address: string): boolean => addressCounter(address) < addressCounter(target);
   const tops = [...children.keys()].filter((parent) => parent === null || parent === target || !terminals.has(parent));
   const breaks = new Map<string, string | null>();
-  for (const top of tops) for (const { address } of below(children, top)) breaks.set(address, top);
+  const cleared = new Set<string | null>(tops.filter((top) => top === null || isOlder(top)));
+  for (const top of tops) {
+    for (const { address, parent } of below(children, top)) {
+      breaks.set(address, top);
+      if (cleared.has(parent) || isOlder(address)) cleared.add(address);
+    }
+  }
 
   return [...terminals.values()].filter(isLive).flatMap((terminal) => {
+    if (terminal.address === target || cleared.has(terminal.address)) return [];
     const top = breaks.get(terminal.address);
-    if (terminal.address === target || top === null || isOlder(terminal.address)) return [];
-    if (top !== undefined && isOlder(top)) return [];
     const why = top === undefined ? "its ancestors form a loop" : `core has no record of its ancestor ${top}`;
     const reason = `${describe(terminal)} is live and ${printableLine(why)}`;
     return [{ name: terminal.address, reason, remedy: "End that terminal" }];

@@ -7,7 +7,8 @@ import { LIMITS } from "../base/limits.ts";
 const MARK = "\udead";
 const OPENING = '"\\udead';
 const MARKED = /"\\udead([-+.\deE]+)"/g;
-const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?/y;
+/** Only where a value can end: marking anything else could turn bad JSON into good. */
+const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?(?=\s*(?:[,\]}]|$))/y;
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
@@ -62,7 +63,7 @@ function markFragileNumbers(text: string): string {
     else if (code === MINUS || (code >= 0x30 && code <= 0x39)) {
       NUMBER.lastIndex = at;
       const number = NUMBER.exec(text)?.[0];
-      if (number === undefined) continue;
+      if (number === undefined) throw new SyntaxError(`Bad number at position ${at}.`);
       if (String(Number(number)) !== number) {
         marked += `${text.slice(copied, at)}${OPENING}${number}"`;
         copied = at + number.length;
