@@ -1,5 +1,5 @@
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join } from "node:path";
 
 /** Writes files by their paths inside `folder`, objects as JSON, and returns the folder. */
 export function writeFiles(folder: string, files: Record<string, string | Uint8Array | object>) {
@@ -15,10 +15,9 @@ export function writeFiles(folder: string, files: Record<string, string | Uint8A
 }
 
 /** The sorted paths of everything but folders inside `folder`. */
-export const listFiles = (folder: string) =>
-  readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => !entry.isDirectory())
-    .map((entry) => relative(folder, join(entry.parentPath, entry.name)))
+export const listFiles = (folder: string, inner = ""): string[] =>
+  readdirSync(join(folder, inner), { withFileTypes: true })
+    .flatMap((entry) => (entry.isDirectory() ? listFiles(folder, join(inner, entry.name)) : join(inner, entry.name)))
     .sort();
 
 /** The same text as different editors and systems save it. */

@@ -1,0 +1,52 @@
+import { type Dirent, lstatSync, readdirSync, realpathSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { accessDenied, isDenial, systemCodeOf } from "../../base/errors.ts";
+import type { Runtime } from "../../base/runtime.ts";
+
+/** The folder that a host's variable names, or else its default under the home folder. */
+export function hostFolder({ env, home, cwd }: Runtime, variable: string, ...fallback: string[]): string {
+  const given = env[variable];
+  return given
+    ? resolve(
+        cwd,
+        given.replace(/^~(?=$|[/\\])/, () => home),
+      )
+    : join(home, ...fallback);
+}
+
+/** The real paths of those that exist, each once. */
+export function distinctFolders(folders: readonly (string | undefined)[]): string[] {
+  const real = folders.flatMap((folder) => (folder && unlessMissing(folder, () => realpathSync.native(folder))) || []);
+  return [...new Set(real)];
+}
+
+/** What lies in a folder. A link to a folder holds nothing, so that no path is built through one. */
+export function entriesOf(folder: string): Dirent[] {
+  return isFolder(folder) ? (unlessMissing(folder, () => readdirSync(folder, { withFileTypes: true })) ?? []) : [];
+}
+
+export function subfolders(folder: string): string[] {
+  return entriesOf(folder)
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => join(folder, name));
+}
+
+/** Those of the names that exist in a folder, as paths. A dangling link exists. */
+export function present(folder: string, ...names: string[]): string[] {
+  const paths = isFolder(folder) ? names.map((name) => join(folder, name)) : [];
+  return paths.filter((path) => unlessMissing(path, () => lstatSync(path)));
+}
+
+export function isFolder(path: string): boolean {
+  return unlessMissing(path, () => lstatSync(path))?.isDirectory() ?? false;
+}
+
+/** Only absence is an answer. A folder that can't be read may hold anything. */
+export function unlessMissing<T>(path: string, read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR", "ENAMETOOLONG"].includes(systemCodeOf(error) ?? "")) return undefined;
+    throw isDenial(error) ? accessDenied(path, error) : error;
+  }
+}
