@@ -65,7 +65,7 @@ function defaultHint(issue: z.core.$ZodRawIssue): string {
       return quotable ? "Put it in quotes." : `Give ${KINDS[issue.expected] ?? issue.expected}.`;
     }
     case "too_small":
-      return issue.origin === "number" ? `Give ${issue.minimum} or more.` : "It can't be empty.";
+      return issue.origin === "number" ? `Give ${issue.minimum} or more.` : "Give some text.";
     case "too_big":
       return `Give at most ${issue.maximum}${issue.origin === "string" ? " characters" : ""}.`;
     default:

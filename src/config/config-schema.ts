@@ -20,13 +20,14 @@ export type ConfigFile = Partial<{
 
 /** A project's file comes with a cloned repository, so its schema has no `program` and no `args`. */
 export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFile> {
+  const argument = z.string().check(z.regex(/^[^\0]*$/, "Remove the NUL character, which no argument can hold."));
   const model = setting(modelName(), "The model, by the name that the agent knows it by.");
-  const args = setting(z.array(z.string()), "Extra arguments for the agent, one to an item.");
+  const args = setting(z.array(argument), "Extra arguments for the agent, one to an item.");
   const program = setting(z.string().check(z.minLength(1)), "The program to run: a name on PATH, or a path.");
   const role = {
     agent: setting(agentName(), "The agent of a worker with this role."),
     model,
-    instructions: setting(z.string(), "Standing instructions for a worker with this role."),
+    instructions: setting(argument, "Standing instructions for a worker with this role."),
   };
   const agent = z.optional(owner === "user" ? section({ program, args, model }) : section({ model }, NO_PROGRAM));
   return section(

@@ -1,3 +1,4 @@
+import type { YAMLError } from "yaml";
 import { messageOf } from "../base/errors.ts";
 import { faultAt, type KeyPath, type Parsed, type Source } from "./source.ts";
 
@@ -9,10 +10,7 @@ export async function parseYaml(source: Source): Promise<Parsed> {
   const document = parseDocument(source.text, { prettyErrors: false, merge: true, stringKeys: true });
   // A warning is an unknown tag or the like, which would otherwise drop a part of the text.
   const [fault] = [...document.errors, ...document.warnings];
-  if (fault) {
-    const problem = fault.code === "MULTIPLE_DOCS" ? "A second document starts here" : fault.message;
-    throw faultAt(source, fault.pos[0], `${problem}.`, HINT);
-  }
+  if (fault) throw faultAt(source, fault.pos[0], `${causeOf(source, fault)}.`, HINT);
   visit(document, {
     Scalar(_key, { type, range }) {
       // In `task: Fix issue #12` YAML sees a comment, and the worker would get half a task.
@@ -33,4 +31,12 @@ export async function parseYaml(source: Source): Promise<Parsed> {
   } catch (error) {
     throw faultAt(source, 0, `${messageOf(error)}.`, "Check the file's anchors (&) and aliases (*).");
   }
+}
+
+/** What comes along when a file is pasted from a page is hard to see, and the parser names only its effect. */
+function causeOf({ text }: Source, { code, message, pos }: YAMLError): string {
+  const [line = ""] = text.slice(pos[0]).split("\n", 1);
+  if (line.startsWith("```")) return "A Markdown fence is not YAML";
+  if (line.includes("\u00a0")) return "This line holds a no-break space where YAML needs a plain one";
+  return code === "MULTIPLE_DOCS" ? "A second document starts here" : message;
 }

@@ -145,6 +145,7 @@ test.each([
   ['{"maxWorkers": 1.5}', "1:16: maxWorkers can't be 1.5. Give a whole number."],
   ['{"maxWorkers": "4"}', '1:16: maxWorkers can\'t be "4". Give a number.'],
   ['{"worktree": {"copy": ".env"}}', '1:23: worktree.copy can\'t be ".env". Give a list.'],
+  ['{"roles": {"r": {"instructions": "a\\u0000"}}}', "Remove the NUL character"],
   ["[]", "1:1: the file can't be a list."],
   ['{"agent": "pi",\n "agent": "codex"}', '2:2: "agent" is given twice.'],
   ['{"agent": "pi"\n "maxWorkers": 2}', "2:2: a comma is missing."],

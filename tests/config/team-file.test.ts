@@ -57,6 +57,8 @@ test.each([
   ["workers:\n  - name: a\n    task: !urgent fix\n", "3:11: Unresolved tag"],
   ["workers:\n  - name: a\n    task: Fix issue #12\n", "3:21: YAML reads the rest of this line as a comment."],
   ["workers: []\n---\nworkers: []\n", "2:1: A second document starts here."],
+  ["```yaml\nworkers: []\n```\n", "1:1: A Markdown fence is not YAML."],
+  ["monitor:\u00a0tab\nworkers: []\n", "1:1: This line holds a no-break space"],
   ["workers: *none\n", "Unresolved alias"],
   ["# nothing\n", "1:1: workers is missing."],
 ])("%j is refused with its place and its fix", async (content, text) => {
