@@ -1,0 +1,39 @@
+import type { Runtime } from "../base/runtime.ts";
+import { livenessOf, type ProcessIdentity } from "../process/identity.ts";
+import type { Database } from "./database.ts";
+
+/** Which agent has which conversation open, as each adapter tells it, worker or not. Hosts don't lock their own. */
+export class Conversations {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** An agent holds one conversation at a time. Entries of agents that have ended go at the same time. */
+  hold(runtime: Runtime, id: string, process: ProcessIdentity): void {
+    const own = JSON.stringify(process);
+    const outdated = this.#database
+      .all<{ process: string }>("SELECT DISTINCT process FROM conversations")
+      .filter((row) => row.process === own || !mayLive(runtime, JSON.parse(row.process)));
+    this.#database.transaction(() => {
+      for (const row of outdated) this.#database.run("DELETE FROM conversations WHERE process = ?", row.process);
+      this.#database.run("INSERT OR IGNORE INTO conversations (id, process) VALUES (?, ?)", id, own);
+    });
+  }
+
+  holdersOf(id: string): ProcessIdentity[] {
+    const rows = this.#database.all<{ process: string }>("SELECT process FROM conversations WHERE id = ?", id);
+    return rows.map((row) => JSON.parse(row.process));
+  }
+
+  remove(id: string): void {
+    this.#database.run("DELETE FROM conversations WHERE id = ?", id);
+  }
+}
+
+/** Any doubt counts as live. */
+export function mayLive(runtime: Runtime, process: ProcessIdentity): boolean {
+  const liveness = livenessOf(runtime, process);
+  return liveness === "alive" || liveness === "unknown";
+}

@@ -1,0 +1,153 @@
+import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { damaged, ledgerFault, tooNew } from "./faults.ts";
+import { MIGRATIONS } from "./schema.ts";
+import { isBusy, openSqlite } from "./sqlite.ts";
+
+export type Value = SQLInputValue;
+
+const BUSY_TIMEOUT_MS = 10_000;
+
+/** The ledger's file: its format, its transactions, and its faults as coded errors. */
+export class Database {
+  readonly path: string;
+  readonly #handle: DatabaseSync;
+  readonly #format: number;
+  readonly #statements = new Map<string, StatementSync>();
+  #writing = false;
+
+  constructor(path: string, migrations: readonly string[] = MIGRATIONS) {
+    this.path = path;
+    this.#format = migrations.length;
+    this.#handle = this.#guard(() => openSqlite(path));
+    try {
+      this.#guard(() => this.#upgrade(migrations));
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#guard(() => this.#prepare(sql).all(...values)) as Row[];
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.#guard(() => this.#prepare(sql).get(...values)) as Row | undefined;
+  }
+
+  /** Runs one writing statement, in a transaction of its own unless one is open. Returns the last inserted rowid. */
+  run(sql: string, ...values: Value[]): number {
+    return this.transaction(() => Number(this.#prepare(sql).run(...values).lastInsertRowid));
+  }
+
+  /** Survives the death of any process, but perhaps not a power cut. `work` must not await. */
+  transaction<T>(work: () => T): T {
+    if (this.#writing) return work();
+    return this.#exclusive(() => {
+      this.#assertWritable();
+      return work();
+    });
+  }
+
+  /** On disk when it returns: for intents, handoffs and commits. Inside another transaction it is part of that one. */
+  durably<T>(work: () => T): T {
+    if (this.#writing) return work();
+    this.#guard(() => this.#handle.exec("PRAGMA synchronous = FULL"));
+    try {
+      return this.transaction(work);
+    } finally {
+      this.#handle.exec("PRAGMA synchronous = NORMAL");
+    }
+  }
+
+  close(): void {
+    this.#statements.clear();
+    this.#handle.close();
+  }
+
+  #upgrade(migrations: readonly string[]): void {
+    this.#handle.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    if (this.#checkedFormat() < this.#format) {
+      this.#enableWal();
+      this.#exclusive(() => {
+        const format = this.#checkedFormat();
+        for (const migration of migrations.slice(format)) this.#handle.exec(migration);
+        this.#handle.exec(`PRAGMA user_version = ${Math.max(format, this.#format)}`);
+      });
+    }
+    this.#handle.exec("PRAGMA synchronous = NORMAL");
+  }
+
+  /** The file's format, read before anything is written so that a file we can't use is left alone. */
+  #checkedFormat(): number {
+    const found = this.get<{ format: number; tables: number; ours: number }>(
+      `SELECT (SELECT user_version FROM pragma_user_version) AS format, count(*) AS tables,
+        count(*) FILTER (WHERE name = 'compatibility') AS ours FROM sqlite_schema`,
+    );
+    if (found?.ours) this.#assertWritable();
+    else if (found && found.format > this.#format) throw tooNew(this.path, found.format, this.#format);
+    else if (found?.tables) throw damaged(this.path, "it holds another program's tables");
+    return found?.ours ? found.format : 0;
+  }
+
+  /** Checked in every transaction, as a newer Intercom may migrate the file under a running one. */
+  #assertWritable(): void {
+    const oldest = this.get<{ oldestWriter: number }>("SELECT oldestWriter FROM compatibility")?.oldestWriter;
+    if (oldest === undefined) throw damaged(this.path, "its format is not recorded");
+    if (oldest > this.#format) throw tooNew(this.path, oldest, this.#format);
+  }
+
+  /** SQLite answers `busy` at once, without its time-out, when two processes switch a new file together. */
+  #enableWal(): void {
+    const deadline = performance.now() + BUSY_TIMEOUT_MS;
+    for (;;) {
+      try {
+        this.#handle.exec("PRAGMA journal_mode = WAL");
+        return;
+      } catch (error) {
+        if (!isBusy(error) || performance.now() > deadline) throw error;
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
+      }
+    }
+  }
+
+  #exclusive<T>(work: () => T): T {
+    this.#guard(() => this.#prepare("BEGIN IMMEDIATE").run());
+    this.#writing = true;
+    try {
+      const result = work();
+      this.#prepare("COMMIT").run();
+      return result;
+    } catch (error) {
+      this.#rollBack();
+      throw ledgerFault(this.path, error);
+    } finally {
+      this.#writing = false;
+    }
+  }
+
+  #rollBack(): void {
+    try {
+      this.#handle.exec("ROLLBACK");
+    } catch {
+      // After a full disk or an I/O error SQLite has rolled back by itself.
+    }
+  }
+
+  #prepare(sql: string): StatementSync {
+    let statement = this.#statements.get(sql);
+    if (statement === undefined) {
+      statement = this.#handle.prepare(sql);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  #guard<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      throw ledgerFault(this.path, error);
+    }
+  }
+}

@@ -1,0 +1,47 @@
+import { accessDenied, hasCode, IntercomError, isDenial, messageOf, systemCodeOf } from "../base/errors.ts";
+import { isBusy, sqliteCodeOf } from "./sqlite.ts";
+
+const SQLITE = { permission: 3, readOnly: 8, io: 10, corrupt: 11, full: 13, cantOpen: 14, notADatabase: 26 } as const;
+
+/** Names a failure of the ledger's storage. Anything else, such as a fault in a query, is returned as it is. */
+export function ledgerFault(path: string, error: unknown): unknown {
+  if (error instanceof IntercomError) return error;
+  const code = sqliteCodeOf(error);
+  const system = code === undefined ? systemCodeOf(error) : undefined;
+  if (isBusy(error)) {
+    return new IntercomError("busy", `Another process has kept the ledger ${path} locked.`, {
+      hint: "Try again. If it lasts, look for a suspended Intercom command.",
+      cause: error,
+    });
+  }
+  if (code === SQLITE.corrupt || code === SQLITE.notADatabase) return damaged(path, messageOf(error));
+  const withheld = code === SQLITE.permission || code === SQLITE.readOnly || code === SQLITE.cantOpen;
+  if (withheld || isDenial(error) || system === "EROFS") return accessDenied(`the ledger ${path}`, error);
+  if (code === SQLITE.full || code === SQLITE.io || (system !== undefined && !system.startsWith("ERR_"))) {
+    return new IntercomError("ledger_unavailable", `The ledger ${path} can't be used: ${messageOf(error)}.`, {
+      hint: "Check that its folder exists and its disk has space, then give the command again.",
+      cause: error,
+    });
+  }
+  return error;
+}
+
+export function damaged(path: string, why: string): IntercomError {
+  return new IntercomError("ledger_damaged", `The ledger ${path} is damaged (${why}). It was left as it is.`, {
+    hint: "Restore it from a backup, or set INTERCOM_STATE_DIR to another folder to start afresh. Running workers are not affected, but a new ledger won't know them.",
+  });
+}
+
+export function tooNew(path: string, needed: number, ours: number): IntercomError {
+  const message = `The ledger ${path} needs an Intercom that writes format ${needed}; this one writes ${ours}. It was left as it is.`;
+  return new IntercomError("ledger_too_new", message, { hint: "Upgrade: npm install -g herdr-intercom@latest" });
+}
+
+/** For a write that only tidies up. The work has succeeded or failed for its own reason, and this must not hide which. */
+export function ifLedgerAllows(write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (!hasCode(error, "busy", "access_denied", "ledger_unavailable", "ledger_damaged", "ledger_too_new")) throw error;
+  }
+}

@@ -1,0 +1,70 @@
+import { mkdirSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { type Runtime, stateHome } from "../base/runtime.ts";
+import { Conversations } from "./conversations.ts";
+import { Database } from "./database.ts";
+import { Events } from "./events.ts";
+import { ledgerFault } from "./faults.ts";
+import { Handoffs } from "./handoffs.ts";
+import { Listeners } from "./listeners.ts";
+import { Locks } from "./locks.ts";
+import { Messages } from "./messages.ts";
+import { Records } from "./records.ts";
+import { Teams } from "./teams.ts";
+import { Workers } from "./workers.ts";
+
+export function stateDirOf(runtime: Runtime): string {
+  return resolve(runtime.cwd, runtime.env.INTERCOM_STATE_DIR || join(stateHome(runtime), "herdr-intercom"));
+}
+
+export function ledgerPath(stateDir: string): string {
+  return join(stateDir, "ledger.db");
+}
+
+/** Everything that Intercom remembers, for every team of one user. */
+export class Ledger {
+  readonly stateDir: string;
+  readonly database: Database;
+  readonly locks: Locks;
+  readonly teams: Teams;
+  readonly records: Records;
+  readonly workers: Workers;
+  readonly handoffs: Handoffs;
+  readonly messages: Messages;
+  readonly events: Events;
+  readonly conversations: Conversations;
+  readonly listeners: Listeners;
+
+  constructor(stateDir: string) {
+    const path = ledgerPath(stateDir);
+    try {
+      mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+    } catch (error) {
+      throw ledgerFault(path, error);
+    }
+    const database = new Database(path);
+    this.stateDir = stateDir;
+    this.database = database;
+    this.locks = new Locks(stateDir);
+    this.teams = new Teams(database);
+    this.records = new Records(database);
+    this.workers = new Workers(database);
+    this.handoffs = new Handoffs(database);
+    this.messages = new Messages(database);
+    this.events = new Events(database);
+    this.conversations = new Conversations(database);
+    this.listeners = new Listeners(database);
+  }
+
+  transaction<T>(work: () => T): T {
+    return this.database.transaction(work);
+  }
+
+  durably<T>(work: () => T): T {
+    return this.database.durably(work);
+  }
+
+  close(): void {
+    this.database.close();
+  }
+}

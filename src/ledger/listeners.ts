@@ -1,0 +1,30 @@
+import type { Database } from "./database.ts";
+
+/** Where the link's listeners are, by topic. */
+export class Listeners {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  add(path: string, topic: string): void {
+    this.#database.run("INSERT OR IGNORE INTO listeners (topic, path) VALUES (?, ?)", topic, path);
+  }
+
+  remove(path: string, topic?: string): void {
+    this.#database.run("DELETE FROM listeners WHERE path = ? AND topic = coalesce(?, topic)", path, topic ?? null);
+  }
+
+  find(topics: readonly string[]): string[] {
+    return this.#paths(`SELECT DISTINCT path FROM listeners WHERE topic IN (${topics.map(() => "?").join()})`, topics);
+  }
+
+  all(): string[] {
+    return this.#paths("SELECT DISTINCT path FROM listeners", []);
+  }
+
+  #paths(sql: string, values: readonly string[]): string[] {
+    return this.#database.all<{ path: string }>(sql, ...values).map((row) => row.path);
+  }
+}

@@ -1,0 +1,67 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { IntercomError } from "../base/errors.ts";
+import { digest } from "../base/ids.ts";
+import { lookUntil } from "../base/wait.ts";
+import { ledgerFault } from "./faults.ts";
+import { isBusy, openSqlite } from "./sqlite.ts";
+
+export interface Lock {
+  release(): void;
+}
+
+export interface LockRequest {
+  readonly name: string;
+  /** What the lock guards, as the subject of a sentence. */
+  readonly subject: string;
+  readonly timeoutMs: number;
+  readonly signal: AbortSignal | undefined;
+}
+
+/**
+ * A lock is an exclusive transaction on an empty SQLite file of its own, so the system frees it when its holder dies.
+ * The files are never deleted: two processes could then hold two different files of one name.
+ */
+export class Locks {
+  readonly #folder: string;
+
+  constructor(stateDir: string) {
+    this.#folder = join(stateDir, "locks");
+  }
+
+  async hold<T>({ name, subject, timeoutMs, signal }: LockRequest, work: () => Promise<T>): Promise<T> {
+    const lock = await lookUntil(() => this.tryAcquire(name), timeoutMs, signal);
+    if (lock === undefined) {
+      throw new IntercomError("busy", `${subject} is busy with another Intercom command.`, {
+        hint: "Give the command again when that one has ended. `intercom status` shows what is under way.",
+      });
+    }
+    try {
+      return await work();
+    } finally {
+      lock.release();
+    }
+  }
+
+  tryAcquire(name: string): Lock | undefined {
+    const path = join(this.#folder, digest(name));
+    try {
+      mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+      return lockFile(path);
+    } catch (error) {
+      if (isBusy(error)) return undefined;
+      throw ledgerFault(path, error);
+    }
+  }
+}
+
+function lockFile(path: string): Lock {
+  const handle = openSqlite(path);
+  try {
+    handle.exec("PRAGMA busy_timeout = 0; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+  } catch (error) {
+    handle.close();
+    throw error;
+  }
+  return { release: () => handle.close() };
+}

@@ -1,0 +1,123 @@
+import type { Database } from "./database.ts";
+import type { Hold } from "./holds.ts";
+import { Table } from "./table.ts";
+import type { ReportStatus } from "./workers.ts";
+
+/** A worker's id, or one of the three below. */
+export type Party = string;
+export const COORDINATOR = "coordinator";
+/** A person in a terminal other than the coordinator's. */
+export const USER = "user";
+/** The sender of notices and handoff requests. */
+export const INTERCOM = "intercom";
+
+export type MessageKind =
+  "task" | "message" | "question" | "answer" | "report" | "notice" | "handoff_request" | "handoff";
+export type MessageState = "queued" | "delivered" | "answered" | "withdrawn";
+
+export interface Message {
+  readonly id: number;
+  readonly teamId: string;
+  readonly sender: Party;
+  readonly recipient: Party;
+  /** The worker that a notice concerns. */
+  readonly about: string | null;
+  readonly kind: MessageKind;
+  readonly status: ReportStatus | null;
+  readonly key: string | null;
+  readonly replyTo: number | null;
+  readonly state: MessageState;
+  readonly sentMs: number;
+  readonly deliveredMs: number | null;
+  /** Who is handing it to the recipient now. Nobody else may, so it never comes twice. */
+  readonly claim: Hold | null;
+  /** The `ask` that is waiting for this question's answer. */
+  readonly awaited: Hold | null;
+  readonly text: string;
+}
+
+/** A queued message without its text, which may be large. */
+export interface Envelope extends Pick<Message, "id" | "sender" | "about" | "kind" | "claim"> {
+  readonly bytes: number;
+}
+
+export interface Unread {
+  readonly count: number;
+  readonly oldestMs: number;
+}
+
+export class Messages extends Table<Message> {
+  constructor(database: Database) {
+    super(database, "messages", { claim: "json", awaited: "json", text: "text" });
+  }
+
+  /** Oldest first. */
+  queuedFor(teamId: string, recipient: Party): Envelope[] {
+    const rows = this.database.all<Omit<Envelope, "claim"> & { claim: string | null }>(
+      `SELECT id, sender, about, kind, claim, octet_length(text) AS bytes FROM messages
+       WHERE teamId = ? AND recipient = ? AND state = 'queued' ORDER BY id`,
+      teamId,
+      recipient,
+    );
+    return rows.map((row) => ({ ...row, claim: row.claim === null ? null : JSON.parse(row.claim) }));
+  }
+
+  unreadByRecipient(teamId: string): Map<Party, Unread> {
+    const rows = this.database.all<Unread & { recipient: Party }>(
+      `SELECT recipient, count(*) AS count, min(sentMs) AS oldestMs FROM messages INDEXED BY queuedMessages
+       WHERE teamId = ? AND state = 'queued' GROUP BY recipient`,
+      teamId,
+    );
+    return new Map(rows.map(({ recipient, ...unread }) => [recipient, unread]));
+  }
+
+  withKey(teamId: string, sender: Party, recipient: Party, key: string): Message | undefined {
+    return this.one("teamId = ? AND sender = ? AND recipient = ? AND key = ?", teamId, sender, recipient, key);
+  }
+
+  taskOf(workerId: string): Message | undefined {
+    return this.one("recipient = ? AND kind = 'task'", workerId);
+  }
+
+  awaitedQuestions(teamId: string): Message[] {
+    return this.many("teamId = ? AND awaited IS NOT NULL AND state <> 'answered'", teamId);
+  }
+
+  answerTo(id: number): Message | undefined {
+    return this.one("replyTo = ? AND state <> 'withdrawn' ORDER BY id", id);
+  }
+
+  /** The team's last messages that are to, from or about each party given. Oldest first. */
+  recent(teamId: string, involving: { party?: Party | null; other?: Party | null }, limit: number): Message[] {
+    const { party = null, other = null } = involving;
+    const involves = "(? IS NULL OR ? IN (sender, recipient, about))";
+    const clause = `+teamId = ? AND ${involves} AND ${involves} ORDER BY id DESC LIMIT ?`;
+    return this.many(clause, teamId, party, party, other, other, limit).reverse();
+  }
+
+  lastId(): number {
+    return this.database.get<{ id: number | null }>("SELECT max(id) AS id FROM messages")?.id ?? 0;
+  }
+
+  after(teamId: string, id: number): Message[] {
+    return this.many("id > ? AND +teamId = ? ORDER BY id", id, teamId);
+  }
+
+  /** Only a queued message changes, so a late receipt never undoes an answer. */
+  markDelivered(id: number, atMs: number): void {
+    const sql =
+      "UPDATE messages SET state = 'delivered', deliveredMs = ?, claim = NULL WHERE id = ? AND state = 'queued'";
+    this.database.run(sql, atMs, id);
+  }
+
+  setClaim(id: number, claim: Hold | null): void {
+    this.database.run("UPDATE messages SET claim = ? WHERE id = ?", claim && JSON.stringify(claim), id);
+  }
+
+  /** Withdraws what is still queued of one kind, such as a handoff request that no longer stands. */
+  withdrawKind(recipient: Party, teamId: string, kind: MessageKind): void {
+    const sql =
+      "UPDATE messages SET state = 'withdrawn' WHERE teamId = ? AND recipient = ? AND state = 'queued' AND kind = ?";
+    this.database.run(sql, teamId, recipient, kind);
+  }
+}

@@ -1,0 +1,107 @@
+import type { ProcessIdentity } from "../process/identity.ts";
+import type { Database } from "./database.ts";
+import { Table } from "./table.ts";
+import type { TerminalRef } from "./teams.ts";
+
+export type Stage = "run_pending" | "attach_pending" | "submitted" | "close_pending" | "closed";
+
+/** The step whose outcome is not yet known. */
+export type Step = "run" | "attach" | "label" | "recheck" | "kill" | "remove_pane";
+
+/** `retired`: found gone, with its pane. `refused`: core never ran it. `abandoned`: given up by `recover`. */
+export type Ending = "closed" | "retired" | "refused" | "abandoned";
+
+export type Placement = "panel" | "tab";
+
+export interface CloseOptions {
+  readonly noHandoff: boolean;
+  readonly ignore: readonly string[];
+}
+
+/** One terminal that Intercom started, with its pane: a monitor, or one run of a worker. */
+export interface OwnedRecord {
+  readonly id: string;
+  readonly teamId: string;
+  /** A team has at most one open record in a slot, and operations on it hold the slot's lock. */
+  readonly slot: string;
+  /** Null for a monitor. */
+  readonly workerId: string | null;
+  readonly title: string;
+  readonly placement: Placement;
+  readonly stage: Stage;
+  readonly inFlight: Step | null;
+  /** A kill may have reached core. */
+  readonly killSent: boolean;
+  readonly ending: Ending | null;
+  readonly token: string;
+  readonly session: string | null;
+  /** Who opened it. This is history: checks use the current seat. */
+  readonly caller: TerminalRef;
+  readonly terminal: TerminalRef | null;
+  readonly pid: number | null;
+  /** Null if the program ended before it could be read, or the platform gives no identity. */
+  readonly process: ProcessIdentity | null;
+  /** Saved with `close_pending`, so that `recover` continues the close that was asked for. */
+  readonly closeOptions: CloseOptions | null;
+  readonly startedMs: number;
+  readonly closedMs: number | null;
+  readonly cwd: string;
+  /** What the program needs beyond the caller's environment. Never a secret. */
+  readonly env: Readonly<Record<string, string>>;
+  readonly argv: readonly string[];
+}
+
+export const MONITOR_SLOT = "monitor";
+
+export function workerSlot(nameKey: string): string {
+  return `worker:${nameKey}`;
+}
+
+export class Records extends Table<OwnedRecord> {
+  constructor(database: Database) {
+    super(database, "records", {
+      killSent: "boolean",
+      caller: "json",
+      terminal: "json",
+      process: "json",
+      closeOptions: "json",
+      env: "json",
+      argv: "json",
+    });
+  }
+
+  /** Every change to a record is on disk before the effect that it announces. */
+  override update(record: OwnedRecord, changes: Partial<OwnedRecord>): OwnedRecord {
+    return this.database.durably(() => super.update(record, changes));
+  }
+
+  reread(record: OwnedRecord): OwnedRecord {
+    return this.find(record.id) ?? record;
+  }
+
+  inSlot(teamId: string, slot: string): OwnedRecord | undefined {
+    return this.one("teamId = ? AND slot = ? AND stage <> 'closed'", teamId, slot);
+  }
+
+  open(teamId: string): OwnedRecord[] {
+    return this.many("teamId = ? AND stage <> 'closed' ORDER BY rowid", teamId);
+  }
+
+  /** The open records of any team that name this address. */
+  openAt(address: string, coreId: string): OwnedRecord[] {
+    return this.many(
+      "teamId IN (SELECT id FROM teams WHERE coreId = ?) AND stage <> 'closed' AND terminal ->> 'address' = ?",
+      coreId,
+      address,
+    );
+  }
+
+  /** The worker's current run, or its last. An imported worker has none. */
+  latestOf(workerId: string): OwnedRecord | undefined {
+    return this.one("workerId = ? ORDER BY rowid DESC", workerId);
+  }
+
+  withToken(token: string): OwnedRecord | undefined {
+    return this.one("token = ?", token);
+  }
+}

@@ -1,0 +1,65 @@
+/**
+ * Entry N takes the ledger from format N to N + 1. A released entry never changes.
+ *
+ * A migration only adds tables, indexes and nullable or defaulted columns, so that workers running an older Intercom
+ * keep working. One that can't must also raise `compatibility.oldestWriter`.
+ * In each table the columns that can be large come last, so that reading the others never pages through them.
+ */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE compatibility (oldestWriter INTEGER NOT NULL);
+  INSERT INTO compatibility VALUES (1);
+
+  CREATE TABLE teams (
+    id TEXT PRIMARY KEY, root TEXT NOT NULL, coreId TEXT NOT NULL, seat TEXT, agent TEXT, session TEXT,
+    UNIQUE (root, coreId)
+  );
+
+  CREATE TABLE records (
+    id TEXT PRIMARY KEY, teamId TEXT NOT NULL, slot TEXT NOT NULL, workerId TEXT, title TEXT NOT NULL,
+    placement TEXT NOT NULL, stage TEXT NOT NULL, inFlight TEXT, killSent INTEGER NOT NULL, ending TEXT,
+    token TEXT NOT NULL UNIQUE, session TEXT, caller TEXT NOT NULL, terminal TEXT, pid INTEGER, process TEXT,
+    closeOptions TEXT, startedMs INTEGER NOT NULL, closedMs INTEGER, cwd TEXT NOT NULL, env TEXT NOT NULL,
+    argv TEXT NOT NULL
+  );
+  CREATE UNIQUE INDEX openRecords ON records (teamId, slot) WHERE stage <> 'closed';
+  CREATE INDEX recordsByWorker ON records (workerId);
+
+  CREATE TABLE workers (
+    id TEXT PRIMARY KEY, teamId TEXT NOT NULL, name TEXT NOT NULL, nameKey TEXT NOT NULL, agent TEXT NOT NULL,
+    role TEXT, model TEXT, cwd TEXT NOT NULL, worktree TEXT, imported INTEGER NOT NULL, forgotten INTEGER NOT NULL,
+    createdMs INTEGER NOT NULL,
+    conversation TEXT, transcript TEXT, transcriptSeen INTEGER NOT NULL, process TEXT, epoch INTEGER NOT NULL,
+    activity TEXT, activityMs INTEGER, closer TEXT, leaseUntilMs INTEGER, task TEXT, earlier TEXT NOT NULL,
+    args TEXT NOT NULL, report TEXT
+  );
+  CREATE INDEX workersByName ON workers (teamId, nameKey);
+
+  CREATE TABLE handoffs (
+    id TEXT PRIMARY KEY, workerId TEXT NOT NULL, recordId TEXT, epoch INTEGER, mechanical INTEGER NOT NULL,
+    transcriptOffset INTEGER NOT NULL, savedMs INTEGER NOT NULL, git TEXT, summary TEXT NOT NULL
+  );
+  CREATE INDEX handoffsByWorker ON handoffs (workerId);
+
+  CREATE TABLE messages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, teamId TEXT NOT NULL, sender TEXT NOT NULL, recipient TEXT NOT NULL,
+    about TEXT, kind TEXT NOT NULL, status TEXT, key TEXT, replyTo INTEGER, state TEXT NOT NULL,
+    sentMs INTEGER NOT NULL, deliveredMs INTEGER, claim TEXT, awaited TEXT, text TEXT NOT NULL
+  );
+  CREATE INDEX queuedMessages ON messages (teamId, recipient) WHERE state = 'queued';
+  CREATE UNIQUE INDEX messageKeys ON messages (teamId, sender, recipient, key) WHERE key IS NOT NULL;
+  CREATE INDEX awaitedQuestions ON messages (teamId) WHERE awaited IS NOT NULL;
+  CREATE INDEX tasks ON messages (recipient) WHERE kind = 'task';
+  CREATE INDEX answers ON messages (replyTo) WHERE replyTo IS NOT NULL;
+
+  CREATE TABLE events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, teamId TEXT NOT NULL, atMs INTEGER NOT NULL, actor TEXT NOT NULL,
+    action TEXT NOT NULL, subject TEXT, workerId TEXT, outcome TEXT NOT NULL, overrides TEXT NOT NULL, detail TEXT
+  );
+  CREATE INDEX eventsByTeam ON events (teamId);
+
+  CREATE TABLE conversations (id TEXT NOT NULL, process TEXT NOT NULL, PRIMARY KEY (id, process)) WITHOUT ROWID;
+
+  CREATE TABLE listeners (topic TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (topic, path)) WITHOUT ROWID;
+  `,
+];

@@ -1,0 +1,75 @@
+import type { Database, Value } from "./database.ts";
+
+/** How a column is stored. `text` is any text: one with a NUL goes as bytes, as the fallback driver would cut it. */
+type Encoding = "json" | "boolean" | "text";
+type Encodings<Row> = { readonly [Column in keyof Row]?: Encoding };
+
+/**
+ * Rows of one table as plain objects. A `clause` is the SQL after `WHERE`: it is always a constant, and values go
+ * beside it as parameters.
+ */
+export class Table<Row extends { readonly id: string | number }> {
+  protected readonly database: Database;
+  readonly #name: string;
+  readonly #encodings: ReadonlyMap<string, Encoding | undefined>;
+
+  constructor(database: Database, name: string, encodings: Encodings<Row>) {
+    this.database = database;
+    this.#name = name;
+    this.#encodings = new Map(Object.entries(encodings));
+  }
+
+  find(id: Row["id"]): Row | undefined {
+    return this.one("id = ?", id);
+  }
+
+  one(clause: string, ...values: Value[]): Row | undefined {
+    const stored = this.database.get<Stored>(`SELECT * FROM ${this.#name} WHERE ${clause} LIMIT 1`, ...values);
+    return stored && this.#decode(stored);
+  }
+
+  many(clause: string, ...values: Value[]): Row[] {
+    const stored = this.database.all<Stored>(`SELECT * FROM ${this.#name} WHERE ${clause}`, ...values);
+    return stored.map((row) => this.#decode(row));
+  }
+
+  /** Returns the new rowid, which is the `id` in a table that numbers its rows. */
+  insert(row: Row | Omit<Row, "id">): number {
+    const columns = Object.keys(row);
+    const sql = `INSERT INTO ${this.#name} (${columns.join()}) VALUES (${columns.map(() => "?").join()})`;
+    return this.database.run(sql, ...this.#encode(row));
+  }
+
+  /** Writes only the given columns, and returns `row` with them applied. */
+  update(row: Row, changes: Partial<Row>): Row {
+    const assignments = Object.keys(changes).map((column) => `${column} = ?`);
+    this.database.run(`UPDATE ${this.#name} SET ${assignments.join()} WHERE id = ?`, ...this.#encode(changes), row.id);
+    return { ...row, ...changes };
+  }
+
+  remove(clause: string, ...values: Value[]): void {
+    this.database.run(`DELETE FROM ${this.#name} WHERE ${clause}`, ...values);
+  }
+
+  #encode(row: object): Value[] {
+    return Object.entries(row).map(([column, value]) => {
+      const encoding = value === null ? undefined : this.#encodings.get(column);
+      if (encoding === "json") return JSON.stringify(value);
+      if (encoding === "boolean") return Number(value);
+      return encoding === "text" && value.includes("\0") ? Buffer.from(value) : value;
+    });
+  }
+
+  #decode(stored: Stored): Row {
+    const row = { ...stored };
+    for (const [column, encoding] of this.#encodings) {
+      const value = row[column];
+      if (encoding === "boolean") row[column] = value === 1;
+      else if (value instanceof Uint8Array) row[column] = Buffer.from(value).toString();
+      else if (encoding === "json" && typeof value === "string") row[column] = JSON.parse(value);
+    }
+    return row as Row;
+  }
+}
+
+type Stored = Record<string, unknown>;

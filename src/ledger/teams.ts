@@ -1,0 +1,61 @@
+import { digest } from "../base/ids.ts";
+import type { ProcessIdentity } from "../process/identity.ts";
+import type { Database } from "./database.ts";
+import { Table } from "./table.ts";
+
+/** With a core's id, this identifies a terminal for good. An address alone can be handed out again. */
+export interface TerminalRef {
+  readonly address: string;
+  readonly createdMs: number;
+}
+
+/** Names a team, whether or not anything has been stored for it yet. */
+export interface TeamKey {
+  readonly id: string;
+  readonly root: string;
+  readonly coreId: string;
+}
+
+export interface Team extends TeamKey {
+  /** The coordinator's terminal. */
+  readonly seat: TerminalRef | null;
+  /** The coordinating agent, when one runs there with an adapter. */
+  readonly agent: ProcessIdentity | null;
+  readonly session: string | null;
+}
+
+export function teamKey(root: string, coreId: string): TeamKey {
+  return { id: digest(JSON.stringify([root, coreId])), root, coreId };
+}
+
+export function sameTerminal(a: TerminalRef | null | undefined, b: TerminalRef | null | undefined): boolean {
+  return !!a && !!b && a.address === b.address && a.createdMs === b.createdMs;
+}
+
+export class Teams extends Table<Team> {
+  constructor(database: Database) {
+    super(database, "teams", { seat: "json", agent: "json" });
+  }
+
+  ensure({ id, root, coreId }: TeamKey): Team {
+    return this.database.transaction(() => {
+      const found = this.find(id);
+      if (found) return found;
+      const team: Team = { id, root, coreId, seat: null, agent: null, session: null };
+      this.insert(team);
+      return team;
+    });
+  }
+
+  onCore(coreId: string): Team[] {
+    return this.many("coreId = ? ORDER BY root", coreId);
+  }
+
+  /** The team whose root is exactly this folder, else the one that has a worker's worktree there. */
+  at(folder: string, coreId: string): Team | undefined {
+    return (
+      this.one("root = ? AND coreId = ?", folder, coreId) ??
+      this.one("coreId = ? AND id IN (SELECT teamId FROM workers WHERE worktree ->> 'path' = ?)", coreId, folder)
+    );
+  }
+}

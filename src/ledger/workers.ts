@@ -1,0 +1,112 @@
+import type { ProcessIdentity } from "../process/identity.ts";
+import type { Database } from "./database.ts";
+import type { Hold } from "./holds.ts";
+import { Table } from "./table.ts";
+
+export type WorkerKind = "command" | "pi" | "claude" | "codex";
+
+export const REPORT_STATUSES = ["working", "blocked", "needs_decision", "ready_for_review", "done"] as const;
+export type ReportStatus = (typeof REPORT_STATUSES)[number];
+
+export interface Report {
+  readonly status: ReportStatus;
+  readonly summary: string;
+  readonly atMs: number;
+}
+
+export interface Worktree {
+  readonly path: string;
+  readonly branch: string;
+  /** The commit that it started from. */
+  readonly base: string;
+}
+
+/** A worker outlives its terminals: each start or resume adds a record to it. */
+export interface Worker {
+  readonly id: string;
+  readonly teamId: string;
+  readonly name: string;
+  readonly nameKey: string;
+  readonly agent: WorkerKind;
+  readonly role: string | null;
+  readonly model: string | null;
+  readonly cwd: string;
+  readonly worktree: Worktree | null;
+  /** It came from pi-intercom and has not run under Intercom yet. */
+  readonly imported: boolean;
+  /** It is left out of the team, and only its id reaches it. */
+  readonly forgotten: boolean;
+  readonly createdMs: number;
+  readonly conversation: string | null;
+  readonly transcript: string | null;
+  /** Once seen, a transcript's absence refuses a close. */
+  readonly transcriptSeen: boolean;
+  /** Conversations that it left for a new one, as `/new` and `/clear` do. */
+  readonly earlier: readonly { readonly conversation: string; readonly transcript: string | null }[];
+  /** The agent that is bound to the current run. */
+  readonly process: ProcessIdentity | null;
+  /** Rises with every input and every new run of the agent. A handoff holds only in its own epoch. */
+  readonly epoch: number;
+  /** As the agent's adapter last told it. */
+  readonly activity: "idle" | "working" | null;
+  readonly activityMs: number | null;
+  /** The close that is under way. */
+  readonly closer: Hold | null;
+  /** Until then a close is committed, and new input is held. */
+  readonly leaseUntilMs: number | null;
+  /** The start of its first task. The whole of it is in its mail. */
+  readonly task: string | null;
+  /** A command worker's argv, or the extra arguments that an agent was started with. */
+  readonly args: readonly string[];
+  readonly report: Report | null;
+}
+
+export class Workers extends Table<Worker> {
+  constructor(database: Database) {
+    super(database, "workers", {
+      worktree: "json",
+      imported: "boolean",
+      forgotten: "boolean",
+      transcriptSeen: "boolean",
+      earlier: "json",
+      process: "json",
+      closer: "json",
+      task: "text",
+      args: "json",
+      report: "json",
+    });
+  }
+
+  reread(worker: Worker): Worker {
+    return this.find(worker.id) ?? worker;
+  }
+
+  nameOf(id: string): string | undefined {
+    return this.database.get<{ name: string }>("SELECT name FROM workers WHERE id = ?", id)?.name;
+  }
+
+  ofTeam(teamId: string): Worker[] {
+    return this.many("teamId = ? AND NOT forgotten ORDER BY rowid", teamId);
+  }
+
+  open(teamId: string): Worker[] {
+    return this.many(
+      "id IN (SELECT workerId FROM records WHERE teamId = ? AND stage <> 'closed') ORDER BY rowid",
+      teamId,
+    );
+  }
+
+  /** The open worker of that name, else the newest. */
+  named(teamId: string, nameKey: string): Worker | undefined {
+    return this.one(
+      `teamId = ? AND nameKey = ? AND NOT forgotten
+       ORDER BY EXISTS (SELECT 1 FROM records WHERE workerId = workers.id AND stage <> 'closed') DESC, rowid DESC`,
+      teamId,
+      nameKey,
+    );
+  }
+
+  raiseEpoch(id: string): void {
+    this.database.run("UPDATE workers SET epoch = epoch + 1 WHERE id = ?", id);
+  }
+}
