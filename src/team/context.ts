@@ -1,0 +1,152 @@
+import { IntercomError, toIntercomError } from "../base/errors.ts";
+import type { Runtime } from "../base/runtime.ts";
+import { type Config, loadConfig } from "../config/config.ts";
+import { type CoreConnection, connectCore } from "../core-client/connection.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
+import { sameTerminal, type TeamKey } from "../ledger/teams.ts";
+import type { Link } from "../link/link.ts";
+import type { TeamScope } from "./scope.ts";
+import type { Session } from "./session.ts";
+import { type Caller, resolveStanding, type Standing } from "./standing.ts";
+
+export interface ContextOptions {
+  readonly signal?: AbortSignal | undefined;
+  /** Trust the session's last proof of team and caller. For work that needs nothing else from core. */
+  readonly reuseStanding?: boolean | undefined;
+  /** The result goes to its reader only after the operation, so mail in it isn't delivered until then. */
+  readonly deferredOutput?: boolean | undefined;
+}
+
+/** One operation: its team, its caller, its one connection to core, and whether it has changed anything. */
+export class Context implements TeamScope {
+  readonly session: Session;
+  readonly runtime: Runtime;
+  readonly team: TeamKey;
+  readonly caller: Caller;
+  readonly signal: AbortSignal | undefined;
+  /** What to do once the result has, or has not, been written out. Undefined when returning it delivers it. */
+  readonly afterOutput: ((written: boolean) => void)[] | undefined;
+  #changed = false;
+  #config: Config | undefined;
+  #connection: Promise<CoreConnection> | undefined;
+
+  /** The caller must `disconnect` when it has finished. */
+  static async open(session: Session, options: ContextOptions = {}): Promise<Context> {
+    if (options.reuseStanding && session.standing) return new Context(session, session.standing, options);
+    let connection: Promise<CoreConnection> | undefined;
+    const connect = (): Promise<CoreConnection> => {
+      connection ??= connectCore(session.runtime, session.endpoint, { signal: options.signal });
+      return connection;
+    };
+    try {
+      const standing = await resolveStanding(session, connect, options.signal);
+      // Until its team exists, a call from this folder may yet turn out to belong to another.
+      session.standing = session.ledger.teams.find(standing.team.id) && standing;
+      const context = new Context(session, standing, options);
+      context.#connection = connection;
+      return context;
+    } catch (error) {
+      hangUp(connection);
+      throw error;
+    }
+  }
+
+  private constructor(session: Session, { team, caller }: Standing, options: ContextOptions) {
+    this.session = session;
+    this.runtime = session.runtime;
+    this.team = team;
+    this.caller = caller;
+    this.signal = options.signal;
+    this.afterOutput = options.deferredOutput ? [] : undefined;
+  }
+
+  get ledger(): Ledger {
+    return this.session.ledger;
+  }
+
+  get link(): Link {
+    return this.session.link;
+  }
+
+  get config(): Config {
+    this.#config ??= loadConfig(this.runtime, this.team.root);
+    return this.#config;
+  }
+
+  /** Who the caller is at this moment: the seat can move during an operation. */
+  get party(): Party {
+    if (this.caller.workerId !== null) return this.caller.workerId;
+    return sameTerminal(this.ledger.teams.find(this.team.id)?.seat, this.caller.terminal) ? COORDINATOR : USER;
+  }
+
+  /** The operation's verified connection. Each mutation that core confirms on it counts as a change. */
+  async core(): Promise<CoreConnection> {
+    this.#connection ??= connectCore(this.runtime, this.session.endpoint, { signal: this.signal });
+    const connection = await this.#connection;
+    if (connection.core.id !== this.team.coreId) throw otherCore(this.team, connection.core.id);
+    return aroundMutations(connection, async (send) => {
+      const result = await send();
+      this.noteChange();
+      return result;
+    });
+  }
+
+  /** Ends the connection, before a long wait or for good. The next `core()` verifies a new one. */
+  disconnect(): void {
+    hangUp(this.#connection);
+    this.#connection = undefined;
+  }
+
+  noteChange(): void {
+    this.#changed = true;
+  }
+
+  /** The failure as the whole operation's: after any change it is no longer true that nothing changed. */
+  failure(thrown: unknown): IntercomError {
+    const error = toIntercomError(thrown);
+    return this.#changed && error.changed === "nothing" ? error.with({ changed: "partly" }) : error;
+  }
+
+  /** Runs one of several targets, with a connection and an outcome of its own. */
+  async fork<T>(work: (context: Context) => Promise<T>): Promise<T> {
+    const fork = new Context(this.session, this, { signal: this.signal });
+    fork.#config = this.#config;
+    try {
+      return await work(fork);
+    } catch (error) {
+      throw fork.failure(error);
+    } finally {
+      fork.disconnect();
+      this.#changed ||= fork.#changed;
+    }
+  }
+}
+
+/** The same connection, with each mutation passed through `around`. */
+export function aroundMutations(
+  connection: CoreConnection,
+  around: <T>(send: () => Promise<T>) => Promise<T>,
+): CoreConnection {
+  return {
+    core: connection.core,
+    query: (method, params) => connection.query(method, params),
+    mutate: (method, params) => around(() => connection.mutate(method, params)),
+    close: () => connection.close(),
+  };
+}
+
+function hangUp(connection: Promise<CoreConnection> | undefined): void {
+  // Whoever awaited the connection has had its failure.
+  connection?.then(
+    (open) => open.close(),
+    () => undefined,
+  );
+}
+
+function otherCore(team: TeamKey, coreId: string): IntercomError {
+  const message = `The team at ${team.root} belongs to core ${team.coreId}, but the endpoint is now core ${coreId}.`;
+  return new IntercomError("core_unreachable", message, {
+    hint: "Name the right core with --socket. If that core was wiped, `intercom recover` lists its records.",
+  });
+}

@@ -1,0 +1,63 @@
+import { IntercomError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { cleanLabel, shorten } from "../base/text.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { COORDINATOR, INTERCOM, type Party, USER } from "../ledger/messages.ts";
+import type { OwnedRecord } from "../ledger/records.ts";
+import type { Worker } from "../ledger/workers.ts";
+import type { TeamScope } from "./scope.ts";
+
+const RESERVED: ReadonlySet<string> = new Set([COORDINATOR, USER, INTERCOM]);
+
+/** Names that differ only in case or Unicode normalisation are one name. */
+export function nameKey(name: string): string {
+  return name.trim().normalize("NFKC").toLowerCase().toUpperCase().toLowerCase().normalize("NFKC");
+}
+
+export function cleanWorkerName(text: string): string {
+  const name = cleanLabel("name", text, LIMITS.nameCharacters);
+  if (RESERVED.has(nameKey(name))) {
+    throw new IntercomError("invalid_input", `"${name}" is an address of Intercom's own, so no worker can have it.`, {
+      hint: "Choose another name.",
+    });
+  }
+  return name;
+}
+
+/** An id reaches any worker of the team. A name means the open worker, else the newest. */
+export function findWorker({ ledger, team }: TeamScope, nameOrId: string): Worker | undefined {
+  if (nameOrId.includes("\0")) return undefined;
+  const byId = /^w[0-9a-f]{10}$/.test(nameOrId) ? ledger.workers.find(nameOrId) : undefined;
+  return byId?.teamId === team.id ? byId : ledger.workers.named(team.id, nameKey(nameOrId));
+}
+
+export function requireWorker(scope: TeamScope, nameOrId: string): Worker {
+  const worker = findWorker(scope, nameOrId);
+  if (worker) return worker;
+  const message = `The team at ${scope.team.root} has no worker named "${shorten(nameOrId, LIMITS.nameCharacters)}".`;
+  throw new IntercomError("not_found", message, liveNames(scope));
+}
+
+/** The worker's record, if it is not closed. */
+export function openRecordOf({ ledger }: TeamScope, workerId: string): OwnedRecord | undefined {
+  const record = ledger.records.latestOf(workerId);
+  return record?.stage === "closed" ? undefined : record;
+}
+
+export function liveNames({ ledger, team }: TeamScope): { hint: string; details: { workers: string[] } } {
+  const workers = ledger.workers.open(team.id).map((worker) => worker.name);
+  const hint =
+    workers.length > 0
+      ? `Its open workers are: ${workers.join(", ")}.`
+      : "It has no open worker. Start one with `intercom worker start`, or name another team with --root.";
+  return { hint, details: { workers } };
+}
+
+export function isWorkerParty(party: Party): boolean {
+  return !RESERVED.has(party);
+}
+
+/** A purged worker is known only by its id. */
+export function nameOfParty(ledger: Ledger, party: Party): string {
+  return (isWorkerParty(party) ? ledger.workers.nameOf(party) : undefined) ?? party;
+}

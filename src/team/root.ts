@@ -1,0 +1,40 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { accessDenied, IntercomError, isDenial } from "../base/errors.ts";
+import type { Runtime } from "../base/runtime.ts";
+import type { Teams } from "../ledger/teams.ts";
+
+/** The nearest team whose root or worktree holds the folder within one git repository, else the folder itself. */
+export function nearestRoot(teams: Teams, folder: string, coreId: string): string {
+  for (const candidate of foldersInRepository(folder)) {
+    const team = teams.at(candidate, coreId);
+    if (team) return team.root;
+  }
+  return folder;
+}
+
+/** The real path of a folder that the user named. */
+export function realFolder(runtime: Runtime, path: string, what: string): string {
+  const absolute = resolve(runtime.cwd, path);
+  let cause: unknown;
+  try {
+    if (statSync(absolute).isDirectory()) return realpathSync.native(absolute);
+  } catch (error) {
+    if (isDenial(error)) throw accessDenied(absolute, error);
+    cause = error;
+  }
+  throw new IntercomError("invalid_input", `The ${what} ${absolute} is not a folder.`, {
+    hint: "Name a folder that exists.",
+    cause,
+  });
+}
+
+/** From the folder up to the top of its repository. Outside a repository, only the folder. */
+function foldersInRepository(start: string): string[] {
+  const folders: string[] = [];
+  for (let folder = start; !folders.includes(folder); folder = dirname(folder)) {
+    folders.push(folder);
+    if (existsSync(join(folder, ".git"))) return folders;
+  }
+  return [start];
+}

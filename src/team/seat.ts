@@ -1,0 +1,122 @@
+import { IntercomError } from "../base/errors.ts";
+import { TRY_THE_DEMO } from "../core-client/failures.ts";
+import { locate } from "../doc-adapter/locate.ts";
+import { readLayout } from "../doc-adapter/swap.ts";
+import { mayLive } from "../ledger/conversations.ts";
+import { COORDINATOR } from "../ledger/messages.ts";
+import { sameTerminal, type Team, type TerminalRef } from "../ledger/teams.ts";
+import { sameProcess } from "../process/identity.ts";
+import type { Context } from "./context.ts";
+import { logEvent } from "./log.ts";
+import { announce } from "./scope.ts";
+import { isLive } from "./terminals.ts";
+
+/**
+ * Seats the caller if the seat is vacant, and otherwise leaves it acting as a user. An agent's adapter also takes
+ * the seat from a terminal in which no agent lives.
+ */
+export async function claimSeat(context: Context): Promise<void> {
+  const { ledger, caller, session } = context;
+  const seen = ledger.teams.find(context.team.id);
+  if (seen && sameTerminal(seen.seat, caller.terminal)) return bindCoordinatorAgent(context);
+  if (caller.terminal === null || teamOwns(context, caller.terminal)) return;
+
+  const core = await context.core();
+  const yields = session.options.agent !== undefined && !hasLiveAgent(context, seen);
+  if (seen?.seat && !yields && (await isLive(core, seen.seat))) return;
+  locate((await readLayout(core)).document, caller.terminal.address);
+  const taken = ledger.durably(() => {
+    const team = ledger.teams.ensure(context.team);
+    // Another command may have claimed it while core was being asked.
+    if (team.seat && !sameTerminal(team.seat, seen?.seat)) return false;
+    seatCaller(context, team);
+    return true;
+  });
+  if (taken) logEvent(context, { action: "claim seat", subject: caller.terminal.address });
+  announce(context, COORDINATOR);
+}
+
+export interface Takeover {
+  readonly coordinator: string;
+  readonly previous: string | null;
+}
+
+export async function takeOver(context: Context): Promise<Takeover> {
+  const terminal = requireTerminal(context, "take over a team");
+  if (teamOwns(context, terminal)) {
+    throw new IntercomError("not_allowed", `${terminal.address} is one of this team's own terminals.`, {
+      hint: "Take over from a terminal that Intercom didn't start for this team.",
+    });
+  }
+  locate((await readLayout(await context.core())).document, terminal.address);
+  const previous = context.ledger.durably(() => {
+    const team = context.ledger.teams.ensure(context.team);
+    seatCaller(context, team);
+    return team.seat;
+  });
+  announce(context, COORDINATOR);
+  return { coordinator: terminal.address, previous: previous?.address ?? null };
+}
+
+/**
+ * Makes the calling agent the one that gets the team's mail, if its terminal holds the seat and no other agent there
+ * does. An adapter calls it when it starts, which is how a restarted coordinator finds its team.
+ */
+export function bindCoordinatorAgent(context: Context): void {
+  const { ledger, session, caller } = context;
+  if (session.options.agent === undefined) return;
+  const unbound = (): Team | undefined => {
+    const team = ledger.teams.find(context.team.id);
+    if (!team || !sameTerminal(team.seat, caller.terminal) || hasRival(context, team)) return undefined;
+    return isSeatedAgent(context) && team.session === session.conversation ? undefined : team;
+  };
+  if (!unbound()) return;
+  ledger.transaction(() => {
+    const team = unbound();
+    if (team) seatCaller(context, team);
+  });
+}
+
+/** Whether the calling agent is the coordinator's, and so the one to deliver the team's mail to. */
+export function isSeatedAgent({ ledger, session, caller, team: { id } }: Context): boolean {
+  const team = ledger.teams.find(id);
+  const self = session.options.agent?.process;
+  return !!team?.agent && !!self && sameProcess(team.agent, self) && sameTerminal(team.seat, caller.terminal);
+}
+
+/** Refuses an agent's tools while another agent coordinates the team. A person's commands are never refused here. */
+export function assertNoRivalAgent(context: Context): void {
+  const team = context.ledger.teams.find(context.team.id);
+  if (team && hasRival(context, team)) {
+    const message = `Another agent, in ${team.seat?.address}, coordinates the team at ${team.root}.`;
+    throw new IntercomError("not_allowed", message, {
+      hint: "If the user wants this agent to lead it, run `intercom takeover` in this terminal.",
+    });
+  }
+}
+
+export function requireTerminal({ caller, session }: Context, purpose: string): TerminalRef {
+  if (caller.terminal) return caller.terminal;
+  const message = `Only a herdr terminal can ${purpose}, and HC_TERMINAL_ID names no live terminal of the core at ${session.endpoint.label}.`;
+  throw new IntercomError("not_in_herdr", message, { hint: `Run it in a herdr-app pane. ${TRY_THE_DEMO}` });
+}
+
+function seatCaller({ ledger, caller, session }: Context, team: Team): void {
+  const agent = session.options.agent?.process ?? null;
+  ledger.teams.update(team, { seat: caller.terminal, agent, session: session.conversation });
+}
+
+function teamOwns({ ledger, team }: Context, terminal: TerminalRef): boolean {
+  return ledger.records
+    .openAt(terminal.address, team.coreId)
+    .some((record) => record.teamId === team.id && sameTerminal(record.terminal, terminal));
+}
+
+function hasLiveAgent({ runtime }: Context, team: Team | undefined): boolean {
+  return !!team?.agent && mayLive(runtime, team.agent);
+}
+
+function hasRival(context: Context, team: Team): boolean {
+  const self = context.session.options.agent?.process;
+  return !!self && !!team.agent && !sameProcess(team.agent, self) && hasLiveAgent(context, team);
+}

@@ -1,0 +1,74 @@
+import type { Runtime } from "../base/runtime.ts";
+import { type Endpoint, resolveEndpoint } from "../core-client/endpoint.ts";
+import { Ledger, stateDirOf } from "../ledger/ledger.ts";
+import { Link } from "../link/link.ts";
+import type { ProcessIdentity } from "../process/identity.ts";
+import { SharedWatch } from "./shared-watch.ts";
+import type { Standing } from "./standing.ts";
+
+/** The agent whose adapter is calling. */
+export interface AgentCaller {
+  readonly process: ProcessIdentity;
+  /** Its conversation id, which can change while it runs. */
+  readonly conversation: () => string | undefined;
+}
+
+export interface SessionOptions {
+  readonly root?: string | undefined;
+  readonly socket?: string | undefined;
+  /** The coordinator agent's conversation id. */
+  readonly session?: string | undefined;
+  readonly agent?: AgentCaller | undefined;
+}
+
+/** What one process keeps between operations. Each part opens at its first use. */
+export class Session {
+  readonly runtime: Runtime;
+  readonly options: SessionOptions;
+  /** The team and caller as last proven, so that mail needs no call to core. */
+  standing: Standing | undefined;
+  #endpoint: Endpoint | undefined;
+  #ledger: Ledger | undefined;
+  #link: Link | undefined;
+  #watch: SharedWatch | undefined;
+
+  constructor(runtime: Runtime, options: SessionOptions = {}) {
+    this.runtime = runtime;
+    this.options = options;
+  }
+
+  get endpoint(): Endpoint {
+    this.#endpoint ??= resolveEndpoint(this.runtime, this.options.socket);
+    return this.#endpoint;
+  }
+
+  get ledger(): Ledger {
+    this.#ledger ??= new Ledger(stateDirOf(this.runtime));
+    return this.#ledger;
+  }
+
+  get link(): Link {
+    this.#link ??= new Link(this.runtime, this.ledger.stateDir, this.ledger.listeners);
+    return this.#link;
+  }
+
+  get watch(): SharedWatch {
+    this.#watch ??= new SharedWatch(this.runtime, this.endpoint);
+    return this.#watch;
+  }
+
+  /** The calling agent's conversation id: `--session`, else its host's. It never selects a core. */
+  get conversation(): string | null {
+    const { env } = this.runtime;
+    const fromHost = env.PI_SESSION_ID || env.CLAUDE_CODE_SESSION_ID || env.CODEX_THREAD_ID;
+    return this.options.session || this.options.agent?.conversation() || fromHost || null;
+  }
+
+  /** Call it once no operation is running. */
+  async close(): Promise<void> {
+    this.#watch?.close();
+    await this.#link?.close();
+    this.#ledger?.close();
+    this.#watch = this.#link = this.#ledger = undefined;
+  }
+}

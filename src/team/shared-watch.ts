@@ -1,0 +1,60 @@
+import type { Runtime } from "../base/runtime.ts";
+import type { Endpoint } from "../core-client/endpoint.ts";
+import { type CoreView, type CoreWatch, watchCore } from "../core-client/events.ts";
+
+export type Terminals = CoreView["terminals"];
+
+/** One subscription to core's events for all the waits of a process. It is open only while one of them listens. */
+export class SharedWatch {
+  /** Rises whenever the layout may have changed. */
+  layoutChanges = 0;
+  readonly #runtime: Runtime;
+  readonly #endpoint: Endpoint;
+  readonly #listeners = new Set<{ readonly onEvent: () => void }>();
+  #subscription: CoreWatch | undefined;
+  #view: CoreView | undefined;
+
+  constructor(runtime: Runtime, endpoint: Endpoint) {
+    this.#runtime = runtime;
+    this.#endpoint = endpoint;
+  }
+
+  /** Calls `onEvent` when a terminal or a document changes, and when core is lost or found. */
+  listen(onEvent: () => void): { close(): void } {
+    const listener = { onEvent };
+    this.#listeners.add(listener);
+    this.#subscription ??= watchCore(this.#runtime, this.#endpoint, {
+      onChange: (view) => this.#update(view),
+      onDocument: () => {
+        this.layoutChanges++;
+        this.#update(this.#view);
+      },
+      onLost: () => this.#update(undefined),
+    });
+    return {
+      close: (): void => {
+        this.#listeners.delete(listener);
+        if (this.#listeners.size === 0) this.close();
+      },
+    };
+  }
+
+  /**
+   * Undefined until the first snapshot, and while that core is out of reach. Events lag behind calls, so a terminal
+   * that is missing here may only be new.
+   */
+  terminalsOf(coreId: string): Terminals | undefined {
+    return this.#view?.coreId === coreId ? this.#view.terminals : undefined;
+  }
+
+  close(): void {
+    this.#subscription?.close();
+    this.#subscription = this.#view = undefined;
+  }
+
+  #update(view: CoreView | undefined): void {
+    if (this.#view === undefined) this.layoutChanges++;
+    this.#view = view;
+    for (const { onEvent } of this.#listeners) onEvent();
+  }
+}

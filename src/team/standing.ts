@@ -1,0 +1,71 @@
+import type { CoreConnection } from "../core-client/connection.ts";
+import { callerAddress } from "../core-client/endpoint.ts";
+import type { Terminal } from "../core-client/terminal.ts";
+import { sameTerminal, type TeamKey, type TerminalRef, teamKey } from "../ledger/teams.ts";
+import { recordOfBearer, runsInside, type WorkerRecord } from "./bearer.ts";
+import { nearestRoot, realFolder } from "./root.ts";
+import type { Session } from "./session.ts";
+import { findTerminal, refOf } from "./terminals.ts";
+
+export interface Caller {
+  /** Set when the caller is proven to be one of this team's workers. */
+  readonly workerId: string | null;
+  /** Null outside a live terminal of this core. */
+  readonly terminal: TerminalRef | null;
+}
+
+/** Which team a call is for, and who makes it. Whether that is the coordinator depends on the seat at the time. */
+export interface Standing {
+  readonly team: TeamKey;
+  readonly caller: Caller;
+}
+
+/** A worker that bears its token is known without core. */
+export async function resolveStanding(
+  session: Session,
+  connect: () => Promise<CoreConnection>,
+  signal: AbortSignal | undefined,
+): Promise<Standing> {
+  const { runtime, options } = session;
+  const root = options.root === undefined ? undefined : realFolder(runtime, options.root, "root");
+  const borne = runtime.env.INTERCOM_TOKEN ? await recordOfBearer(runtime, session.ledger, signal) : undefined;
+  const asBearer = borne && workerStanding(session, borne, root);
+  if (asBearer) return asBearer;
+
+  const core = await connect();
+  const terminal = await callerTerminal(session, core);
+  const asTerminal = terminal && standingOfTerminal(session, terminal, core.core.id, root);
+  if (asTerminal) return asTerminal;
+
+  const found = root ?? nearestRoot(session.ledger.teams, realFolder(runtime, ".", "working directory"), core.core.id);
+  return {
+    team: teamKey(found, core.core.id),
+    caller: { workerId: null, terminal: terminal ? refOf(terminal) : null },
+  };
+}
+
+export async function callerTerminal(session: Session, core: CoreConnection): Promise<Terminal | undefined> {
+  const address = callerAddress(session.runtime, session.endpoint);
+  const terminal = address === undefined ? undefined : await findTerminal(core, address);
+  return terminal?.state === "live" ? terminal : undefined;
+}
+
+/** A worker's descendant that has lost the token is still that worker. */
+function standingOfTerminal(
+  session: Session,
+  terminal: Terminal,
+  coreId: string,
+  root: string | undefined,
+): Standing | undefined {
+  const record = session.ledger.records
+    .openAt(terminal.address, coreId)
+    .find((candidate) => sameTerminal(candidate.terminal, refOf(terminal)));
+  return record && runsInside(session.runtime, record) ? workerStanding(session, record, root) : undefined;
+}
+
+/** With another root a worker is not that team's worker, and may lead it. */
+function workerStanding({ ledger }: Session, record: WorkerRecord, root: string | undefined): Standing | undefined {
+  const team = ledger.teams.find(record.teamId);
+  if (!team || (root !== undefined && root !== team.root)) return undefined;
+  return { team: teamKey(team.root, team.coreId), caller: { workerId: record.workerId, terminal: record.terminal } };
+}

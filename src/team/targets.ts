@@ -1,0 +1,39 @@
+import { type ErrorReport, IntercomError, toIntercomError } from "../base/errors.ts";
+import type { Context } from "./context.ts";
+
+export type Outcome<Result> =
+  | { readonly name: string; readonly ok: true; readonly result: Result }
+  | { readonly name: string; readonly ok: false; readonly error: ErrorReport };
+
+/**
+ * Works on several targets at once, and lets each reach its own end. If any fails, the error is the one with exit
+ * code 6, else the first, and `details.outcomes` has every target's outcome.
+ */
+export async function eachTarget<Target extends { readonly name: string }, Result>(
+  context: Context,
+  targets: readonly Target[],
+  work: (context: Context, target: Target) => Promise<Result>,
+): Promise<Result[]> {
+  const [only] = targets;
+  if (only && targets.length === 1) return [await work(context, only)];
+  const ends = await Promise.all(
+    targets.map((target) => context.fork((fork) => work(fork, target)).catch(toIntercomError)),
+  );
+  const failures = ends.filter((end) => end instanceof IntercomError);
+  const chosen =
+    failures.find((error) => error.changed === "unknown") ??
+    failures.find((error) => error.exitCode === 6) ??
+    failures[0];
+  if (chosen === undefined) return ends.flatMap((end) => (end instanceof IntercomError ? [] : [end]));
+
+  const outcomes = ends.map((end, index): Outcome<Result> => {
+    const name = targets[index]?.name ?? "";
+    return end instanceof IntercomError ? { name, ok: false, error: end.toJSON() } : { name, ok: true, result: end };
+  });
+  const lines = outcomes.map((outcome) => `${outcome.name}: ${outcome.ok ? "done" : outcome.error.message}`);
+  throw chosen.with({
+    message: [`${failures.length} of ${ends.length} failed.`, ...lines].join("\n"),
+    hint: [...new Set(failures.map((error) => error.hint))].join("\n"),
+    details: { ...chosen.details, outcomes },
+  });
+}
