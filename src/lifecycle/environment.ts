@@ -1,0 +1,75 @@
+// Core saves a terminal's `env` to disk, so the caller's environment, API keys included, goes another way:
+// a private file that the terminal's first program reads and deletes before it becomes the worker.
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { packagePath } from "../base/package.ts";
+import type { Environment, Runtime } from "../base/runtime.ts";
+import { shellWord } from "../base/text.ts";
+import { ledgerFault } from "../ledger/faults.ts";
+import type { OwnedRecord } from "../ledger/records.ts";
+
+/** These describe the caller's terminal or shell, or its place in herdr. The worker's terminal has its own. */
+const CALLERS_OWN =
+  /^(HC_.*|HERDR_.*|INTERCOM_(ROOT|TOKEN|WORKER|STATE_DIR)|TERM|TERM_.*|TERMINFO|COLORTERM|COLUMNS|LINES|TMUX.*|STY|ZELLIJ.*|WINDOWID|(KITTY|GHOSTTY|ITERM|WEZTERM)_.*|SSH_(CONNECTION|CLIENT|TTY)|GPG_TTY|PWD|OLDPWD|SHLVL|_)$/;
+
+/** What an agent sets for the commands that it runs. A worker that had them would take itself for part of that agent. */
+const AGENT_SESSION: readonly string[] = [
+  "AI_AGENT",
+  "CLAUDECODE",
+  "CLAUDE_CODE_CHILD_SESSION",
+  "CLAUDE_CODE_ENTRYPOINT",
+  "CLAUDE_CODE_SESSION_ID",
+  "CLAUDE_CODE_SSE_PORT",
+  "CLAUDE_ENV_FILE",
+  "CLAUDE_PROJECT_DIR",
+  "CODEX_SANDBOX",
+  "CODEX_SANDBOX_NETWORK_DISABLED",
+  "CODEX_THREAD_ID",
+  "PI_CODING_AGENT",
+  "PI_SESSION_FILE",
+  "PI_SESSION_ID",
+];
+
+/** Constant: the file's path and the worker's argv arrive as arguments. `exec` keeps the terminal's pid. */
+const LAUNCH_SCRIPT = '. "$1" && command -p rm -f -- "$1" && shift && exec "$@"';
+
+/** Writes the one-use file, and returns the argv that runs the record's program with it. */
+export function argvWithEnvironment(runtime: Runtime, stateDir: string, record: OwnedRecord): string[] {
+  const file = environmentFile(stateDir, record);
+  const variables = { ...inheritable(runtime.env), ...record.env };
+  const windows = runtime.platform === "win32";
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    writeFileSync(file, windows ? JSON.stringify(variables) : exportScript(variables), { mode: 0o600 });
+  } catch (error) {
+    throw ledgerFault(file, error);
+  }
+  const launcher = windows
+    ? [runtime.execPath, packagePath("dist", "launch.js")]
+    : ["/bin/sh", "-c", LAUNCH_SCRIPT, "intercom"];
+  return [...launcher, file, ...record.argv];
+}
+
+/** For a record whose program never ran, or never will. */
+export function discardEnvironment(stateDir: string, record: OwnedRecord): void {
+  rmSync(environmentFile(stateDir, record), { force: true });
+}
+
+function environmentFile(stateDir: string, record: OwnedRecord): string {
+  return join(stateDir, "launch", record.id);
+}
+
+function inheritable(env: Environment): Record<string, string> {
+  const entries = Object.entries(env).flatMap(([name, value]): [string, string][] =>
+    value === undefined || CALLERS_OWN.test(name) || AGENT_SESSION.includes(name) ? [] : [[name, value]],
+  );
+  return Object.fromEntries(entries);
+}
+
+/** A shell can't export a name that isn't an identifier, and `command` lets it pass over one that is read-only. */
+function exportScript(variables: Readonly<Record<string, string>>): string {
+  const exports = Object.entries(variables)
+    .filter(([name]) => /^[A-Za-z_]\w*$/.test(name))
+    .map(([name, value]) => `command export ${shellWord(`${name}=${value}`)} 2>/dev/null`);
+  return [`unset ${AGENT_SESSION.join(" ")}`, ...exports, "true", ""].join("\n");
+}

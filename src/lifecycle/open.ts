@@ -1,0 +1,120 @@
+import { IntercomError } from "../base/errors.ts";
+import { newId, newToken } from "../base/ids.ts";
+import { refusalKind } from "../core-client/connection.ts";
+import type { LayoutDocument } from "../doc-adapter/document.ts";
+import { appendTab, openPanel } from "../doc-adapter/edits.ts";
+import { locate } from "../doc-adapter/locate.ts";
+import { readLayout } from "../doc-adapter/swap.ts";
+import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRef } from "../ledger/teams.ts";
+import type { Context } from "../team/context.ts";
+import { isLive } from "../team/terminals.ts";
+import { addressOf, currentFate } from "./fate.ts";
+import { marking } from "./fence.ts";
+import { editLayout } from "./layout.ts";
+import { findOrRun, runOnce } from "./run.ts";
+
+export type Intent = Pick<OwnedRecord, "slot" | "workerId" | "title" | "placement" | "cwd" | "env" | "argv">;
+type Pane = Pick<OwnedRecord, "title" | "placement">;
+
+/** As long as any address, and never one that core hands out. */
+const PLACEHOLDER = "t9zzzzzzzzz";
+
+/** Refuses, before any effect, an open that couldn't be finished from this terminal. */
+export async function preflight(context: Context, pane: Pane, anchor: TerminalRef): Promise<void> {
+  await assertAnchorLive(context, anchor);
+  tryPlacing((await readLayout(await context.core())).document, pane, anchor.address);
+}
+
+/** Throws what adding the pane would throw. */
+export function tryPlacing(document: LayoutDocument, pane: Pane, anchor: string): void {
+  place(document, pane, anchor, PLACEHOLDER);
+}
+
+/** Saves the intent, already marked: from here on a terminal may exist. */
+export function saveIntent(context: Context, intent: Intent, caller: TerminalRef): OwnedRecord {
+  const { ledger, team, session, runtime } = context;
+  const record: OwnedRecord = {
+    ...intent,
+    id: newId("r"),
+    teamId: team.id,
+    stage: "run_pending",
+    inFlight: "run",
+    killSent: false,
+    ending: null,
+    token: newToken(),
+    session: session.conversation,
+    caller,
+    terminal: null,
+    pid: null,
+    process: null,
+    closeOptions: null,
+    startedMs: runtime.now(),
+    closedMs: null,
+  };
+  ledger.durably(() => {
+    ledger.teams.ensure(team);
+    ledger.records.insert(record);
+  });
+  return record;
+}
+
+/** Runs and places an intent that was just saved. */
+export async function openOwned(context: Context, intent: OwnedRecord): Promise<OwnedRecord> {
+  const running = await runOnce(context, intent, intent.caller.address);
+  return attach(context, running, intent.caller);
+}
+
+/** Takes an open up from its saved stage. Only `recover` may pass a marked record. */
+export async function continueOpen(context: Context, record: OwnedRecord, anchor: TerminalRef): Promise<OwnedRecord> {
+  await assertAnchorLive(context, anchor);
+  const running = record.stage === "run_pending" ? await findOrRun(context, record, anchor.address) : record;
+  // A program that has ended needs no pane, and an address that is no longer ours must not get one.
+  return (await currentFate(context, running)).kind === "running"
+    ? attach(context, running, anchor)
+    : submit(context, running);
+}
+
+/** The app turns `keep` on when it adopts a terminal, which would bring a dead worker back as a plain shell. */
+export async function clearKeep(context: Context, record: OwnedRecord): Promise<void> {
+  const fate = await currentFate(context, record);
+  if (fate.kind !== "running" || !fate.terminal.keep) return;
+  const core = marking(context, await context.core(), record, "label");
+  await core.mutate("terminal.keep", { terminal: addressOf(record), keep: false }).catch((error: unknown) => {
+    // Core refuses this for a terminal that has just finished, which is then past being kept.
+    if (refusalKind(error) !== "invalid_params") throw error;
+  });
+}
+
+async function attach(context: Context, record: OwnedRecord, anchor: TerminalRef): Promise<OwnedRecord> {
+  const core = await context.core();
+  const address = addressOf(record);
+  const { document } = await editLayout(context, marking(context, core, record, "attach"), (current) =>
+    place(current, record, anchor.address, address),
+  );
+  if (record.workerId !== null) {
+    // Only now: the app would adopt a labelled terminal that has no pane, into a tab without a name.
+    const { spaceId, tabId } = locate(document, address);
+    const labels = { "herdr.space": spaceId, "herdr.tab": tabId };
+    await marking(context, core, record, "label").mutate("terminal.label", { terminal: address, labels });
+    await clearKeep(context, record);
+  }
+  return submit(context, record);
+}
+
+function submit({ ledger }: Context, record: OwnedRecord): OwnedRecord {
+  return ledger.records.update(record, { stage: "submitted", inFlight: null });
+}
+
+function place(document: LayoutDocument, { placement, title }: Pane, anchor: string, terminal: string): LayoutDocument {
+  return placement === "panel"
+    ? openPanel(document, { above: anchor, terminal, title })
+    : appendTab(document, { beside: anchor, terminal, name: title });
+}
+
+async function assertAnchorLive(context: Context, anchor: TerminalRef): Promise<void> {
+  if (await isLive(await context.core(), anchor)) return;
+  throw new IntercomError("not_placed", `${anchor.address}, beside which the new pane belongs, has ended.`, {
+    hint: "Give the command from a live herdr-app pane, after `intercom takeover` if it is for the monitor.",
+  });
+}
