@@ -1,0 +1,137 @@
+import { IntercomError } from "../base/errors.ts";
+import { shorten } from "../base/text.ts";
+import { mayLive } from "../ledger/conversations.ts";
+import { isHeld, newHold } from "../ledger/holds.ts";
+import { COORDINATOR, type Message, type Party } from "../ledger/messages.ts";
+import { fateOf } from "../lifecycle/fate.ts";
+import type { Context } from "../team/context.ts";
+import { isWorkerParty, nameOfParty, openRecordOf } from "../team/names.ts";
+import { announce, type TeamScope } from "../team/scope.ts";
+import { isLiveAs } from "../team/terminals.ts";
+import { releaseMail, takeReserved } from "./mailbox.ts";
+import { store } from "./post.ts";
+import { resolveRecipient } from "./recipients.ts";
+import { assertMessageText } from "./send.ts";
+import { type Mail, mailId, viewMail } from "./view.ts";
+import { waitFor } from "./waiting.ts";
+
+const DEFAULT_TIMEOUT_S = 600;
+/** The reservation outlasts the wait, so that an answer at the last moment goes to one reader only. */
+const RESERVATION_MARGIN_MS = 5000;
+
+export interface Question {
+  readonly to: string;
+  readonly text: string;
+  readonly timeout?: number | undefined;
+}
+
+export interface Answered {
+  readonly question: string;
+  readonly answer: Mail;
+}
+
+/** Sends a question and waits for its answer. However the wait ends, the question stays, and a later answer is mail. */
+export async function ask(context: Context, { to, text, timeout = DEFAULT_TIMEOUT_S }: Question): Promise<Answered> {
+  const question = storeQuestion(context, to, text, timeout * 1000);
+  context.noteChange();
+  announce(context, question.recipient);
+  try {
+    const waiting = { parties: [question.sender, question.recipient], watchCore: true, timeoutMs: timeout * 1000 };
+    const answer = await waitFor(context, waiting, () => answerOrEnd(context, question));
+    if (answer === undefined) throw unanswered(context, question, "timeout", `has not answered within ${timeout} s`);
+    context.ledger.messages.update(question, { awaited: null });
+    takeReserved(context, answer);
+    return { question: mailId(question.id), answer: viewMail(context, { ...answer, state: "delivered" }) };
+  } catch (error) {
+    stopAwaiting(context, question);
+    throw error;
+  }
+}
+
+function storeQuestion(context: Context, to: string, text: string, timeoutMs: number): Message {
+  assertMessageText("question", text);
+  const { ledger, runtime, party: sender } = context;
+  const awaited = newHold(runtime, { untilMs: runtime.now() + timeoutMs + RESERVATION_MARGIN_MS });
+  return ledger.transaction(() => {
+    const recipient = resolveRecipient(context, to);
+    assertNoDeadlock(context, sender, recipient);
+    return store(context, { sender, recipient, kind: "question", text, awaited }).message;
+  });
+}
+
+/** Follows who waits for whom from the recipient. Coming back to the asker means that nobody could ever answer. */
+function assertNoDeadlock(scope: TeamScope, asker: Party, recipient: Party): void {
+  const { ledger, runtime, team } = scope;
+  if (asker === recipient) {
+    throw new IntercomError("deadlock", "That question would be to yourself.", { hint: "Ask someone else." });
+  }
+  const waiting = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isHeld(runtime, awaited));
+  const reached = new Set([recipient]);
+  for (const party of reached) {
+    for (const question of waiting.filter(({ sender }) => sender === party)) {
+      if (question.recipient === asker) throw deadlock(scope, recipient, question);
+      reached.add(question.recipient);
+    }
+  }
+}
+
+function answerOrEnd(context: Context, question: Message): Message | undefined {
+  const { messages } = context.ledger;
+  // Read before the answer, so that one given just before an exit is never missed.
+  const gone = whyGone(context, question.recipient);
+  const answer = messages.answerTo(question.id);
+  if (answer) return answer;
+  if (gone) throw unanswered(context, question, "recipient_gone", gone);
+  if (messages.find(question.id)?.state !== "withdrawn") return undefined;
+  throw new IntercomError("cancelled", `${mailId(question.id)} was withdrawn.`, { hint: "Ask again if you need to." });
+}
+
+function whyGone(context: Context, party: Party): string | undefined {
+  const { ledger, runtime, team, session } = context;
+  const terminals = session.watch.terminalsOf(team.coreId);
+  if (party === COORDINATOR) {
+    const seat = ledger.teams.find(team.id)?.seat;
+    return seat && terminals && !isLiveAs(seat, terminals.get(seat.address)) ? "has exited" : undefined;
+  }
+  if (!isWorkerParty(party)) return undefined;
+  const record = openRecordOf(context, party);
+  if (record === undefined) return "was closed";
+  const { kind } = fateOf(record, record.terminal ? terminals?.get(record.terminal.address) : undefined);
+  const ended = kind === "finished" || kind === "replaced" || (record.process && !mayLive(runtime, record.process));
+  return ended ? "has exited" : undefined;
+}
+
+function stopAwaiting(scope: TeamScope, question: Message): void {
+  scope.ledger.messages.update(question, { awaited: null });
+  const late = scope.ledger.messages.answerTo(question.id);
+  if (late) releaseMail(scope, late.recipient, [late.id]);
+}
+
+function unanswered(
+  { ledger }: TeamScope,
+  question: Message,
+  code: "timeout" | "recipient_gone",
+  why: string,
+): IntercomError {
+  const id = mailId(question.id);
+  const state = ledger.messages.find(question.id)?.state;
+  return new IntercomError(
+    code,
+    `${nameOfParty(ledger, question.recipient)} ${why}. The question, ${id}, is ${state}.`,
+    {
+      hint: "If an answer comes later, it arrives as mail.",
+      details: { question: id },
+    },
+  );
+}
+
+function deadlock({ ledger }: TeamScope, recipient: Party, blocking: Message): IntercomError {
+  const id = mailId(blocking.id);
+  const asker = nameOfParty(ledger, blocking.sender);
+  const who = blocking.sender === recipient ? asker : `${nameOfParty(ledger, recipient)} waits on ${asker}, which`;
+  const message = `Not asked, as it would deadlock: ${who} is waiting for your answer to ${id}: ${shorten(blocking.text, 500)}`;
+  return new IntercomError("deadlock", message, {
+    hint: `Answer first, with \`intercom reply ${id} <text>\`, then ask.`,
+    details: { question: id },
+  });
+}

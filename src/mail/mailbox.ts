@@ -1,0 +1,121 @@
+// A reader claims messages, hands them over, and only then marks them delivered. A claim dies with its process,
+// so a crash loses nothing, and while it lives no other reader gets the same message.
+import { type Hold, isHeld, newHold } from "../ledger/holds.ts";
+import type { Envelope, Message, Party } from "../ledger/messages.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
+import type { Context } from "../team/context.ts";
+import { isWorkerParty } from "../team/names.ts";
+import { announce, type TeamScope } from "../team/scope.ts";
+
+/** One batch. A message is never split, so a larger one goes alone. */
+const BATCH_BYTES = 16 * 1024 * 1024;
+
+export interface Selection {
+  readonly only?: ((envelope: Envelope) => boolean) | undefined;
+  readonly maxBytes?: number | undefined;
+}
+
+/** The queued mail that a reader may take now, oldest first. It only reads. */
+export function deliverable(scope: TeamScope, recipient: Party): Envelope[] {
+  const { ledger, runtime, team } = scope;
+  const free = ledger.messages.queuedFor(team.id, recipient).filter(({ claim }) => !isHeld(runtime, claim));
+  const worker = free.length > 0 && isWorkerParty(recipient) ? ledger.workers.find(recipient) : undefined;
+  if (worker === undefined) return free;
+  if (isCommitted(scope, worker)) return [];
+  return hasHandedOff(scope, worker) ? free.filter(({ kind }) => kind === "handoff_request") : free;
+}
+
+/** Claims a batch for `hold`, or with null marks it delivered at once. Either is input, so a worker's epoch rises. */
+export function claimMail(scope: TeamScope, recipient: Party, hold: Hold | null, selection: Selection = {}): Message[] {
+  const select = (): Envelope[] => batchOf(deliverable(scope, recipient), selection);
+  if (select().length === 0) return [];
+  return scope.ledger.transaction(() => claim(scope, recipient, select(), hold));
+}
+
+export function confirmDelivery(scope: TeamScope, ids: readonly number[]): void {
+  if (ids.length === 0) return;
+  const { ledger, runtime } = scope;
+  ledger.transaction(() => {
+    for (const id of ids) ledger.messages.markDelivered(id, runtime.now());
+  });
+  announce(scope);
+}
+
+/** Puts claimed messages back in the queue, in their old places. */
+export function releaseMail(scope: TeamScope, recipient: Party, ids: readonly number[]): void {
+  if (ids.length === 0) return;
+  scope.ledger.transaction(() => {
+    for (const id of ids) scope.ledger.messages.setClaim(id, null);
+  });
+  announce(scope, recipient);
+}
+
+/**
+ * Queued mail that this agent, or a process that has since died, was handing over. Its transcript tells what arrived.
+ * An answer reserved for the agent's own `ask` has a time limit, and is left to that.
+ */
+export function unconfirmed(
+  { ledger, runtime, team }: TeamScope,
+  recipient: Party,
+  agent: ProcessIdentity,
+): Envelope[] {
+  const isOwn = (claim: Hold): boolean => claim.untilMs === null && sameProcess(claim.process, agent);
+  return ledger.messages
+    .queuedFor(team.id, recipient)
+    .filter(({ claim }) => claim !== null && (isOwn(claim) || !isHeld(runtime, claim)));
+}
+
+/** Takes mail for an operation's result. It counts as delivered once that result has been written out. */
+export function takeMail(context: Context, recipient: Party, selection?: Selection): Message[] {
+  return handOver(context, recipient, (hold) => claimMail(context, recipient, hold, selection));
+}
+
+/** Like `takeMail`, for a message that is already reserved for this process. */
+export function takeReserved(context: Context, message: Message): void {
+  handOver(context, message.recipient, (hold) =>
+    context.ledger.transaction(() => claim(context, message.recipient, [message], hold)),
+  );
+}
+
+/** Whether a close has been committed and its lease still runs. */
+export function isCommitted({ runtime }: TeamScope, worker: Worker): boolean {
+  return worker.leaseUntilMs !== null && runtime.now() < worker.leaseUntilMs;
+}
+
+function handOver(context: Context, recipient: Party, take: (hold: Hold | null) => Message[]): Message[] {
+  const { afterOutput, runtime } = context;
+  const messages = take(afterOutput ? newHold(runtime) : null);
+  const ids = messages.map(({ id }) => id);
+  if (ids.length === 0) return messages;
+  if (afterOutput)
+    afterOutput.push((written) => (written ? confirmDelivery(context, ids) : releaseMail(context, recipient, ids)));
+  else announce(context);
+  return messages;
+}
+
+function claim(scope: TeamScope, recipient: Party, chosen: readonly { id: number }[], hold: Hold | null): Message[] {
+  const { ledger, runtime } = scope;
+  if (chosen.length > 0 && isWorkerParty(recipient)) ledger.workers.raiseEpoch(recipient);
+  return chosen.flatMap(({ id }) => {
+    if (hold) ledger.messages.setClaim(id, hold);
+    else ledger.messages.markDelivered(id, runtime.now());
+    return ledger.messages.find(id) ?? [];
+  });
+}
+
+function batchOf(envelopes: readonly Envelope[], { only, maxBytes = BATCH_BYTES }: Selection): Envelope[] {
+  let bytes = 0;
+  return (only ? envelopes.filter(only) : envelopes).filter((envelope, index) => {
+    bytes += envelope.bytes;
+    return index === 0 || bytes <= maxBytes;
+  });
+}
+
+/** From the handoff until the close ends, mail would only void it. */
+function hasHandedOff({ ledger, runtime }: TeamScope, worker: Worker): boolean {
+  const { closer } = worker;
+  if (closer === null || !isHeld(runtime, closer)) return false;
+  const handoff = ledger.handoffs.latestWrittenBy(worker.id);
+  return handoff !== undefined && (handoff.epoch === worker.epoch || handoff.savedMs >= closer.sinceMs);
+}

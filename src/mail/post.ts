@@ -1,0 +1,49 @@
+import { COORDINATOR, INTERCOM, type Message } from "../ledger/messages.ts";
+import { announce, type TeamScope } from "../team/scope.ts";
+
+export type Draft = Pick<Message, "sender" | "recipient" | "kind" | "text"> &
+  Partial<Pick<Message, "about" | "status" | "key" | "replyTo" | "claim" | "awaited">>;
+
+export interface Posted {
+  readonly message: Message;
+  /** Its key had been used before, and `message` is that earlier one. */
+  readonly duplicate: boolean;
+}
+
+/** Stores a message and signals its recipient. */
+export function post(scope: TeamScope, draft: Draft): Posted {
+  const posted = store(scope, draft);
+  if (!posted.duplicate) announce(scope, draft.recipient);
+  return posted;
+}
+
+/** Stores a message, as part of the open transaction if there is one. The caller announces it afterwards. */
+export function store({ ledger, team, runtime }: TeamScope, draft: Draft): Posted {
+  const { sender, recipient, key = null } = draft;
+  return ledger.transaction(() => {
+    const earlier = key === null ? undefined : ledger.messages.withKey(team.id, sender, recipient, key);
+    if (earlier) return { message: earlier, duplicate: true };
+    const row: Omit<Message, "id"> = {
+      teamId: team.id,
+      sender,
+      recipient,
+      about: draft.about ?? null,
+      kind: draft.kind,
+      status: draft.status ?? null,
+      key,
+      replyTo: draft.replyTo ?? null,
+      state: "queued",
+      sentMs: runtime.now(),
+      deliveredMs: null,
+      claim: draft.claim ?? null,
+      awaited: draft.awaited ?? null,
+      text: draft.text,
+    };
+    return { message: { id: ledger.messages.insert(row), ...row }, duplicate: false };
+  });
+}
+
+/** Tells the coordinator something about a worker. Under one key it is told once, however many processes notice. */
+export function notifyCoordinator(scope: TeamScope, notice: Pick<Draft, "about" | "text" | "key">): void {
+  post(scope, { ...notice, sender: INTERCOM, recipient: COORDINATOR, kind: "notice" });
+}

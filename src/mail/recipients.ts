@@ -1,0 +1,52 @@
+import { IntercomError } from "../base/errors.ts";
+import { shellWord } from "../base/text.ts";
+import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { findWorker, liveNames, nameKey, openRecordOf, requireWorker } from "../team/names.ts";
+import type { TeamScope } from "../team/scope.ts";
+
+/**
+ * Each entry is an address, `all`, or addresses joined by commas. A worker's own name always comes first, so one
+ * named `all` or `a,b` can be reached. Any address that is wrong refuses the whole list.
+ */
+export function resolveRecipients(scope: TeamScope, sender: Party, entries: readonly string[]): Party[] {
+  const parties = entries.flatMap((entry): Party[] => {
+    const named = findWorker(scope, entry);
+    if (named) return [openWorker(scope, named)];
+    if (nameKey(entry) === "all") return everyoneBut(scope, sender);
+    return entry.split(",").map((address) => resolveRecipient(scope, address));
+  });
+  return [...new Set(parties)];
+}
+
+export function resolveRecipient(scope: TeamScope, address: string): Party {
+  const key = nameKey(address);
+  if (key !== COORDINATOR && key !== USER) return openWorker(scope, requireWorker(scope, address.trim()));
+  requireTeam(scope);
+  return key;
+}
+
+export function openWorker(scope: TeamScope, worker: Worker): Party {
+  if (openRecordOf(scope, worker.id)) return worker.id;
+  const { hint, details } = liveNames(scope);
+  throw new IntercomError("recipient_gone", `${worker.name} is closed, so nothing was sent.`, {
+    hint: `${hint} \`intercom worker resume ${shellWord(worker.name)}\` brings it back.`,
+    details,
+  });
+}
+
+/** Mail for a team that nobody has started would wait in the wrong place for ever. */
+export function requireTeam({ ledger, team }: TeamScope): void {
+  if (ledger.teams.find(team.id)) return;
+  throw new IntercomError("not_found", `There is no team at ${team.root}.`, {
+    hint: "Start one with `intercom worker start`, or name another team with --root.",
+  });
+}
+
+function everyoneBut(scope: TeamScope, sender: Party): Party[] {
+  const others = scope.ledger.workers.open(scope.team.id).filter(({ id }) => id !== sender);
+  if (others.length > 0) return others.map(({ id }) => id);
+  throw new IntercomError("not_found", `The team at ${scope.team.root} has no open worker to send to.`, {
+    hint: "The coordinator's address is `coordinator`.",
+  });
+}

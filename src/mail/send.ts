@@ -1,0 +1,127 @@
+import { IntercomError } from "../base/errors.ts";
+import { assertByteLimit, LIMITS } from "../base/limits.ts";
+import { cleanLabel } from "../base/text.ts";
+import { isHeld } from "../ledger/holds.ts";
+import { COORDINATOR, INTERCOM, type Message, type MessageState, USER } from "../ledger/messages.ts";
+import type { Context } from "../team/context.ts";
+import { isWorkerParty, nameOfParty, requireWorker } from "../team/names.ts";
+import { announce, type TeamScope } from "../team/scope.ts";
+import { type Posted, store } from "./post.ts";
+import { openWorker, resolveRecipients } from "./recipients.ts";
+import { mailId, requireMessage } from "./view.ts";
+
+/** What became of a message for one recipient. `queued` means stored, not read. */
+export interface Receipt {
+  readonly id: string;
+  readonly to: string;
+  readonly state: MessageState;
+  /** The key had been used before, so nothing new was stored. */
+  readonly duplicate: boolean;
+}
+
+export interface Outgoing {
+  readonly to: readonly string[];
+  readonly text: string;
+  readonly key?: string | undefined;
+}
+
+/** Stores one message for each recipient, all or none. */
+export function sendMail(context: Context, { to, text, key }: Outgoing): Receipt[] {
+  assertMessageText("message", text);
+  const cleanKey = key === undefined ? null : cleanLabel("key", key, LIMITS.titleCharacters);
+  const sender = context.party;
+  const posted = context.ledger.transaction(() =>
+    resolveRecipients(context, sender, to).map((recipient) => {
+      const stored = store(context, { sender, recipient, kind: "message", text, key: cleanKey });
+      if (stored.duplicate && stored.message.text !== text.toWellFormed()) throw keyReused(stored.message);
+      return stored;
+    }),
+  );
+  announce(context, ...posted.map(({ message }) => message.recipient));
+  return posted.map((stored) => receiptOf(context, stored));
+}
+
+/** Answers a message. An `ask` that is still waiting gets the answer; otherwise it arrives as mail. */
+export function replyTo(context: Context, id: string, text: string): Receipt {
+  assertMessageText("reply", text);
+  const { ledger, runtime, party } = context;
+  const posted = ledger.transaction(() => {
+    const question = requireMessage(context, id);
+    assertMayAnswer(context, question);
+    if (isWorkerParty(question.sender)) openWorker(context, requireWorker(context, question.sender));
+    const reserved = question.state !== "answered" && isHeld(runtime, question.awaited) ? question.awaited : null;
+    ledger.messages.update(question, {
+      state: "answered",
+      deliveredMs: question.deliveredMs ?? runtime.now(),
+      claim: null,
+    });
+    return store(context, {
+      sender: party,
+      recipient: question.sender,
+      kind: "answer",
+      text,
+      replyTo: question.id,
+      claim: reserved,
+    });
+  });
+  announce(context, posted.message.recipient);
+  return receiptOf(context, posted);
+}
+
+/** Takes back a message that no reader has started on. */
+export function withdraw(context: Context, id: string): Receipt {
+  const { ledger, party } = context;
+  const message = ledger.transaction(() => {
+    const found = requireMessage(context, id);
+    if (found.sender !== party && !(party === USER && found.sender === COORDINATOR)) {
+      throw new IntercomError("not_allowed", `${mailId(found.id)} was sent by ${nameOfParty(ledger, found.sender)}.`, {
+        hint: "Only its sender can withdraw a message.",
+      });
+    }
+    // Even a claim whose reader has died may have reached the recipient.
+    const state = found.state === "queued" && found.claim ? "being delivered" : found.state;
+    if (state === "queued" || state === "withdrawn") return ledger.messages.update(found, { state: "withdrawn" });
+    throw new IntercomError("wrong_state", `${mailId(found.id)} can't be withdrawn: it is already ${state}.`, {
+      hint: "Send a correction instead.",
+    });
+  });
+  announce(context, message.sender);
+  return receiptOf(context, { message, duplicate: false });
+}
+
+export function assertMessageText(what: string, text: string, limit: number = LIMITS.messageBytes): void {
+  assertByteLimit(what, text, limit);
+  if (text.trim() === "") {
+    throw new IntercomError("invalid_input", `The ${what} is empty.`, {
+      hint: "Give its text, or `-` to read it from standard input.",
+    });
+  }
+}
+
+function assertMayAnswer({ ledger, party }: Context, { id, sender, recipient, state }: Message): void {
+  if (recipient !== party && !(party === USER && recipient === COORDINATOR)) {
+    throw new IntercomError("not_allowed", `${mailId(id)} was sent to ${nameOfParty(ledger, recipient)}.`, {
+      hint: "Only its recipient can reply to a message.",
+    });
+  }
+  if (sender === INTERCOM || state === "withdrawn") {
+    const why = state === "withdrawn" ? "was withdrawn" : "came from Intercom itself";
+    throw new IntercomError("wrong_state", `${mailId(id)} ${why}, so nobody would read a reply.`, {
+      hint: "Use `intercom send` to reach someone, or `intercom handoff` to answer a handoff request.",
+    });
+  }
+}
+
+function receiptOf({ ledger }: TeamScope, { message, duplicate }: Posted): Receipt {
+  return { id: mailId(message.id), to: nameOfParty(ledger, message.recipient), state: message.state, duplicate };
+}
+
+function keyReused({ id, key }: Message): IntercomError {
+  return new IntercomError(
+    "invalid_input",
+    `The key "${key}" was already used for ${mailId(id)}, which has another text.`,
+    {
+      hint: "A key makes a repeat of the same message safe. Give a new message a new key.",
+    },
+  );
+}

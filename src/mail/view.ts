@@ -1,0 +1,54 @@
+import { IntercomError } from "../base/errors.ts";
+import { shorten } from "../base/text.ts";
+import type { Message, MessageKind, MessageState } from "../ledger/messages.ts";
+import type { ReportStatus } from "../ledger/workers.ts";
+import { nameOfParty } from "../team/names.ts";
+import type { TeamScope } from "../team/scope.ts";
+
+/** A message as users see it. */
+export interface Mail {
+  readonly id: string;
+  /** A worker's name, `coordinator`, `user` or `intercom`. */
+  readonly from: string;
+  readonly to: string;
+  readonly kind: MessageKind;
+  readonly text: string;
+  readonly state: MessageState;
+  readonly sentAt: string;
+  readonly ageMs: number;
+  /** The worker that a notice concerns. */
+  readonly about?: string;
+  /** A report's status. */
+  readonly status?: ReportStatus;
+  /** The message that an answer is for. */
+  readonly replyTo?: string;
+}
+
+export function viewMail({ ledger, runtime }: TeamScope, message: Message): Mail {
+  return {
+    id: mailId(message.id),
+    from: nameOfParty(ledger, message.sender),
+    to: nameOfParty(ledger, message.recipient),
+    kind: message.kind,
+    text: message.text,
+    state: message.state,
+    sentAt: new Date(message.sentMs).toISOString(),
+    ageMs: Math.max(0, runtime.now() - message.sentMs),
+    ...(message.about !== null && { about: nameOfParty(ledger, message.about) }),
+    ...(message.status !== null && { status: message.status }),
+    ...(message.replyTo !== null && { replyTo: mailId(message.replyTo) }),
+  };
+}
+
+export function mailId(id: number): string {
+  return `m${id}`;
+}
+
+export function requireMessage({ ledger, team }: TeamScope, id: string): Message {
+  const number = /^m?(\d{1,15})$/.exec(id)?.[1];
+  const message = number === undefined ? undefined : ledger.messages.find(Number(number));
+  if (message?.teamId === team.id) return message;
+  throw new IntercomError("not_found", `The team at ${team.root} has no message "${shorten(id, 40)}".`, {
+    hint: "Ids look like m12. `intercom history` lists recent messages.",
+  });
+}

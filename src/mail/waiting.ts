@@ -1,0 +1,51 @@
+import { Bell } from "../base/wait.ts";
+import type { Party } from "../ledger/messages.ts";
+import type { Context } from "../team/context.ts";
+import { partyTopic, teamTopic } from "../team/scope.ts";
+
+/** A lost signal delays a waiter by at most this. */
+export const REREAD_MS = 2000;
+
+export interface Waiting {
+  /** Whose signals wake it. */
+  readonly parties: readonly Party[] | "everyone";
+  /** Also wake on core's events, which `session.watch` then shows. */
+  readonly watchCore?: boolean;
+  /** Undefined waits for ever. */
+  readonly timeoutMs: number | undefined;
+  /** For a wait on something that sends no signal. */
+  readonly rereadMs?: number;
+}
+
+/**
+ * Looks again at each signal until `look` gives something. Undefined means that the time ran out.
+ * The operation's connection to core is closed while it sleeps.
+ */
+export async function waitFor<T>(
+  context: Context,
+  { parties, watchCore, rereadMs = REREAD_MS, timeoutMs = Number.POSITIVE_INFINITY }: Waiting,
+  look: () => T | undefined | Promise<T | undefined>,
+): Promise<T | undefined> {
+  const { team, link, session, signal } = context;
+  const deadline = performance.now() + timeoutMs;
+  const bell = new Bell();
+  const topics = parties === "everyone" ? [teamTopic(team)] : parties.map((party) => partyTopic(team, party));
+  const events = watchCore ? session.watch.listen(bell.ring) : undefined;
+  const signals = await link.listen(topics, bell.ring);
+  try {
+    for (;;) {
+      const found = await look();
+      const left = deadline - performance.now();
+      if (found !== undefined || left <= 0) return found;
+      context.disconnect();
+      await bell.wait(Math.min(left, rereadMs), signal);
+    }
+  } finally {
+    signals.close();
+    events?.close();
+  }
+}
+
+export function toMs(seconds: number | undefined): number | undefined {
+  return seconds === undefined ? undefined : seconds * 1000;
+}
