@@ -1,0 +1,51 @@
+import type { Terminal } from "../core-client/terminal.ts";
+import type { OwnedRecord, Stage } from "../ledger/records.ts";
+import type { Worker, WorkerKind } from "../ledger/workers.ts";
+import { addressOf } from "../lifecycle/fate.ts";
+import { clearKeep } from "../lifecycle/open.ts";
+import { waitFor } from "../mail/waiting.ts";
+import type { Context } from "../team/context.ts";
+import { findTerminal } from "../team/terminals.ts";
+import { workerOf } from "./handoff.ts";
+import { screenTail } from "./screen.ts";
+import { type Evidence, type State, stateOf } from "./state.ts";
+
+const ARRIVAL_WAIT_MS = 10_000;
+
+export interface Started {
+  readonly id: string;
+  readonly name: string;
+  readonly agent: WorkerKind;
+  readonly terminal: string;
+  readonly stage: Stage;
+  readonly cwd: string;
+  readonly state: State;
+  readonly detail: string | null;
+  /** The end of its screen, if it has exited, waits for a person, or is slow to start. */
+  readonly screen?: string;
+}
+
+/** Gives an agent a moment to come up, so that a trust dialog or a failed launch is told at once. */
+export async function awaitArrival(context: Context, record: OwnedRecord): Promise<Started> {
+  const { runtime, session, team } = context;
+  const terminal = addressOf(record);
+  const worker = workerOf(context, record);
+  const evidenceOf = (found: Terminal | undefined): Evidence =>
+    stateOf(runtime, workerOf(context, record), record, new Map(found && [[terminal, found]]));
+  if (worker.agent !== "command") {
+    await waitFor(context, { parties: [worker.id], watchCore: true, timeoutMs: ARRIVAL_WAIT_MS }, () => {
+      const found = session.watch.terminalsOf(team.coreId)?.get(terminal);
+      return hasArrived(workerOf(context, record), found && evidenceOf(found).state) || undefined;
+    });
+    await clearKeep(context, record);
+  }
+  const { state, detail } = evidenceOf(await findTerminal(await context.core(), terminal));
+  const { id, name, agent, cwd } = worker;
+  const needsLook = state === "blocked" || state === "exited" || state === "starting";
+  const started = { id, name, agent, terminal, stage: record.stage, cwd, state, detail };
+  return needsLook ? { ...started, screen: await screenTail(context, record) } : started;
+}
+
+function hasArrived(worker: Worker, state: State | undefined): boolean {
+  return worker.process !== null || state === "blocked" || state === "exited" || state === "lost";
+}

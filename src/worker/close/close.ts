@@ -1,0 +1,159 @@
+import { IntercomError } from "../../base/errors.ts";
+import { ifLedgerAllows } from "../../ledger/faults.ts";
+import { newHold } from "../../ledger/holds.ts";
+import { COORDINATOR } from "../../ledger/messages.ts";
+import type { CloseOptions, OwnedRecord } from "../../ledger/records.ts";
+import type { Worker } from "../../ledger/workers.ts";
+import { type Closed, closeOwned, reopeningOnRefusal } from "../../lifecycle/close.ts";
+import { assertNotFenced, withSlot } from "../../lifecycle/fence.ts";
+import { observeClosable } from "../../lifecycle/observe.ts";
+import { notifyCoordinator } from "../../mail/post.ts";
+import type { Context } from "../../team/context.ts";
+import { announce } from "../../team/scope.ts";
+import { saveLastScreen, workerOf } from "../handoff.ts";
+import { hostOf } from "../hosts/hosts.ts";
+import { type HandoffView, viewHandoff } from "../show.ts";
+import { slotOf } from "../start.ts";
+import { type Proof, StaleHandoff, type Survivor, WorkerGuard } from "./guard.ts";
+import { assertIdentity } from "./identity.ts";
+import { HandoffRequest } from "./request.ts";
+
+export const DEFAULT_TIMEOUT_S = 120;
+
+export interface WorkerCloseOptions extends CloseOptions {
+  readonly timeoutMs: number;
+}
+
+export interface ClosedWorker extends Omit<Closed, "terminal"> {
+  readonly id: string;
+  readonly name: string;
+  readonly terminal: string | null;
+  readonly stage: "closed";
+  readonly handoff: HandoffView | null;
+  /** The proofs that were made, and no others. */
+  readonly proofs: readonly Proof[];
+  /** What its host could not prove. */
+  readonly unproven: readonly string[];
+  /** Its subprocesses that still run. */
+  readonly survivors: readonly Survivor[];
+  /** Messages that it never read. A resume gives them to it. */
+  readonly unread: number;
+}
+
+/** Closes a worker once its handoff is saved. One that is already closed is left as it is. */
+export function closeWorker(context: Context, worker: Worker, options: WorkerCloseOptions): Promise<ClosedWorker> {
+  return withSlot(context, slotOf(worker), async (record) => {
+    // The name may have passed to a new worker while this waited for the lock.
+    if (record?.workerId !== worker.id) return alreadyClosed(context, worker);
+    assertNotFenced(record);
+    return closeRun(context, record, options);
+  });
+}
+
+/** The caller holds the slot's lock and has passed any fence. */
+export async function closeRun(
+  context: Context,
+  record: OwnedRecord,
+  options: WorkerCloseOptions,
+): Promise<ClosedWorker> {
+  assertSupported(context);
+  const { ledger, team } = context;
+  const worker = workerOf(context, record);
+  const guard = new WorkerGuard(context, record, options.noHandoff);
+  const closed = await reopeningOnRefusal(context, record, () => stopAfterHandoff(context, record, guard, options));
+  ifLedgerAllows(() => {
+    ledger.messages.withdrawKind(worker.id, team.id, "handoff_request");
+    if (context.party !== COORDINATOR)
+      notifyCoordinator(context, { about: worker.id, text: `${worker.name} was closed by the user.` });
+  });
+  const unproven = worker.agent === "command" || !closed.stopped ? [] : hostOf(worker.agent).unproven;
+  return { ...summaryOf(context, worker), ...closed, proofs: guard.proofs, unproven, survivors: guard.survivors };
+}
+
+export function assertSupported({ runtime }: Context): void {
+  if (runtime.platform !== "win32") return;
+  throw new IntercomError(
+    "unsupported_platform",
+    "Intercom can't prove a worker's identity on Windows, so it won't close one.",
+    {
+      hint: "Ask the worker for its handoff and close its tab yourself, or run the team under WSL.",
+    },
+  );
+}
+
+async function stopAfterHandoff(
+  context: Context,
+  record: OwnedRecord,
+  guard: WorkerGuard,
+  options: WorkerCloseOptions,
+): Promise<Closed> {
+  const { timeoutMs, ...closeOptions } = options;
+  const { ledger, runtime } = context;
+  const stop = (): Promise<Closed> => closeOwned(context, ledger.records.reread(record), closeOptions, guard);
+  // First, so that a handoff is not spent on a close that will be refused.
+  const { fate } = await observeClosable(context, record, closeOptions);
+  if (fate.kind !== "running") return stop();
+  const worker = workerOf(context, record);
+  assertIdentity(context, worker, record);
+
+  const request = new HandoffRequest(context, worker, record, fate.terminal);
+  ledger.workers.update(worker, { closer: newHold(runtime), leaseUntilMs: null });
+  try {
+    if (!options.noHandoff) return await stopOnceSettled(context, request, stop, timeoutMs);
+    await saveLastScreen(context, record);
+    return await stop();
+  } catch (error) {
+    ifLedgerAllows(() => {
+      if (ledger.records.reread(record).killSent) return;
+      ledger.workers.update(worker, { leaseUntilMs: null });
+      request.callOff();
+    });
+    throw error;
+  } finally {
+    ifLedgerAllows(() => ledger.workers.update(worker, { closer: null }));
+    announce(context, worker.id);
+  }
+}
+
+async function stopOnceSettled(
+  context: Context,
+  request: HandoffRequest,
+  stop: () => Promise<Closed>,
+  timeoutMs: number,
+): Promise<Closed> {
+  const deadline = performance.now() + timeoutMs;
+  for (;;) {
+    await request.wait(deadline - performance.now());
+    context.disconnect();
+    try {
+      return await stop();
+    } catch (error) {
+      if (!(error instanceof StaleHandoff)) throw error;
+      if (performance.now() >= deadline) throw request.timedOut();
+      request.terminal = error.terminal;
+    }
+  }
+}
+
+function alreadyClosed(context: Context, worker: Worker): ClosedWorker {
+  const terminal = context.ledger.records.latestOf(worker.id)?.terminal?.address ?? null;
+  const nothing = { waived: [], proofs: [], unproven: [], survivors: [] };
+  return {
+    ...summaryOf(context, worker),
+    ...nothing,
+    terminal,
+    stopped: false,
+    pane: "already_gone",
+    note: "It was already closed.",
+  };
+}
+
+function summaryOf(
+  context: Context,
+  { id, name }: Worker,
+): Pick<ClosedWorker, "id" | "name" | "stage" | "handoff" | "unread"> {
+  const { ledger, team } = context;
+  const handoff = ledger.handoffs.latestOf(id);
+  const unread = ledger.messages.queuedFor(team.id, id).length;
+  return { id, name, stage: "closed", handoff: handoff ? viewHandoff(context, handoff) : null, unread };
+}

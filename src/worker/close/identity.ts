@@ -1,0 +1,28 @@
+import { IntercomError } from "../../base/errors.ts";
+import type { OwnedRecord } from "../../ledger/records.ts";
+import type { Worker } from "../../ledger/workers.ts";
+import { describe } from "../../lifecycle/fate.ts";
+import { giveUpHint } from "../../lifecycle/observe.ts";
+import type { TeamScope } from "../../team/scope.ts";
+import { hostOf } from "../hosts/hosts.ts";
+import { checkTranscript } from "../transcript.ts";
+
+/**
+ * Refuses a running worker that can't be proven to be the one that was started, and returns whether its transcript
+ * exists. The process's start time is checked with the terminal.
+ */
+export function assertIdentity({ ledger }: TeamScope, worker: Worker, record: OwnedRecord): boolean {
+  const refuse = (why: string): IntercomError =>
+    new IntercomError("identity_changed", `Not closed: ${why}.`, { hint: giveUpHint(record) });
+  if (record.process === null)
+    throw refuse(`the process of ${describe(record)} could not be identified when it started`);
+  const { agent, transcript, conversation } = worker;
+  if (agent === "command" || transcript === null || conversation === null) return false;
+
+  const check = checkTranscript(hostOf(agent), transcript, conversation);
+  const subject = `the transcript of ${describe(record)}, ${transcript},`;
+  if (check.kind === "other") throw refuse(`${subject} ${check.why}`);
+  if (check.kind === "absent" && worker.transcriptSeen) throw refuse(`${subject} is gone`);
+  if (check.kind === "ours" && !worker.transcriptSeen) ledger.workers.update(worker, { transcriptSeen: true });
+  return check.kind === "ours";
+}

@@ -1,0 +1,38 @@
+import type { Terminal } from "../../core-client/terminal.ts";
+import type { Handoff } from "../../ledger/handoffs.ts";
+import type { OwnedRecord } from "../../ledger/records.ts";
+import type { TeamScope } from "../../team/scope.ts";
+import { workerOf } from "../handoff.ts";
+import { hostOf } from "../hosts/hosts.ts";
+import { entriesSince } from "../transcript.ts";
+import { assertIdentity } from "./identity.ts";
+
+/** How long after its run an agent may still be writing its transcript. */
+const TRANSCRIPT_LAG_MS = 3000;
+
+/** `needed`: the worker has no handoff that could settle a close. */
+export type Settlement =
+  | { readonly kind: "needed" }
+  | { readonly kind: "pending"; readonly awaiting: string }
+  | { readonly kind: "settled"; readonly handoff: Handoff };
+
+/** How far a running worker has come towards a close that loses nothing. */
+export function settlementOf(scope: TeamScope, record: OwnedRecord, terminal: Terminal): Settlement {
+  const worker = workerOf(scope, record);
+  const handoff = scope.ledger.handoffs.freshOf(worker);
+  if (handoff === undefined) return { kind: "needed" };
+  const busy = terminal.status?.state === "working" || terminal.status?.state === "blocked";
+  const atWork: Settlement = { kind: "pending", awaiting: "has saved its handoff, but is still at work" };
+  if (worker.agent === "command") return busy ? atWork : { kind: "settled", handoff };
+
+  const { transcript } = worker;
+  const entries =
+    assertIdentity(scope, worker, record) && transcript ? entriesSince(transcript, handoff.transcriptOffset) : [];
+  const { resultSaved, runEnded = worker.activity === "idle" } = hostOf(worker.agent).progressOf(entries, handoff.id);
+  if (resultSaved) return runEnded && !busy ? { kind: "settled", handoff } : atWork;
+  const quietSince = Math.max(handoff.savedMs, worker.activityMs ?? 0);
+  const neverComing = worker.activity === "idle" && !busy && scope.runtime.now() - quietSince > TRANSCRIPT_LAG_MS;
+  return neverComing
+    ? { kind: "needed" }
+    : { kind: "pending", awaiting: "has saved its handoff, but the call's result is not in its transcript" };
+}

@@ -1,0 +1,60 @@
+import { newId } from "../base/ids.ts";
+import { LIMITS } from "../base/limits.ts";
+import { shorten } from "../base/text.ts";
+import type { Handoff } from "../ledger/handoffs.ts";
+import type { OwnedRecord } from "../ledger/records.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { assertMessageText } from "../mail/send.ts";
+import type { Context } from "../team/context.ts";
+import { announce, type TeamScope } from "../team/scope.ts";
+import { readScreen } from "./screen.ts";
+import { transcriptSize } from "./transcript.ts";
+
+/** No character takes more than four bytes. */
+const SCREEN_CHARACTERS = LIMITS.handoffBytes / 4;
+
+/** Saves the worker's own summary, on disk before this returns. It stands until the worker's next input. */
+export async function saveHandoff(context: Context, worker: Worker, summary: string): Promise<Handoff> {
+  assertMessageText("handoff", summary, LIMITS.handoffBytes);
+  return save(context, worker, summary, false);
+}
+
+/** Saves the last screen in place of the worker's own words. */
+export async function saveLastScreen(context: Context, record: OwnedRecord): Promise<Handoff> {
+  const screen = await readScreen(context, record);
+  const summary = screen === undefined ? "(Its screen was no longer available.)" : screen || "(Its screen was empty.)";
+  return save(context, workerOf(context, record), shorten(summary, SCREEN_CHARACTERS), true);
+}
+
+/** For a worker that has ended: a handoff that still stands is better than its screen. */
+export async function saveLastScreenIfNeeded(context: Context, record: OwnedRecord): Promise<Handoff> {
+  const worker = workerOf(context, record);
+  const latest = context.ledger.handoffs.latestOf(worker.id);
+  return latest?.recordId === record.id && latest.epoch === worker.epoch ? latest : saveLastScreen(context, record);
+}
+
+/** The record's worker, as it stands now. */
+export function workerOf({ ledger }: TeamScope, record: OwnedRecord): Worker {
+  const worker = record.workerId === null ? undefined : ledger.workers.find(record.workerId);
+  if (worker === undefined) throw new Error(`Record ${record.id} has no worker.`);
+  return worker;
+}
+
+/** The epoch is the one in which the summary was written: input that comes while it is being saved voids it. */
+async function save(context: Context, worker: Worker, summary: string, mechanical: boolean): Promise<Handoff> {
+  const { ledger, runtime } = context;
+  const handoff: Handoff = {
+    id: newId("h"),
+    workerId: worker.id,
+    recordId: ledger.records.latestOf(worker.id)?.id ?? null,
+    epoch: worker.epoch,
+    mechanical,
+    transcriptOffset: transcriptSize(worker.transcript),
+    savedMs: runtime.now(),
+    git: null,
+    summary,
+  };
+  ledger.durably(() => ledger.handoffs.insert(handoff));
+  announce(context, worker.id);
+  return handoff;
+}

@@ -1,0 +1,164 @@
+import { closest } from "fastest-levenshtein";
+import { IntercomError } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
+import { LIMITS } from "../base/limits.ts";
+import { findProgram } from "../base/programs.ts";
+import { cleanLabel, shorten } from "../base/text.ts";
+import type { Agent } from "../config/agents.ts";
+import type { Config, Role } from "../config/config.ts";
+import { workerSlot } from "../ledger/records.ts";
+import type { Worker } from "../ledger/workers.ts";
+import type { Intent } from "../lifecycle/open.ts";
+import { assertMessageText } from "../mail/send.ts";
+import type { Context } from "../team/context.ts";
+import { cleanWorkerName, nameKey } from "../team/names.ts";
+import { realFolder } from "../team/root.ts";
+import { hostOf } from "./hosts/hosts.ts";
+
+const TASK_PREVIEW_CHARACTERS = 2000;
+
+export interface StartRequest {
+  readonly name: string;
+  readonly agent?: Agent | undefined;
+  readonly role?: string | undefined;
+  readonly model?: string | undefined;
+  readonly task?: string | undefined;
+  readonly cwd?: string | undefined;
+  /** Without `agent`, the program to run. With it, extra arguments. */
+  readonly argv?: readonly string[] | undefined;
+}
+
+export interface Plan {
+  readonly worker: Worker;
+  /** Its first mail: the role's instructions, then the task. */
+  readonly briefing: string | null;
+}
+
+/** Checks a request and fills it in from the configuration. It stores nothing. */
+export function planWorker(context: Context, request: StartRequest): Plan {
+  const { runtime, team, config } = context;
+  const { task, argv = [] } = request;
+  const name = cleanWorkerName(request.name);
+  if (task !== undefined) assertMessageText("task", task);
+  assertArguments(argv);
+  const role = request.role === undefined ? undefined : roleOf(config, request.role);
+  const agent = request.agent ?? (argv.length > 0 ? "command" : (role?.agent ?? config.agent));
+  const worker: Worker = {
+    ...blankWorker(context, name),
+    agent,
+    role: request.role ?? null,
+    model: modelOf(config, agent, role, request.model),
+    cwd: request.cwd === undefined ? team.root : realFolder(runtime, request.cwd, "working folder"),
+    conversation: agent === "command" ? null : hostOf(agent).newConversation(),
+    task: task === undefined ? null : shorten(task, TASK_PREVIEW_CHARACTERS),
+    args: argv,
+  };
+  return { worker, briefing: [role?.instructions, task].filter(Boolean).join("\n\n") || null };
+}
+
+/** A command worker at the team's root that has never run. */
+export function blankWorker({ runtime, team }: Context, name: string): Worker {
+  return {
+    id: newId("w"),
+    teamId: team.id,
+    name,
+    nameKey: nameKey(name),
+    agent: "command",
+    role: null,
+    model: null,
+    cwd: team.root,
+    worktree: null,
+    imported: false,
+    forgotten: false,
+    createdMs: runtime.now(),
+    conversation: null,
+    transcript: null,
+    transcriptSeen: false,
+    earlier: [],
+    process: null,
+    epoch: 0,
+    activity: null,
+    activityMs: null,
+    closer: null,
+    leaseUntilMs: null,
+    task: null,
+    args: [],
+    report: null,
+  };
+}
+
+/** How to run the worker. `resumeFrom` is the transcript to reopen. */
+export function intentFor(context: Context, worker: Worker, resumeFrom: string | null): Intent {
+  const { runtime, config } = context;
+  const { id, name, cwd, agent, model, conversation } = worker;
+  const pane = { slot: workerSlot(worker.nameKey), workerId: id, title: name, placement: "tab", cwd } as const;
+  if (agent === "command") {
+    const [program = "", ...args] = worker.args;
+    return {
+      ...pane,
+      env: {},
+      argv: [requireProgram(context, program, cwd, "Check its spelling, or give its path."), ...args],
+    };
+  }
+  const role = worker.role === null ? undefined : config.roles[worker.role];
+  const args = [...config.agents[agent].args, ...(role && suits(config, role, agent) ? role.args : []), ...worker.args];
+  const launch = hostOf(agent).launch({ runtime, name, cwd, model, conversation, resumeFrom, args });
+  const fix = `Install it, choose another with --agent, or set agents.${agent}.program in your configuration.`;
+  return {
+    ...pane,
+    env: launch.env,
+    argv: [requireProgram(context, config.agents[agent].program ?? agent, runtime.cwd, fix), ...launch.args],
+  };
+}
+
+/** Where no role is configured, a role is only a label. */
+function roleOf({ roles }: Config, name: string): Role | undefined {
+  cleanLabel("role", name, LIMITS.nameCharacters);
+  const known = Object.keys(roles);
+  if (roles[name] || known.length === 0) return roles[name];
+  throw new IntercomError("invalid_input", `There is no role "${name}".`, {
+    hint: `Did you mean "${closest(name, known)}"? The roles are: ${known.join(", ")}.`,
+  });
+}
+
+function modelOf(
+  config: Config,
+  agent: Worker["agent"],
+  role: Role | undefined,
+  asked: string | undefined,
+): string | null {
+  if (
+    asked !== undefined &&
+    (agent === "command" || cleanLabel("model", asked, LIMITS.titleCharacters).startsWith("-"))
+  ) {
+    const message = agent === "command" ? "A command worker takes no model." : `"${asked}" is a flag, not a model.`;
+    throw new IntercomError("invalid_input", message, { hint: "Give --model a model's name, together with an agent." });
+  }
+  if (agent === "command") return null;
+  return (
+    asked?.trim() ?? (role && suits(config, role, agent) ? role.model : undefined) ?? config.agents[agent].model ?? null
+  );
+}
+
+/** A role's model and arguments make sense only to the agent that they were written for. */
+function suits(config: Config, role: Role, agent: Agent): boolean {
+  return (role.agent ?? config.agent) === agent;
+}
+
+function assertArguments(argv: readonly string[]): void {
+  if (!argv.some((argument) => argument.includes("\0"))) return;
+  throw new IntercomError("invalid_input", "An argument holds a NUL character.", {
+    hint: "No program can take one: remove it.",
+  });
+}
+
+/** A relative path is tried from the caller's folder, as a shell would, and then from the worker's. */
+function requireProgram({ runtime }: Context, program: string, cwd: string, hint: string): string {
+  const path = findProgram(runtime, program) ?? findProgram(runtime, program, cwd);
+  if (path) return path;
+  throw new IntercomError(
+    "program_not_found",
+    `The program "${shorten(program, 200)}" was not found, or can't be run.`,
+    { hint },
+  );
+}

@@ -1,0 +1,105 @@
+import { hasCode, IntercomError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { cleanLabel, shorten } from "../base/text.ts";
+import { isAddress } from "../core-client/terminal.ts";
+import { renameTab } from "../doc-adapter/edits.ts";
+import { locate } from "../doc-adapter/locate.ts";
+import { sameTerminal, type TerminalRef } from "../ledger/teams.ts";
+import { addressOf } from "../lifecycle/fate.ts";
+import { editLayout } from "../lifecycle/layout.ts";
+import type { Context } from "../team/context.ts";
+import { findWorker, liveNames, requireWorker } from "../team/names.ts";
+import { claimSeat } from "../team/seat.ts";
+import { findTerminal, refOf } from "../team/terminals.ts";
+import { requireRunning } from "./screen.ts";
+
+export interface RenameRequest {
+  /** A worker, or its terminal. With `unmanaged`, the exact address of a terminal that Intercom didn't start. */
+  readonly target: string;
+  readonly title: string;
+  readonly unmanaged?: boolean | undefined;
+}
+
+export interface Renamed {
+  readonly terminal: string;
+  readonly title: string;
+  readonly previous: string;
+  /** False if the tab already had that title. */
+  readonly written: boolean;
+}
+
+/** Renames the tab that holds the target, unless that would also name someone else's. */
+export async function renameWorkerTab(
+  context: Context,
+  { target, title: text, unmanaged }: RenameRequest,
+): Promise<Renamed> {
+  const title = cleanLabel("title", text, LIMITS.titleCharacters);
+  const terminal =
+    unmanaged && isAddress(target) ? await unmanagedTerminal(context, target) : await workerTerminal(context, target);
+  await claimSeat(context);
+  let previous: string | undefined;
+  try {
+    const { written } = await editLayout(context, await context.core(), (document) => {
+      const { tabName, tabTerminals } = locate(document, terminal);
+      previous ??= tabName;
+      assertUnshared(context, terminal, tabTerminals);
+      return renameTab(document, terminal, title);
+    });
+    return { terminal, title, previous: previous ?? "", written };
+  } catch (error) {
+    if (!hasCode(error, "outcome_unknown")) throw error;
+    throw error.with({ hint: "Give the same command again: it reads the layout first, and writes only if it must." });
+  }
+}
+
+async function workerTerminal(context: Context, target: string): Promise<string> {
+  const { ledger, team } = context;
+  const byAddress = (): string => {
+    const workerId = ledger.records.openAt(target, team.coreId).find(({ teamId }) => teamId === team.id)?.workerId;
+    if (workerId) return workerId;
+    throw new IntercomError("not_allowed", `${target} is not the terminal of one of this team's workers.`, {
+      hint: `${liveNames(context).hint} For a worker that was started by hand, add --unmanaged.`,
+    });
+  };
+  const worker = findWorker(context, target) ?? requireWorker(context, isAddress(target) ? byAddress() : target);
+  return addressOf(await requireRunning(context, worker));
+}
+
+async function unmanagedTerminal(context: Context, address: string): Promise<string> {
+  const { ledger, team } = context;
+  const terminal = await findTerminal(await context.core(), address);
+  if (terminal?.state !== "live") {
+    throw new IntercomError("not_found", `There is no live terminal ${shorten(address, 40)}.`, {
+      hint: "`intercom layout` shows the terminal in each tab.",
+    });
+  }
+  const isIt = (ref: TerminalRef | null): boolean => sameTerminal(ref, refOf(terminal));
+  const owner = ledger.records.openAt(address, team.coreId).find((record) => isIt(record.terminal));
+  const foreign = owner
+    ? owner.teamId !== team.id
+    : ledger.teams.onCore(team.coreId).some(({ id, seat }) => id !== team.id && isIt(seat));
+  if (!foreign) return address;
+  throw new IntercomError("not_allowed", `${address} belongs to another team.`, {
+    hint: "Name that team with --root.",
+  });
+}
+
+/** Addresses alone decide here: wrongly refusing a rename costs little, and wrongly making one names someone's tab. */
+function assertUnshared({ ledger, team, caller }: Context, terminal: string, tabTerminals: readonly string[]): void {
+  const teams = ledger.teams.onCore(team.coreId);
+  const occupant = (address: string): string | undefined => {
+    if (teams.some(({ id, seat }) => seat?.address === address && (id === team.id || address !== terminal)))
+      return "a coordinator";
+    if (address === caller.terminal?.address) return "the terminal that this command runs in";
+    const worker =
+      address === terminal ? undefined : ledger.records.openAt(address, team.coreId).find(({ workerId }) => workerId);
+    return worker && `the worker ${worker.title}`;
+  };
+  for (const address of tabTerminals) {
+    const who = occupant(address);
+    if (who === undefined) continue;
+    throw new IntercomError("shared_tab", `Not renamed: the tab of ${terminal} holds ${who} (${address}).`, {
+      hint: "Intercom names only a worker's own tab. Rename this one in herdr-app if you mean to.",
+    });
+  }
+}

@@ -1,0 +1,127 @@
+import { IntercomError } from "../base/errors.ts";
+import { readInventory } from "../core-client/inventory.ts";
+import { mayLive } from "../ledger/conversations.ts";
+import { INTERCOM } from "../ledger/messages.ts";
+import type { OwnedRecord } from "../ledger/records.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { closeOwned } from "../lifecycle/close.ts";
+import { describe, fateIn } from "../lifecycle/fate.ts";
+import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
+import { continueOpen, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
+import { store } from "../mail/post.ts";
+import type { Context } from "../team/context.ts";
+import { realFolder } from "../team/root.ts";
+import { claimSeat, requireTerminal } from "../team/seat.ts";
+import { awaitArrival, type Started } from "./arrival.ts";
+import { WorkerGuard } from "./close/guard.ts";
+import { hostOf } from "./hosts/hosts.ts";
+import { intentFor } from "./plan.ts";
+import { assertRoom, retireOrRefuse, slotOf } from "./start.ts";
+import { stateOf } from "./state.ts";
+import { checkTranscript } from "./transcript.ts";
+
+export interface Resumed extends Started {
+  /** False for a command worker, and for an agent that never had a conversation to reopen. */
+  readonly conversationReopened: boolean;
+  /** What was left of its old terminal. */
+  readonly note: string | null;
+}
+
+/** Runs a closed, exited or lost worker again, in its own conversation, with its handoff and its unread mail. */
+export async function resumeWorker(context: Context, named: Worker): Promise<Resumed> {
+  const { ledger, runtime } = context;
+  const caller = requireTerminal(context, "resume a worker");
+  await claimSeat(context);
+  return withSlot(context, slotOf(named), async (existing) => {
+    const worker = ledger.workers.reread(named);
+    if (existing) assertNotFenced(existing);
+    const own = existing?.workerId === worker.id ? existing : undefined;
+    if (own?.stage === "attach_pending") {
+      const started = await awaitArrival(context, await continueOpen(context, own, caller));
+      return { ...started, conversationReopened: worker.transcriptSeen, note: null };
+    }
+    if (own) await assertEnded(context, own);
+    assertNobodyHolds(context, worker);
+    realFolder(runtime, worker.cwd, `folder of ${worker.name},`);
+    const transcript = transcriptToReopen(worker);
+    const intent = intentFor(context, worker, transcript);
+    await preflight(context, intent, caller);
+
+    const note = own ? await clearAway(context, own) : null;
+    if (existing && !own) await retireOrRefuse(context, existing);
+    const record = ledger.durably(() => {
+      assertRoom(context);
+      prepareNewRun(context, worker, transcript !== null);
+      return saveIntent(context, intent, caller);
+    });
+    const started = await awaitArrival(context, await openOwned(context, record));
+    return { ...started, conversationReopened: transcript !== null, note };
+  });
+}
+
+/** The open workers that a reboot, or the loss of core's terminals, has ended. */
+export async function lostWorkers(context: Context): Promise<Worker[]> {
+  const { ledger, runtime, team } = context;
+  const { terminals } = await readInventory(await context.core());
+  return ledger.workers
+    .open(team.id)
+    .filter((worker) => stateOf(runtime, worker, ledger.records.latestOf(worker.id), terminals).state === "lost");
+}
+
+async function assertEnded(context: Context, record: OwnedRecord): Promise<void> {
+  if (fateIn(await readInventory(await context.core()), record).kind !== "running") return;
+  throw new IntercomError("wrong_state", `${describe(record)} is already running.`, {
+    hint: "Send it a message instead.",
+  });
+}
+
+/** Saves the old run's last screen and removes its dead pane. */
+async function clearAway(context: Context, record: OwnedRecord): Promise<string | null> {
+  const options = { noHandoff: false, ignore: [] };
+  return (await closeOwned(context, record, options, new WorkerGuard(context, record, false))).note;
+}
+
+/** Two agents that append to one transcript would corrupt it, and not every host prevents that. */
+function assertNobodyHolds({ ledger, runtime }: Context, worker: Worker): void {
+  const others = worker.conversation === null ? [] : ledger.conversations.holdersOf(worker.conversation);
+  const holder = [worker.process, ledger.records.latestOf(worker.id)?.process, ...others].find(
+    (process) => process && mayLive(runtime, process),
+  );
+  if (!holder) return;
+  throw new IntercomError("busy", `Process ${holder.pid} still holds the conversation of ${worker.name}.`, {
+    hint: "End that process, then resume again.",
+  });
+}
+
+function transcriptToReopen({ name, agent, transcript, conversation, transcriptSeen }: Worker): string | null {
+  if (agent === "command" || transcript === null || conversation === null) return null;
+  const check = checkTranscript(hostOf(agent), transcript, conversation);
+  if (check.kind === "ours") return transcript;
+  if (check.kind === "absent" && !transcriptSeen) return null;
+  const why = check.kind === "other" ? check.why : "is gone";
+  throw new IntercomError("identity_changed", `Not resumed: the transcript of ${name}, ${transcript}, ${why}.`, {
+    hint: "Restore the file, or start a new worker and give it the handoff from `intercom worker show`.",
+  });
+}
+
+function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean): void {
+  const { ledger, team } = context;
+  const cleared = { process: null, activity: null, activityMs: null, closer: null, leaseUntilMs: null };
+  ledger.workers.update(worker, { ...cleared, transcriptSeen, imported: false, forgotten: false });
+  ledger.workers.raiseEpoch(worker.id);
+  ledger.messages.withdrawKind(worker.id, team.id, "handoff_request");
+  ledger.messages.withdrawKind(worker.id, team.id, "handoff");
+  store(context, { sender: INTERCOM, recipient: worker.id, kind: "handoff", text: welcomeBack(context, worker) });
+}
+
+function welcomeBack({ ledger }: Context, worker: Worker): string {
+  const latest = ledger.handoffs.latestOf(worker.id);
+  const written = ledger.handoffs.latestWrittenBy(worker.id);
+  return [
+    "You have been resumed. Any earlier request to hand off and stop no longer stands.",
+    written && `Your last handoff:\n${written.summary}`,
+    latest?.mechanical && `You ended without a current handoff. Your last screen:\n${latest.summary}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}

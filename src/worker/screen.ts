@@ -1,0 +1,65 @@
+import { IntercomError } from "../base/errors.ts";
+import { shellWord, shorten } from "../base/text.ts";
+import { refusalKind } from "../core-client/connection.ts";
+import type { OwnedRecord } from "../ledger/records.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { addressOf, currentFate, describe } from "../lifecycle/fate.ts";
+import type { Context } from "../team/context.ts";
+
+const TAIL_LINES = 12;
+const TAIL_LINE_CHARACTERS = 200;
+
+/** The terminal's screen, with `lines` of history. Undefined if core no longer has this very terminal. */
+export async function readScreen(context: Context, record: OwnedRecord, lines = 0): Promise<string | undefined> {
+  const fate = record.terminal && (await currentFate(context, record));
+  if (fate?.kind !== "running" && fate?.kind !== "finished") return undefined;
+  try {
+    const { text } = await (await context.core()).query("terminal.read", { terminal: addressOf(record), lines });
+    return text.trimEnd();
+  } catch (error) {
+    if (refusalKind(error) === "not_found") return undefined;
+    throw error;
+  }
+}
+
+/** The last lines that hold anything: enough to see a dialog or an error. */
+export async function screenTail(context: Context, record: OwnedRecord): Promise<string> {
+  const lines = ((await readScreen(context, record)) ?? "").split("\n").filter((line) => line.trim() !== "");
+  return lines
+    .slice(-TAIL_LINES)
+    .map((line) => shorten(line.trimEnd(), TAIL_LINE_CHARACTERS))
+    .join("\n");
+}
+
+export async function readWorker(
+  context: Context,
+  worker: Worker,
+  lines: number,
+): Promise<{ terminal: string; text: string }> {
+  const record = context.ledger.records.latestOf(worker.id);
+  const text = record && (await readScreen(context, record, lines));
+  if (record && text !== undefined) return { terminal: addressOf(record), text };
+  throw new IntercomError("wrong_state", `Core no longer has the terminal of ${worker.name}.`, {
+    hint: `\`intercom worker show ${shellWord(worker.name)}\` has what was saved of it.`,
+  });
+}
+
+/** Presses the interrupt key. The outcome is core's word, and no more is claimed. */
+export async function interruptWorker(
+  context: Context,
+  worker: Worker,
+): Promise<{ terminal: string; key: string; outcome: string }> {
+  const record = await requireRunning(context, worker);
+  const terminal = addressOf(record);
+  return { terminal, ...(await (await context.core()).mutate("terminal.interrupt", { terminal })) };
+}
+
+/** The worker's record, once core has confirmed that its terminal still runs its program. */
+export async function requireRunning(context: Context, worker: Worker): Promise<OwnedRecord> {
+  const record = context.ledger.records.latestOf(worker.id);
+  const open = record?.terminal && record.stage !== "closed";
+  if (open && (await currentFate(context, record)).kind === "running") return record;
+  throw new IntercomError("wrong_state", `${open ? describe(record) : worker.name} is not running.`, {
+    hint: "`intercom status` shows its state.",
+  });
+}

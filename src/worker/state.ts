@@ -1,0 +1,75 @@
+import type { Runtime } from "../base/runtime.ts";
+import type { Terminal } from "../core-client/terminal.ts";
+import type { OwnedRecord } from "../ledger/records.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { fateOf } from "../lifecycle/fate.ts";
+import { identifySelf } from "../process/identity.ts";
+import type { Terminals } from "../team/shared-watch.ts";
+
+/** `blocked` means on a person, at a dialog. `lost` means ended by a reboot or by core, not by itself. */
+export type State = "starting" | "working" | "idle" | "blocked" | "exited" | "lost" | "closed" | "unknown";
+
+export interface Evidence {
+  readonly state: State;
+  /** When the evidence dates from, if that is known. */
+  readonly sinceMs: number | null;
+  readonly detail: string | null;
+  readonly exitCode?: number;
+}
+
+/** A worker's state, from evidence alone: silence is `unknown`. Without `terminals`, core is out of reach. */
+export function stateOf(
+  runtime: Runtime,
+  worker: Worker,
+  record: OwnedRecord | undefined,
+  terminals: Terminals | undefined,
+): Evidence {
+  if (record === undefined)
+    return { state: "closed", sinceMs: worker.createdMs, detail: worker.imported ? "imported" : null };
+  if (record.stage === "closed") {
+    return { state: "closed", sinceMs: record.closedMs, detail: record.ending === "abandoned" ? "abandoned" : null };
+  }
+  if (record.terminal === null) return { state: "starting", sinceMs: record.startedMs, detail: null };
+  if (terminals === undefined) return { state: "unknown", sinceMs: null, detail: "its core is out of reach" };
+
+  const fate = fateOf(record, terminals.get(record.terminal.address));
+  if (fate.kind === "running") return liveState(worker, record, fate.terminal);
+  if (fate.kind === "finished") return endedState(fate.terminal);
+  if (fate.kind === "replaced") return { state: "lost", sinceMs: null, detail: fate.why };
+  if (record.stage === "attach_pending") return { state: "starting", sinceMs: record.startedMs, detail: null };
+  const boot = record.process?.boot;
+  return boot && boot !== identifySelf(runtime).boot
+    ? { state: "lost", sinceMs: null, detail: "the machine has restarted" }
+    : { state: "exited", sinceMs: null, detail: "core no longer lists its terminal" };
+}
+
+function liveState(worker: Worker, record: OwnedRecord, { status, status_ms: sinceMs }: Terminal): Evidence {
+  const said = status?.msg || status?.title || null;
+  switch (status?.state) {
+    case "blocked":
+      return { state: "blocked", sinceMs, detail: [status.kind, said].filter(Boolean).join(": ") || null };
+    case "working":
+      return { state: "working", sinceMs, detail: said };
+    case "error":
+      return { state: "idle", sinceMs, detail: said ? `error: ${said}` : "error" };
+    case "idle":
+    case "done":
+      return { state: "idle", sinceMs, detail: null };
+  }
+  if (worker.activity) return { state: worker.activity, sinceMs: worker.activityMs, detail: null };
+  const { report } = worker;
+  if (report && report.atMs >= record.startedMs) {
+    return { state: report.status === "working" ? "working" : "idle", sinceMs: report.atMs, detail: "by its report" };
+  }
+  return worker.agent === "command"
+    ? { state: "unknown", sinceMs: record.startedMs, detail: "running, and has reported nothing" }
+    : { state: "starting", sinceMs: record.startedMs, detail: null };
+}
+
+function endedState({ reason, exit_code, signal, finished_ms: sinceMs }: Terminal): Evidence {
+  if (reason !== null && reason !== "exited" && reason !== "killed") {
+    return { state: "lost", sinceMs, detail: reason.replaceAll("_", " ") };
+  }
+  if (exit_code !== null) return { state: "exited", sinceMs, detail: `exit code ${exit_code}`, exitCode: exit_code };
+  return { state: "exited", sinceMs, detail: reason === "killed" ? "killed" : `signal ${signal ?? "unknown"}` };
+}
