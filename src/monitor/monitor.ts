@@ -1,0 +1,85 @@
+import { IntercomError } from "../base/errors.ts";
+import { cliScript } from "../base/package.ts";
+import { COORDINATOR } from "../ledger/messages.ts";
+import { MONITOR_SLOT, type OwnedRecord, type Placement, type Stage } from "../ledger/records.ts";
+import type { TerminalRef } from "../ledger/teams.ts";
+import { archive } from "../lifecycle/archive.ts";
+import { type Closed, closeOwned } from "../lifecycle/close.ts";
+import { addressOf } from "../lifecycle/fate.ts";
+import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
+import { hasPane } from "../lifecycle/layout.ts";
+import { continueOpen, type Intent, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
+import { assertNotClosing, fateForRetiring } from "../lifecycle/retire.ts";
+import type { Context } from "../team/context.ts";
+import { claimSeat, requireTerminal } from "../team/seat.ts";
+
+export const MONITOR_TITLE = "Intercom monitor";
+
+const SLOT = { slot: MONITOR_SLOT, subject: "The monitor" };
+
+export interface OpenedMonitor {
+  readonly terminal: string;
+  readonly stage: Stage;
+  readonly placement: Placement;
+  /** False if it was already open. */
+  readonly opened: boolean;
+}
+
+export interface ClosedMonitor extends Omit<Closed, "terminal"> {
+  /** Null if none was open. */
+  readonly terminal: string | null;
+}
+
+/** Opens the team's one monitor, or returns the one that is open. */
+export async function openMonitor(context: Context, placement: Placement | undefined): Promise<OpenedMonitor> {
+  const intent = intentFor(context, placement ?? context.config.monitor.placement);
+  const seat = await requireSeat(context, "open");
+  return withSlot(context, SLOT, async (existing) => {
+    if (existing) {
+      assertNotFenced(existing);
+      assertNotClosing(existing);
+      if ((await fateForRetiring(context, existing)).kind === "running") {
+        const whole = existing.stage === "submitted" && (await hasPane(context, addressOf(existing)));
+        return whole ? view(existing, false) : view(await continueOpen(context, existing, seat), true);
+      }
+    }
+    await preflight(context, intent, seat);
+    if (existing) archive(context, existing, "retired");
+    return view(await openOwned(context, saveIntent(context, intent, seat)), true);
+  });
+}
+
+export async function closeMonitor(context: Context, ignore: readonly string[]): Promise<ClosedMonitor> {
+  const none: ClosedMonitor = { terminal: null, stopped: false, pane: "already_gone", waived: [], note: null };
+  // Closing nothing must not found a team in this folder.
+  if (!context.ledger.teams.find(context.team.id)) return none;
+  await requireSeat(context, "close");
+  return withSlot(context, SLOT, async (record) => {
+    if (record === undefined) return none;
+    assertNotFenced(record);
+    return closeOwned(context, record, { noHandoff: false, ignore });
+  });
+}
+
+async function requireSeat(context: Context, verb: string): Promise<TerminalRef> {
+  const terminal = requireTerminal(context, `${verb} the monitor`);
+  await claimSeat(context);
+  if (context.party === COORDINATOR) return terminal;
+  const seat = context.ledger.teams.find(context.team.id)?.seat;
+  throw new IntercomError(
+    "not_allowed",
+    `Only the coordinator${seat ? `, in ${seat.address},` : ""} can ${verb} the monitor.`,
+    {
+      hint: "Give the command there, or lead the team from here with `intercom takeover`. `intercom monitor watch` shows it anywhere.",
+    },
+  );
+}
+
+function intentFor({ runtime, team }: Context, placement: Placement): Intent {
+  const argv = [runtime.execPath, cliScript(), "monitor", "watch", "--root", team.root];
+  return { slot: MONITOR_SLOT, workerId: null, title: MONITOR_TITLE, placement, cwd: team.root, env: {}, argv };
+}
+
+function view(record: OwnedRecord, opened: boolean): OpenedMonitor {
+  return { terminal: addressOf(record), stage: record.stage, placement: record.placement, opened };
+}

@@ -1,0 +1,80 @@
+import { hasCode } from "../base/errors.ts";
+import type { Terminal } from "../core-client/terminal.ts";
+import { COORDINATOR, INTERCOM } from "../ledger/messages.ts";
+import type { OwnedRecord } from "../ledger/records.ts";
+import { addressOf, describe, fateOf } from "../lifecycle/fate.ts";
+import { notifyCoordinator } from "../mail/post.ts";
+import type { Context } from "../team/context.ts";
+import { findTerminal } from "../team/terminals.ts";
+import { workerOf } from "../worker/handoff.ts";
+import { screenTail } from "../worker/screen.ts";
+import { stateOf } from "../worker/state.ts";
+
+/**
+ * Turns what core's events show into mail for the coordinator: a worker that is blocked, has failed or has died.
+ * There is no daemon, so whoever waits for news calls this while listening to `session.watch`. Each thing is told
+ * once, however many notice it. Status flips are never news.
+ */
+export async function noticeNews(context: Context): Promise<void> {
+  const { ledger, session, team } = context;
+  const terminals = session.watch.terminalsOf(team.coreId);
+  if (terminals === undefined) return;
+  const isUntold = (record: OwnedRecord): boolean => {
+    const key = newsKey(record, terminals.get(addressOf(record)));
+    return key !== undefined && ledger.messages.withKey(team.id, INTERCOM, COORDINATOR, key) === undefined;
+  };
+  const untold = ledger.records
+    .open(team.id)
+    .filter((record) => record.workerId && record.stage === "submitted" && isUntold(record));
+  try {
+    for (const record of untold) await tell(context, record);
+  } catch (error) {
+    // Core went away between its event and the question. Its return is another event.
+    if (!hasCode(error, "core_unreachable", "core_timeout", "core_protocol")) throw error;
+  } finally {
+    if (untold.length > 0) context.disconnect();
+  }
+}
+
+export function hasToldOfEnd({ ledger, team }: Context, record: OwnedRecord): boolean {
+  return ledger.messages.withKey(team.id, INTERCOM, COORDINATOR, endKey(record)) !== undefined;
+}
+
+/** Asks core itself, as events lag: a terminal that is missing from them may only be new. */
+async function tell(context: Context, record: OwnedRecord): Promise<void> {
+  const terminal = await findTerminal(await context.core(), addressOf(record));
+  const key = newsKey(record, terminal);
+  if (key === undefined) return;
+  const screen = await screenTail(context, record);
+  // An end that a close has brought about meanwhile is that close's to tell.
+  if (context.ledger.records.reread(record).stage !== "submitted") return;
+  const worker = workerOf(context, record);
+  const { state, detail } = stateOf(
+    context.runtime,
+    worker,
+    record,
+    new Map(terminal && [[terminal.address, terminal]]),
+  );
+  const what =
+    state === "blocked"
+      ? "is waiting for a person"
+      : state === "lost"
+        ? "was lost"
+        : state === "exited"
+          ? "has exited"
+          : "has stopped";
+  const text = `${describe(record)} ${what}${detail ? ` (${detail})` : ""}.${screen && ` Its screen ends:\n${screen}`}`;
+  notifyCoordinator(context, { about: worker.id, key, text });
+}
+
+/** Core's turn count rises whenever a program stops working, so it tells one dialog from the next. */
+function newsKey(record: OwnedRecord, terminal: Terminal | undefined): string | undefined {
+  const fate = fateOf(record, terminal);
+  if (fate.kind !== "running") return endKey(record);
+  const state = fate.terminal.status?.state;
+  return state === "blocked" || state === "error" ? `${record.id} ${state} ${fate.terminal.turn}` : undefined;
+}
+
+function endKey(record: OwnedRecord): string {
+  return `${record.id} ended`;
+}

@@ -1,0 +1,150 @@
+import { shorten } from "../base/text.ts";
+import { isHeld } from "../ledger/holds.ts";
+import { COORDINATOR, type Unread } from "../ledger/messages.ts";
+import { MONITOR_SLOT, type Placement, type Stage } from "../ledger/records.ts";
+import type { ReportStatus, Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
+import { type Mail, viewMail } from "../mail/view.ts";
+import type { TeamScope } from "../team/scope.ts";
+import type { Terminals } from "../team/shared-watch.ts";
+import { isLiveAs } from "../team/terminals.ts";
+import { type HandoffView, viewHandoff } from "../worker/show.ts";
+import { type State, stateOf } from "../worker/state.ts";
+import { type Pending, pendingOf } from "./pending.ts";
+
+/** A snapshot is for orientation. `worker show` and `history` have the whole texts. */
+const PREVIEW_CHARACTERS = 300;
+
+/** What core shows. Without `terminals`, it is out of reach. */
+export interface CoreSight {
+  readonly terminals: Terminals | undefined;
+  readonly tabNames: ReadonlyMap<string, string>;
+}
+
+export interface UnreadView {
+  readonly count: number;
+  readonly oldestAgeMs: number | null;
+}
+
+export interface WorkerStatus {
+  readonly id: string;
+  readonly name: string;
+  readonly agent: WorkerKind;
+  readonly role: string | null;
+  readonly terminal: string | null;
+  readonly stage: Stage;
+  readonly tab: string | null;
+  readonly state: State;
+  /** The age of the evidence for `state`. */
+  readonly stateAgeMs: number | null;
+  readonly detail: string | null;
+  readonly exitCode: number | null;
+  /** A close is waiting for its handoff, or stopping it. */
+  readonly closing: boolean;
+  readonly task: string | null;
+  readonly report: { readonly status: ReportStatus; readonly summary: string; readonly ageMs: number } | null;
+  /** Mail to it that is still `queued`. */
+  readonly unread: UnreadView;
+  readonly handoff: HandoffView | null;
+  readonly worktree: Worktree | null;
+  /** The id to give to `recover`. */
+  readonly fence: string | null;
+  /** The end of its screen, if it has exited or waits for a person. */
+  readonly screen?: string;
+}
+
+export interface TeamStatus {
+  readonly root: string;
+  /** `live` is null while core is out of reach. */
+  readonly coordinator: { readonly terminal: string; readonly live: boolean | null } | null;
+  /** The coordinator's mail that is still `queued`. */
+  readonly unread: UnreadView;
+  /** Questions whose askers are waiting now. */
+  readonly questions: readonly Mail[];
+  /** Those that need someone come first, and closed ones last. */
+  readonly workers: readonly WorkerStatus[];
+  readonly monitor: { readonly terminal: string | null; readonly stage: Stage; readonly placement: Placement } | null;
+  readonly fences: readonly Pending[];
+  readonly unfinished: readonly Pending[];
+}
+
+/** One view of a team, from the ledger and what core shows. It calls nothing and writes nothing. */
+export function snapshotOf(scope: TeamScope, sight: CoreSight): TeamStatus {
+  const { ledger, runtime, team } = scope;
+  const { fences, unfinished } = pendingOf(scope);
+  const unread = ledger.messages.unreadByRecipient(team.id);
+  const seat = ledger.teams.find(team.id)?.seat;
+  const monitor = ledger.records.inSlot(team.id, MONITOR_SLOT);
+  const workers = ledger.workers
+    .ofTeam(team.id)
+    .map((worker) => statusOf(scope, worker, sight, { fences, unread: unread.get(worker.id) }));
+  const questions = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isHeld(runtime, awaited));
+  return {
+    root: team.root,
+    coordinator: seat
+      ? { terminal: seat.address, live: sight.terminals ? isLiveAs(seat, sight.terminals.get(seat.address)) : null }
+      : null,
+    unread: viewUnread(scope, unread.get(COORDINATOR)),
+    questions: questions.map((question) => viewMail(scope, { ...question, text: preview(question.text) })),
+    workers: workers.sort((a, b) => urgencyOf(a) - urgencyOf(b)),
+    monitor: monitor
+      ? { terminal: monitor.terminal?.address ?? null, stage: monitor.stage, placement: monitor.placement }
+      : null,
+    fences,
+    unfinished,
+  };
+}
+
+export function statusOf(
+  scope: TeamScope,
+  worker: Worker,
+  { terminals, tabNames }: CoreSight,
+  { fences, unread }: { readonly fences: readonly Pending[]; readonly unread: Unread | undefined },
+): WorkerStatus {
+  const { ledger, runtime } = scope;
+  const { id, name, agent, role, task, report, worktree } = worker;
+  const record = ledger.records.latestOf(id);
+  const handoff = ledger.handoffs.latestOf(id);
+  const terminal = record?.terminal?.address ?? null;
+  const fence = fences.find((pending) => pending.id === record?.id)?.id ?? null;
+  const evidence = stateOf(runtime, worker, record, terminals);
+  const state = fence && terminal === null ? "unknown" : evidence.state;
+  return {
+    id,
+    name,
+    agent,
+    role,
+    terminal,
+    stage: record?.stage ?? "closed",
+    tab: (terminal && state !== "closed" ? tabNames.get(terminal) : undefined) ?? null,
+    state,
+    stateAgeMs: evidence.sinceMs === null ? null : ageOf(scope, evidence.sinceMs),
+    detail: evidence.detail,
+    exitCode: evidence.exitCode ?? null,
+    closing: isHeld(runtime, worker.closer),
+    task: task && preview(task),
+    report: report && { status: report.status, summary: preview(report.summary), ageMs: ageOf(scope, report.atMs) },
+    unread: viewUnread(scope, unread),
+    handoff: handoff ? viewHandoff(scope, { ...handoff, summary: preview(handoff.summary) }) : null,
+    worktree,
+    fence,
+  };
+}
+
+function urgencyOf({ state, report, fence }: WorkerStatus): number {
+  if (state === "blocked") return 0;
+  if (state === "closed") return 4;
+  if (report?.status === "blocked" || report?.status === "needs_decision") return 1;
+  return fence || state === "exited" || state === "lost" ? 2 : 3;
+}
+
+function viewUnread(scope: TeamScope, unread: Unread | undefined): UnreadView {
+  return { count: unread?.count ?? 0, oldestAgeMs: unread ? ageOf(scope, unread.oldestMs) : null };
+}
+
+function ageOf({ runtime }: TeamScope, atMs: number): number {
+  return Math.max(0, runtime.now() - atMs);
+}
+
+function preview(text: string): string {
+  return shorten(text, PREVIEW_CHARACTERS);
+}

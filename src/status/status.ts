@@ -1,0 +1,87 @@
+import { readInventory } from "../core-client/inventory.ts";
+import { tabNames } from "../doc-adapter/locate.ts";
+import { readLayout } from "../doc-adapter/swap.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { type Mail, viewMail } from "../mail/view.ts";
+import type { Context } from "../team/context.ts";
+import { nameOfParty } from "../team/names.ts";
+import { screenTail } from "../worker/screen.ts";
+import { type HandoffView, viewHandoff, wholeTask } from "../worker/show.ts";
+import { pendingOf } from "./pending.ts";
+import { type CoreSight, snapshotOf, statusOf, type TeamStatus, type WorkerStatus } from "./snapshot.ts";
+
+const RECENT_MAIL = 5;
+
+export interface Status extends TeamStatus {
+  /** Who the caller is to this team: `coordinator`, `user`, or a worker's name. */
+  readonly you: string;
+  /** With `all`: every team in the ledger, this one included. */
+  readonly teams?: readonly TeamStatus[];
+}
+
+export interface WorkerDetails extends WorkerStatus {
+  readonly model: string | null;
+  readonly cwd: string;
+  readonly pid: number | null;
+  readonly conversation: string | null;
+  readonly transcript: string | null;
+  /** Every handoff before the latest, newest first. */
+  readonly earlierHandoffs: readonly HandoffView[];
+  readonly mail: readonly Mail[];
+}
+
+export async function readStatus(context: Context, all: boolean): Promise<Status> {
+  const { ledger, runtime, link, team } = context;
+  const sight = await lookAtCore(context);
+  const own = await withScreens(context, snapshotOf(context, sight));
+  const status = { ...own, you: nameOfParty(ledger, context.party) };
+  if (!all) return status;
+  const teams = ledger.teams.many("1 ORDER BY root").map((other) => {
+    const scope = { ledger, runtime, link, team: other };
+    if (other.coreId !== team.coreId) return snapshotOf(scope, { terminals: undefined, tabNames: new Map() });
+    return other.id === team.id ? own : withScreens(context, snapshotOf(scope, sight));
+  });
+  return { ...status, teams: await Promise.all(teams) };
+}
+
+/** One worker, with its task, report and handoff whole. */
+export async function showWorker(context: Context, worker: Worker): Promise<WorkerDetails> {
+  const { ledger, team } = context;
+  const unread = ledger.messages.unreadByRecipient(team.id).get(worker.id);
+  const brief = statusOf(context, worker, await lookAtCore(context), { fences: pendingOf(context).fences, unread });
+  const [handoff = null, ...earlierHandoffs] = ledger.handoffs
+    .allOf(worker.id)
+    .map((saved) => viewHandoff(context, saved));
+  const { model, cwd, conversation, transcript } = worker;
+  return {
+    ...(await withScreen(context, brief)),
+    task: wholeTask(context, worker),
+    report: brief.report && { ...brief.report, summary: worker.report?.summary ?? "" },
+    handoff,
+    model,
+    cwd,
+    pid: ledger.records.latestOf(worker.id)?.pid ?? null,
+    conversation,
+    transcript,
+    earlierHandoffs,
+    mail: ledger.messages
+      .recent(team.id, { party: worker.id }, RECENT_MAIL)
+      .map((message) => viewMail(context, message)),
+  };
+}
+
+async function lookAtCore(context: Context): Promise<CoreSight> {
+  const core = await context.core();
+  const [{ terminals }, { document }] = await Promise.all([readInventory(core), readLayout(core)]);
+  return { terminals, tabNames: tabNames(document) };
+}
+
+async function withScreens(context: Context, status: TeamStatus): Promise<TeamStatus> {
+  return { ...status, workers: await Promise.all(status.workers.map((worker) => withScreen(context, worker))) };
+}
+
+async function withScreen(context: Context, worker: WorkerStatus): Promise<WorkerStatus> {
+  const record =
+    (worker.state === "blocked" || worker.state === "exited") && context.ledger.records.latestOf(worker.id);
+  return record ? { ...worker, screen: await screenTail(context, record) } : worker;
+}
