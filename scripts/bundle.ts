@@ -9,7 +9,9 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
 
 const ENTRY_POINTS: Record<string, string> = {
+  cli: "src/cli/main.ts",
   index: "src/index.ts",
+  launch: "src/cli/launch.ts",
   testing: "src/sandbox/index.ts",
 };
 

@@ -1,0 +1,24 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { IntercomError } from "../base/errors.ts";
+import type { Cli } from "./cli.ts";
+
+export function parseNumber(text: string): number {
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a number, such as 30.");
+}
+
+/** For an option that may be given several times. */
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** Lets a command's text begin with a dash, as a list or a diff does, while a misspelt option is still refused. */
+export function takingText(command: Command, cli: Cli): Command {
+  return command.allowUnknownOption().hook("preAction", () => {
+    const option = command.args.find(
+      (word) => /^--?[a-z][\w-]*(=\S*)?$/i.test(word) && !cli.literalArgs.includes(word),
+    );
+    if (option === undefined) return;
+    throw new IntercomError("usage", `Unknown option '${option}'`, { hint: "If it is the text, put -- before it." });
+  });
+}

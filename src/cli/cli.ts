@@ -1,0 +1,109 @@
+import { decodeText } from "../base/decode.ts";
+import { IntercomError, messageOf } from "../base/errors.ts";
+import { LIMITS, overLimit } from "../base/limits.ts";
+import type { Runtime } from "../base/runtime.ts";
+import { printable } from "../base/text.ts";
+import type { Operation, Rooted } from "../operations/operation.ts";
+import { runOperation } from "../operations/run.ts";
+import { Session, type SessionOptions } from "../team/session.ts";
+
+export interface Streams {
+  readonly stdin: NodeJS.ReadStream;
+  readonly stdout: NodeJS.WriteStream;
+  readonly stderr: NodeJS.WriteStream;
+}
+
+const CHANGED = {
+  nothing: "Nothing changed.",
+  partly: "It was partly done.",
+  unknown: "Whether it took effect is unknown.",
+};
+
+/** One run of the command line: its streams, its global options and its session. */
+export class Cli {
+  readonly runtime: Runtime;
+  readonly streams: Streams;
+  readonly args: readonly string[];
+  /** Aborts at the first interrupt. */
+  readonly signal: AbortSignal;
+  /** Read from the arguments themselves, so that a usage error is JSON too. */
+  readonly json: boolean;
+  /** `--root`, `--socket` and `--session`, once they have been parsed. */
+  options: SessionOptions = {};
+  /** For a command that passes on another program's. */
+  exitCode = 0;
+  #session: Session | undefined;
+
+  constructor(runtime: Runtime, streams: Streams, args: readonly string[], signal: AbortSignal) {
+    this.runtime = runtime;
+    this.streams = streams;
+    this.args = args;
+    this.signal = signal;
+    this.json = args.slice(0, args.length - this.literalArgs.length).includes("--json");
+  }
+
+  /** What follows `--`. */
+  get literalArgs(): readonly string[] {
+    return this.args.includes("--") ? this.args.slice(this.args.indexOf("--") + 1) : [];
+  }
+
+  get session(): Session {
+    this.#session ??= new Session(this.runtime, this.options);
+    return this.#session;
+  }
+
+  /** Runs an operation and prints its result. */
+  async run<Input, Result>(operation: Operation<Input, Result>, input: NoInfer<Input>): Promise<void> {
+    const output = (result: Rooted<Result>): Promise<void> => this.print(result, () => operation.render(result));
+    await runOperation(this.session, operation, input, { signal: this.signal, output });
+  }
+
+  print(result: unknown, render: () => string): Promise<void> {
+    return this.write(this.json ? JSON.stringify({ ok: true, result }) : printable(render()));
+  }
+
+  /** Resolves once the system has taken the whole line. */
+  write(line: string): Promise<void> {
+    return writeLine(this.streams.stdout, line);
+  }
+
+  async printError(error: IntercomError): Promise<void> {
+    const text = (): string => printable(`${error.message}\n${CHANGED[error.changed]} ${error.hint}`);
+    const written = this.json
+      ? this.write(JSON.stringify({ ok: false, error }))
+      : writeLine(this.streams.stderr, text());
+    // With the stream gone, the exit code is all that can be told.
+    await written.catch(() => undefined);
+  }
+
+  /** The argument itself or, for `-`, standard input. */
+  async text(what: string, argument: string, limit: number = LIMITS.messageBytes): Promise<string> {
+    if (argument !== "-") return argument;
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    const { addAbortSignal } = await import("node:stream");
+    for await (const chunk of addAbortSignal(this.signal, this.streams.stdin)) {
+      chunks.push(chunk);
+      bytes += chunk.length;
+      // In UTF-16 with CRLF, text that is within the limit can take four times the room.
+      if (bytes > 4 * limit + 2) throw overLimit(what, limit);
+    }
+    return decodeText(Buffer.concat(chunks), "Standard input");
+  }
+
+  async close(): Promise<void> {
+    await this.#session?.close();
+  }
+}
+
+function writeLine(stream: NodeJS.WriteStream, line: string): Promise<void> {
+  // The callback has the error too. Without a listener it would also end the process.
+  if (stream.listenerCount("error") === 0) stream.on("error", () => undefined);
+  return new Promise((resolve, reject) => {
+    stream.write(`${line}\n`, (cause) => {
+      if (!cause) return resolve();
+      const hint = "The command itself ran, and any mail in its result is still queued.";
+      reject(new IntercomError("cancelled", `The result could not be written: ${messageOf(cause)}.`, { hint, cause }));
+    });
+  });
+}

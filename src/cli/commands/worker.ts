@@ -1,0 +1,82 @@
+import type { Command } from "commander";
+import { IntercomError } from "../../base/errors.ts";
+import { tabRename } from "../../operations/team.ts";
+import {
+  workerClose,
+  workerForget,
+  workerInterrupt,
+  workerRead,
+  workerResume,
+  workerShow,
+  workerStart,
+} from "../../operations/worker.ts";
+import { collect, parseNumber, takingText } from "../arguments.ts";
+import type { Cli } from "../cli.ts";
+
+export function addWorkerCommands(program: Command, cli: Cli): void {
+  const worker = program.command("worker").description("start, inspect, close and resume workers");
+
+  worker
+    .command("start <name> [argv...]")
+    .usage("<name> [options] [-- ARGV...]")
+    .summary("start a worker in a tab of its name")
+    .description("Start a worker in a tab of its name. ARGV is the program to run or, with --agent, extra arguments.")
+    .option("--agent <agent>", "pi, claude or codex")
+    .option("--role <role>", "a role from the configuration")
+    .option("--model <model>", "the agent's model")
+    .option("--task <text>", "its first task, or - for standard input")
+    .option("--cwd <folder>", "its working folder (default: the team's root)")
+    .action(async (name: string, argv: string[], { task, ...options }: { task?: string }) => {
+      if (argv.length > cli.literalArgs.length) {
+        throw new IntercomError("usage", `Unexpected argument '${argv[0]}'.`, {
+          hint: "Give a task with --task, and put -- before a program or its arguments.",
+        });
+      }
+      await cli.run(workerStart, { ...options, name, argv, task: task && (await cli.text("task", task)) });
+    });
+
+  worker
+    .command("close [name...]")
+    .description("close workers once their handoffs are saved")
+    .option("--all", "every open worker")
+    .option("--timeout <seconds>", "how long to wait for the handoff (default: 120)", parseNumber)
+    .option("--no-handoff", "for a hung worker: save its last screen instead")
+    .option("--ignore <what>", "waive one named machine or terminal in the descendant check", collect)
+    .action((names: string[], { handoff, ...options }: { handoff: boolean }) =>
+      cli.run(workerClose, { ...options, names, noHandoff: !handoff }),
+    );
+
+  worker
+    .command("resume [name...]")
+    .description("reopen workers in their own conversations")
+    .option("--all", "every worker that a reboot has ended")
+    .action((names: string[], options: object) => cli.run(workerResume, { ...options, names }));
+
+  worker
+    .command("show <name>")
+    .description("one worker's task, report, handoff and recent mail")
+    .action((name: string) => cli.run(workerShow, { name }));
+
+  worker
+    .command("read <name>")
+    .description("print a worker's screen")
+    .option("--lines <count>", "lines of history to add; core scrolls a full-screen agent for them", parseNumber)
+    .action((name: string, options: object) => cli.run(workerRead, { ...options, name }));
+
+  worker
+    .command("interrupt <name>")
+    .description("press the worker's interrupt key")
+    .action((name: string) => cli.run(workerInterrupt, { name }));
+
+  worker
+    .command("forget <name>")
+    .description("take a closed worker off the team")
+    .action((name: string) => cli.run(workerForget, { name }));
+
+  takingText(program.command("tab").description("name a worker's tab").command("rename <worker> <title>"), cli)
+    .description("rename the tab of a worker, given its name or terminal")
+    .option("--unmanaged", "allow the exact address of a terminal that Intercom didn't start")
+    .action(async (target: string, title: string, options: object) =>
+      cli.run(tabRename, { ...options, target, title: (await cli.text("title", title)).replace(/\n$/, "") }),
+    );
+}

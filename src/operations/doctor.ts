@@ -1,0 +1,152 @@
+import { existsSync } from "node:fs";
+import { IntercomError, toIntercomError } from "../base/errors.ts";
+import { packageVersion } from "../base/package.ts";
+import { findProgram } from "../base/programs.ts";
+import type { Runtime } from "../base/runtime.ts";
+import { AGENTS } from "../config/agents.ts";
+import { type Config, loadConfig } from "../config/config.ts";
+import { type CoreConnection, connectCore } from "../core-client/connection.ts";
+import { assertOffers } from "../core-client/handshake.ts";
+import { MUTATIONS, QUERIES } from "../core-client/methods.ts";
+import { locate } from "../doc-adapter/locate.ts";
+import { readLayout } from "../doc-adapter/swap.ts";
+import { ledgerPath, stateDirOf } from "../ledger/ledger.ts";
+import { tryPlacing } from "../lifecycle/open.ts";
+import { MONITOR_TITLE } from "../monitor/monitor.ts";
+import { pendingOf } from "../status/pending.ts";
+import { Context } from "../team/context.ts";
+import { nameOfParty } from "../team/names.ts";
+import { realFolder } from "../team/root.ts";
+import type { Session } from "../team/session.ts";
+import { callerTerminal } from "../team/standing.ts";
+import { lines } from "./render/text.ts";
+
+export interface Check {
+  readonly name: string;
+  /** `fail`: Intercom can't work here. `warn`: some commands will be refused. */
+  readonly status: "ok" | "warn" | "fail";
+  readonly detail: string;
+  readonly hint?: string;
+}
+
+export interface Diagnosis {
+  readonly root: string;
+  readonly checks: readonly Check[];
+}
+
+/**
+ * Checks everything that Intercom needs here. It only reads, and creates no ledger. It stands outside the table
+ * because it must also work where no operation can. If a check fails, the error has them all in `details.checks`.
+ */
+export async function doctor(session: Session, signal?: AbortSignal): Promise<Diagnosis> {
+  const { runtime, options } = session;
+  const checks = new Checks();
+  checks.ok("intercom", `${packageVersion()} on Node ${process.versions.node} (${runtime.execPath})`);
+  let root = realFolder(runtime, options.root ?? ".", "root");
+  const reached = await checks.attempt("core", "fail", () => checkCore(session, checks, signal));
+  root = (await checks.attempt("ledger", "fail", () => checkLedger(session, checks, reached === true))) ?? root;
+  const config = await checks.attempt("configuration", "fail", async () => loadConfig(runtime, root));
+  if (config) checkAgents(runtime, config, checks);
+  if (checks.failure) throw checks.failure.with({ details: { checks: checks.all } });
+  return { root, checks: checks.all };
+}
+
+export function renderChecks(checks: readonly Check[]): string {
+  const width = Math.max(...checks.map(({ name }) => name.length));
+  return lines(
+    ...checks.map(
+      ({ name, status, detail, hint }) =>
+        `${status.padEnd(4)}  ${name.padEnd(width)}  ${detail}${hint ? ` ${hint}` : ""}`,
+    ),
+  );
+}
+
+class Checks {
+  readonly all: Check[] = [];
+  failure: IntercomError | undefined;
+
+  ok(name: string, detail: string): void {
+    this.all.push({ name, status: "ok", detail });
+  }
+
+  warn(name: string, detail: string, hint: string): void {
+    this.all.push({ name, status: "warn", detail, hint });
+  }
+
+  async attempt<T>(name: string, status: "warn" | "fail", check: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await check();
+    } catch (thrown) {
+      const error = toIntercomError(thrown);
+      this.all.push({ name, status, detail: error.message, hint: error.hint });
+      if (status === "fail") this.failure ??= error;
+      return undefined;
+    }
+  }
+}
+
+async function checkCore(session: Session, checks: Checks, signal: AbortSignal | undefined): Promise<true> {
+  const { runtime, endpoint } = session;
+  const core = await connectCore(runtime, endpoint, { signal });
+  try {
+    checks.ok("endpoint", `${endpoint.label} (from ${endpoint.source})`);
+    checks.ok("core", `${core.core.version}, id ${core.core.id}`);
+    await checks.attempt("methods", "warn", async () => {
+      const methods = [...Object.keys(QUERIES), ...Object.keys(MUTATIONS), "events.subscribe"];
+      assertOffers(core.core, methods);
+      checks.ok("methods", `all ${methods.length} that Intercom uses`);
+    });
+    await checks.attempt("terminal", "warn", () => checkTerminal(session, core, checks));
+    return true;
+  } finally {
+    core.close();
+  }
+}
+
+async function checkTerminal(session: Session, core: CoreConnection, checks: Checks): Promise<void> {
+  const address = (await callerTerminal(session, core))?.address;
+  if (address === undefined) {
+    throw new IntercomError("not_in_herdr", "HC_TERMINAL_ID names no live terminal of this core.", {
+      hint: "Starting workers and opening the monitor need a herdr-app pane.",
+    });
+  }
+  const { document } = await readLayout(core);
+  const { tabName, tabId } = locate(document, address);
+  checks.ok("terminal", `${address}, in the tab ${tabName ? `"${tabName}"` : tabId}`);
+  const edits = { "worker tabs": "tab", "monitor tab": "tab", "monitor panel": "panel" } as const;
+  for (const [name, placement] of Object.entries(edits)) {
+    await checks.attempt(name, "warn", async () => {
+      tryPlacing(document, { placement, title: MONITOR_TITLE }, address);
+      checks.ok(name, "possible from here");
+    });
+  }
+}
+
+/** Returns the team's root, if there is a ledger and a core to tell it from. */
+async function checkLedger(session: Session, checks: Checks, coreReached: boolean): Promise<string | undefined> {
+  const path = ledgerPath(stateDirOf(session.runtime));
+  checks.ok("ledger", existsSync(path) ? session.ledger.database.path : `${path} (made at the first use)`);
+  if (!existsSync(path) || !coreReached) return undefined;
+  const context = await Context.open(session);
+  context.disconnect();
+  const { ledger, team } = context;
+  checks.ok(
+    "team",
+    ledger.teams.find(team.id) ? `${team.root}, as ${nameOfParty(ledger, context.party)}` : `none yet at ${team.root}`,
+  );
+  const { fences, unfinished } = pendingOf(context);
+  for (const { subject, why } of [...fences, ...unfinished])
+    checks.warn("fences", `${subject}: ${why}`, "See `intercom recover`.");
+  if (fences.length + unfinished.length === 0) checks.ok("fences", "none");
+  return team.root;
+}
+
+function checkAgents(runtime: Runtime, config: Config, checks: Checks): void {
+  for (const agent of AGENTS) {
+    const program = config.agents[agent].program ?? agent;
+    const path = findProgram(runtime, program);
+    if (path || agent !== config.agent) checks.ok(agent, path ?? "not installed");
+    else
+      checks.warn(agent, `${program}, the default agent, was not found.`, "Install it, or start workers with --agent.");
+  }
+}

@@ -1,0 +1,82 @@
+import { formatAge, plural, printableLine, shorten } from "../../base/text.ts";
+import type { TeamStatus, UnreadView, WorkerStatus } from "../../status/snapshot.ts";
+import type { Status } from "../../status/status.ts";
+import { ago, joined, lines, quote } from "./text.ts";
+
+const LINE_CHARACTERS = 160;
+/** A team's past must not crowd out its present. */
+const CLOSED_SHOWN = 5;
+
+export function renderStatus(status: Status): string {
+  const teams = status.teams?.length ? status.teams : [status];
+  return teams.map((team) => renderTeam(team, team.root === status.root && status.you === "coordinator")).join("\n\n");
+}
+
+/** Such as `api (t2, pi): working for 4m`. */
+export function workerHeading(worker: WorkerStatus): string {
+  const { name, terminal, agent, role, tab, state, stateAgeMs, detail, closing } = worker;
+  const showTab = tab !== null && tab !== "" && (tab !== name || state === "blocked");
+  const where = joined(
+    ", ",
+    state !== "closed" && terminal,
+    agent,
+    role && `role ${role}`,
+    showTab && `tab "${printableLine(tab)}"`,
+  );
+  const lasting = state !== "exited" && state !== "lost" && state !== "closed";
+  const age = stateAgeMs !== null && (lasting ? `for ${formatAge(stateAgeMs)}` : ago(stateAgeMs));
+  const what = joined(" ", state === "blocked" ? "blocked on a person" : state, age, detail && `(${oneLine(detail)})`);
+  return `${name} (${where}): ${what}${closing ? ", being closed" : ""}`;
+}
+
+export function unreadLine({ count, oldestAgeMs }: UnreadView): string | undefined {
+  return oldestAgeMs === null
+    ? undefined
+    : `${plural(count, "message")} queued, the oldest for ${formatAge(oldestAgeMs)}`;
+}
+
+function renderTeam(
+  { root, coordinator, monitor, unread, questions, workers, fences, unfinished }: TeamStatus,
+  yours: boolean,
+): string {
+  const seat =
+    coordinator &&
+    joined(" ", `coordinator ${coordinator.terminal}`, yours && "(you)", coordinator.live === false && "(gone)");
+  const closed = workers.filter(({ state }) => state === "closed");
+  const hidden = closed.slice(0, -CLOSED_SHOWN);
+  return lines(
+    `Team ${root}: ${seat ?? "no coordinator"}, ${monitor ? `monitor ${monitor.terminal ?? "starting"}` : "no monitor"}`,
+    ...fences.map(
+      ({ subject, why, command }) => `Fenced: ${subject}. ${why} See \`intercom recover\`, then \`${command}\`.`,
+    ),
+    ...unfinished.map(({ subject, why, command }) => `Unfinished: ${subject}. ${why} Give \`${command}\`.`),
+    unread.count && `Coordinator's mail: ${unreadLine(unread)}`,
+    ...questions.map(
+      ({ id, from, to, text, ageMs }) =>
+        `${from} has waited ${formatAge(ageMs)} for ${to} to reply to ${id}: ${oneLine(text)}`,
+    ),
+    ...workers.filter((worker) => !hidden.includes(worker)).map(renderWorker),
+    hidden.length &&
+      `${plural(hidden.length, "older closed worker")}: ${oneLine(hidden.map(({ name }) => name).join(", "))}`,
+    workers.length === 0 && "No workers. Start one with `intercom worker start <name> --task <text>`.",
+  );
+}
+
+function renderWorker(worker: WorkerStatus): string {
+  const { state, task, report, unread, handoff, screen } = worker;
+  return lines(
+    workerHeading(worker),
+    task && `  task: ${oneLine(task)}`,
+    report &&
+      state !== "closed" &&
+      `  report: ${joined(": ", `${report.status}, ${ago(report.ageMs)}`, oneLine(report.summary))}`,
+    unread.count && `  unread: ${unreadLine(unread)}`,
+    handoff &&
+      `  handoff: ${ago(handoff.ageMs)}: ${handoff.mechanical ? "only its last screen" : oneLine(handoff.summary)}`,
+    screen && `  screen:\n${quote(screen, "    ")}`,
+  );
+}
+
+function oneLine(text: string): string {
+  return shorten(printableLine(text), LINE_CHARACTERS);
+}

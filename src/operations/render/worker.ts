@@ -1,0 +1,93 @@
+import { plural, printableLine } from "../../base/text.ts";
+import type { WorkerDetails } from "../../status/status.ts";
+import type { Started } from "../../worker/arrival.ts";
+import type { ClosedWorker } from "../../worker/close/close.ts";
+import type { Resumed } from "../../worker/resume.ts";
+import type { HandoffView } from "../../worker/show.ts";
+import { renderHistory } from "./mail.ts";
+import { unreadLine, workerHeading } from "./status.ts";
+import { ago, joined, lines, quote } from "./text.ts";
+
+export function renderStarted(verb: string, { name, terminal, agent, state, detail, screen }: Started): string {
+  const trouble: Partial<Record<Started["state"], string>> = {
+    blocked: "It is waiting for a person in its tab",
+    exited: "It has already exited",
+    lost: "It is already lost",
+    starting: "It is still starting",
+  };
+  return lines(
+    `${verb} ${name} (${terminal}, ${agent}) in a tab of its name.`,
+    trouble[state] && `${trouble[state]}${detail ? ` (${printableLine(detail)})` : ""}.`,
+    screen && quote(screen),
+  );
+}
+
+export function renderResumed(resumed: Resumed): string {
+  const fresh = resumed.agent !== "command" && !resumed.conversationReopened;
+  return lines(
+    renderStarted("Resumed", resumed),
+    fresh && "It had no conversation yet, so it begins one.",
+    resumed.note,
+  );
+}
+
+export function renderClosed(closed: ClosedWorker): string {
+  const { name, terminal, stopped, note, handoff, proofs, unproven, waived, survivors, unread } = closed;
+  return lines(
+    joined(" ", `Closed ${name}${terminal ? ` (${terminal})` : ""}.`, note ?? (!stopped && "It had already ended.")),
+    proofs.length && `Proven: ${proofs.map((proof) => proof.replaceAll("_", " ")).join(", ")}.`,
+    proofs.includes("process_identity_by_ps") &&
+      "The identity from ps is the weaker proof: it is exact only to the second.",
+    ...unproven.map((sentence) => `Not proven: ${sentence}`),
+    waived.length && `Not checked for descendants: ${waived.join(", ")}.`,
+    ...survivors.map(({ pid, command }) => `Still running: process ${pid} (${printableLine(command)}).`),
+    unread && `It never read ${plural(unread, "message")}, which a resume would give it.`,
+    handoff && renderHandoff(handoff),
+  );
+}
+
+export function renderDetails(worker: WorkerDetails): string {
+  const {
+    id,
+    stage,
+    cwd,
+    model,
+    pid,
+    transcript,
+    task,
+    report,
+    unread,
+    handoff,
+    earlierHandoffs,
+    mail,
+    fence,
+    screen,
+  } = worker;
+  return lines(
+    workerHeading(worker),
+    joined(
+      ", ",
+      `Id ${id}`,
+      `stage ${stage}`,
+      model && `model ${model}`,
+      stage !== "closed" && pid && `process ${pid}`,
+    ),
+    `Folder: ${cwd}`,
+    transcript && `Transcript: ${transcript}`,
+    fence && `Fenced: see \`intercom recover\`, then \`intercom recover ${fence}\`.`,
+    task && `Task:\n${quote(task)}`,
+    report && lines(`Report, ${ago(report.ageMs)}: ${report.status}`, report.summary && quote(report.summary)),
+    unread.count && `Unread: ${unreadLine(unread)}`,
+    handoff && renderHandoff(handoff),
+    ...earlierHandoffs
+      .filter(({ mechanical }) => !mechanical)
+      .slice(0, 1)
+      .map((earlier) => renderHandoff(earlier, "Earlier handoff")),
+    screen && `Screen:\n${quote(screen)}`,
+    mail.length && `Recent mail:\n${renderHistory(mail)}`,
+  );
+}
+
+function renderHandoff({ summary, mechanical, ageMs }: HandoffView, title = "Handoff"): string {
+  return `${title}, ${ago(ageMs)}${mechanical ? " (mechanical: its last screen, not its own words)" : ""}:\n${quote(summary)}`;
+}

@@ -1,0 +1,119 @@
+import { IntercomError, toIntercomError } from "../base/errors.ts";
+import { ifLedgerAllows } from "../ledger/faults.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { sameProcess } from "../process/identity.ts";
+import { Context } from "../team/context.ts";
+import { type Deed, logEvent } from "../team/log.ts";
+import { findWorker } from "../team/names.ts";
+import { assertNoRivalAgent, bindCoordinatorAgent, claimSeat } from "../team/seat.ts";
+import type { Session } from "../team/session.ts";
+import type { Operation, Rooted } from "./operation.ts";
+
+export interface RunOptions<Result> {
+  readonly signal?: AbortSignal | undefined;
+  /** Writes the result out. Mail in it counts as delivered only once this has succeeded. */
+  readonly output?: ((result: Rooted<Result>) => Promise<void>) | undefined;
+}
+
+/** Runs an operation. It throws only `IntercomError`, whose `changed` covers the whole of it. */
+export async function runOperation<Input, Result>(
+  session: Session,
+  operation: Operation<Input, Result>,
+  rawInput: unknown,
+  { signal, output }: RunOptions<Result> = {},
+): Promise<Rooted<Result>> {
+  const input = parseInput(operation, rawInput);
+  const options = { signal, reuseStanding: operation.effect === "mail", deferredOutput: output !== undefined };
+  const context = await Context.open(session, options).catch((error: unknown) => {
+    throw toIntercomError(error);
+  });
+  let written = false;
+  try {
+    const result = { ...(await perform(context, operation, input)), root: context.team.root };
+    await output?.(result);
+    written = true;
+    return result;
+  } catch (error) {
+    throw context.failure(error);
+  } finally {
+    context.disconnect();
+    for (const settle of context.afterOutput ?? []) ifLedgerAllows(() => settle(written));
+  }
+}
+
+/** The worker that is calling, for an operation whose access is `worker`. */
+export function callingWorker({ ledger, caller }: Context): Worker {
+  const worker = caller.workerId === null ? undefined : ledger.workers.find(caller.workerId);
+  if (worker) return worker;
+  throw new IntercomError("not_allowed", "Only a worker can do this, and this process doesn't descend from one.", {
+    hint: "Run it inside a terminal that `intercom worker start` opened.",
+  });
+}
+
+async function perform<Input, Result>(
+  context: Context,
+  operation: Operation<Input, Result>,
+  input: Input,
+): Promise<Result> {
+  const log = (failure?: IntercomError): void => {
+    const deed: Deed = { action: operation.name, ...operation.deed?.(input) };
+    ifLedgerAllows(() =>
+      logEvent(context, { workerId: findWorker(context, deed.subject ?? "")?.id, ...deed }, failure),
+    );
+  };
+  let admitted = false;
+  try {
+    await admit(context, operation);
+    admitted = true;
+    const result = await operation.run(context, input);
+    if (operation.deed && operation.effect === "acts") log();
+    return result;
+  } catch (error) {
+    if (operation.deed || !admitted) log(context.failure(error));
+    throw error;
+  }
+}
+
+async function admit(
+  context: Context,
+  { name, access, effect }: Pick<Operation<never, never>, "name" | "access" | "effect">,
+): Promise<void> {
+  const { caller, session, ledger, team } = context;
+  if (access === "worker") callingWorker(context);
+  if (access === "lead" && caller.workerId !== null) {
+    throw new IntercomError("not_allowed", `A worker can't use "${name}" on its own team.`, {
+      hint: "Ask the coordinator, or lead a team of your own by giving another --root.",
+    });
+  }
+  const { agent } = session.options;
+  if (agent === undefined) return;
+  if (caller.workerId === null) {
+    assertNoRivalAgent(context);
+    // An agent that acts on a team must be the one that its replies reach.
+    if (effect !== "reads" && ledger.teams.find(team.id)) await claimSeat(context);
+    else bindCoordinatorAgent(context);
+    return;
+  }
+  const { name: worker, process } = callingWorker(context);
+  if (process && !sameProcess(process, agent.process)) {
+    throw new IntercomError("not_allowed", `This agent was started inside the worker ${worker}, and can't act as it.`, {
+      hint: "Give your result to the agent that started you.",
+    });
+  }
+}
+
+function parseInput<Input>({ name, input }: Pick<Operation<Input, never>, "name" | "input">, rawInput: unknown): Input {
+  const parsed = input.safeParse(rawInput ?? {});
+  if (parsed.success) return parsed.data;
+  const faults = parsed.error.issues.map((issue) => {
+    const field = issue.path.join(".") || "the input";
+    if (issue.code === "unrecognized_keys") return `${issue.keys.join(", ")} is not one of its fields`;
+    if (issue.code === "invalid_value") return `${field} must be one of ${issue.values.join(", ")}`;
+    if (issue.code === "invalid_type") return `${field} must be of type ${issue.expected}`;
+    if (issue.code === "too_small") return `${field} must be at least ${issue.minimum}`;
+    return issue.code === "too_big" ? `${field} must be at most ${issue.maximum}` : `${field} is not valid`;
+  });
+  throw new IntercomError("invalid_input", `Bad input for ${name}: ${faults.join("; ")}.`, {
+    hint: "Correct it and try again.",
+  });
+}

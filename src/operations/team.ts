@@ -1,0 +1,125 @@
+import * as z from "zod/mini";
+import { drawLayout } from "../doc-adapter/draw.ts";
+import { outline } from "../doc-adapter/outline.ts";
+import { readLayout } from "../doc-adapter/swap.ts";
+import { closeMonitor, openMonitor } from "../monitor/monitor.ts";
+import { readLog } from "../status/log.ts";
+import { examine, recoverRecord } from "../status/recover.ts";
+import { readStatus } from "../status/status.ts";
+import type { Context } from "../team/context.ts";
+import { takeOver } from "../team/seat.ts";
+import { renameWorkerTab } from "../worker/rename.ts";
+import { count, defineOperation, flag, flagsSet, list } from "./operation.ts";
+import { renderLog } from "./render/log.ts";
+import { renderExamination, renderRecovered } from "./render/recover.ts";
+import { renderStatus } from "./render/status.ts";
+
+export const DEFAULT_LOG_ENTRIES = 50;
+
+export const status = defineOperation({
+  name: "status",
+  access: "anyone",
+  effect: "reads",
+  input: z.strictObject({ all: flag }),
+  run: (context, { all = false }) => readStatus(context, all),
+  render: renderStatus,
+});
+
+export const layout = defineOperation({
+  name: "layout",
+  access: "anyone",
+  effect: "reads",
+  input: z.strictObject({}),
+  run: async (context) => {
+    const { document, version } = await readLayout(await context.core());
+    return { version, ...outline(document), members: membersOf(context) };
+  },
+  render: (result) => drawLayout(result, result.members),
+});
+
+export const log = defineOperation({
+  name: "log",
+  access: "lead",
+  effect: "reads",
+  input: z.strictObject({ limit: count }),
+  run: async (context, { limit = DEFAULT_LOG_ENTRIES }) => ({ entries: readLog(context, limit) }),
+  render: ({ entries }) => renderLog(entries) || "Nothing has happened in this team.",
+});
+
+export const takeover = defineOperation({
+  name: "takeover",
+  access: "lead",
+  effect: "acts",
+  input: z.strictObject({}),
+  deed: () => ({}),
+  run: takeOver,
+  render: ({ coordinator, previous, root }) =>
+    `${coordinator} now coordinates the team at ${root}${previous && previous !== coordinator ? `, in place of ${previous}` : ""}.`,
+});
+
+export const tabRename = defineOperation({
+  name: "tab rename",
+  access: "lead",
+  effect: "acts",
+  input: z.strictObject({ target: z.string(), title: z.string(), unmanaged: flag }),
+  deed: ({ target, title, unmanaged }) => ({
+    subject: target,
+    detail: title,
+    overrides: flagsSet({ "--unmanaged": unmanaged }),
+  }),
+  run: renameWorkerTab,
+  render: ({ terminal, title, written }) =>
+    `The tab of ${terminal} ${written ? "is now" : "was already"} named "${title}".`,
+});
+
+export const monitorOpen = defineOperation({
+  name: "monitor open",
+  access: "lead",
+  effect: "acts",
+  input: z.strictObject({ placement: z.optional(z.enum(["panel", "tab"])) }),
+  deed: () => ({}),
+  run: (context, { placement }) => openMonitor(context, placement),
+  render: ({ terminal, placement, opened }) =>
+    `The monitor ${opened ? "is" : "was already"} open in a ${placement} (${terminal}).`,
+});
+
+export const monitorClose = defineOperation({
+  name: "monitor close",
+  access: "lead",
+  effect: "acts",
+  input: z.strictObject({ ignore: list }),
+  deed: ({ ignore = [] }) => ({ overrides: ignore.map((what) => `--ignore ${what}`) }),
+  run: (context, { ignore = [] }) => closeMonitor(context, ignore),
+  render: ({ terminal, note }) =>
+    terminal ? `Closed the monitor (${terminal}).${note ? ` ${note}` : ""}` : "No monitor is open.",
+});
+
+export const fences = defineOperation({
+  name: "recover",
+  access: "anyone",
+  effect: "reads",
+  input: z.strictObject({}),
+  run: examine,
+  render: renderExamination,
+});
+
+export const recover = defineOperation({
+  name: "recover",
+  access: "lead",
+  effect: "acts",
+  input: z.strictObject({ id: z.string(), abandon: flag }),
+  deed: ({ id, abandon }) => ({ subject: id, overrides: flagsSet({ "--abandon": abandon }) }),
+  run: (context, { id, abandon = false }) => recoverRecord(context, id, abandon),
+  render: renderRecovered,
+});
+
+/** What each of the team's terminals is, by address. */
+function membersOf({ ledger, team }: Context): Record<string, string> {
+  const seat = ledger.teams.find(team.id)?.seat;
+  const owned = ledger.records
+    .open(team.id)
+    .flatMap(({ terminal, workerId, title }): [string, string][] =>
+      terminal ? [[terminal.address, workerId ? `worker ${title}` : "monitor"]] : [],
+    );
+  return Object.fromEntries(seat ? [[seat.address, "coordinator"], ...owned] : owned);
+}
