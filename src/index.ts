@@ -2,6 +2,7 @@ import { currentRuntime, type Environment } from "./base/runtime.ts";
 import { type Diagnosis, doctor } from "./operations/doctor.ts";
 import * as mail from "./operations/mail.ts";
 import type { Operation, Rooted } from "./operations/operation.ts";
+import { workerPurge } from "./operations/purge.ts";
 import { runOperation } from "./operations/run.ts";
 import * as team from "./operations/team.ts";
 import * as worker from "./operations/worker.ts";
@@ -28,6 +29,7 @@ const OPERATIONS = {
   readWorker: worker.workerRead,
   interruptWorker: worker.workerInterrupt,
   forgetWorker: worker.workerForget,
+  purgeWorker: workerPurge,
   send: mail.send,
   ask: mail.ask,
   reply: mail.reply,

@@ -21,6 +21,7 @@ const EXIT_CODES = {
   ambiguous_placement: 4,
   busy: 4,
   cancelled: 4,
+  confirmation_required: 4,
   core_refused: 4,
   deadlock: 4,
   identity_changed: 4,

@@ -60,6 +60,19 @@ export class Database {
     }
   }
 
+  /**
+   * Rewrites the file and empties its write-ahead log, as deleted text lingers in both.
+   * False means that it couldn't, for lack of space or because another process was in the way.
+   */
+  scrub(): boolean {
+    try {
+      this.#handle.exec("VACUUM");
+      return this.#handle.prepare("PRAGMA wal_checkpoint(TRUNCATE)").get()?.busy === 0;
+    } catch {
+      return false;
+    }
+  }
+
   close(): void {
     this.#statements.clear();
     this.#handle.close();

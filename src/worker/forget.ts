@@ -2,6 +2,7 @@ import { IntercomError } from "../base/errors.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { assertNotFenced, closeCommand, withSlot } from "../lifecycle/fence.ts";
 import type { Context } from "../team/context.ts";
+import { requireWorker } from "../team/names.ts";
 import { slotOf } from "./start.ts";
 
 export interface Forgotten {
@@ -18,9 +19,11 @@ export function forgetWorker(context: Context, worker: Worker): Promise<Forgotte
 }
 
 /** Runs `work` on a closed worker, under the lock that a resume would need. */
-export function whileClosed<T>(context: Context, worker: Worker, work: () => Promise<T>): Promise<T> {
-  return withSlot(context, slotOf(worker), (record) => {
-    if (record?.workerId !== worker.id) return work();
+export function whileClosed<T>(context: Context, named: Worker, work: (worker: Worker) => Promise<T>): Promise<T> {
+  return withSlot(context, slotOf(named), (record) => {
+    // It may have run again, or been purged, while this waited for the lock.
+    const worker = requireWorker(context, named.id);
+    if (record?.workerId !== worker.id) return work(worker);
     assertNotFenced(record);
     throw new IntercomError("wrong_state", `${worker.name} is not closed.`, {
       hint: `Close it first: \`${closeCommand(record)}\`.`,

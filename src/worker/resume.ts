@@ -10,6 +10,7 @@ import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
 import { store } from "../mail/post.ts";
 import type { Context } from "../team/context.ts";
+import { requireWorker } from "../team/names.ts";
 import { realFolder } from "../team/root.ts";
 import { claimSeat, requireTerminal } from "../team/seat.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
@@ -33,7 +34,7 @@ export async function resumeWorker(context: Context, named: Worker): Promise<Res
   const caller = requireTerminal(context, "resume a worker");
   await claimSeat(context);
   return withSlot(context, slotOf(named), async (existing) => {
-    const worker = ledger.workers.reread(named);
+    const worker = requireWorker(context, named.id);
     if (existing) assertNotFenced(existing);
     const own = existing?.workerId === worker.id ? existing : undefined;
     if (own?.stage === "attach_pending") {

@@ -7,7 +7,7 @@ import { dirname, join, relative } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { identify } from "../../src/process/identity.ts";
-import { awaitRelease, deleteOwned, holdersOf, shownPaths } from "../../src/worker/purge/files.ts";
+import { deleteOwned, holdersOf, shownPaths } from "../../src/worker/purge/files.ts";
 import { footprintOf } from "../../src/worker/purge/footprint.ts";
 import { residueOf } from "../../src/worker/purge/residue.ts";
 import { listFiles, writeFiles } from "../support/files.ts";
@@ -43,8 +43,8 @@ function machine(files, { env = {}, agent = "claude", transcript = null, platfor
       symlinkSync(join(top, target), join(top, path));
     },
     listed: () => shownPaths(footprint().owned).map((path) => relative(top, path)),
-    holders: (own = null) => holdersOf(runtime, footprint(), own).map(({ pid }) => pid),
-    purge: async () => deleteOwned(await awaitRelease(runtime, [conversation], null)),
+    holders: (...agents) => holdersOf(runtime, footprint(), agents).map(({ pid }) => pid),
+    purge: () => deleteOwned(footprint().owned),
     residue: () =>
       Object.fromEntries(residueOf(runtime, conversation).map(({ path, why }) => [relative(top, path), why])),
   };
@@ -198,16 +198,6 @@ describe("Claude Code", () => {
     const { runtime, conversation } = machine(sessionFile(dead, { sessionId: id }), { platform: "darwin" });
     const withoutPs = { ...runtime, env: { ...runtime.env, PATH: tempFolder() } };
     expect(footprintOf(withoutPs, conversation)).toMatchObject({ owned: [], holders: [{ pid: dead }] });
-  });
-
-  test("a holder that ends during the wait lets the purge go on", async () => {
-    const child = liveProcess();
-    const { top, purge } = machine(sessionFile(child.pid, { sessionId: id, startedAt: Date.now() }));
-    const purged = purge();
-    expect(listFiles(top)).toHaveLength(1);
-    child.kill();
-    await purged;
-    expect(listFiles(top)).toEqual([]);
   });
 });
 

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { IntercomError } from "../../base/errors.ts";
+import { workerPurge } from "../../operations/purge.ts";
 import { tabRename } from "../../operations/team.ts";
 import {
   workerClose,
@@ -12,6 +13,7 @@ import {
 } from "../../operations/worker.ts";
 import { collect, parseNumber, takingText } from "../arguments.ts";
 import type { Cli } from "../cli.ts";
+import { confirming } from "../confirm.ts";
 
 export function addWorkerCommands(program: Command, cli: Cli): void {
   const worker = program.command("worker").description("start, inspect, close and resume workers");
@@ -72,6 +74,20 @@ export function addWorkerCommands(program: Command, cli: Cli): void {
     .command("forget <name>")
     .description("take a closed worker off the team")
     .action((name: string) => cli.run(workerForget, { name }));
+
+  worker
+    .command("purge <name>")
+    .description("delete a closed worker's conversation, mail and handoffs")
+    .option("--dry-run", "only list what would be deleted")
+    .option("--yes", "don't ask")
+    .action((name: string, options: object) =>
+      confirming(
+        cli,
+        "Delete these for good?",
+        () => cli.run(workerPurge, { ...options, name }),
+        ({ details }) => cli.run(workerPurge, { name: String(details?.id), yes: true }),
+      ),
+    );
 
   takingText(program.command("tab").description("name a worker's tab").command("rename <worker> <title>"), cli)
     .description("rename the tab of a worker, given its name or terminal")

@@ -1,4 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
+import { isObject } from "../../core-client/exact-json.ts";
 
 const CHUNK_BYTES = 1024 * 1024;
 
@@ -12,10 +13,6 @@ export function readObject(path: string, extent: "file" | "first line"): Record<
   } catch {
     return undefined;
   }
-}
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null;
 }
 
 export function mentions(path: string, text: string): boolean {

@@ -3,44 +3,22 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { IntercomError, isDenial, systemCodeOf } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
-import { lookUntil } from "../../base/wait.ts";
 import { livenessOf, type ProcessIdentity } from "../../process/identity.ts";
 import { entriesOf } from "./folders.ts";
-import { type Conversation, type Footprint, footprintOf, type Holder, type OwnedPath } from "./footprint.ts";
-
-const HOLD_WAIT_MS = 5000;
+import type { Footprint, Holder, OwnedPath } from "./footprint.ts";
 
 export function shownPaths(owned: readonly OwnedPath[]): string[] {
   return [...new Set(owned.map(({ path, shownAs }) => shownAs ?? path))];
 }
 
-/** Who holds the conversation: by the host's records, by the worker's own process, or by an open transcript. */
-export function holdersOf(runtime: Runtime, footprint: Footprint, own: ProcessIdentity | null): Holder[] {
-  const liveness = own ? livenessOf(runtime, own) : "gone";
-  const reason = `the worker's own process ${liveness === "alive" ? "is still running" : "can't be shown to have ended"}`;
-  const worker = own && (liveness === "alive" || liveness === "unknown") ? [{ pid: own.pid, reason }] : [];
-  return [...worker, ...footprint.holders, ...(runtime.platform === "linux" ? openers(footprint.owned) : [])];
-}
-
-/** Gives an agent that is on its way out a moment to go, and returns what the conversations own once it has. */
-export async function awaitRelease(
-  runtime: Runtime,
-  conversations: readonly Conversation[],
-  own: ProcessIdentity | null,
-  signal?: AbortSignal,
-): Promise<OwnedPath[]> {
-  let holder: Holder | undefined;
-  const look = (): OwnedPath[] | undefined => {
-    const footprints = conversations.map((conversation) => footprintOf(runtime, conversation));
-    [holder] = footprints.flatMap((footprint) => holdersOf(runtime, footprint, own));
-    return holder ? undefined : footprints.flatMap(({ owned }) => owned);
-  };
-  const owned = await lookUntil(look, HOLD_WAIT_MS, signal);
-  if (owned) return owned;
-  throw new IntercomError("busy", `Not purged: process ${holder?.pid} holds the conversation: ${holder?.reason}.`, {
-    hint: "End that session, then purge again.",
-    details: { pid: holder?.pid },
+/** Who holds the conversation: of the `agents` known to have had it, by the host's records, or by an open transcript. */
+export function holdersOf(runtime: Runtime, footprint: Footprint, agents: readonly ProcessIdentity[]): Holder[] {
+  const live = agents.flatMap((agent) => {
+    const liveness = livenessOf(runtime, agent);
+    const reason = `an agent that had it open, and ${liveness === "alive" ? "is running" : "can't be shown to have ended"}`;
+    return liveness === "alive" || liveness === "unknown" ? [{ pid: agent.pid, reason }] : [];
   });
+  return [...live, ...footprint.holders, ...(runtime.platform === "linux" ? openers(footprint.owned) : [])];
 }
 
 /** Stops at the first failure: what proves ownership comes later in the list, and must outlast what it proves. */

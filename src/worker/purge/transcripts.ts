@@ -1,6 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import type { Runtime } from "../../base/runtime.ts";
-import { isObject, readObject } from "./contents.ts";
+import { isObject } from "../../core-client/exact-json.ts";
+import { readObject } from "./contents.ts";
 import { distinctFolders, entriesOf, hostFolder, present, subfolders } from "./folders.ts";
 import type { Conversation, Footprint } from "./footprint.ts";
 

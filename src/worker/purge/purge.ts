@@ -1,0 +1,138 @@
+import { IntercomError } from "../../base/errors.ts";
+import { shellWord } from "../../base/text.ts";
+import { lookUntil } from "../../base/wait.ts";
+import type { Worker, WorkerKind } from "../../ledger/workers.ts";
+import type { Context } from "../../team/context.ts";
+import { whileClosed } from "../forget.ts";
+import { deleteOwned, holdersOf, shownPaths } from "./files.ts";
+import { type Conversation, footprintOf, type Holder, type OwnedPath } from "./footprint.ts";
+import { type Remnant, residueOf } from "./residue.ts";
+import { countRows, deleteRows, type RowCounts } from "./rows.ts";
+
+const HOLD_WAIT_MS = 5000;
+
+export interface Purge {
+  readonly id: string;
+  readonly name: string;
+  readonly agent: WorkerKind;
+  /** False for a listing, which has changed nothing. */
+  readonly purged: boolean;
+  /** In the order of deletion. */
+  readonly paths: readonly string[];
+  readonly rows: RowCounts;
+  /** The processes that would refuse the purge now. */
+  readonly holders: readonly Holder[];
+  /** What still bears a conversation's id afterwards. */
+  readonly remains: readonly Remnant[];
+  readonly notes: readonly string[];
+}
+
+interface Survey {
+  readonly conversations: readonly Conversation[];
+  readonly owned: readonly OwnedPath[];
+  readonly holders: readonly Holder[];
+}
+
+/** What a purge would delete. */
+export function listPurge(context: Context, named: Worker): Promise<Purge> {
+  return whileClosed(context, named, async (worker) => listing(context, worker, survey(context, worker)));
+}
+
+/** Deletes a closed worker's conversations, and last of all the rows that name them, so that it can be run again. */
+export function purgeWorker(context: Context, named: Worker): Promise<Purge> {
+  const { ledger, runtime } = context;
+  return whileClosed(context, named, async (worker) => {
+    const found = await awaitRelease(context, worker);
+    const listed = listing(context, worker, found);
+    await deleteOwned(found.owned);
+    if (found.owned.length > 0) context.noteChange();
+    const ids = found.conversations.map(({ id }) => id);
+    deleteRows(ledger, worker, ids);
+    context.noteChange();
+    const inLedger: Remnant[] = ledger.database.scrub() ? [] : [{ path: ledger.database.path, why: "content" }];
+    const inHost = found.conversations.flatMap((conversation) => residueOf(runtime, conversation));
+    const remains = [...new Map([...inHost, ...inLedger].map((remnant) => [remnant.path, remnant])).values()];
+    return { ...listed, purged: true, remains };
+  });
+}
+
+/** Gives an agent that is on its way out a moment to go. */
+async function awaitRelease(context: Context, worker: Worker): Promise<Survey> {
+  let holders: readonly Holder[] = [];
+  const look = (): Survey | undefined => {
+    const found = survey(context, worker);
+    holders = found.holders;
+    return holders.length === 0 ? found : undefined;
+  };
+  const released = await lookUntil(look, HOLD_WAIT_MS, context.signal);
+  if (released) return released;
+  const who = holders.map(({ pid, reason }) => `process ${pid} (${reason})`).join(" and ");
+  throw new IntercomError("busy", `Not purged: the conversation of ${worker.name} is held by ${who}.`, {
+    hint: "End that session, then purge again.",
+    details: { holders },
+  });
+}
+
+function survey(context: Context, worker: Worker): Survey {
+  const { ledger, runtime } = context;
+  const conversations = conversationsOf(worker).filter(({ id }) => sharerOf(context, worker, id) === undefined);
+  const own = [worker.process, ledger.records.latestOf(worker.id)?.process].flatMap((process) => process ?? []);
+  const footprints = conversations.map((conversation) => {
+    const footprint = footprintOf(runtime, conversation);
+    const agents = [...own, ...ledger.conversations.holdersOf(conversation.id)];
+    return { owned: footprint.owned, holders: holdersOf(runtime, footprint, agents) };
+  });
+  const holders = new Map(footprints.flatMap((each) => each.holders).map((holder) => [holder.pid, holder]));
+  return { conversations, owned: footprints.flatMap(({ owned }) => owned), holders: [...holders.values()] };
+}
+
+function conversationsOf({ agent, earlier, conversation, transcript }: Worker): Conversation[] {
+  if (agent === "command") return [];
+  return [...earlier, { conversation, transcript }].flatMap(({ conversation: id, transcript }) =>
+    id === null ? [] : [{ agent, id, transcript }],
+  );
+}
+
+/** A person can switch one worker to another's conversation, which is then that one's to lose. */
+function sharerOf({ ledger }: Context, { id, teamId, agent }: Worker, conversation: string): Worker | undefined {
+  return ledger.workers.one(
+    "teamId = ? AND id <> ? AND agent = ? AND conversation = ?",
+    teamId,
+    id,
+    agent,
+    conversation,
+  );
+}
+
+function listing(context: Context, worker: Worker, found: Survey): Purge {
+  const { id, name, agent } = worker;
+  return {
+    id,
+    name,
+    agent,
+    purged: false,
+    paths: shownPaths(found.owned),
+    rows: countRows(context.ledger, worker),
+    holders: found.holders,
+    remains: [],
+    notes: notesOn(context, worker, found),
+  };
+}
+
+function notesOn(context: Context, worker: Worker, { owned, conversations }: Survey): string[] {
+  const { agent, worktree } = worker;
+  const notes: string[] = [];
+  if (agent === "command") notes.push("A command worker has no conversation of Intercom's, so only its rows go.");
+  else if (owned.length === 0) notes.push("No file of its conversation was found.");
+  for (const { id } of conversationsOf(worker)) {
+    const sharer = sharerOf(context, worker, id);
+    if (sharer) notes.push(`Conversation ${id} stays, as ${sharer.name} has it now.`);
+  }
+  for (const { id } of agent === "codex" ? conversations : []) {
+    notes.push(
+      `Codex's shared databases keep the conversation's text. Its own command for that is \`codex delete --force ${id}\`.`,
+    );
+  }
+  if (worktree) notes.push(`Its worktree stays. To remove it: \`git worktree remove ${shellWord(worktree.path)}\`.`);
+  return notes;
+}
