@@ -115,6 +115,17 @@ export function toIntercomError(error: unknown): IntercomError {
   });
 }
 
+const CHANGED: Record<Changed, string> = {
+  nothing: "Nothing changed.",
+  partly: "It was partly done.",
+  unknown: "Whether it took effect is unknown.",
+};
+
+/** The cause, what changed and the fix, for a person or a model. */
+export function failureText({ message, changed, hint }: IntercomError): string {
+  return `${message}\n${CHANGED[changed]} ${hint}`;
+}
+
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is IntercomError {
   return error instanceof IntercomError && codes.includes(error.code);
 }

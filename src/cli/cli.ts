@@ -1,5 +1,5 @@
 import { decodeText } from "../base/decode.ts";
-import { IntercomError, messageOf } from "../base/errors.ts";
+import { failureText, IntercomError, messageOf } from "../base/errors.ts";
 import { LIMITS, overLimit } from "../base/limits.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printable } from "../base/text.ts";
@@ -12,12 +12,6 @@ export interface Streams {
   readonly stdout: NodeJS.WriteStream;
   readonly stderr: NodeJS.WriteStream;
 }
-
-const CHANGED = {
-  nothing: "Nothing changed.",
-  partly: "It was partly done.",
-  unknown: "Whether it took effect is unknown.",
-};
 
 /** One run of the command line: its streams, its global options and its session. */
 export class Cli {
@@ -68,7 +62,7 @@ export class Cli {
   }
 
   async printError(error: IntercomError): Promise<void> {
-    const text = (): string => printable(`${error.message}\n${CHANGED[error.changed]} ${error.hint}`);
+    const text = (): string => printable(failureText(error));
     const written = this.json
       ? this.write(JSON.stringify({ ok: false, error }))
       : writeLine(this.streams.stderr, text());

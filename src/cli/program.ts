@@ -3,6 +3,7 @@ import { cancelled, IntercomError, toIntercomError } from "../base/errors.ts";
 import { packageVersion } from "../base/package.ts";
 import type { Cli } from "./cli.ts";
 import { addMailCommands } from "./commands/mail.ts";
+import { addMcpCommand } from "./commands/mcp.ts";
 import { addMonitorCommands } from "./commands/monitor.ts";
 import { addTeamCommands } from "./commands/team.ts";
 import { addWorkerCommands } from "./commands/worker.ts";
@@ -12,6 +13,7 @@ const COMMAND_GROUPS: readonly ((program: Command, cli: Cli) => void)[] = [
   addMonitorCommands,
   addMailCommands,
   addTeamCommands,
+  addMcpCommand,
 ];
 
 /** Runs the command that the arguments name, and returns its exit code. */

@@ -10,6 +10,8 @@ import { announce, type TeamScope } from "../team/scope.ts";
 
 /** One batch. A message is never split, so a larger one goes alone. */
 const BATCH_BYTES = 16 * 1024 * 1024;
+/** What a message takes besides its text, so that a batch of many short ones is bounded too. */
+const HEADING_BYTES = 128;
 
 export interface Selection {
   readonly only?: ((envelope: Envelope) => boolean) | undefined;
@@ -107,7 +109,7 @@ function claim(scope: TeamScope, recipient: Party, chosen: readonly { id: number
 function batchOf(envelopes: readonly Envelope[], { only, maxBytes = BATCH_BYTES }: Selection): Envelope[] {
   let bytes = 0;
   return (only ? envelopes.filter(only) : envelopes).filter((envelope, index) => {
-    bytes += envelope.bytes;
+    bytes += envelope.bytes + HEADING_BYTES;
     return index === 0 || bytes <= maxBytes;
   });
 }

@@ -13,6 +13,8 @@ export interface RunOptions<Result> {
   readonly signal?: AbortSignal | undefined;
   /** Writes the result out. Mail in it counts as delivered only once this has succeeded. */
   readonly output?: ((result: Rooted<Result>) => Promise<void>) | undefined;
+  /** For a result that is written out after the call has returned. Its mail stays claimed until `settle`. */
+  readonly defer?: ((settle: (written: boolean) => void) => void) | undefined;
 }
 
 /** Runs an operation. It throws only `IntercomError`, whose `changed` covers the whole of it. */
@@ -20,10 +22,10 @@ export async function runOperation<Input, Result>(
   session: Session,
   operation: Operation<Input, Result>,
   rawInput: unknown,
-  { signal, output }: RunOptions<Result> = {},
+  { signal, output, defer }: RunOptions<Result> = {},
 ): Promise<Rooted<Result>> {
   const input = parseInput(operation, rawInput);
-  const options = { signal, reuseStanding: operation.effect === "mail", deferredOutput: output !== undefined };
+  const options = { signal, reuseStanding: operation.effect === "mail", deferredOutput: !!(output ?? defer) };
   const context = await Context.open(session, options).catch((error: unknown) => {
     throw toIntercomError(error);
   });
@@ -37,7 +39,11 @@ export async function runOperation<Input, Result>(
     throw context.failure(error);
   } finally {
     context.disconnect();
-    for (const settle of context.afterOutput ?? []) ifLedgerAllows(() => settle(written));
+    const settle = (reached: boolean): void => {
+      for (const settleMail of context.afterOutput ?? []) ifLedgerAllows(() => settleMail(reached));
+    };
+    if (defer && written) defer(settle);
+    else settle(written);
   }
 }
 
@@ -102,7 +108,10 @@ async function admit(
   }
 }
 
-function parseInput<Input>({ name, input }: Pick<Operation<Input, never>, "name" | "input">, rawInput: unknown): Input {
+export function parseInput<Input>(
+  { name, input }: Pick<Operation<Input, never>, "name" | "input">,
+  rawInput: unknown,
+): Input {
   const parsed = input.safeParse(rawInput ?? {});
   if (parsed.success) return parsed.data;
   const faults = parsed.error.issues.map((issue) => {

@@ -1,0 +1,66 @@
+import { failureText, toIntercomError } from "../base/errors.ts";
+import { ifLedgerAllows } from "../ledger/faults.ts";
+import { INTERCOM, type Party } from "../ledger/messages.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { post } from "../mail/post.ts";
+import { runOperation } from "../operations/run.ts";
+import { workerClose } from "../operations/worker.ts";
+import type { Context } from "../team/context.ts";
+import { openRecordOf, requireWorker } from "../team/names.ts";
+import type { TeamScope } from "../team/scope.ts";
+import { claimSeat } from "../team/seat.ts";
+import type { Session } from "../team/session.ts";
+import { assertSupported } from "../worker/close/close.ts";
+
+export interface CloseRequest {
+  readonly names: readonly string[];
+  readonly timeout?: number | undefined;
+  readonly noHandoff?: boolean | undefined;
+}
+
+/** The closes that one agent has under way. They go on beside its turns, and each outcome reaches it as mail. */
+export class Closings {
+  readonly #session: Session;
+  readonly #stop = new AbortController();
+  readonly #running = new Map<string, { readonly scope: TeamScope; readonly done: Promise<void> }>();
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** Refuses the whole request if any name is wrong. A worker that is already being closed is left to that close. */
+  async begin(context: Context, { names, ...options }: CloseRequest): Promise<string[]> {
+    assertSupported(context);
+    const workers = names.map((name) => requireWorker(context, name));
+    await claimSeat(context);
+    for (const worker of workers) {
+      if (this.#running.has(worker.id)) continue;
+      const done = this.#close(context, context.party, worker, options).finally(() => this.#running.delete(worker.id));
+      this.#running.set(worker.id, { scope: context, done });
+    }
+    return [...new Set(workers.map(({ name }) => name))];
+  }
+
+  /** Resolves when every worker that is already closed has had its outcome posted. */
+  async posted(): Promise<void> {
+    await Promise.all([...this.#running].map(([id, { scope, done }]) => (openRecordOf(scope, id) ? undefined : done)));
+  }
+
+  async finished(): Promise<void> {
+    await Promise.all([...this.#running.values()].map(({ done }) => done));
+  }
+
+  /** Calls off the closes that are under way. Each still posts its outcome. */
+  cancel(): void {
+    this.#stop.abort();
+  }
+
+  async #close(scope: TeamScope, caller: Party, worker: Worker, options: Omit<CloseRequest, "names">): Promise<void> {
+    const input = { names: [worker.id], ...options };
+    const text = await runOperation(this.#session, workerClose, input, { signal: this.#stop.signal }).then(
+      workerClose.render,
+      (error: unknown) => `The close of ${worker.name} failed. ${failureText(toIntercomError(error))}`,
+    );
+    ifLedgerAllows(() => post(scope, { sender: INTERCOM, recipient: caller, about: worker.id, kind: "notice", text }));
+  }
+}

@@ -1,0 +1,84 @@
+import { failureText, IntercomError, toIntercomError } from "../base/errors.ts";
+import { shorten } from "../base/text.ts";
+import { parseInput, runOperation } from "../operations/run.ts";
+import type { Session } from "../team/session.ts";
+import { toolsOf } from "./catalog.ts";
+import { Closings } from "./closings.ts";
+import { bounded, showMail } from "./output.ts";
+import type { Call, Role, Tool } from "./tool.ts";
+
+export interface ToolResult {
+  readonly text: string;
+  readonly isError: boolean;
+  /** The ids of the mail in the text. It stays claimed by this process until it is confirmed or released. */
+  readonly mail: readonly string[];
+  /** Confirms that mail, or releases it if the text never reached the model. */
+  settle(written: boolean): void;
+}
+
+/** One agent's tools, for any front end. */
+export class Toolbox {
+  readonly role: Role;
+  readonly tools: readonly Tool[];
+  readonly #session: Session;
+  readonly #closings: Closings;
+  readonly #calls = new Set<Promise<ToolResult>>();
+
+  constructor(session: Session, role: Role) {
+    this.role = role;
+    this.tools = toolsOf(role);
+    this.#session = session;
+    this.#closings = new Closings(session);
+  }
+
+  /** Never rejects: a failure is a result, for the model to read. */
+  call(name: string, input: unknown, signal?: AbortSignal): Promise<ToolResult> {
+    const call = this.#call(name, input, signal).finally(() => this.#calls.delete(call));
+    this.#calls.add(call);
+    return call;
+  }
+
+  /** Resolves once no call or close is running, after which the session may be closed. */
+  async finish({ cancelCloses }: { readonly cancelCloses: boolean }): Promise<void> {
+    if (cancelCloses) this.#closings.cancel();
+    await Promise.all(this.#calls);
+    await this.#closings.finished();
+  }
+
+  async #call(name: string, input: unknown, signal: AbortSignal | undefined): Promise<ToolResult> {
+    const mail: string[] = [];
+    const deferred: ((written: boolean) => void)[] = [];
+    const settle = (written: boolean): void => {
+      for (const settleOne of deferred.splice(0)) settleOne(written);
+    };
+    const call: Call = {
+      closings: this.#closings,
+      run: (operation, given) =>
+        runOperation(this.#session, operation, given, {
+          // An act is brief, and cutting one short could leave a fence.
+          signal: operation.effect === "acts" ? undefined : signal,
+          defer: (settleOne) => deferred.push(settleOne),
+        }),
+      show: (messages) => {
+        mail.push(...messages.map(({ id }) => id));
+        return showMail(messages);
+      },
+    };
+    try {
+      const tool = this.#require(name);
+      const text = await tool.run(call, parseInput(tool, input));
+      return { text: tool.pages ? text : bounded(text), isError: false, mail, settle };
+    } catch (error) {
+      settle(false);
+      return { text: bounded(failureText(toIntercomError(error))), isError: true, mail: [], settle };
+    }
+  }
+
+  #require(name: string): Tool {
+    const tool = this.tools.find((candidate) => candidate.name === name);
+    if (tool) return tool;
+    throw new IntercomError("usage", `A ${this.role} has no tool named "${shorten(name, 64)}".`, {
+      hint: `Its tools are: ${this.tools.map((own) => own.name).join(", ")}.`,
+    });
+  }
+}
