@@ -5,6 +5,7 @@ import type { Cli } from "./cli.ts";
 import { addMailCommands } from "./commands/mail.ts";
 import { addMcpCommand } from "./commands/mcp.ts";
 import { addMonitorCommands } from "./commands/monitor.ts";
+import { addSandboxCommands } from "./commands/sandbox.ts";
 import { addTeamCommands } from "./commands/team.ts";
 import { addWorkerCommands } from "./commands/worker.ts";
 
@@ -14,6 +15,7 @@ const COMMAND_GROUPS: readonly ((program: Command, cli: Cli) => void)[] = [
   addMailCommands,
   addTeamCommands,
   addMcpCommand,
+  addSandboxCommands,
 ];
 
 /** Runs the command that the arguments name, and returns its exit code. */

@@ -59,11 +59,8 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     terminals: () => core.records(),
     terminal: (address) => core.find(address).snapshot(),
     screen: async (address, history = 0) => (await core.find(address).screen.read(history)).text,
-    onOutput(address, listener) {
-      const { outputListeners } = core.find(address);
-      outputListeners.add(listener);
-      return () => void outputListeners.delete(listener);
-    },
+    onOutput: (address, listener, { mirror = false } = {}) => core.find(address).watch(listener, mirror),
+    finished: async (address) => core.find(address).finished,
     type(address, keys) {
       const terminal = core.find(address);
       terminal.lastHumanKeyMs = Date.now();

@@ -67,8 +67,13 @@ export interface Sandbox {
   terminal(address: string): TerminalRecord;
   /** What the terminal shows, after up to `history` earlier lines. */
   screen(address: string, history?: number): Promise<string>;
-  /** Passes on the terminal's raw output from now on, until the returned function is called. */
-  onOutput(address: string, listener: (output: string) => void): () => void;
+  /**
+   * Passes on the terminal's raw output from now on, until the returned function is called.
+   * With `mirror`, the output goes to a real terminal, which is left to answer the program's queries.
+   */
+  onOutput(address: string, listener: (output: string) => void, options?: { readonly mirror?: boolean }): () => void;
+  /** Resolves with the terminal's record once it has finished. */
+  finished(address: string): Promise<TerminalRecord>;
   /** Types as a person does: raw bytes, with `\r` for Enter. */
   type(address: string, keys: string): void;
   resize(address: string, cols: number, rows: number): void;

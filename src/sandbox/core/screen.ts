@@ -14,11 +14,16 @@ interface Listeners {
 
 /** What a terminal shows, and its side of the escape sequences. */
 export class Screen {
+  /** While a real terminal shows the output, it answers all queries but the status probe. */
+  mirrored = false;
   readonly #emulator: Emulator;
 
   constructor({ Emulator }: Libraries, cols: number, rows: number, listeners: Listeners) {
     this.#emulator = new Emulator({ cols, rows, scrollback: 1000, allowProposedApi: true, logLevel: "off" });
-    this.#emulator.onData(listeners.answer);
+    const answerUnlessMirrored = (text: string): void => {
+      if (!this.mirrored) listeners.answer(text);
+    };
+    this.#emulator.onData(answerUnlessMirrored);
     this.#emulator.onTitleChange(listeners.title);
     this.#emulator.parser.registerOscHandler(STATUS_OSC, (body) => {
       const report = parseReport(body);
@@ -28,7 +33,7 @@ export class Screen {
     });
     for (const [code, colour] of Object.entries(COLOURS)) {
       this.#emulator.parser.registerOscHandler(Number(code), (body) => {
-        if (body === "?") listeners.answer(`\x1b]${code};${colour}\x1b\\`);
+        if (body === "?") answerUnlessMirrored(`\x1b]${code};${colour}\x1b\\`);
         return true;
       });
     }

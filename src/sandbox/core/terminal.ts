@@ -23,13 +23,15 @@ export interface Holder {
 export class Terminal {
   readonly record: TerminalRecord;
   readonly screen: Screen;
-  readonly outputListeners = new Set<(output: string) => void>();
+  readonly finished: Promise<TerminalRecord>;
   lastOutputMs = Date.now();
   lastHumanKeyMs = 0;
   /** Input is typed one call at a time. */
   inputQueue: Promise<unknown> = Promise.resolve();
   readonly #holder: Holder;
   readonly #env: Variables;
+  readonly #watchers = new Set<(output: string) => void>();
+  #onFinish: ((record: TerminalRecord) => void) | undefined;
   #program: Program | undefined;
   #ended: Promise<void> = Promise.resolve();
   #stopReason: string | undefined;
@@ -39,6 +41,9 @@ export class Terminal {
     this.#holder = holder;
     this.#env = env;
     this.record = record;
+    this.finished = new Promise((resolve) => {
+      this.#onFinish = resolve;
+    });
     this.screen = new Screen(holder.libraries, record.cols, record.rows, {
       answer: (text) => this.write(text),
       report: (report) => this.#report(report),
@@ -66,6 +71,16 @@ export class Terminal {
 
   emit(type: string, data: unknown): void {
     this.#holder.emit(this, type, data);
+  }
+
+  /** Passes on output once it is drawn, until the returned function is called. */
+  watch(listener: (output: string) => void, mirror = false): () => void {
+    this.#watchers.add(listener);
+    if (mirror) this.screen.mirrored = true;
+    return () => {
+      this.#watchers.delete(listener);
+      if (mirror) this.screen.mirrored = false;
+    };
   }
 
   write(input: string): void {
@@ -112,8 +127,10 @@ export class Terminal {
     const { cwd, cols, rows } = this.record;
     const program = new Program(this.#holder.libraries, { argv, cwd, cols, rows, env: this.#env }, (output, drawn) => {
       this.lastOutputMs = Date.now();
-      this.screen.write(output, drawn);
-      for (const listener of this.outputListeners) listener(output);
+      this.screen.write(output, () => {
+        drawn();
+        for (const listener of this.#watchers) listener(output);
+      });
     });
     this.#holder.scopes.add(program.scope);
     this.#program = program;
@@ -141,6 +158,7 @@ export class Terminal {
     clearTimeout(this.#shellTimer);
     Object.assign(this.record, { state: "finished", reason, finished_ms: Date.now() });
     this.#emitEnd("finished");
+    this.#onFinish?.(this.snapshot());
   }
 
   #lose(reason: string): void {

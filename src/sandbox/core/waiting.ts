@@ -29,10 +29,10 @@ async function waitForOutput(core: Core, terminal: Terminal, wanted: string, tim
     recent = recent.slice(-wanted.length) + output;
     core.changes.announce();
   };
-  terminal.outputListeners.add(listener);
+  const unwatch = terminal.watch(listener);
   const look = (): string | undefined => (recent.includes(wanted) ? "output" : terminal.live ? undefined : "exit");
   const reason = await core.changes.until(look, inMs(timeout));
-  terminal.outputListeners.delete(listener);
+  unwatch();
   return waitResult(terminal, reason);
 }
 

@@ -1,0 +1,153 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { styleText } from "node:util";
+import wrapAnsi from "wrap-ansi";
+import { cancelled, type ErrorReport, IntercomError } from "../../base/errors.ts";
+import { cliScript } from "../../base/package.ts";
+import type { Runtime } from "../../base/runtime.ts";
+import { shellWord } from "../../base/text.ts";
+import { lookUntil, pause } from "../../base/wait.ts";
+import { createIntercom, type Intercom } from "../../index.ts";
+import { pathWithIntercom, privatePath } from "../command.ts";
+import type { Sandbox } from "../types.ts";
+import { drawWindow, FRAME_COLUMNS } from "./picture.ts";
+
+const INDENT = "   ";
+const MONITOR_ROWS = 7;
+const STEADY_MS = 150;
+const DRAW_WAIT_MS = 20_000;
+
+/** Whoever reads the demo as text. Without one, the commands run with `--json`. */
+export interface Audience {
+  readonly columns: number | undefined;
+  readonly colour: boolean;
+  write(text: string): Promise<void>;
+}
+
+export interface Step {
+  readonly command: readonly string[];
+  readonly exitCode: number;
+  readonly result?: unknown;
+  readonly error?: ErrorReport;
+}
+
+interface Setting {
+  readonly sandbox: Sandbox;
+  readonly runtime: Runtime;
+  readonly coordinator: string;
+  readonly audience: Audience | undefined;
+  readonly signal: AbortSignal;
+}
+
+/** Gives commands from the coordinator's terminal, and shows what comes of them. */
+export class Stage {
+  readonly steps: Step[] = [];
+  readonly #setting: Setting;
+  readonly #env: Record<string, string>;
+  readonly #columns: number;
+  #scenes = 0;
+
+  constructor(setting: Setting) {
+    const { sandbox, runtime, coordinator, audience } = setting;
+    this.#setting = setting;
+    this.#columns = Math.min(Math.max(audience?.columns || 90, 40), 100) - INDENT.length;
+    this.#env = {
+      ...sandbox.environment(coordinator),
+      PATH: pathWithIntercom(sandbox, runtime),
+      // The user's preferences would change the story.
+      XDG_CONFIG_HOME: privatePath(sandbox, "config"),
+    };
+  }
+
+  async say(words: string): Promise<void> {
+    await this.#setting.audience?.write(words);
+  }
+
+  scene(title: string): Promise<void> {
+    return this.say(this.#paint("bold", `\n${++this.#scenes}. ${title}`));
+  }
+
+  aside(words: string): Promise<void> {
+    return this.#show(this.#paint("dim", `# ${words}`));
+  }
+
+  /** Any exit code but the expected one ends the demo. */
+  async run(command: readonly string[], expected = 0): Promise<void> {
+    await this.#show(this.#paint("cyan", `$ intercom ${command.map(shellWord).join(" ")}`));
+    const { exitCode, stdout, stderr } = await this.#execute(command);
+    const output = (stdout + stderr).trimEnd();
+    if (exitCode !== expected) {
+      const message = `In the demo, \`intercom ${command.join(" ")}\` ended with ${exitCode}, not ${expected}: ${output}`;
+      throw new IntercomError("internal", message, { hint: "This is a bug in Intercom: please report it." });
+    }
+    const { result, error } = this.#setting.audience ? { result: undefined, error: undefined } : JSON.parse(stdout);
+    this.steps.push({ command, exitCode, result, error });
+    await this.#show(exitCode === 0 ? output : this.#paint("yellow", `${output}\n(exit code ${exitCode})`));
+  }
+
+  /** Draws the layout with each pane's real screen, once the monitor, if it is open, shows `awaited`. */
+  async drawWindow(awaited = ""): Promise<void> {
+    const { sandbox, coordinator, audience } = this.#setting;
+    if (!audience) return;
+    const { spaces, members } = await this.#ask((intercom) => intercom.layout());
+    const tabs = spaces.flatMap((space) => space.tabs);
+    const panes = [];
+    for (const address of tabs[0]?.terminals ?? []) {
+      const screen = await (address === coordinator ? sandbox.screen(address) : this.#fittedScreen(address, awaited));
+      panes.push({ label: `${address} ${members[address] ?? ""}`, screen });
+    }
+    const paint = {
+      frame: (part: string): string => this.#paint("dim", part),
+      selected: (part: string): string => this.#paint("bold", part),
+    };
+    const names = tabs.map(({ name }) => name);
+    await this.#show(drawWindow(names, panes, this.#columns, paint).join("\n"));
+  }
+
+  /** Starts a terminal as the worker itself would with `hc run`, and returns its address. */
+  async startChildOf(name: string, argv: readonly string[]): Promise<string> {
+    const { terminal } = await this.#ask((intercom) => intercom.showWorker({ name }));
+    return (await this.#setting.sandbox.openTerminal({ argv, parent: terminal ?? undefined, place: false })).address;
+  }
+
+  /** Gives a terminal the size of its pane in the picture, as the app would, and lets it finish drawing. */
+  async #fittedScreen(address: string, awaited: string): Promise<string> {
+    const { sandbox, signal } = this.#setting;
+    sandbox.resize(address, this.#columns - FRAME_COLUMNS, MONITOR_ROWS);
+    const steady = async (): Promise<string | undefined> => {
+      const screen = await sandbox.screen(address);
+      await pause(STEADY_MS, signal);
+      return screen.includes(awaited) && screen === (await sandbox.screen(address)) ? screen : undefined;
+    };
+    return (await lookUntil(steady, DRAW_WAIT_MS, signal)) ?? sandbox.screen(address);
+  }
+
+  async #execute(command: readonly string[]): Promise<{ exitCode: number; stdout: string; stderr: string }> {
+    const { sandbox, runtime, audience, signal } = this.#setting;
+    if (signal.aborted) throw cancelled();
+    const args = [cliScript(), ...(audience ? [] : ["--json"]), ...command];
+    const child = spawn(runtime.execPath, args, { cwd: sandbox.root, env: this.#env, signal, killSignal: "SIGKILL" });
+    const [[exitCode], stdout, stderr] = await Promise.all([
+      once(child, "exit"),
+      text(child.stdout),
+      text(child.stderr),
+    ]);
+    if (signal.aborted) throw cancelled();
+    return { exitCode, stdout, stderr };
+  }
+
+  async #ask<T>(question: (intercom: Intercom) => Promise<T>): Promise<T> {
+    const intercom = createIntercom({ env: this.#env, cwd: this.#setting.sandbox.root });
+    return question(intercom).finally(intercom.close);
+  }
+
+  #show(lines: string): Promise<void> {
+    const wrapped = lines.split("\n").map((line) => wrapAnsi(line, this.#columns, { trim: !line.startsWith(" ") }));
+    return this.say(wrapped.join("\n").replace(/^/gm, INDENT));
+  }
+
+  #paint(style: "bold" | "dim" | "cyan" | "yellow", words: string): string {
+    return this.#setting.audience?.colour ? styleText(style, words, { validateStream: false }) : words;
+  }
+}
