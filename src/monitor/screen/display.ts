@@ -1,0 +1,68 @@
+import { styleText } from "node:util";
+import ansi from "ansi-escapes";
+import type { Line, Span } from "./spans.ts";
+
+export interface Size {
+  readonly columns: number;
+  readonly rows: number;
+}
+
+/** With wrapping off, a line that the terminal thinks wider than we do can't push the others down. */
+const WRAP_OFF = "\x1b[?7l";
+const WRAP_ON = "\x1b[?7h";
+/** Terminals agree on the width of everything else that we draw. */
+const WIDTH_IN_DOUBT = /[^\x20-\x7e]/;
+
+/** The terminal's alternate screen. Each frame rewrites only the lines that differ from the last one's. */
+export class Display {
+  readonly #output: NodeJS.WriteStream;
+  readonly #styled: boolean;
+  #shown: readonly string[] = [];
+
+  constructor(output: NodeJS.WriteStream, styled: boolean) {
+    this.#output = output;
+    this.#styled = styled;
+    output.write(ansi.enterAlternativeScreen + ansi.cursorHide + WRAP_OFF);
+  }
+
+  get size(): Size {
+    return { columns: this.#output.columns || 80, rows: this.#output.rows || 24 };
+  }
+
+  show(frame: readonly Line[]): void {
+    const lines = frame.map((line) => this.#paint(line));
+    const changes = lines.map((line, row) =>
+      line === this.#shown[row] ? "" : ansi.cursorTo(0, row) + ansi.eraseLine + line,
+    );
+    this.#shown = lines;
+    const patch = changes.join("");
+    if (patch !== "") this.#output.write(ansi.synchronizedOutput(patch));
+  }
+
+  /** The screen may no longer hold what was drawn, so the next frame is drawn whole. */
+  invalidate(): void {
+    this.#shown = [];
+  }
+
+  restore(): void {
+    this.#output.write(WRAP_ON + ansi.cursorShow + ansi.exitAlternativeScreen);
+  }
+
+  /** Terminals differ over some emoji, so the cursor is placed afresh after any, and the columns always line up. */
+  #paint(line: Line): string {
+    let painted = "";
+    let column = 0;
+    let inDoubt = false;
+    for (const part of line) {
+      if (part.width === 0) continue;
+      painted += (inDoubt ? ansi.cursorTo(column) : "") + this.#style(part);
+      column += part.width;
+      inDoubt = WIDTH_IN_DOUBT.test(part.text);
+    }
+    return painted;
+  }
+
+  #style({ text, styles }: Span): string {
+    return this.#styled && styles.length > 0 ? styleText([...styles], text, { validateStream: false }) : text;
+  }
+}

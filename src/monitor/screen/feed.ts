@@ -1,0 +1,144 @@
+import { sep } from "node:path";
+import { toIntercomError } from "../../base/errors.ts";
+import { type CoreView, watchCore } from "../../core-client/events.ts";
+import { LAYOUT_DOCUMENT } from "../../core-client/methods.ts";
+import type { Signal } from "../../link/frames.ts";
+import { viewMail } from "../../mail/view.ts";
+import { snapshotOf, type TeamStatus, type WorkerStatus } from "../../status/snapshot.ts";
+import type { Context } from "../../team/context.ts";
+import { teamTopic } from "../../team/scope.ts";
+import { wholeTask } from "../../worker/show.ts";
+import { Lookups } from "./lookups.ts";
+import type { Dossier, Scene } from "./scene.ts";
+
+/** A lost signal, or a command that died and so sent none, shows after at most this. */
+export const REREAD_MS = 5000;
+const RECENT_MAIL = 8;
+
+/** Keeps a scene of the team current from core's events and the link. It writes nothing of the team's. */
+export class Feed {
+  readonly #context: Context;
+  readonly #onChange: () => void;
+  readonly #lookups: Lookups;
+  readonly #activity = new Map<string, string>();
+  readonly #dossiers = new Map<string, Omit<Dossier, "screen">>();
+  readonly #subscriptions: { close(): void }[] = [];
+  #terminals: CoreView["terminals"] | undefined;
+  #status: TeamStatus | undefined;
+  #readAtMs = 0;
+  #stale = true;
+  #coreTrouble: string | undefined;
+  #ledgerTrouble: string | undefined;
+
+  constructor(context: Context, onChange: () => void) {
+    this.#context = context;
+    this.#onChange = onChange;
+    this.#lookups = new Lookups(context, () => this.#changed());
+  }
+
+  /** Resolves once core has been heard from, or missed, so that the first frame is a true one. */
+  async start(): Promise<void> {
+    const { link, runtime, session, team } = this.#context;
+    this.#subscriptions.push(await link.listen([teamTopic(team)], (signal) => this.#hear(signal)));
+    await new Promise<void>((resolve) => {
+      const see = (view: CoreView | undefined, trouble: string | undefined): void => {
+        this.#see(view, trouble);
+        resolve();
+      };
+      const watch = watchCore(runtime, session.endpoint, {
+        onChange: (view) =>
+          view.coreId === team.coreId
+            ? see(view, undefined)
+            : see(undefined, "Another core now answers. This team's terminals are not on it: see `intercom recover`."),
+        onLost: ({ message }) => see(undefined, `Core is lost, so states are unknown. Reconnecting. ${message}`),
+        onDocument: (name) => name === LAYOUT_DOCUMENT && this.#lookups.refreshTabs(),
+      });
+      this.#subscriptions.push(watch);
+    });
+  }
+
+  /** Reads the ledger only if something has changed, or the last reading is old. */
+  scene(): Scene {
+    const { runtime, team } = this.#context;
+    const due = this.#stale || Math.abs(runtime.now() - this.#readAtMs) >= REREAD_MS;
+    const status = due || this.#status === undefined ? this.#read() : this.#status;
+    return {
+      status,
+      title: team.root.startsWith(runtime.home + sep) ? `~${team.root.slice(runtime.home.length)}` : team.root,
+      elapsedMs: runtime.now() - this.#readAtMs,
+      activity: this.#activity,
+      trouble: this.#ledgerTrouble ?? this.#coreTrouble,
+    };
+  }
+
+  dossier(worker: WorkerStatus): Dossier {
+    const dossier = this.#dossiers.get(worker.id) ?? this.#readDossier(worker);
+    this.#dossiers.set(worker.id, dossier);
+    return { ...dossier, screen: this.#lookups.screenOf(worker, this.#terminals?.get(worker.terminal ?? "")) };
+  }
+
+  close(): void {
+    for (const subscription of this.#subscriptions) subscription.close();
+    this.#lookups.close();
+  }
+
+  #see(view: CoreView | undefined, trouble: string | undefined): void {
+    if (view && this.#terminals === undefined) this.#lookups.refreshTabs();
+    this.#terminals = view?.terminals;
+    this.#coreTrouble = trouble;
+    this.#changed();
+  }
+
+  #hear(signal: Signal): void {
+    if (signal.type === "activity") this.#activity.set(signal.worker, signal.text);
+    else this.#stale = true;
+    this.#onChange();
+  }
+
+  #changed(): void {
+    this.#stale = true;
+    this.#onChange();
+  }
+
+  #read(): TeamStatus {
+    const before = this.#status;
+    try {
+      this.#status = snapshotOf(this.#context, { terminals: this.#terminals, tabNames: this.#lookups.tabNames });
+    } catch (error) {
+      if (before === undefined) throw error;
+      this.#ledgerTrouble = `This view is out of date. ${toIntercomError(error).message}`;
+      return before;
+    }
+    this.#readAtMs = this.#context.runtime.now();
+    this.#stale = false;
+    this.#ledgerTrouble = undefined;
+    this.#dossiers.clear();
+    this.#forgetEndedTurns(before?.workers ?? [], this.#status.workers);
+    return this.#status;
+  }
+
+  /** Activity can arrive just before the state that it belongs to, so only the end of a turn clears it. */
+  #forgetEndedTurns(before: readonly WorkerStatus[], now: readonly WorkerStatus[]): void {
+    const inTurn = (workers: readonly WorkerStatus[]): string[] =>
+      workers.filter(({ state }) => state === "working" || state === "blocked").map(({ id }) => id);
+    const still = new Set(inTurn(now));
+    for (const id of inTurn(before)) if (!still.has(id)) this.#activity.delete(id);
+  }
+
+  #readDossier({ id, task, report, handoff }: WorkerStatus): Omit<Dossier, "screen"> {
+    const context = this.#context;
+    const { ledger, team } = context;
+    const previews = { task, report: report?.summary ?? null, handoff: handoff?.summary ?? null, mail: [] };
+    const worker = this.#ledgerTrouble ? undefined : ledger.workers.find(id);
+    if (worker === undefined) return previews;
+    // Ages in a scene count from its reading of the ledger.
+    const asRead = { ...context.runtime, now: () => this.#readAtMs };
+    const scope = { ledger, team, link: context.link, runtime: asRead };
+    return {
+      task: wholeTask(scope, worker),
+      report: worker.report?.summary ?? null,
+      handoff: ledger.handoffs.latestOf(id)?.summary ?? null,
+      mail: ledger.messages.recent(team.id, { party: id }, RECENT_MAIL).map((message) => viewMail(scope, message)),
+    };
+  }
+}

@@ -1,0 +1,48 @@
+import { plural } from "../../base/text.ts";
+import { ageIn, type Scene, STATE_LOOKS } from "./scene.ts";
+import { clip, type Line, spaced, span, spread, widthOf } from "./spans.ts";
+
+/** The team in one line. Words give way to bare counts, and then the root, as the screen narrows. */
+export function drawHeader(scene: Scene, width: number): Line {
+  const brand = [span("Intercom", "bold")];
+  const title = spaced(2, brand, span(scene.title, "dim"));
+  const [worded, bare] = [counts(scene, true), counts(scene, false)];
+  const fits = (right: Line): boolean => widthOf(right) + Math.min(widthOf(title), 24) + 2 <= width;
+  if (fits(worded)) return spread(title, worded, width);
+  return spread(fits(bare) ? title : brand, bare, width);
+}
+
+/** What is wrong with the team as a whole, the worst first. */
+export function drawAlerts({ trouble, status }: Scene, width: number): Line[] {
+  const { fences, unfinished, coordinator } = status;
+  const alerts = [
+    trouble && span(`! ${trouble}`, "red", "bold"),
+    fences.length > 0 &&
+      span(`! Fenced: ${fences.map(({ subject }) => subject).join(", ")}. See \`intercom recover\`.`, "red"),
+    unfinished.length > 0 &&
+      span(
+        `! ${plural(unfinished.length, "unfinished operation")}. Continue with \`${unfinished[0]?.command}\`.`,
+        "yellow",
+      ),
+    coordinator?.live === false &&
+      span(
+        `! The coordinator's terminal, ${coordinator.terminal}, is gone. Lead with \`intercom takeover\`.`,
+        "yellow",
+      ),
+  ];
+  return alerts.flatMap((alert) => (alert ? [clip([alert], width)] : []));
+}
+
+function counts(scene: Scene, worded: boolean): Line {
+  const { workers, unread } = scene.status;
+  const states = Object.entries(STATE_LOOKS).map(([state, { mark, styles }]) => {
+    const count = workers.filter((worker) => worker.state === state).length;
+    return (
+      count > 0 && state !== "closed" && span(worded ? `${mark} ${count} ${state}` : `${mark} ${count}`, ...styles)
+    );
+  });
+  const mail = worded
+    ? `coordinator: ${unread.count} unread, ${ageIn(scene, unread.oldestAgeMs)}`
+    : `${unread.count} unread`;
+  return spaced(worded ? 3 : 2, ...states, unread.count > 0 && span(mail, "magenta"));
+}

@@ -1,0 +1,58 @@
+import { formatAge } from "../../base/text.ts";
+import type { ReportStatus } from "../../ledger/workers.ts";
+import type { Mail } from "../../mail/view.ts";
+import type { TeamStatus } from "../../status/snapshot.ts";
+import type { State } from "../../worker/state.ts";
+import { type Span, type Style, span } from "./spans.ts";
+
+/** All that the screen shows of a team. */
+export interface Scene {
+  readonly status: TeamStatus;
+  /** The root, as people write it. */
+  readonly title: string;
+  /** How much older everything is than the ages in it say. */
+  readonly elapsedMs: number;
+  /** What each worker's agent last said that it was doing, by worker id. */
+  readonly activity: ReadonlyMap<string, string>;
+  /** Why the scene may be out of date. */
+  readonly trouble: string | undefined;
+}
+
+/** What is read only for the selected worker. */
+export interface Dossier {
+  readonly task: string | null;
+  readonly report: string | null;
+  readonly handoff: string | null;
+  /** Oldest first. */
+  readonly mail: readonly Mail[];
+  /** The end of its screen, if it waits for a person or has exited. */
+  readonly screen: string | undefined;
+}
+
+/** Each state has its own mark as well as its colour. They are in the order in which the header counts them. */
+export const STATE_LOOKS: Readonly<Record<State, { readonly mark: string; readonly styles: readonly Style[] }>> = {
+  blocked: { mark: "▲", styles: ["yellow", "bold"] },
+  exited: { mark: "✕", styles: ["red"] },
+  lost: { mark: "✕", styles: ["red"] },
+  working: { mark: "●", styles: ["green"] },
+  starting: { mark: "◌", styles: ["cyan"] },
+  idle: { mark: "○", styles: ["blue"] },
+  unknown: { mark: "?", styles: [] },
+  closed: { mark: "·", styles: ["dim"] },
+};
+
+const REPORT_STYLES: Readonly<Record<ReportStatus, Style>> = {
+  working: "dim",
+  blocked: "yellow",
+  needs_decision: "yellow",
+  ready_for_review: "cyan",
+  done: "green",
+};
+
+export function reportLabel(status: ReportStatus): Span {
+  return span(status.replaceAll("_", " "), REPORT_STYLES[status]);
+}
+
+export function ageIn({ elapsedMs }: Scene, ageMs: number | null): string {
+  return ageMs === null ? "" : formatAge(ageMs + elapsedMs);
+}

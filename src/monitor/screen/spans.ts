@@ -1,0 +1,124 @@
+import cliTruncate from "cli-truncate";
+import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
+import { printable, printableLine, shorten } from "../../base/text.ts";
+
+/** Only the terminal's own palette, so that every theme stays readable. */
+export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "blue" | "magenta" | "cyan";
+
+/** Text that is safe to draw. Make spans only with the functions here, which spell out anything else. */
+export interface Span {
+  readonly text: string;
+  readonly width: number;
+  readonly styles: readonly Style[];
+}
+
+export type Line = readonly Span[];
+
+/** No terminal is wider than this, so the rest of a line is never measured. */
+const LINE_CHARACTERS = 600;
+
+export function span(text: string, ...styles: Style[]): Span {
+  const safe = oneLine(text);
+  return { text: safe, width: measure(safe), styles };
+}
+
+export function gap(width: number, ...styles: Style[]): Span {
+  return repeated(" ", width, ...styles);
+}
+
+export function repeated(character: " " | "─", width: number, ...styles: Style[]): Span {
+  return { text: character.repeat(Math.max(0, width)), width: Math.max(0, width), styles };
+}
+
+export function widthOf(line: Line): number {
+  return line.reduce((sum, { width }) => sum + width, 0);
+}
+
+/** The parts that hold anything, with a gap between each two. */
+export function spaced(width: number, ...parts: (Line | Span | false | null | undefined)[]): Line {
+  const shown = parts.map((part) => (part ? [part].flat() : [])).filter((part) => widthOf(part) > 0);
+  return shown.flatMap((part, index) => (index === 0 ? part : [gap(width), ...part]));
+}
+
+/** Cuts a line to at most `width` cells, marking the cut. */
+export function clip(line: Line, width: number): Line {
+  if (widthOf(line) <= width) return line;
+  const kept: Span[] = [];
+  let room = width;
+  for (const part of line) {
+    if (part.width >= room) {
+      const text = truncate(`${Math.max(0, room)} ${part.text}`);
+      return [...kept, { text, width: measure(text), styles: part.styles }];
+    }
+    kept.push(part);
+    room -= part.width;
+  }
+  return kept;
+}
+
+/** Exactly `width` cells. */
+export function cell(line: Line, width: number, align: "left" | "right" = "left"): Line {
+  const clipped = clip(line, width);
+  const padding = gap(width - widthOf(clipped));
+  return align === "left" ? [...clipped, padding] : [padding, ...clipped];
+}
+
+/** `left` and `right` at the two ends of a line. The left gives way. */
+export function spread(left: Line, right: Line, width: number): Line {
+  const end = clip(right, width);
+  const room = width - widthOf(end);
+  return [...cell(clip(left, room - 2), room), ...end];
+}
+
+/** Wraps text at its words, keeping its own line breaks, into at most `limit` lines. */
+export function paragraph(text: string, width: number, limit: number, ...styles: Style[]): Line[] {
+  const lines = wrap(`${Math.max(2, width)} ${shorten(text, (width + 1) * limit).trimEnd()}`);
+  const cut = lines.length > limit;
+  return lines.slice(0, limit).map((line, index) => {
+    const shown = cut && index === limit - 1 ? `${line} …` : line;
+    return clip([{ text: shown, width: measure(shown), styles }], width);
+  });
+}
+
+const oneLine = remembering((text) => printableLine(shorten(text, LINE_CHARACTERS)));
+const measure = remembering((text) => stringWidth(text));
+const truncate = remembering(withWidth(cutTo));
+const wrap = remembering(
+  withWidth((text, width) =>
+    wrapAnsi(printable(text.replaceAll("\r\n", "\n")).replaceAll("\t", "  "), width, { hard: true, trim: false })
+      .split("\n")
+      .map((line) => line.replace(/^ (?! )/, "").trimEnd()),
+  ),
+);
+
+function cutTo(text: string, width: number): string {
+  // The spaces put the text over the width even if it fits exactly, so that the cut is always marked.
+  const cut = cliTruncate(`${text}  `, width);
+  // cli-truncate can keep a joined emoji that straddles the edge.
+  return measure(cut) > width ? cutTo(text, width - 1) : cut;
+}
+
+/** Takes a width and a text as one key. */
+function withWidth<T>(work: (text: string, width: number) => T): (key: string) => T {
+  return (key) => work(key.slice(key.indexOf(" ") + 1), Number.parseInt(key, 10));
+}
+
+/** Splitting text into graphemes is slow, and one frame's text is nearly all the last one's. */
+function remembering<T>(work: (text: string) => T): (text: string) => T {
+  const BUDGET_CHARACTERS = 200_000;
+  const known = new Map<string, T>();
+  let held = 0;
+  return (text) => {
+    const found = known.get(text);
+    if (found !== undefined) return found;
+    if (held > BUDGET_CHARACTERS) {
+      known.clear();
+      held = 0;
+    }
+    const result = work(text);
+    known.set(text, result);
+    held += text.length + 32;
+    return result;
+  };
+}

@@ -1,0 +1,131 @@
+import type { TeamStatus, WorkerStatus } from "../../status/snapshot.ts";
+import { ageIn, reportLabel, type Scene, STATE_LOOKS } from "./scene.ts";
+import { cell, clip, gap, type Line, spaced, span, widthOf } from "./spans.ts";
+
+interface Column {
+  readonly heading: string;
+  /** The narrowest table that has this column. */
+  readonly from: number;
+  readonly align?: "right";
+  readonly show: (worker: WorkerStatus, scene: Scene) => Line;
+}
+
+export interface Table {
+  readonly heading: Line;
+  readonly rows: readonly Line[];
+}
+
+const GUTTER = 2;
+const PLAIN_COLUMNS = 160;
+
+const NAME: Column = {
+  heading: "WORKER",
+  from: 0,
+  show: ({ name, state }) => [span(name, state === "closed" ? "dim" : "bold")],
+};
+
+const FIXED: readonly Column[] = [
+  { heading: "AGENT", from: 96, show: ({ agent }) => [span(agent, "dim")] },
+  { heading: "STATE", from: 0, show: stateCell },
+  {
+    heading: "AGE",
+    from: 40,
+    align: "right",
+    show: (worker, scene) => [span(ageIn(scene, worker.stateAgeMs), "dim")],
+  },
+  {
+    heading: "UNREAD",
+    from: 32,
+    align: "right",
+    show: ({ unread }) => (unread.count > 0 ? [span(String(unread.count), "magenta", "bold")] : []),
+  },
+];
+
+const ACTIVITY: Column = { heading: "ACTIVITY", from: 0, show: activityCell };
+const REPORT: Column = { heading: "REPORT", from: 0, show: reportCell };
+/** In place of those two, where there is room for only one. */
+const LATEST: Column = {
+  heading: "LATEST",
+  from: 0,
+  show: (worker, scene) =>
+    worker.report && nowDoing(worker, scene).length === 0 ? reportCell(worker) : activityCell(worker, scene),
+};
+
+/** A row for each of `shown`. The columns are sized for the whole team, so that scrolling doesn't move them. */
+export function drawTable(scene: Scene, shown: readonly WorkerStatus[], width: number, longestName?: number): Table {
+  const columns = layOut(scene, width, longestName ?? Math.max(8, Math.floor(width / (width < 60 ? 2.5 : 5))));
+  const row = (content: (column: Column) => Line): Line =>
+    clip(
+      columns.flatMap(([column, room], index) => [
+        gap(index === 0 ? 0 : GUTTER),
+        ...cell(content(column), room, column.align),
+      ]),
+      width,
+    );
+  return {
+    heading: row(({ heading }) => [span(heading, "dim")]),
+    rows: shown.map((worker) => row(({ show }) => show(worker, scene))),
+  };
+}
+
+/** The table as text, for a pipe or a file. Names are never cut. */
+export function plainTable(status: TeamStatus): string {
+  const scene: Scene = { status, title: status.root, elapsedMs: 0, activity: new Map(), trouble: undefined };
+  const { heading, rows } = drawTable(scene, status.workers, PLAIN_COLUMNS + widestName(scene), Infinity);
+  return [heading, ...rows].map((line) => line.reduce((text, part) => text + part.text, "").trimEnd()).join("\n");
+}
+
+function layOut(scene: Scene, width: number, longestName: number): (readonly [Column, number])[] {
+  const widths: Readonly<Record<string, number>> = { AGENT: 7, STATE: 10 };
+  const fixed = FIXED.filter(({ from }) => width >= from).map(
+    (column) => [column, widths[column.heading] ?? column.heading.length] as const,
+  );
+  const free = width - fixed.reduce((sum, [, room]) => sum + room + GUTTER, 0);
+  const name = Math.max(4, Math.min(widestName(scene), longestName, free));
+  const start = [[NAME, name] as const, ...fixed];
+  const rest = free - name - GUTTER;
+  if (rest < 8) return start;
+  if (rest < 56) return [...start, [LATEST, rest]];
+  const activity = Math.floor((rest - GUTTER) * 0.47);
+  return [...start, [ACTIVITY, activity], [REPORT, rest - GUTTER - activity]];
+}
+
+function widestName({ status }: Scene): number {
+  return status.workers.reduce((widest, { name }) => Math.max(widest, widthOf([span(name)])), NAME.heading.length);
+}
+
+function stateCell({ state }: WorkerStatus): Line {
+  const { mark, styles } = STATE_LOOKS[state];
+  return [span(`${mark} ${state}`, ...styles)];
+}
+
+function activityCell(worker: WorkerStatus, scene: Scene): Line {
+  const doing = nowDoing(worker, scene);
+  if (doing.length > 0) return doing;
+  const { state, handoff, task } = worker;
+  if (state === "closed" && handoff && !handoff.mechanical) return [span(`handoff: ${handoff.summary}`, "dim")];
+  return task ? [span(task, "dim")] : [];
+}
+
+/** What is happening to the worker at this moment, the most pressing first. Empty if nothing is known to be. */
+export function nowDoing(worker: WorkerStatus, { activity, status, trouble }: Scene): Line {
+  const { id, name, state, detail, tab, fence, closing } = worker;
+  if (fence) return [span(`fenced: intercom recover ${fence}`, "red")];
+  if (state === "blocked") {
+    return spaced(1, !!tab && tab !== name && span(`in tab ${tab}:`), span(detail ?? "waits for a person", "yellow"));
+  }
+  if (closing) return [span("being closed", "cyan")];
+  if (state === "exited" || state === "lost") return detail ? [span(detail, "red")] : [];
+  if (state === "closed") return [];
+  const question = status.questions.find(({ from }) => from === name);
+  if (question) return [span(`asks ${question.to}: ${question.text}`, "magenta")];
+  const live = state === "idle" ? undefined : activity.get(id);
+  if (live) return [span(live)];
+  const informs = detail && detail !== "by its report" && !(state === "unknown" && trouble);
+  return informs ? [state === "unknown" ? span(detail, "dim") : span(detail)] : [];
+}
+
+function reportCell({ report, state }: WorkerStatus): Line {
+  if (report === null) return [];
+  return spaced(2, reportLabel(report.status), state === "closed" ? span(report.summary, "dim") : span(report.summary));
+}

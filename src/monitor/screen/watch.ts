@@ -1,0 +1,90 @@
+import { emitKeypressEvents, type Key } from "node:readline";
+import { hasCode } from "../../base/errors.ts";
+import { Bell, pause } from "../../base/wait.ts";
+import { Context } from "../../team/context.ts";
+import type { Session } from "../../team/session.ts";
+import { Display } from "./display.ts";
+import { Feed, REREAD_MS } from "./feed.ts";
+import { drawFrame } from "./frame.ts";
+import { FIRST_VIEW, isQuit, navigate } from "./view.ts";
+
+export interface Console {
+  readonly stdin: NodeJS.ReadStream;
+  readonly stdout: NodeJS.WriteStream;
+}
+
+/** A burst of events is drawn at most this often. */
+const FRAME_MS = 16;
+/** Ages count in seconds for their first minute. After that the screen can rest. */
+const LIVELY_MS = 61_000;
+
+/** Shows the team until the person quits or the signal aborts, then leaves the terminal as it was. */
+export async function watchTeam(session: Session, console: Console, interrupted: AbortSignal): Promise<void> {
+  const quit = new AbortController();
+  const signal = AbortSignal.any([interrupted, quit.signal]);
+  const context = await Context.open(session, { signal });
+  context.disconnect();
+  const bell = new Bell();
+  const feed = new Feed(context, bell.ring);
+  try {
+    await feed.start();
+    const display = new Display(console.stdout, !session.runtime.env.NO_COLOR);
+    const keys: Key[] = [];
+    const release = takeOver(console, display, bell, (key) => (key && !isQuit(key) ? keys.push(key) : quit.abort()));
+    await keepDrawing(feed, display, keys, bell, signal).finally(release);
+  } catch (error) {
+    if (!hasCode(error, "cancelled")) throw error;
+  } finally {
+    quit.abort();
+    feed.close();
+  }
+}
+
+async function keepDrawing(feed: Feed, display: Display, keys: Key[], bell: Bell, signal: AbortSignal): Promise<void> {
+  let frame = { view: FIRST_VIEW, page: 1 };
+  let livelyUntil = performance.now() + LIVELY_MS;
+  for (;;) {
+    const scene = feed.scene();
+    const { page } = frame;
+    const view = keys.splice(0).reduce((from, key) => navigate(from, key, scene.status.workers, page), frame.view);
+    const drawn = drawFrame(scene, view, display.size, (worker) => feed.dossier(worker));
+    display.show(drawn.lines);
+    frame = drawn;
+
+    const drawnAt = performance.now();
+    const tickMs = drawnAt < livelyUntil ? 1000 : REREAD_MS;
+    await bell.wait(tickMs, signal);
+    const waited = performance.now() - drawnAt;
+    if (waited < tickMs - FRAME_MS) livelyUntil = performance.now() + LIVELY_MS;
+    if (waited < FRAME_MS) await pause(FRAME_MS - waited, signal);
+  }
+}
+
+/** Takes the keyboard and follows resizes, until the returned function gives the terminal back. */
+function takeOver(
+  { stdin, stdout }: Console,
+  display: Display,
+  bell: Bell,
+  onKey: (key: Key | undefined) => void,
+): () => void {
+  const redraw = (): void => {
+    display.invalidate();
+    bell.ring();
+  };
+  const hangUp = (): void => onKey(undefined);
+  // These stay to the end: giving back a terminal that has gone fails too.
+  stdout.on("error", hangUp).on("resize", redraw);
+  if (stdin.isTTY) {
+    emitKeypressEvents(stdin);
+    stdin.on("error", hangUp).on("end", hangUp).setRawMode(true);
+    stdin.on("keypress", (_text: string, key: Key) => {
+      if (key.ctrl && key.name === "l") display.invalidate();
+      onKey(key);
+      bell.ring();
+    });
+  }
+  return () => {
+    display.restore();
+    if (stdin.isTTY) stdin.setRawMode(false).pause();
+  };
+}
