@@ -77,8 +77,7 @@ async function requireSeat(context: Context, verb: string): Promise<TerminalRef>
 
 function intentFor({ runtime, team }: Context, placement: Placement): Intent {
   const argv = [runtime.execPath, cliScript(), "monitor", "watch", "--root", team.root];
-  const env: Intent["env"] = runtime.env.NO_COLOR ? { NO_COLOR: "1" } : {};
-  return { slot: MONITOR_SLOT, workerId: null, title: MONITOR_TITLE, placement, cwd: team.root, env, argv };
+  return { slot: MONITOR_SLOT, workerId: null, title: MONITOR_TITLE, placement, cwd: team.root, env: {}, argv };
 }
 
 function view(record: OwnedRecord, opened: boolean): OpenedMonitor {

@@ -4,7 +4,7 @@ import { identify } from "../../src/process/identity.ts";
 import { Context } from "../../src/team/context.ts";
 import { Session } from "../../src/team/session.ts";
 import { showActivity } from "../../src/worker/presence.ts";
-import { actor, CLI, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
+import { CLI, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
 
 /** A worker that prints what is typed at it, escape sequences included. */
 const PUPPET = ["sh", "-c", 'stty -echo; while read -r line; do printf "$line"; done'];
@@ -121,16 +121,6 @@ describe("intercom monitor watch", () => {
     const { pid } = sandbox.terminal(terminal);
     await lead.ok("monitor", "close");
     await expect.poll(() => identify(currentRuntime(), pid)).toBeUndefined();
-  });
-
-  it("takes NO_COLOR from whoever opens it", async () => {
-    const { sandbox, lead } = await testTeam({ env: { ...process.env, NO_COLOR: undefined } });
-    const { terminal } = await actor(sandbox, lead.address, { env: { NO_COLOR: "1" } }).library.openMonitor();
-    const output = [];
-    sandbox.onOutput(terminal, (text) => output.push(text));
-    await lead.library.startWorker({ name: "api", argv: DEAF });
-    await expect.poll(() => output.join("")).toContain("api");
-    expect(output.join("")).not.toMatch(/\[[\d;]*m/);
   });
 
   it("prints one plain table when it is not on a terminal", async () => {
