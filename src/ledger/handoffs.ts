@@ -6,9 +6,12 @@ import type { Worker } from "./workers.ts";
 export type GitState =
   | {
       readonly known: true;
+      /** What is checked out now, which the worker may have changed. Null is a detached HEAD. */
       readonly branch: string | null;
       readonly commitsAhead: number;
+      /** The first hundred. */
       readonly uncommitted: readonly string[];
+      readonly uncommittedCount: number;
     }
   | { readonly known: false; readonly why: string };
 

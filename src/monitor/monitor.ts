@@ -1,4 +1,4 @@
-import { IntercomError } from "../base/errors.ts";
+import { IntercomError, toIntercomError } from "../base/errors.ts";
 import { cliScript } from "../base/package.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { MONITOR_SLOT, type OwnedRecord, type Placement, type Stage } from "../ledger/records.ts";
@@ -11,6 +11,7 @@ import { hasPane } from "../lifecycle/layout.ts";
 import { continueOpen, type Intent, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
 import { assertNotClosing, fateForRetiring } from "../lifecycle/retire.ts";
 import type { Context } from "../team/context.ts";
+import { logged } from "../team/log.ts";
 import { claimSeat, requireTerminal } from "../team/seat.ts";
 
 export const MONITOR_TITLE = "Intercom monitor";
@@ -47,6 +48,18 @@ export async function openMonitor(context: Context, placement: Placement | undef
     if (existing) archive(context, existing, "retired");
     return view(await openOwned(context, saveIntent(context, intent, seat)), true);
   });
+}
+
+/** For `monitor.autoOpen`. The worker has started whatever happens here, so a failure is only a warning. */
+export async function autoOpenMonitor(context: Context): Promise<string[]> {
+  if (context.party !== COORDINATOR) return [];
+  try {
+    await logged(context, { action: "monitor open" }, () => openMonitor(context, undefined));
+    return [];
+  } catch (error) {
+    const { message, hint } = toIntercomError(error);
+    return [`Opening the monitor failed. ${message} ${hint}`];
+  }
 }
 
 export async function closeMonitor(context: Context, ignore: readonly string[]): Promise<ClosedMonitor> {

@@ -2,19 +2,21 @@ import * as z from "zod/mini";
 import { IntercomError } from "../base/errors.ts";
 import { AGENTS } from "../config/agents.ts";
 import type { Worker } from "../ledger/workers.ts";
+import { autoOpenMonitor } from "../monitor/monitor.ts";
 import { showWorker } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
 import { logged } from "../team/log.ts";
 import { findWorker, requireWorker } from "../team/names.ts";
 import { claimSeat } from "../team/seat.ts";
 import { eachTarget } from "../team/targets.ts";
+import type { Started } from "../worker/arrival.ts";
 import { assertSupported, closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import { forgetWorker } from "../worker/forget.ts";
-import { lostWorkers, resumeWorker } from "../worker/resume.ts";
+import { assertOldSessionsEnded, lostWorkers, resumeWorker } from "../worker/resume.ts";
 import { interruptWorker, readWorker } from "../worker/screen.ts";
 import { startWorker } from "../worker/start.ts";
 import { defineOperation, flag, flagsSet, list, optionalText, seconds } from "./operation.ts";
-import { renderClosed, renderDetails, renderResumed, renderStarted } from "./render/worker.ts";
+import { renderClosed, renderDetails, renderForgotten, renderResumed, renderStarted } from "./render/worker.ts";
 
 const named = z.strictObject({ name: z.string() });
 
@@ -29,10 +31,16 @@ export const workerStart = defineOperation({
     model: optionalText,
     task: optionalText,
     cwd: optionalText,
+    worktree: flag,
+    base: optionalText,
     argv: list,
   }),
   deed: ({ name }) => ({ subject: name }),
-  run: startWorker,
+  run: async (context, request): Promise<Started> => {
+    const isFirst = context.config.monitor.autoOpen && context.ledger.workers.open(context.team.id).length === 0;
+    const started = await startWorker(context, request);
+    return isFirst ? { ...started, warnings: [...started.warnings, ...(await autoOpenMonitor(context))] } : started;
+  },
   render: (started) => renderStarted("Started", started),
 });
 
@@ -57,10 +65,12 @@ export const workerResume = defineOperation({
   name: "worker resume",
   access: "lead",
   effect: "acts",
-  input: z.strictObject({ names: list, all: flag }),
-  run: async (context, which) => {
+  input: z.strictObject({ names: list, all: flag, yes: flag }),
+  run: async (context, { yes, ...which }) => {
     const names = await chosen(which, () => lostWorkers(context));
-    return { workers: await onEach(context, { action: "worker resume", names, overrides: [] }, resumeWorker) };
+    if (!yes) assertOldSessionsEnded(names.flatMap((name) => findWorker(context, name) ?? []));
+    const overrides = flagsSet({ "--yes": yes });
+    return { workers: await onEach(context, { action: "worker resume", names, overrides }, resumeWorker) };
   },
   render: ({ workers }) => workers.map(renderResumed).join("\n") || "No worker is lost.",
 });
@@ -100,7 +110,7 @@ export const workerForget = defineOperation({
   input: named,
   deed: ({ name }) => ({ subject: name }),
   run: (context, { name }) => forgetWorker(context, requireWorker(context, name)),
-  render: ({ id, name }) => `Forgot ${name}. Its conversation and handoffs are kept, under the id ${id}.`,
+  render: renderForgotten,
 });
 
 async function chosen(

@@ -1,6 +1,6 @@
 import type { Terminal } from "../core-client/terminal.ts";
 import type { OwnedRecord, Stage } from "../ledger/records.ts";
-import type { Worker, WorkerKind } from "../ledger/workers.ts";
+import type { Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
 import { addressOf } from "../lifecycle/fate.ts";
 import { clearKeep } from "../lifecycle/open.ts";
 import { waitFor } from "../mail/waiting.ts";
@@ -19,6 +19,8 @@ export interface Started {
   readonly terminal: string;
   readonly stage: Stage;
   readonly cwd: string;
+  readonly worktree: Worktree | null;
+  readonly warnings: readonly string[];
   readonly state: State;
   readonly detail: string | null;
   /** The end of its screen, if it has exited, waits for a person, or is slow to start. */
@@ -26,7 +28,11 @@ export interface Started {
 }
 
 /** Gives an agent a moment to come up, so that a trust dialog or a failed launch is told at once. */
-export async function awaitArrival(context: Context, record: OwnedRecord): Promise<Started> {
+export async function awaitArrival(
+  context: Context,
+  record: OwnedRecord,
+  warnings: readonly string[] = [],
+): Promise<Started> {
   const { runtime, session, team } = context;
   const terminal = addressOf(record);
   const worker = workerOf(context, record);
@@ -40,9 +46,9 @@ export async function awaitArrival(context: Context, record: OwnedRecord): Promi
     await clearKeep(context, record);
   }
   const { state, detail } = evidenceOf(await findTerminal(await context.core(), terminal));
-  const { id, name, agent, cwd } = worker;
+  const { id, name, agent, cwd, worktree } = worker;
   const needsLook = state === "blocked" || state === "exited" || state === "starting";
-  const started = { id, name, agent, terminal, stage: record.stage, cwd, state, detail };
+  const started = { id, name, agent, terminal, stage: record.stage, cwd, worktree, warnings, state, detail };
   return needsLook ? { ...started, screen: await screenTail(context, record) } : started;
 }
 

@@ -1,21 +1,35 @@
 import { IntercomError } from "../base/errors.ts";
-import type { Worker } from "../ledger/workers.ts";
+import type { Worker, Worktree } from "../ledger/workers.ts";
 import { assertNotFenced, closeCommand, withSlot } from "../lifecycle/fence.ts";
 import type { Context } from "../team/context.ts";
 import { requireWorker } from "../team/names.ts";
 import { slotOf } from "./start.ts";
+import type { Removal } from "./worktree/remove.ts";
 
 export interface Forgotten {
   readonly id: string;
   readonly name: string;
+  /** What became of its worktree, if it had one. */
+  readonly worktree: (Worktree & Removal) | null;
 }
 
-/** Takes a closed worker off the team. Its conversation, mail and handoffs stay, and its id still reaches them. */
-export function forgetWorker(context: Context, worker: Worker): Promise<Forgotten> {
-  return whileClosed(context, worker, async () => {
-    context.ledger.workers.update(worker, { forgotten: true });
-    return { id: worker.id, name: worker.name };
+/**
+ * Takes a closed worker off the team, and removes its worktree if that loses nothing.
+ * Its conversation, mail and handoffs stay, and its id still reaches them.
+ */
+export function forgetWorker(context: Context, named: Worker): Promise<Forgotten> {
+  return whileClosed(context, named, async (worker) => {
+    const worktree = worker.worktree && { ...worker.worktree, ...(await release(context, worker.worktree)) };
+    if (worktree?.removed) context.noteChange();
+    // Once it is gone, a new worker may get the same folder, which this one must then have no claim on.
+    context.ledger.workers.update(worker, { forgotten: true, ...(worktree?.removed && { worktree: null }) });
+    return { id: worker.id, name: worker.name, worktree };
   });
+}
+
+async function release(context: Context, worktree: Worktree): Promise<Removal> {
+  const { releaseWorktree } = await import("./worktree/own.ts");
+  return releaseWorktree(context, worktree);
 }
 
 /** Runs `work` on a closed worker, under the lock that a resume would need. */

@@ -9,6 +9,7 @@ import type { Context } from "../team/context.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { readScreen } from "./screen.ts";
 import { transcriptSize } from "./transcript.ts";
+import { worktreeState } from "./worktree/state.ts";
 
 /** No character takes more than four bytes. */
 const SCREEN_CHARACTERS = LIMITS.handoffBytes / 4;
@@ -51,7 +52,7 @@ async function save(context: Context, worker: Worker, summary: string, mechanica
     mechanical,
     transcriptOffset: transcriptSize(worker.transcript),
     savedMs: runtime.now(),
-    git: null,
+    git: worker.worktree && (await worktreeState(runtime, worker.worktree)),
     summary,
   };
   ledger.durably(() => ledger.handoffs.insert(handoff));

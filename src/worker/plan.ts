@@ -24,6 +24,9 @@ export interface StartRequest {
   readonly model?: string | undefined;
   readonly task?: string | undefined;
   readonly cwd?: string | undefined;
+  readonly worktree?: boolean | undefined;
+  /** The commit or branch that the worktree starts from. */
+  readonly base?: string | undefined;
   /** Without `agent`, the program to run. With it, extra arguments. */
   readonly argv?: readonly string[] | undefined;
 }
@@ -40,7 +43,10 @@ export function planWorker(context: Context, request: StartRequest): Plan {
   const { task, argv = [] } = request;
   const name = cleanWorkerName(request.name);
   if (task !== undefined) assertMessageText("task", task);
-  assertArguments(argv);
+  assertArguments([...argv, request.base ?? ""]);
+  if (request.base !== undefined && !request.worktree) {
+    throw new IntercomError("usage", "A base is for a worktree.", { hint: "Add --worktree, or leave --base out." });
+  }
   const role = request.role === undefined ? undefined : roleOf(config, request.role);
   const agent = request.agent ?? (argv.length > 0 ? "command" : (role?.agent ?? config.agent));
   const worker: Worker = {

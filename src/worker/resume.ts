@@ -43,6 +43,7 @@ export async function resumeWorker(context: Context, named: Worker): Promise<Res
     }
     if (own) await assertEnded(context, own);
     assertNobodyHolds(context, worker);
+    const warnings = await restoredWorktree(context, worker);
     realFolder(runtime, worker.cwd, `folder of ${worker.name},`);
     const transcript = transcriptToReopen(worker);
     const intent = intentFor(context, worker, transcript);
@@ -55,8 +56,18 @@ export async function resumeWorker(context: Context, named: Worker): Promise<Res
       prepareNewRun(context, worker, transcript !== null);
       return saveIntent(context, intent, caller);
     });
-    const started = await awaitArrival(context, await openOwned(context, record));
+    const started = await awaitArrival(context, await openOwned(context, record), warnings);
     return { ...started, conversationReopened: transcript !== null, note };
+  });
+}
+
+/** Nothing here can see pi-intercom's terminals, and two agents that append to one transcript would corrupt it. */
+export function assertOldSessionsEnded(workers: readonly Worker[]): void {
+  const names = workers.filter(({ imported }) => imported).map(({ name }) => name);
+  if (names.length === 0) return;
+  const message = `${names.join(", ")} came from pi-intercom, and Intercom can't tell whether the old Pi session still runs. Two would corrupt one conversation.`;
+  throw new IntercomError("confirmation_required", message, {
+    hint: "Once you have seen that it has ended, resume again with --yes.",
   });
 }
 
@@ -67,6 +78,10 @@ export async function lostWorkers(context: Context): Promise<Worker[]> {
   return ledger.workers
     .open(team.id)
     .filter((worker) => stateOf(runtime, worker, ledger.records.latestOf(worker.id), terminals).state === "lost");
+}
+
+async function restoredWorktree(context: Context, { worktree, cwd }: Worker): Promise<string[]> {
+  return worktree ? (await import("./worktree/own.ts")).restoreWorktree(context, worktree, cwd) : [];
 }
 
 async function assertEnded(context: Context, record: OwnedRecord): Promise<void> {
@@ -120,6 +135,8 @@ function welcomeBack({ ledger }: Context, worker: Worker): string {
   const written = ledger.handoffs.latestWrittenBy(worker.id);
   return [
     "You have been resumed. Any earlier request to hand off and stop no longer stands.",
+    worker.imported &&
+      `You have moved from pi-intercom to Intercom, so use the tools that you have now.${worker.task ? ` Your description was:\n${worker.task}` : ""}`,
     written && `Your last handoff:\n${written.summary}`,
     latest?.mechanical && `You ended without a current handoff. Your last screen:\n${latest.summary}`,
   ]

@@ -1,46 +1,83 @@
+import { existsSync } from "node:fs";
 import { IntercomError } from "../base/errors.ts";
 import { shellWord } from "../base/text.ts";
-import { ifLedgerAllows } from "../ledger/faults.ts";
 import { type OwnedRecord, workerSlot } from "../ledger/records.ts";
+import type { TerminalRef } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { archive } from "../lifecycle/archive.ts";
 import { describe } from "../lifecycle/fate.ts";
 import { assertNotFenced, type Slot, withSlot } from "../lifecycle/fence.ts";
-import { continueOpen, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
+import { continueOpen, type Intent, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
 import { assertNotClosing, fateForRetiring } from "../lifecycle/retire.ts";
 import { store } from "../mail/post.ts";
 import type { Context } from "../team/context.ts";
 import { claimSeat, requireTerminal } from "../team/seat.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
 import { saveLastScreenIfNeeded } from "./handoff.ts";
-import { intentFor, planWorker, type StartRequest } from "./plan.ts";
+import { intentFor, type Plan, planWorker, type StartRequest } from "./plan.ts";
 
-/** Starts a worker in a tab of its name. Given again after a conflict, it finishes that start instead. */
-export async function startWorker(context: Context, request: StartRequest): Promise<Started> {
-  const { ledger } = context;
-  const { worker, briefing } = planWorker(context, request);
-  const intent = intentFor(context, worker, null);
+/**
+ * Starts a worker in a tab of its name. Given again after a conflict, it finishes that start instead.
+ * `onPlaced` is called once its tab exists, before the wait for its agent.
+ */
+export async function startWorker(context: Context, request: StartRequest, onPlaced?: () => void): Promise<Started> {
+  const plan = planWorker(context, request);
+  const intent = intentFor(context, plan.worker, null);
   const caller = requireTerminal(context, "start a worker");
   await claimSeat(context);
-  return withSlot(context, slotOf(worker), async (existing) => {
+  return withSlot(context, slotOf(plan.worker), async (existing) => {
     if (existing) assertNotFenced(existing);
     if (existing?.stage === "attach_pending")
       return awaitArrival(context, await continueOpen(context, existing, caller));
     if (existing) await retireOrRefuse(context, existing);
     await preflight(context, intent, caller);
-    const sender = context.party;
-    const record = ledger.durably(() => {
-      assertRoom(context);
-      ledger.workers.insert(worker);
-      if (briefing !== null) store(context, { sender, recipient: worker.id, kind: "task", text: briefing });
-      return saveIntent(context, intent, caller);
-    });
     try {
-      return await awaitArrival(context, await openOwned(context, record));
+      const { record, warnings } = request.worktree
+        ? await enrolInWorktree(context, plan, caller, request.base)
+        : { record: enrolAtOnce(context, plan, intent, caller), warnings: [] };
+      const placed = await openOwned(context, record);
+      onPlaced?.();
+      return await awaitArrival(context, placed, warnings);
     } catch (error) {
-      ifLedgerAllows(() => dropIfNeverRan(context, record));
+      // Tidying up must not hide why the start failed.
+      await dropIfNeverRan(context, plan.worker.id).catch(() => undefined);
       throw error;
     }
+  });
+}
+
+function enrolAtOnce(context: Context, plan: Plan, intent: Intent, caller: TerminalRef): OwnedRecord {
+  return context.ledger.durably(() => {
+    enrol(context, plan);
+    return saveIntent(context, intent, caller);
+  });
+}
+
+async function enrolInWorktree(
+  context: Context,
+  { worker: planned, briefing }: Plan,
+  caller: TerminalRef,
+  base: string | undefined,
+): Promise<{ record: OwnedRecord; warnings: string[] }> {
+  const { giveWorktree } = await import("./worktree/own.ts");
+  const { worker, warnings } = await giveWorktree(context, planned, base, (worker) =>
+    enrol(context, { worker, briefing }),
+  );
+  const intent = intentFor(context, worker, null);
+  const record = context.ledger.durably(() => {
+    assertRoom(context);
+    return saveIntent(context, intent, caller);
+  });
+  return { record, warnings };
+}
+
+function enrol(context: Context, { worker, briefing }: Plan): void {
+  const { ledger, team, party: sender } = context;
+  ledger.durably(() => {
+    assertRoom(context);
+    ledger.teams.ensure(team);
+    ledger.workers.insert(worker);
+    if (briefing !== null) store(context, { sender, recipient: worker.id, kind: "task", text: briefing });
   });
 }
 
@@ -68,11 +105,22 @@ export function assertRoom({ config: { maxWorkers }, ledger, team }: Context): v
   });
 }
 
-/** A worker that core refused to run would only hide an older one of its name. Its archived intent stays. */
-function dropIfNeverRan({ ledger, team }: Context, record: OwnedRecord): void {
-  if (ledger.records.reread(record).ending !== "refused") return;
+/**
+ * A worker that never ran would only hide an older one of its name. An archived intent stays, and so does a worker
+ * whose worktree can't be taken back, for `forget` to find.
+ */
+async function dropIfNeverRan(context: Context, workerId: string): Promise<void> {
+  const { ledger, runtime, team } = context;
+  const record = ledger.records.latestOf(workerId);
+  const worker = ledger.workers.find(workerId);
+  if (worker === undefined || (record && record.ending !== "refused")) return;
+  if (worker.worktree) {
+    const { removeWorktree } = await import("./worktree/remove.ts");
+    await removeWorktree(runtime, team.root, worker.worktree, []);
+    if (existsSync(worker.worktree.path)) return context.noteChange();
+  }
   ledger.transaction(() => {
-    ledger.messages.remove("teamId = ? AND recipient = ? AND state = 'queued'", team.id, record.workerId);
-    ledger.workers.remove("id = ?", record.workerId);
+    ledger.messages.remove("teamId = ? AND recipient = ? AND state = 'queued'", team.id, workerId);
+    ledger.workers.remove("id = ?", workerId);
   });
 }

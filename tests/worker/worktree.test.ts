@@ -170,7 +170,7 @@ describe("a worktree's state", () => {
     rmSync(join(path, ".git"));
     expect(await worktreeState(runtime, worktree)).toEqual({
       known: false,
-      reason: `${path} is no longer a git worktree.`,
+      why: `${path} is no longer a git worktree.`,
     });
   });
 });
@@ -182,7 +182,7 @@ describe("removal", () => {
     const made = await create(writeFiles(makeRepository(), { ".env": "x" }));
     commit(made.path, { "b.txt": "b" });
     git(made.root, "merge", made.branch);
-    expect(await remove(made, [{ terminal: "t2", folder: `${made.path}-2` }])).toEqual({
+    expect(await remove(made, [{ who: "Terminal t2", folder: `${made.path}-2` }])).toEqual({
       removed: true,
       branchDeleted: true,
     });
@@ -233,7 +233,8 @@ describe("removal", () => {
 
   test("keeps a clean worktree while a terminal works in it, or any git command fails", async () => {
     const made = await create(makeRepository());
-    const occupied = await remove(made, [{ terminal: "t9", folder: join(made.path, "src") }]);
+    git(made.root, "merge", commit(made.path));
+    const occupied = await remove(made, [{ who: "Terminal t9", folder: join(made.path, "src") }]);
     expect(occupied).toEqual({ removed: false, reason: "Terminal t9 works in it." });
     for (const subcommand of ["rev-parse", "status", "ls-files", "branch", "for-each-ref", "worktree"]) {
       const reason = `git ${subcommand} failed: it ended with 1.`;

@@ -28,6 +28,8 @@ export function addWorkerCommands(program: Command, cli: Cli): void {
     .option("--model <model>", "the agent's model")
     .option("--task <text>", "its first task, or - for standard input")
     .option("--cwd <folder>", "its working folder (default: the team's root)")
+    .option("--worktree", "give it a git worktree and branch of its own")
+    .option("--base <commit>", "where the worktree starts from (default: HEAD)")
     .action(async (name: string, argv: string[], { task, ...options }: { task?: string }) => {
       if (argv.length > cli.literalArgs.length) {
         throw new IntercomError("usage", `Unexpected argument '${argv[0]}'.`, {
@@ -52,7 +54,15 @@ export function addWorkerCommands(program: Command, cli: Cli): void {
     .command("resume [name...]")
     .description("reopen workers in their own conversations")
     .option("--all", "every worker that a reboot has ended")
-    .action((names: string[], options: object) => cli.run(workerResume, { ...options, names }));
+    .option("--yes", "confirm that an imported worker's old session has ended")
+    .action((names: string[], options: object) =>
+      confirming(
+        cli,
+        "Has it ended?",
+        () => cli.run(workerResume, { ...options, names }),
+        () => cli.run(workerResume, { ...options, names, yes: true }),
+      ),
+    );
 
   worker
     .command("show <name>")
@@ -72,7 +82,7 @@ export function addWorkerCommands(program: Command, cli: Cli): void {
 
   worker
     .command("forget <name>")
-    .description("take a closed worker off the team")
+    .description("take a closed worker off the team, and remove its worktree if that loses nothing")
     .action((name: string) => cli.run(workerForget, { name }));
 
   worker

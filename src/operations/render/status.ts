@@ -1,4 +1,5 @@
 import { formatAge, plural, printableLine, shorten } from "../../base/text.ts";
+import type { Worktree } from "../../ledger/workers.ts";
 import type { TeamStatus, UnreadView, WorkerStatus } from "../../status/snapshot.ts";
 import type { Status } from "../../status/status.ts";
 import { ago, joined, lines, quote } from "./text.ts";
@@ -35,6 +36,10 @@ export function unreadLine({ count, oldestAgeMs }: UnreadView): string | undefin
     : `${plural(count, "message")} queued, the oldest for ${formatAge(oldestAgeMs)}`;
 }
 
+export function worktreeLine({ path, branch }: Worktree): string {
+  return `${path} (branch ${branch})`;
+}
+
 function renderTeam(
   { root, coordinator, monitor, unread, questions, workers, fences, unfinished }: TeamStatus,
   yours: boolean,
@@ -63,10 +68,11 @@ function renderTeam(
 }
 
 function renderWorker(worker: WorkerStatus): string {
-  const { state, task, report, unread, handoff, screen } = worker;
+  const { state, task, report, unread, handoff, worktree, screen } = worker;
   return lines(
     workerHeading(worker),
     task && `  task: ${oneLine(task)}`,
+    worktree && `  worktree: ${worktreeLine(worktree)}`,
     report &&
       state !== "closed" &&
       `  report: ${joined(": ", `${report.status}, ${ago(report.ageMs)}`, oneLine(report.summary))}`,

@@ -2,13 +2,16 @@ import { plural, printableLine } from "../../base/text.ts";
 import type { WorkerDetails } from "../../status/status.ts";
 import type { Started } from "../../worker/arrival.ts";
 import type { ClosedWorker } from "../../worker/close/close.ts";
+import type { Forgotten } from "../../worker/forget.ts";
 import type { Resumed } from "../../worker/resume.ts";
 import type { HandoffView } from "../../worker/show.ts";
+import { describeState } from "../../worker/worktree/state.ts";
 import { renderHistory } from "./mail.ts";
-import { unreadLine, workerHeading } from "./status.ts";
+import { unreadLine, workerHeading, worktreeLine } from "./status.ts";
 import { ago, joined, lines, quote } from "./text.ts";
 
-export function renderStarted(verb: string, { name, terminal, agent, state, detail, screen }: Started): string {
+export function renderStarted(verb: string, started: Started): string {
+  const { name, terminal, agent, worktree, warnings, state, detail, screen } = started;
   const trouble: Partial<Record<Started["state"], string>> = {
     blocked: "It is waiting for a person in its tab",
     exited: "It has already exited",
@@ -17,6 +20,8 @@ export function renderStarted(verb: string, { name, terminal, agent, state, deta
   };
   return lines(
     `${verb} ${name} (${terminal}, ${agent}) in a tab of its name.`,
+    worktree && `Worktree: ${worktreeLine(worktree)}`,
+    ...warnings.map((warning) => `Warning: ${warning}`),
     trouble[state] && `${trouble[state]}${detail ? ` (${printableLine(detail)})` : ""}.`,
     screen && quote(screen),
   );
@@ -73,6 +78,7 @@ export function renderDetails(worker: WorkerDetails): string {
       stage !== "closed" && pid && `process ${pid}`,
     ),
     `Folder: ${cwd}`,
+    worker.worktree && `Worktree: ${worktreeLine(worker.worktree)}`,
     transcript && `Transcript: ${transcript}`,
     fence && `Fenced: see \`intercom recover\`, then \`intercom recover ${fence}\`.`,
     task && `Task:\n${quote(task)}`,
@@ -88,6 +94,26 @@ export function renderDetails(worker: WorkerDetails): string {
   );
 }
 
-function renderHandoff({ summary, mechanical, ageMs }: HandoffView, title = "Handoff"): string {
-  return `${title}, ${ago(ageMs)}${mechanical ? " (mechanical: its last screen, not its own words)" : ""}:\n${quote(summary)}`;
+export function renderForgotten({ id, name, worktree }: Forgotten): string {
+  const forgot = `Forgot ${name}. Its conversation and handoffs are kept, under the id ${id}.`;
+  if (worktree === null) return forgot;
+  const { path, branch } = worktree;
+  return worktree.removed
+    ? lines(
+        forgot,
+        `Removed its worktree ${path}, and ${worktree.branchDeleted ? "its merged" : "kept its"} branch ${branch}.`,
+      )
+    : lines(
+        forgot,
+        `Left its worktree ${path} alone. ${worktree.reason}`,
+        `To try again: \`intercom worker forget ${id}\`.`,
+      );
+}
+
+function renderHandoff({ summary, mechanical, ageMs, git }: HandoffView, title = "Handoff"): string {
+  return lines(
+    `${title}, ${ago(ageMs)}${mechanical ? " (mechanical: its last screen, not its own words)" : ""}:`,
+    quote(summary),
+    git && describeState(git),
+  );
 }

@@ -3,12 +3,13 @@ import { basename, dirname, join, relative } from "node:path";
 import { hasCode, IntercomError, messageOf } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import { printableLine } from "../../base/text.ts";
+import type { Worktree } from "../../ledger/workers.ts";
 import { copyIgnored } from "./copy.ts";
 import { type Checkout, checkoutOf, commitOf, entries, git, isInside, refNames, uncommittedFiles } from "./git.ts";
 import { freeSlug } from "./slug.ts";
-import { describeFiles, type Worktree } from "./state.ts";
+import { describeFiles } from "./state.ts";
 
-const CHECKOUT_TIMEOUT_MS = 10 * 60_000;
+export const CHECKOUT_TIMEOUT_MS = 10 * 60_000;
 
 export interface WorktreeRequest {
   readonly root: string;
@@ -79,7 +80,7 @@ function worktreesFolder(root: string): string {
   return existsSync(folder) ? realpathSync.native(folder) : folder;
 }
 
-async function projectCheckout(runtime: Runtime, root: string): Promise<Checkout> {
+export async function projectCheckout(runtime: Runtime, root: string): Promise<Checkout> {
   return checkoutOf(runtime, root).catch((cause: unknown) => {
     if (!hasCode(cause, "wrong_state")) throw cause;
     throw new IntercomError("invalid_input", `A worktree needs a git repository at ${root}. ${cause.message}`, {

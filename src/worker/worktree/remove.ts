@@ -2,15 +2,17 @@ import { lstatSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
+import type { Worktree } from "../../ledger/workers.ts";
 import { commitOf, entries, git, isInside, refNames, uncommittedFiles } from "./git.ts";
-import { assertCheckedOut, describeFiles, type Worktree } from "./state.ts";
+import { assertCheckedOut, describeFiles } from "./state.ts";
 
 export type Removal =
   { readonly removed: true; readonly branchDeleted: boolean } | { readonly removed: false; readonly reason: string };
 
-/** A live terminal, and a folder that it works in. */
+/** Someone who works in a folder. */
 export interface Occupant {
-  readonly terminal: string;
+  /** As the subject of a sentence. */
+  readonly who: string;
   readonly folder: string;
 }
 
@@ -35,11 +37,12 @@ export async function removeWorktree(
 
 async function reasonToKeep(
   runtime: Runtime,
-  { path, branch }: Worktree,
+  { path, branch, base }: Worktree,
   occupants: readonly Occupant[],
 ): Promise<string | undefined> {
+  if (!lstatSync(path, { throwIfNoEntry: false })) return "Its folder is not there.";
   const occupant = occupants.find(({ folder }) => isInside(path, folder));
-  if (occupant) return `Terminal ${occupant.terminal} works in it.`;
+  if (occupant) return `${occupant.who} works in it.`;
   await assertCheckedOut(runtime, path);
   const files = await uncommittedFiles(runtime, path);
   if (files.length > 0) return `It has ${describeFiles(files)}.`;
@@ -48,7 +51,7 @@ async function reasonToKeep(
   const own = (await refNames(runtime, path, [`refs/heads/${branch}`])).map((ref) => ref.slice("refs/heads/".length));
   const current = (await git(runtime, path, ["branch", "--show-current"])).trim();
   for (const name of new Set([current, ...own])) {
-    if (await isHeldElsewhere(runtime, path, name)) continue;
+    if (await isHeldElsewhere(runtime, path, name, base)) continue;
     return `${name === "" ? "Its detached HEAD" : `Branch ${name}`} has commits that are neither merged nor pushed.`;
   }
   return undefined;
@@ -62,9 +65,10 @@ async function unwatchedFiles(runtime: Runtime, path: string): Promise<string[]>
     .filter((file) => lstatSync(join(path, file), { throwIfNoEntry: false }));
 }
 
-/** Whether a remote, or another branch that is no worker's, has all of a branch. The empty name is HEAD. */
-async function isHeldElsewhere(runtime: Runtime, path: string, branch: string): Promise<boolean> {
+/** Whether a branch has no commits of its own, or a remote or a branch that is no worker's has them. "" is HEAD. */
+async function isHeldElsewhere(runtime: Runtime, path: string, branch: string, base: string): Promise<boolean> {
   const commit = await commitOf(runtime, path, branch === "" ? "HEAD" : `refs/heads/${branch}`);
+  if (commit === base) return true;
   const holders = await refNames(runtime, path, ["--contains", commit, "refs/heads", "refs/remotes"]);
   return holders.some((ref) => ref !== `refs/heads/${branch}` && !ref.startsWith("refs/heads/intercom/"));
 }

@@ -1,31 +1,14 @@
 import { messageOf } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import { plural, printableLine } from "../../base/text.ts";
+import type { GitState } from "../../ledger/handoffs.ts";
+import type { Worktree } from "../../ledger/workers.ts";
 import { checkoutOf, git, uncommittedFiles } from "./git.ts";
 
 const FILES_KEPT = 100;
 
-export interface Worktree {
-  readonly path: string;
-  readonly branch: string;
-  /** The commit that the branch started from. */
-  readonly base: string;
-}
-
-export type WorktreeState =
-  | {
-      readonly known: true;
-      /** What is checked out now, which the worker may have changed. Null is a detached HEAD. */
-      readonly branch: string | null;
-      readonly commitsAhead: number;
-      /** The first hundred. */
-      readonly uncommitted: readonly string[];
-      readonly uncommittedCount: number;
-    }
-  | { readonly known: false; readonly reason: string };
-
 /** Never throws: a handoff is saved whatever git says. */
-export async function worktreeState(runtime: Runtime, { path, base }: Worktree): Promise<WorktreeState> {
+export async function worktreeState(runtime: Runtime, { path, base }: Worktree): Promise<GitState> {
   try {
     const [, branch, ahead, files] = await Promise.all([
       assertCheckedOut(runtime, path),
@@ -41,7 +24,7 @@ export async function worktreeState(runtime: Runtime, { path, base }: Worktree):
       uncommittedCount: files.length,
     };
   } catch (error) {
-    return { known: false, reason: messageOf(error) };
+    return { known: false, why: messageOf(error) };
   }
 }
 
@@ -51,8 +34,8 @@ export async function assertCheckedOut(runtime: Runtime, path: string): Promise<
   if (top.normalize() !== path.normalize()) throw new Error(`${path} is no longer a git worktree.`);
 }
 
-export function describeState(state: WorktreeState): string {
-  if (!state.known) return `Git's state is unknown. ${state.reason}`;
+export function describeState(state: GitState): string {
+  if (!state.known) return `Git's state is unknown. ${state.why}`;
   const { branch, commitsAhead, uncommitted, uncommittedCount } = state;
   const files = uncommittedCount === 0 ? "nothing uncommitted" : describeFiles(uncommitted, uncommittedCount);
   return `${branch === null ? "Detached HEAD" : `Branch ${branch}`}, ${plural(commitsAhead, "commit")} ahead, ${files}.`;

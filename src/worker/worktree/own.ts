@@ -1,0 +1,86 @@
+// A worker's own worktree, from its start to its removal.
+import { existsSync, mkdirSync, readlinkSync, realpathSync } from "node:fs";
+import { readInventory } from "../../core-client/inventory.ts";
+import type { Worker, Worktree } from "../../ledger/workers.ts";
+import type { Context } from "../../team/context.ts";
+
+import { CHECKOUT_TIMEOUT_MS, ensureWorktree, planWorktree, projectCheckout, type WorktreePlan } from "./create.ts";
+import { type Occupant, type Removal, removeWorktree } from "./remove.ts";
+
+/**
+ * Gives a new worker a worktree. `enrol` saves the worker before git is asked for anything, so that even a crash
+ * leaves no worktree that the ledger doesn't know.
+ */
+export function giveWorktree(
+  context: Context,
+  planned: Worker,
+  base: string | undefined,
+  enrol: (worker: Worker) => void,
+): Promise<{ worker: Worker; warnings: string[] }> {
+  return inTurn(context, async () => {
+    const { worktree, cwd, warnings } = await planFor(context, planned, base);
+    const worker = { ...planned, worktree, cwd };
+    enrol(worker);
+    return { worker, warnings: [...warnings, ...(await make(context, worktree, cwd))] };
+  });
+}
+
+export function planFor(context: Context, { name, cwd }: Worker, base: string | undefined): Promise<WorktreePlan> {
+  const reserved = context.ledger.workers.many("worktree IS NOT NULL").flatMap(({ worktree }) => worktree?.path ?? []);
+  return planWorktree(context.runtime, { root: context.team.root, name, cwd, base, reserved });
+}
+
+/** For a resume: a worktree whose folder has gone is made again from its branch. */
+export async function restoreWorktree(context: Context, worktree: Worktree, cwd: string): Promise<string[]> {
+  if (existsSync(worktree.path)) return [];
+  const warnings = await inTurn(context, () => make(context, worktree, cwd));
+  context.noteChange();
+  return [`Its worktree was missing, and was made again from ${worktree.branch}.`, ...warnings];
+}
+
+/** Removes the worktree if nothing would be lost, and no live terminal works in it. */
+export async function releaseWorktree(context: Context, worktree: Worktree): Promise<Removal> {
+  const occupants = await occupantsOf(context);
+  return removeWorktree(context.runtime, context.team.root, worktree, occupants);
+}
+
+async function make({ runtime, team, config }: Context, worktree: Worktree, cwd: string): Promise<string[]> {
+  const warnings = await ensureWorktree(runtime, team.root, worktree, config.worktree.copy);
+  // Git has no empty or untracked folders.
+  mkdirSync(cwd, { recursive: true });
+  return warnings;
+}
+
+/** Git fails when two worktrees are added to a repository at once, and two names may want one slug. */
+async function inTurn<T>({ ledger, runtime, team, signal }: Context, work: () => Promise<T>): Promise<T> {
+  const { repository } = await projectCheckout(runtime, team.root);
+  const lock = { name: `worktrees ${repository}`, subject: `The repository ${repository}` };
+  return ledger.locks.hold({ ...lock, timeoutMs: CHECKOUT_TIMEOUT_MS, signal }, work);
+}
+
+/** Any team's terminals and a person's too: where each began, and where its programs are now. */
+async function occupantsOf(context: Context): Promise<Occupant[]> {
+  const { terminals } = await readInventory(await context.core());
+  const inTerminals = [...terminals.values()]
+    .filter(({ state, address }) => state === "live" && !address.includes("/"))
+    .flatMap(({ address, cwd, pid, foreground }) =>
+      [cwd, foreground?.cwd, folderOfProcess(pid)].flatMap((folder) =>
+        folder ? [{ who: `Terminal ${address}`, folder: realPath(folder) }] : [],
+      ),
+    );
+  return [...inTerminals, { who: "This command", folder: context.runtime.cwd }];
+}
+
+/** Core's own view is up to half a second old, and shows only the foreground. */
+function folderOfProcess(pid: number | null): string | undefined {
+  try {
+    return readlinkSync(`/proc/${pid}/cwd`);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Core keeps a folder as it was spelt. */
+function realPath(folder: string): string {
+  return existsSync(folder) ? realpathSync.native(folder) : folder;
+}
