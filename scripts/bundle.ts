@@ -12,6 +12,7 @@ const ENTRY_POINTS: Record<string, string> = {
   cli: "src/cli/main.ts",
   index: "src/index.ts",
   launch: "src/cli/launch.ts",
+  pi: "src/pi/extension.ts",
   testing: "src/sandbox/index.ts",
 };
 

@@ -23,6 +23,7 @@ export class Toolbox {
   readonly #session: Session;
   readonly #closings: Closings;
   readonly #calls = new Set<Promise<ToolResult>>();
+  readonly #finishing = new AbortController();
 
   constructor(session: Session, role: Role) {
     this.role = role;
@@ -33,19 +34,21 @@ export class Toolbox {
 
   /** Never rejects: a failure is a result, for the model to read. */
   call(name: string, input: unknown, signal?: AbortSignal): Promise<ToolResult> {
-    const call = this.#call(name, input, signal).finally(() => this.#calls.delete(call));
+    const ended = AbortSignal.any([this.#finishing.signal, ...(signal ? [signal] : [])]);
+    const call = this.#call(name, input, ended).finally(() => this.#calls.delete(call));
     this.#calls.add(call);
     return call;
   }
 
-  /** Resolves once no call or close is running, after which the session may be closed. */
+  /** Cancels the calls that wait. Resolves once no call or close is running, after which the session may be closed. */
   async finish({ cancelCloses }: { readonly cancelCloses: boolean }): Promise<void> {
+    this.#finishing.abort();
     if (cancelCloses) this.#closings.cancel();
     await Promise.all(this.#calls);
     await this.#closings.finished();
   }
 
-  async #call(name: string, input: unknown, signal: AbortSignal | undefined): Promise<ToolResult> {
+  async #call(name: string, input: unknown, signal: AbortSignal): Promise<ToolResult> {
     const mail: string[] = [];
     const deferred: ((written: boolean) => void)[] = [];
     const settle = (written: boolean): void => {

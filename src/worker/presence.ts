@@ -46,6 +46,11 @@ export function admitRun(scope: TeamScope, workerId: string): boolean {
   return admit(scope, workerId, { activity: "working", activityMs: scope.runtime.now() });
 }
 
+/** Raises the epoch for anything else that outdates a handoff, such as a shell command. Under a commit it returns false. */
+export function admitChange(scope: TeamScope, workerId: string): boolean {
+  return admit(scope, workerId, {});
+}
+
 /** The agent's run has ended. */
 export function markSettled(scope: TeamScope, workerId: string): void {
   const { ledger, runtime } = scope;

@@ -1,0 +1,89 @@
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { IntercomError } from "../base/errors.ts";
+import { packagePath } from "../base/package.ts";
+import type { Runtime } from "../base/runtime.ts";
+import { printable } from "../base/text.ts";
+import { identifySelf } from "../process/identity.ts";
+import { Session } from "../team/session.ts";
+import { Attendant } from "../tools/attendant.ts";
+import { instructionsFor } from "../tools/catalog.ts";
+import { Toolbox } from "../tools/toolbox.ts";
+import { Delivery } from "./delivery.ts";
+import { remindOfTeam } from "./reminder.ts";
+import { findRival, registerTools } from "./tools.ts";
+import { bindWorker, trackWorker, type Worker } from "./worker.ts";
+
+export interface Start {
+  readonly runtime: Runtime;
+  readonly inHerdr: boolean;
+  /** The conversation goes on, as only the extensions were loaded again. */
+  readonly reloaded: boolean;
+}
+
+/** Joins this Pi to its team, until its conversation or its extensions are replaced. */
+export async function startAdapter(pi: ExtensionAPI, ctx: ExtensionContext, start: Start): Promise<void> {
+  const { runtime } = start;
+  const conversation = ctx.sessionManager.getSessionId();
+  const process = identifySelf(runtime);
+  const session = new Session(runtime, { agent: { process, conversation: () => conversation } });
+  let serving = false;
+  try {
+    session.ledger.conversations.hold(runtime, conversation, process);
+    const worker = start.inHerdr ? await bindWorker(session, ctx) : undefined;
+    if (!start.inHerdr || worker === "nested") return;
+    const rival = findRival(pi);
+    if (rival) ctx.ui.notify(rivalWarning(rival, worker), "warning");
+    serving = rival === undefined || worker !== undefined;
+    if (serving) await serve(pi, ctx, session, worker, start);
+  } finally {
+    if (!serving) await session.close();
+  }
+}
+
+async function serve(
+  pi: ExtensionAPI,
+  ctx: ExtensionContext,
+  session: Session,
+  worker: Worker | undefined,
+  { reloaded }: Start,
+): Promise<void> {
+  const toolbox = new Toolbox(session, worker ? "worker" : "coordinator");
+  const attendant: Attendant = new Attendant(session, { onLook: () => delivery.wakeIfIdle(), onFault: warner(ctx) });
+  const delivery = new Delivery(pi, ctx, attendant);
+
+  // Pi calls handlers in this order: a run is admitted, and a turn's results settled, before more mail is taken.
+  if (worker) trackWorker(pi, worker);
+  else {
+    remindOfTeam(pi, attendant, !reloaded);
+    pi.on("resources_discover", () => ({ skillPaths: [packagePath("skills")] }));
+  }
+  registerTools(pi, toolbox, worker);
+  delivery.listen();
+  pi.on("before_agent_start", ({ systemPromptOptions: { sections } }) => {
+    const name = worker ? ` Your name is ${JSON.stringify(worker.name)}.` : "";
+    sections.intercom = instructionsFor(toolbox.role) + name;
+  });
+  pi.on("session_shutdown", async ({ reason }) => {
+    await attendant.stop();
+    const closed = toolbox.finish({ cancelCloses: reason === "quit" }).then(() => session.close());
+    // After /reload or /new a close goes on, and the next adapter delivers its outcome.
+    if (reason === "quit") await closed;
+    else closed.catch(() => undefined);
+  });
+  // A one-shot `pi --print` in the coordinator's terminal must not swallow the team's mail.
+  if (worker || ctx.hasUI) await attendant.start();
+}
+
+/** Tells each fault once. A core that is out of reach concerns nobody until a tool is called, which says so. */
+function warner(ctx: ExtensionContext): (error: IntercomError) => void {
+  const told = new Set<string>(["core_unreachable", "core_timeout"]);
+  return ({ code, message, hint }) => {
+    if (!told.has(code)) ctx.ui.notify(printable(`Intercom can't deliver mail. ${message} ${hint}`), "warning");
+    told.add(code);
+  };
+}
+
+function rivalWarning(rival: string, worker: Worker | undefined): string {
+  const effect = worker ? "This worker uses Intercom's." : "Intercom is off.";
+  return `pi-intercom (${rival}) has tools of the same names as Intercom's. ${effect} Find it with \`pi list\`, remove it with \`pi remove\`, then give /reload. \`intercom import\` keeps its workers.`;
+}

@@ -1,0 +1,129 @@
+import { hasCode, type IntercomError, toIntercomError } from "../base/errors.ts";
+import { Bell } from "../base/wait.ts";
+import { COORDINATOR, type Party } from "../ledger/messages.ts";
+import { REREAD_MS } from "../mail/waiting.ts";
+import { noticeNews } from "../status/news.ts";
+import { Context } from "../team/context.ts";
+import { partyTopic, type TeamScope } from "../team/scope.ts";
+import { bindCoordinatorAgent, claimSeat, isSeatedAgent } from "../team/seat.ts";
+import type { Session } from "../team/session.ts";
+
+/** Whose mail an agent gets. */
+export interface Address {
+  readonly scope: TeamScope;
+  readonly party: Party;
+}
+
+export interface AttendantEvents {
+  /** Mail may be waiting. It is called at each signal, and on a slow timer. */
+  onLook(): void;
+  /** The attendant goes on, and tries again. */
+  onFault(error: IntercomError): void;
+}
+
+/**
+ * Stays beside an agent for as long as it runs. It finds the agent's team, also one that is started later, keeps a
+ * coordinator in its seat, and turns what core shows into that coordinator's mail.
+ */
+export class Attendant {
+  readonly #session: Session;
+  readonly #events: AttendantEvents;
+  readonly #bell = new Bell();
+  readonly #stop = new AbortController();
+  #context: Context | undefined;
+  #teamsKnown = 0;
+  #signals: { close(): void } | undefined;
+  #coreEvents: { close(): void } | undefined;
+  #running: Promise<void> | undefined;
+
+  constructor(session: Session, events: AttendantEvents) {
+    this.#session = session;
+    this.#events = events;
+  }
+
+  /** Undefined while the agent is neither a worker nor the team's coordinator. */
+  get address(): Address | undefined {
+    const scope = this.#context;
+    if (scope?.caller.workerId) return { scope, party: scope.caller.workerId };
+    return scope && isSeatedAgent(scope) ? { scope, party: COORDINATOR } : undefined;
+  }
+
+  /** Resolves after the first look. */
+  start(): Promise<void> {
+    const first = this.#look();
+    this.#running = first.then(() => this.#keepLooking());
+    return first;
+  }
+
+  lookSoon(): void {
+    this.#bell.ring();
+  }
+
+  async stop(): Promise<void> {
+    this.#stop.abort();
+    this.#bell.ring();
+    await this.#running;
+    this.#signals?.close();
+    this.#coreEvents?.close();
+  }
+
+  async #keepLooking(): Promise<void> {
+    while (!this.#stop.signal.aborted) {
+      await this.#bell.wait(REREAD_MS);
+      if (!this.#stop.signal.aborted) await this.#look();
+    }
+  }
+
+  async #look(): Promise<void> {
+    await this.#reportingFaults(async () => {
+      const context = await this.#findTeam();
+      if (context.caller.workerId === null) await this.#coordinate(context);
+    });
+    await this.#reportingFaults(() => this.#events.onLook());
+  }
+
+  async #reportingFaults(work: () => void | Promise<void>): Promise<void> {
+    try {
+      if (!this.#stop.signal.aborted) await work();
+    } catch (error) {
+      if (!hasCode(error, "cancelled")) this.#events.onFault(toIntercomError(error));
+    }
+  }
+
+  /** Core is asked again only when a team has been added, as the new one may be this folder's. */
+  async #findTeam(): Promise<Context> {
+    const { ledger, link } = this.#session;
+    if (this.#context?.caller.workerId) return this.#context;
+    const teams = ledger.teams.many("1").length;
+    if (this.#context && teams === this.#teamsKnown) return this.#context;
+
+    const context = await Context.open(this.#session, { signal: this.#stop.signal });
+    try {
+      if (this.#context === undefined && this.#ledItBefore(context)) await claimSeat(context);
+    } finally {
+      context.disconnect();
+    }
+    this.#signals?.close();
+    const topic = partyTopic(context.team, context.caller.workerId ?? COORDINATOR);
+    this.#signals = await link.listen([topic], this.#bell.ring);
+    this.#teamsKnown = teams;
+    this.#context = context;
+    return context;
+  }
+
+  /** The coordinator's conversation, reopened in another terminal, needs no call to find its team. */
+  #ledItBefore({ ledger, team, caller }: Context): boolean {
+    const { conversation } = this.#session;
+    return caller.workerId === null && conversation !== null && ledger.teams.find(team.id)?.session === conversation;
+  }
+
+  async #coordinate(context: Context): Promise<void> {
+    bindCoordinatorAgent(context);
+    if (isSeatedAgent(context)) {
+      this.#coreEvents ??= this.#session.watch.listen(this.#bell.ring);
+      return noticeNews(context);
+    }
+    this.#coreEvents?.close();
+    this.#coreEvents = undefined;
+  }
+}
