@@ -1,9 +1,10 @@
 import { IntercomError } from "../base/errors.ts";
 import { newId, newToken } from "../base/ids.ts";
+import { pause } from "../base/wait.ts";
 import { refusalKind } from "../core-client/connection.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { appendTab, openPanel } from "../doc-adapter/edits.ts";
-import { locate } from "../doc-adapter/locate.ts";
+import { locate, type Placement } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
 import type { OwnedRecord } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
@@ -75,8 +76,33 @@ export async function continueOpen(context: Context, record: OwnedRecord, anchor
     : submit(context, running);
 }
 
+async function attach(context: Context, record: OwnedRecord, anchor: TerminalRef): Promise<OwnedRecord> {
+  const core = await context.core();
+  const address = addressOf(record);
+  const { document } = await editLayout(context, marking(context, core, record, "attach"), (current) =>
+    place(current, record, anchor.address, address),
+  );
+  if (record.workerId !== null) await label(context, record, locate(document, address));
+  return submit(context, record);
+}
+
+/**
+ * Only after the pane is written: the app adopts a labelled terminal that has no pane, and until its next read it
+ * still sees none. An agent takes longer than that to start, so its labels can wait for the app at no cost.
+ */
+async function label(context: Context, record: OwnedRecord, { spaceId, tabId }: Placement): Promise<void> {
+  const { ledger, config, signal } = context;
+  if (ledger.workers.find(record.workerId ?? "")?.agent !== "command") await pause(config.layout.appGraceMs, signal);
+  const core = marking(context, await context.core(), record, "label");
+  await core.mutate("terminal.label", {
+    terminal: addressOf(record),
+    labels: { "herdr.space": spaceId, "herdr.tab": tabId },
+  });
+  await clearKeep(context, record);
+}
+
 /** The app turns `keep` on when it adopts a terminal, which would bring a dead worker back as a plain shell. */
-export async function clearKeep(context: Context, record: OwnedRecord): Promise<void> {
+async function clearKeep(context: Context, record: OwnedRecord): Promise<void> {
   const fate = await currentFate(context, record);
   if (fate.kind !== "running" || !fate.terminal.keep) return;
   const core = marking(context, await context.core(), record, "label");
@@ -84,22 +110,6 @@ export async function clearKeep(context: Context, record: OwnedRecord): Promise<
     // Core refuses this for a terminal that has just finished, which is then past being kept.
     if (refusalKind(error) !== "invalid_params") throw error;
   });
-}
-
-async function attach(context: Context, record: OwnedRecord, anchor: TerminalRef): Promise<OwnedRecord> {
-  const core = await context.core();
-  const address = addressOf(record);
-  const { document } = await editLayout(context, marking(context, core, record, "attach"), (current) =>
-    place(current, record, anchor.address, address),
-  );
-  if (record.workerId !== null) {
-    // Only now: the app would adopt a labelled terminal that has no pane, into a tab without a name.
-    const { spaceId, tabId } = locate(document, address);
-    const labels = { "herdr.space": spaceId, "herdr.tab": tabId };
-    await marking(context, core, record, "label").mutate("terminal.label", { terminal: address, labels });
-    await clearKeep(context, record);
-  }
-  return submit(context, record);
 }
 
 function submit({ ledger }: Context, record: OwnedRecord): OwnedRecord {

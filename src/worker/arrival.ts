@@ -2,7 +2,6 @@ import type { Terminal } from "../core-client/terminal.ts";
 import type { OwnedRecord, Stage } from "../ledger/records.ts";
 import type { Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
 import { addressOf } from "../lifecycle/fate.ts";
-import { clearKeep } from "../lifecycle/open.ts";
 import { waitFor } from "../mail/waiting.ts";
 import type { Context } from "../team/context.ts";
 import { findTerminal } from "../team/terminals.ts";
@@ -43,7 +42,6 @@ export async function awaitArrival(
       const found = session.watch.terminalsOf(team.coreId)?.get(terminal);
       return hasArrived(workerOf(context, record), found && evidenceOf(found).state) || undefined;
     });
-    await clearKeep(context, record);
   }
   const { state, detail } = evidenceOf(await findTerminal(await context.core(), terminal));
   const { id, name, agent, cwd, worktree } = worker;
