@@ -21,7 +21,8 @@ export function startCli(args, { env = process.env, cwd = process.cwd(), input =
   // A command that refuses its input stops reading it.
   child.stdin.on("error", () => undefined).end(input);
   const ended = once(child, "close").then(([code, signal]) => {
-    const isJson = args.includes("--json") && signal === null && !args.includes("--follow");
+    const options = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
+    const isJson = options.includes("--json") && signal === null && !args.includes("--follow");
     const { result, error } = isJson ? JSON.parse(output.stdout) : {};
     return { code, signal, ...output, result, error };
   });

@@ -1,0 +1,91 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { Ledger } from "../../src/ledger/ledger.ts";
+import { teamKey } from "../../src/ledger/teams.ts";
+import { tempFolder } from "../support/folders.ts";
+
+const MODULE = new URL("../../src/ledger/ledger.ts", import.meta.url).href;
+
+function openLedger(stateDir = join(tempFolder(), "state")) {
+  const ledger = new Ledger(stateDir);
+  onTestFinished(() => ledger.close());
+  return ledger;
+}
+
+function inAnotherProcess(stateDir, code, flags = []) {
+  const script = `const ledger = new (await import("${MODULE}")).Ledger(process.argv[1]); ${code}`;
+  const child = spawn(process.execPath, [...flags, "--input-type=module", "-e", script, stateDir], {
+    stdio: ["pipe", "pipe", "inherit"],
+  });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  return child;
+}
+
+const lock = (name, timeoutMs = 30_000) => ({ name, subject: "The thing", timeoutMs, signal: undefined });
+
+test("the folder and every file in it are private", () => {
+  const ledger = openLedger();
+  ledger.teams.ensure(teamKey("/a", "core"));
+  ledger.locks.tryAcquire("one").release();
+  const paths = ["", ...readdirSync(ledger.stateDir, { recursive: true })].map((path) =>
+    statSync(join(ledger.stateDir, path)),
+  );
+  expect(paths.length).toBeGreaterThan(4);
+  expect(paths.map(({ mode }) => mode & 0o777)).toEqual(paths.map((stats) => (stats.isDirectory() ? 0o700 : 0o600)));
+});
+
+test.each([[[]], [["--no-experimental-sqlite"]]])(
+  "eight processes can create one ledger at once, with Node's flags %j",
+  async (flags) => {
+    const stateDir = join(tempFolder(), "state");
+    const write = 'ledger.teams.ensure({ id: "" + process.pid, root: "/" + process.pid, coreId: "core" })';
+    const exits = await Promise.all(
+      Array.from({ length: 8 }, () => once(inAnotherProcess(stateDir, write, flags), "exit")),
+    );
+    expect(exits.map(([code]) => code)).toEqual(Array(8).fill(0));
+    expect(openLedger(stateDir).teams.onCore("core")).toHaveLength(8);
+  },
+);
+
+test("a transaction that throws leaves nothing behind", () => {
+  const ledger = openLedger();
+  const failing = () => {
+    ledger.teams.ensure(teamKey("/a", "core"));
+    throw new Error("stop");
+  };
+  expect(() => ledger.durably(failing)).toThrow("stop");
+  expect(ledger.teams.onCore("core")).toEqual([]);
+});
+
+test("a lock refuses with busy while its holder lives, and dies with it", async () => {
+  const ledger = openLedger();
+  const holder = inAnotherProcess(
+    ledger.stateDir,
+    'globalThis.held = ledger.locks.tryAcquire("one"); console.log("held"); process.stdin.resume()',
+  );
+  await once(holder.stdout, "data");
+
+  await expect(ledger.locks.hold(lock("one", 0), async () => "ran")).rejects.toMatchObject({
+    code: "busy",
+    exitCode: 4,
+  });
+  expect(await ledger.locks.hold(lock("two", 0), async () => "ran")).toBe("ran");
+  const waiting = ledger.locks.hold(lock("one"), async () => "ran");
+  holder.kill("SIGKILL");
+  expect(await waiting).toBe("ran");
+});
+
+test("a lock also keeps two operations of one process apart", async () => {
+  const { locks } = openLedger();
+  const steps = [];
+  const work = async () => {
+    steps.push("in");
+    await new Promise(setImmediate);
+    steps.push("out");
+  };
+  await Promise.all([locks.hold(lock("one"), work), locks.hold(lock("one"), work)]);
+  expect(steps).toEqual(["in", "out", "in", "out"]);
+});
