@@ -1,0 +1,96 @@
+import { expect, test } from "vitest";
+import { startPuppet } from "../support/puppet.ts";
+import { actor, testTeam } from "../support/team.ts";
+
+const subscribed = (sandbox) => expect.poll(() => sandbox.clientCalls("events.subscribe").length).toBeGreaterThan(0);
+
+test("eight workers flip between idle and working five times, then one reports: the coordinator wakes once", async () => {
+  const { sandbox, lead } = await testTeam();
+  const workers = await Promise.all(Array.from({ length: 8 }, (_, index) => startPuppet(lead, `w${index}`)));
+  const waiting = lead.ok("wait");
+  await subscribed(sandbox);
+  for (let flip = 0; flip < 5; flip++) {
+    for (const state of ["working", "idle"]) await Promise.all(workers.map((worker) => worker.signal(state)));
+  }
+  await expect.poll(() => workers.map(({ terminal }) => sandbox.terminal(terminal).turn)).toEqual(Array(8).fill(5));
+  await workers[2].ok("report", "working", "progress is no news");
+  await workers[3].ok("report", "done", "finished");
+
+  expect(await waiting).toMatchObject({
+    reason: "news",
+    messages: [{ from: "w3", kind: "report", status: "done", text: "finished" }],
+  });
+  expect((await lead.cli("wait", "--timeout", "0.3")).code).toBe(7);
+});
+
+test("a wait for one worker leaves the others' mail queued", async () => {
+  const { lead } = await testTeam();
+  const [api, web] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
+  await web.ok("report", "done");
+  const waiting = lead.ok("wait", "api");
+  await api.ok("report", "blocked", "no key");
+  expect((await waiting).messages).toMatchObject([{ from: "api" }]);
+  expect((await lead.ok("inbox")).messages).toMatchObject([{ from: "web" }]);
+});
+
+test("--all takes nothing until each has news, and a death counts", async () => {
+  const { lead } = await testTeam();
+  const [api, web] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
+  await api.ok("report", "done");
+  expect(await lead.cli("wait", "--all", "--timeout", "0.2")).toMatchObject({
+    code: 7,
+    error: { details: { silent: ["web"] } },
+  });
+
+  const waiting = lead.ok("wait", "api", "web", "--all");
+  await web.print("out of memory");
+  await web.exit(3);
+  expect((await waiting).messages).toMatchObject([
+    { from: "api", status: "done" },
+    { kind: "notice", about: "web", text: expect.stringMatching(/exit code 3.*out of memory/s) },
+  ]);
+  expect(await lead.ok("wait", "web")).toMatchObject({ reason: "ended", messages: [] });
+});
+
+test("a question ends a wait for all, as its asker would never report", async () => {
+  const { lead } = await testTeam();
+  const [api] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
+  const waiting = lead.ok("wait", "--all");
+  await api.cli("ask", "coordinator", "Which?", "--timeout", "0");
+  expect((await waiting).messages).toMatchObject([{ kind: "question" }]);
+});
+
+test("each dialog is news once, also across a restart of core", async () => {
+  const { sandbox, lead } = await testTeam();
+  const api = await startPuppet(lead, "api");
+  await api.print("Allow rm?");
+  await api.signal("blocked:kind=permission");
+  expect((await lead.ok("wait")).messages).toMatchObject([
+    { about: "api", text: expect.stringMatching(/waiting for a person.*Allow rm/s) },
+  ]);
+
+  const waiting = lead.ok("wait");
+  await expect.poll(() => sandbox.clientCalls("events.subscribe")).toHaveLength(2);
+  await sandbox.faults.restartCore();
+  await api.signal("working");
+  await api.signal("blocked:kind=question");
+  expect((await waiting).messages).toMatchObject([{ text: expect.stringContaining("(question)") }]);
+});
+
+test("a person's wait shows the news and leaves it for the coordinator", async () => {
+  const { sandbox, lead } = await testTeam();
+  const api = await startPuppet(lead, "api");
+  const waiting = actor(sandbox, (await sandbox.openTerminal()).address).ok("wait");
+  await api.ok("report", "done");
+  expect((await waiting).messages).toMatchObject([{ from: "api", state: "queued" }]);
+  expect((await lead.ok("inbox")).messages).toHaveLength(1);
+});
+
+test("a wait ends when its worker is closed", async () => {
+  const { sandbox, lead } = await testTeam();
+  await startPuppet(lead, "api");
+  const waiting = lead.ok("wait", "api");
+  await subscribed(sandbox);
+  await lead.ok("worker", "close", "api", "--no-handoff");
+  expect(await waiting).toMatchObject({ reason: "ended" });
+});
