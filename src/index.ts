@@ -1,5 +1,6 @@
 import { currentRuntime, type Environment } from "./base/runtime.ts";
 import { type Diagnosis, doctor } from "./operations/doctor.ts";
+import { importOld, up } from "./operations/files.ts";
 import * as mail from "./operations/mail.ts";
 import type { Operation, Rooted } from "./operations/operation.ts";
 import { workerPurge } from "./operations/purge.ts";
@@ -30,6 +31,8 @@ const OPERATIONS = {
   interruptWorker: worker.workerInterrupt,
   forgetWorker: worker.workerForget,
   purgeWorker: workerPurge,
+  up,
+  importWorkers: importOld,
   send: mail.send,
   ask: mail.ask,
   reply: mail.reply,

@@ -1,8 +1,9 @@
 import { createHash, randomUUID } from "node:crypto";
-import { closeSync, lstatSync, openSync, renameSync, rmSync } from "node:fs";
+import { closeSync, existsSync, openSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { accessDenied, hasCode, isDenial, systemCodeOf } from "../base/errors.ts";
+import { printableLine, shorten } from "../base/text.ts";
 import { parseJson } from "../config/json.ts";
 import { readSource } from "../config/source.ts";
 import type { Inventory } from "../core-client/inventory.ts";
@@ -24,9 +25,13 @@ interface Version2 {
   readonly token?: string;
 }
 
-export function oldRecordPath(root: string, session: string): string {
-  const hash = createHash("sha256").update(session).digest("hex");
-  return join(root, ".pi-intercom", `monitor-${hash.slice(0, 24)}.json`);
+/** What stands for a session in its record's file name. */
+export function keyOf(session: string): string {
+  return createHash("sha256").update(session).digest("hex").slice(0, 24);
+}
+
+export function oldRecordPath(root: string, key: string): string {
+  return join(root, ".pi-intercom", `monitor-${key}.json`);
 }
 
 export function lockPathOf(path: string): string {
@@ -34,31 +39,32 @@ export function lockPathOf(path: string): string {
 }
 
 export function isLocked(path: string): boolean {
-  return lstatSync(lockPathOf(path), { throwIfNoEntry: false }) !== undefined;
+  return existsSync(lockPathOf(path));
 }
 
-export function readOldRecord(path: string, session: string): OldRecord {
+export function readOldRecord(root: string, key: string): OldRecord {
   try {
-    const source = readSource(path);
-    return source ? classify(parseJson(source).value, session) : { kind: "none" };
+    const source = readSource(oldRecordPath(root, key));
+    return source ? classify(parseJson(source).value, key) : { kind: "none" };
   } catch (error) {
     if (!hasCode(error, "invalid_config", "invalid_input", "limit_exceeded")) throw error;
     return { kind: "unfinished", problem: "is damaged" };
   }
 }
 
-function classify(value: unknown, session: string): OldRecord {
+function classify(value: unknown, key: string): OldRecord {
   const [text, filled] = [z.optional(z.string()), z.string().check(z.minLength(1))];
   const head = z.safeParse(z.object({ version: z.literal([1, 2]), sessionId: z.string(), stage: z.string() }), value);
   if (!head.success) return { kind: "unfinished", problem: "is in no known format" };
   const { version, sessionId, stage } = head.data;
-  if (sessionId !== session) return { kind: "none" };
+  if (keyOf(sessionId) !== key) return { kind: "none" };
   if (version === 2) {
     const body = z.object({ core: text, terminal: text, created: z.optional(z.number()), token: text });
     const { data } = z.safeParse(body, value);
     return data ? { kind: "version2", ...data } : { kind: "unfinished", problem: "is in no known format" };
   }
-  if (!COMPLETED_STAGES.includes(stage)) return { kind: "unfinished", problem: `stopped at stage ${stage}` };
+  if (!COMPLETED_STAGES.includes(stage))
+    return { kind: "unfinished", problem: `stopped at stage ${shorten(printableLine(stage), 40)}` };
   const placement = z.optional(z.enum(["coordinator-tab", "new-tab"]));
   const whole = z.safeParse(z.object({ workspace: filled, caller: filled, pane: filled, placement }), value).success;
   return whole ? { kind: "completed" } : { kind: "unfinished", problem: "is incomplete" };
@@ -72,17 +78,16 @@ export function liveTerminalOf(record: Version2, coreId: string, { terminals }: 
   return [...terminals.values()].find((terminal) => terminal.state === "live" && isIts(terminal));
 }
 
-/** Takes pi-intercom's own lock, a file that only one can create. False means that it is held, and `work` didn't run. */
-export function underOldLock(path: string, work: () => void): boolean {
+/** Takes pi-intercom's own lock, a file that only one can create. If it is held, `work` doesn't run. */
+export function underOldLock<T>(path: string, work: () => T): T | undefined {
   try {
     closeSync(openSync(lockPathOf(path), "wx", 0o600));
   } catch (error) {
-    if (systemCodeOf(error) === "EEXIST") return false;
+    if (systemCodeOf(error) === "EEXIST") return undefined;
     throw isDenial(error) ? accessDenied(lockPathOf(path), error) : error;
   }
   try {
-    work();
-    return true;
+    return work();
   } finally {
     rmSync(lockPathOf(path), { force: true });
   }

@@ -13,6 +13,7 @@ import { assertNotClosing, fateForRetiring } from "../lifecycle/retire.ts";
 import type { Context } from "../team/context.ts";
 import { logged } from "../team/log.ts";
 import { claimSeat, requireTerminal } from "../team/seat.ts";
+import { passOldRecord } from "./legacy.ts";
 
 export const MONITOR_TITLE = "Intercom monitor";
 
@@ -45,6 +46,7 @@ export async function openMonitor(context: Context, placement: Placement | undef
       }
     }
     await preflight(context, intent, seat);
+    await passOldRecord(context);
     if (existing) archive(context, existing, "retired");
     return view(await openOwned(context, saveIntent(context, intent, seat)), true);
   });

@@ -2,8 +2,10 @@ import * as z from "zod/mini";
 import { drawLayout } from "../doc-adapter/draw.ts";
 import { outline } from "../doc-adapter/outline.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
+import { isOldFence, oldFences, recoverOldRecord } from "../monitor/legacy.ts";
 import { closeMonitor, openMonitor } from "../monitor/monitor.ts";
 import { readLog } from "../status/log.ts";
+import type { Pending } from "../status/pending.ts";
 import { examine, recoverRecord } from "../status/recover.ts";
 import { readStatus } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
@@ -21,7 +23,7 @@ export const status = defineOperation({
   access: "anyone",
   effect: "reads",
   input: z.strictObject({ all: flag }),
-  run: (context, { all = false }) => readStatus(context, all),
+  run: async (context, { all = false }) => withOldFences(context, await readStatus(context, all)),
   render: renderStatus,
 });
 
@@ -99,7 +101,7 @@ export const fences = defineOperation({
   access: "anyone",
   effect: "reads",
   input: z.strictObject({}),
-  run: examine,
+  run: async (context) => withOldFences(context, await examine(context)),
   render: renderExamination,
 });
 
@@ -109,9 +111,16 @@ export const recover = defineOperation({
   effect: "acts",
   input: z.strictObject({ id: z.string(), abandon: flag }),
   deed: ({ id, abandon }) => ({ subject: id, overrides: flagsSet({ "--abandon": abandon }) }),
-  run: (context, { id, abandon = false }) => recoverRecord(context, id, abandon),
+  run: (context, { id, abandon = false }) => (isOldFence(id) ? recoverOldRecord : recoverRecord)(context, id, abandon),
   render: renderRecovered,
 });
+
+function withOldFences<Result extends { readonly fences: readonly Pending[] }>(
+  context: Context,
+  result: Result,
+): Result {
+  return { ...result, fences: [...result.fences, ...oldFences(context)] };
+}
 
 /** What each of the team's terminals is, by address. */
 function membersOf({ ledger, team }: Context): Record<string, string> {

@@ -8,7 +8,8 @@ export interface Pending {
   readonly id: string;
   readonly subject: string;
   readonly terminal: string | null;
-  readonly stage: Stage;
+  /** Null for a record of pi-intercom's. */
+  readonly stage: Stage | null;
   readonly why: string;
   /** The command that continues it. */
   readonly command: string;

@@ -36,7 +36,7 @@ export interface Recovered {
   readonly subject: string;
   readonly outcome: "opened" | "closed" | "abandoned" | "nothing_to_do";
   readonly terminal: string | null;
-  readonly stage: Stage;
+  readonly stage: Stage | null;
   readonly note: string | null;
 }
 

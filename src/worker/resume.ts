@@ -29,7 +29,7 @@ export interface Resumed extends Started {
 }
 
 /** Runs a closed, exited or lost worker again, in its own conversation, with its handoff and its unread mail. */
-export async function resumeWorker(context: Context, named: Worker): Promise<Resumed> {
+export async function resumeWorker(context: Context, named: Worker, onPlaced?: () => void): Promise<Resumed> {
   const { ledger, runtime } = context;
   const caller = requireTerminal(context, "resume a worker");
   await claimSeat(context);
@@ -56,7 +56,9 @@ export async function resumeWorker(context: Context, named: Worker): Promise<Res
       prepareNewRun(context, worker, transcript !== null);
       return saveIntent(context, intent, caller);
     });
-    const started = await awaitArrival(context, await openOwned(context, record), warnings);
+    const placed = await openOwned(context, record);
+    onPlaced?.();
+    const started = await awaitArrival(context, placed, warnings);
     return { ...started, conversationReopened: transcript !== null, note };
   });
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { hasCode, IntercomError } from "../../base/errors.ts";
 import { printable } from "../../base/text.ts";
+import { importOld, up } from "../../operations/files.ts";
 import { defineOperation } from "../../operations/operation.ts";
 import { renderLog } from "../../operations/render/log.ts";
 import { DEFAULT_LOG_ENTRIES, fences, layout, log, recover, status, takeover } from "../../operations/team.ts";
@@ -45,6 +46,17 @@ export function addTeamCommands(program: Command, cli: Cli): void {
         hint: "`intercom recover` lists the ids.",
       });
     });
+
+  program
+    .command("up <file>")
+    .description("start a team file's workers that aren't running, resume lost ones, and open the monitor")
+    .option("--dry-run", "only show the plan")
+    .action((file: string, options: object) => cli.run(up, { ...options, file }));
+
+  program
+    .command("import")
+    .description("add this project's pi-intercom workers as closed, ready to resume")
+    .action(() => cli.run(importOld, {}));
 
   program
     .command("doctor")

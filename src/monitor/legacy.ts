@@ -1,0 +1,109 @@
+// pi-intercom's monitor records. They can hold an open back, but their terminals are never stopped or adopted.
+import { IntercomError } from "../base/errors.ts";
+import { readInventory } from "../core-client/inventory.ts";
+import { MONITOR_SLOT } from "../ledger/records.ts";
+import { withSlot } from "../lifecycle/fence.ts";
+import type { Examined, Recovered } from "../status/recover.ts";
+import type { Context } from "../team/context.ts";
+import {
+  isLocked,
+  keyOf,
+  liveTerminalOf,
+  lockPathOf,
+  oldRecordPath,
+  readOldRecord,
+  retire,
+  underOldLock,
+} from "./legacy-record.ts";
+
+const SUBJECT = "pi-intercom's monitor record";
+const ID = /^old-([0-9a-f]{24})$/;
+
+/** The fence that the calling session's old record makes, if it makes one. */
+export function oldFences({ session, team }: Context): Examined[] {
+  const fence = session.conversation === null ? undefined : fenceOf(team.root, keyOf(session.conversation));
+  return fence ? [fence] : [];
+}
+
+/** Refuses an open that this session's old record is in the way of, and archives one that is done with. */
+export async function passOldRecord(context: Context): Promise<void> {
+  const { session, team } = context;
+  if (session.conversation === null) return;
+  const key = keyOf(session.conversation);
+  assertNoFence(team.root, key);
+  const record = readOldRecord(team.root, key);
+  if (record.kind === "version2") {
+    const terminal = liveTerminalOf(record, team.coreId, await readInventory(await context.core()));
+    if (terminal === undefined) return;
+    throw new IntercomError(
+      "wrong_state",
+      `pi-intercom's monitor for this session still runs, in ${terminal.address}.`,
+      {
+        hint: "Close its pane, then open this one.",
+      },
+    );
+  }
+  if (record.kind !== "completed") return;
+  if (retireIf("completed", team.root, key)) context.noteChange();
+  else assertNoFence(team.root, key);
+}
+
+export function isOldFence(id: string): boolean {
+  return ID.test(id);
+}
+
+/** There is no way to continue another program's operation, so the only way out renames its files aside. */
+export function recoverOldRecord(context: Context, id: string, abandon: boolean): Promise<Recovered> {
+  const { root } = context.team;
+  const key = id.replace(ID, "$1");
+  const recovered = { id, subject: "pi-intercom's monitor", terminal: null, stage: null };
+  // An open of ours holds the old lock for a moment, and only ever under this one.
+  return withSlot(context, { slot: MONITOR_SLOT, subject: "The monitor" }, async () => {
+    if (fenceOf(root, key) === undefined) return { ...recovered, outcome: "nothing_to_do", note: null };
+    if (!abandon) assertNoFence(root, key);
+    const path = oldRecordPath(root, key);
+    const lock = isLocked(path) && retire(lockPathOf(path));
+    if (lock) context.noteChange();
+    const moved = [lock, retireIf("unfinished", root, key)].filter(Boolean);
+    return {
+      ...recovered,
+      outcome: "abandoned",
+      note: `No terminal or pane was touched. Kept as ${moved.join(" and ")}.`,
+    };
+  });
+}
+
+/** Reads the record again under its own lock, as pi-intercom may still be running. */
+function retireIf(kind: "completed" | "unfinished", root: string, key: string): string | undefined {
+  const path = oldRecordPath(root, key);
+  return underOldLock(path, () => (readOldRecord(root, key).kind === kind ? retire(path) : undefined));
+}
+
+function fenceOf(root: string, key: string): Examined | undefined {
+  const path = oldRecordPath(root, key);
+  const record = readOldRecord(root, key);
+  const facts = [
+    ...(record.kind === "unfinished" ? [`${path} ${record.problem}.`] : []),
+    ...(isLocked(path) ? [`${lockPathOf(path)} is held, or was left by a crash.`] : []),
+  ];
+  if (facts.length === 0) return undefined;
+  const id = `old-${key}`;
+  return {
+    id,
+    subject: SUBJECT,
+    terminal: null,
+    stage: null,
+    why: "An operation of pi-intercom's in this session has an unknown outcome.",
+    command: `intercom recover ${id} --abandon`,
+    evidence: [...facts, "If it left a monitor pane, close that yourself: Intercom never touches one."],
+  };
+}
+
+function assertNoFence(root: string, key: string): void {
+  const fence = fenceOf(root, key);
+  if (fence === undefined) return;
+  throw new IntercomError("fenced", [fence.why, ...fence.evidence].join(" "), {
+    hint: `Once pi-intercom has stopped, \`${fence.command}\` renames its files aside.`,
+    details: { fence: fence.id },
+  });
+}

@@ -1,0 +1,74 @@
+import { readInventory } from "../core-client/inventory.ts";
+import { COORDINATOR } from "../ledger/messages.ts";
+import { MONITOR_SLOT, type Placement } from "../ledger/records.ts";
+import { fateIn } from "../lifecycle/fate.ts";
+import type { Context } from "../team/context.ts";
+import { logged } from "../team/log.ts";
+import { claimSeat, requireTerminal } from "../team/seat.ts";
+import { eachTarget } from "../team/targets.ts";
+import { isLive } from "../team/terminals.ts";
+import type { Started } from "../worker/arrival.ts";
+import { loadTeam, planUp, type Step, stepTaker } from "../worker/up.ts";
+import { openMonitor } from "./monitor.ts";
+
+const UP_WAIT_MS = 10 * 60_000;
+
+export interface WorkerUp {
+  readonly name: string;
+  readonly action: Step["action"];
+  /** Why it is refused. */
+  readonly reason?: string;
+  readonly started?: Started;
+}
+
+export interface TeamUp {
+  readonly dryRun: boolean;
+  readonly workers: readonly WorkerUp[];
+  /** `not_coordinator`: the file asks for it, but only the coordinator can open it. */
+  readonly monitor: "open" | "keep" | "none" | "not_coordinator";
+}
+
+/** Brings the team to what its file lists: its workers, and the monitor. */
+export async function teamUp(context: Context, file: string, dryRun: boolean): Promise<TeamUp> {
+  const { ledger, team, signal } = context;
+  const { workers: members, monitor: wanted = true } = await loadTeam(context, file);
+  const plan = async (): Promise<[Step[], TeamUp["monitor"]]> => [
+    await planUp(context, members),
+    wanted ? await monitorAction(context) : "none",
+  ];
+  if (dryRun) {
+    const [steps, monitor] = await plan();
+    return { dryRun, workers: steps.map((step) => view(step)), monitor };
+  }
+  requireTerminal(context, "bring a team up");
+  // The plan is made in turn too, so that the second of two at once finds the workers of the first.
+  return ledger.locks.hold({ name: `up ${team.id}`, subject: "The team", timeoutMs: UP_WAIT_MS, signal }, async () => {
+    const [steps, monitor] = await plan();
+    await claimSeat(context);
+    const take = stepTaker();
+    const jobs = steps.map((step) => ({ name: step.member.name, run: (fork: Context) => take(fork, step) }));
+    const placement = typeof wanted === "string" ? wanted : undefined;
+    if (monitor === "open") jobs.push({ name: "The monitor", run: (fork) => open(fork, placement) });
+    const started = await eachTarget(context, jobs, (fork, { run }) => run(fork));
+    return { dryRun, workers: steps.map((step, index) => view(step, started[index])), monitor };
+  });
+}
+
+async function monitorAction(context: Context): Promise<TeamUp["monitor"]> {
+  const { ledger, team } = context;
+  const core = await context.core();
+  const record = ledger.records.inSlot(team.id, MONITOR_SLOT);
+  const settled = record?.stage === "submitted" && record.inFlight === null;
+  if (settled && fateIn(await readInventory(core), record).kind === "running") return "keep";
+  const seat = ledger.teams.find(team.id)?.seat;
+  return context.party !== COORDINATOR && seat && (await isLive(core, seat)) ? "not_coordinator" : "open";
+}
+
+async function open(context: Context, placement: Placement | undefined): Promise<undefined> {
+  await logged(context, { action: "monitor open" }, () => openMonitor(context, placement));
+}
+
+function view(step: Step, started?: Started): WorkerUp {
+  const reason = step.action === "refuse" && { reason: `${step.error.message} ${step.error.hint}` };
+  return { name: step.member.name, action: step.action, ...reason, ...(started && { started }) };
+}

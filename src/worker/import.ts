@@ -1,0 +1,134 @@
+import { resolve } from "node:path";
+import { IntercomError } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
+import { assertByteLimit, LIMITS } from "../base/limits.ts";
+import { printableLine, shorten } from "../base/text.ts";
+import { type OldAgent, type OldConfig, oldConfigPath, readOldConfig } from "../config/pi-intercom.ts";
+import type { Worker } from "../ledger/workers.ts";
+import type { Context } from "../team/context.ts";
+import { findWorker, isWorkerParty, nameKey } from "../team/names.ts";
+import { announce } from "../team/scope.ts";
+import { blankWorker } from "./plan.ts";
+import { footprintOf } from "./purge/footprint.ts";
+import { isInside } from "./worktree/git.ts";
+
+export interface ImportedWorker {
+  /** Null if it was skipped. */
+  readonly id: string | null;
+  readonly name: string;
+  readonly outcome: "imported" | "already_here" | "skipped";
+  readonly notes: readonly string[];
+}
+
+export interface Imported {
+  readonly file: string;
+  readonly workers: readonly ImportedWorker[];
+  /** The configuration that would keep the old file's preferences. Intercom doesn't write it. */
+  readonly settings: object | null;
+}
+
+/** Adds pi-intercom's workers as closed. It reads the old file and nothing else of pi-intercom's, and touches no terminal. */
+export function importWorkers(context: Context): Imported {
+  const { root } = context.team;
+  const old = readOldConfig(root);
+  const workers = old.agents.filter(({ coordinator }) => !coordinator).map((agent) => importOne(context, agent));
+  announce(context);
+  return { file: oldConfigPath(root), workers, settings: settingsOf(old) };
+}
+
+function importOne(context: Context, agent: OldAgent): ImportedWorker {
+  const { ledger, team } = context;
+  let found: Pick<Worker, "cwd" | "transcript">;
+  try {
+    found = locate(context, agent);
+  } catch (error) {
+    if (!(error instanceof IntercomError)) throw error;
+    return { id: null, name: tidy(agent.name), outcome: "skipped", notes: [error.message] };
+  }
+  const imported = ledger.durably((): ImportedWorker => {
+    const known = ledger.workers.many("teamId = ?", team.id).find((worker) => hasHad(worker, agent.sessionId));
+    if (known) return { id: known.id, name: known.name, outcome: "already_here", notes: [] };
+    const worker = save(context, agent, found);
+    return { id: worker.id, name: worker.name, outcome: "imported", notes: notesOn(agent, worker) };
+  });
+  if (imported.outcome === "imported") context.noteChange();
+  return imported;
+}
+
+/** The file is committed with the project, so nothing in it is trusted to be sound. */
+function locate({ runtime, team }: Context, agent: OldAgent): Pick<Worker, "cwd" | "transcript"> {
+  assertByteLimit("description", agent.description ?? "", LIMITS.messageBytes);
+  assertByteLimit("handoff", agent.handoff?.summary ?? "", LIMITS.handoffBytes);
+  const folder = (agent.projectDirectory ?? ".").replaceAll("\\", "/");
+  const cwd = resolve(team.root, folder);
+  if (folder.includes("\0") || !isInside(team.root, cwd)) {
+    const message = `Its folder, ${tidy(folder)}, is outside the project.`;
+    throw new IntercomError("invalid_input", message, { hint: "Start a new worker there with --cwd." });
+  }
+  const [transcript] = footprintOf(runtime, { agent: "pi", id: agent.sessionId, transcript: null }).owned;
+  return { cwd, transcript: transcript?.path ?? null };
+}
+
+function save(context: Context, agent: OldAgent, found: Pick<Worker, "cwd" | "transcript">): Worker {
+  const { ledger, runtime, team } = context;
+  const worker: Worker = {
+    ...blankWorker(context, freeName(context, agent.name)),
+    ...found,
+    agent: "pi",
+    imported: true,
+    conversation: agent.sessionId,
+    transcriptSeen: found.transcript !== null,
+    task: agent.description || null,
+  };
+  ledger.teams.ensure(team);
+  ledger.workers.insert(worker);
+  if (!agent.handoff?.summary) return worker;
+  ledger.handoffs.insert({
+    id: newId("h"),
+    workerId: worker.id,
+    recordId: null,
+    epoch: null,
+    mechanical: false,
+    transcriptOffset: 0,
+    savedMs: Date.parse(agent.handoff.updatedAt ?? "") || runtime.now(),
+    git: null,
+    summary: agent.handoff.summary,
+  });
+  return worker;
+}
+
+function hasHad({ conversation, earlier }: Worker, id: string): boolean {
+  return conversation === id || earlier.some((left) => left.conversation === id);
+}
+
+/** A name that another worker has would hide one of the two. */
+function freeName(context: Context, old: string): string {
+  for (let number = 1; ; number++) {
+    const suffix = number === 1 ? "" : ` ${number}`;
+    const name = shorten(tidy(old), LIMITS.nameCharacters - suffix.length) + suffix;
+    if (isWorkerParty(nameKey(name)) && findWorker(context, name) === undefined) return name;
+  }
+}
+
+function tidy(text: string): string {
+  return shorten(printableLine(text), LIMITS.nameCharacters) || "worker";
+}
+
+function notesOn({ name, closeJob }: OldAgent, worker: Worker): string[] {
+  return [
+    worker.name !== name && `It was named "${shorten(printableLine(name), 128)}", which is taken or not allowed here.`,
+    worker.transcript === null && "Its Pi session was not found on this machine, so a resume may begin a new one.",
+    closeJob && closeJob.state !== "closed" && `Its last close ended as ${tidy(closeJob.state)}, so it may still run.`,
+  ].filter((note) => typeof note === "string");
+}
+
+/** pi-intercom opens its monitor unless told not to, and Intercom only when told to. */
+function settingsOf({ monitor, models }: OldConfig): object | null {
+  const { autoOpen = true, placement } = monitor ?? {};
+  const kept = { ...(autoOpen && { autoOpen }), ...(placement === "new-tab" && { placement: "tab" }) };
+  const settings = {
+    ...(Object.keys(kept).length > 0 && { monitor: kept }),
+    ...(models?.worker && { agents: { pi: { model: `${models.worker.provider}/${models.worker.model}` } } }),
+  };
+  return Object.keys(settings).length > 0 ? settings : null;
+}

@@ -1,0 +1,119 @@
+import { resolve } from "node:path";
+import { IntercomError } from "../base/errors.ts";
+import { readTeamFile, type TeamFile, type TeamMember } from "../config/team-file.ts";
+import { readInventory } from "../core-client/inventory.ts";
+import { workerSlot } from "../ledger/records.ts";
+import { assertNotFenced, unattended } from "../lifecycle/fence.ts";
+import { assertNotClosing } from "../lifecycle/retire.ts";
+import { assertMessageText } from "../mail/send.ts";
+import type { Context } from "../team/context.ts";
+import { logged } from "../team/log.ts";
+import { cleanWorkerName, findWorker, nameKey, requireWorker } from "../team/names.ts";
+import { realFolder } from "../team/root.ts";
+import type { Terminals } from "../team/shared-watch.ts";
+import type { Started } from "./arrival.ts";
+import { workerOf } from "./handoff.ts";
+import { intentFor, planWorker } from "./plan.ts";
+import { resumeWorker } from "./resume.ts";
+import { startWorker } from "./start.ts";
+import { stateOf } from "./state.ts";
+
+export type Step = { readonly member: TeamMember } & (
+  | { readonly action: "start" | "finish_start" | "resume" | "keep" }
+  | { readonly action: "refuse"; readonly error: IntercomError }
+);
+
+/** Reads a team file, and checks it against this team's roles and folders. */
+export function loadTeam(context: Context, file: string): Promise<TeamFile> {
+  const names = new Set<string>();
+  return readTeamFile(resolve(context.runtime.cwd, file), {
+    name({ name }) {
+      const key = nameKey(cleanWorkerName(name));
+      if (names.has(key))
+        throw new IntercomError("invalid_input", `"${name}" is listed twice.`, { hint: "Rename one." });
+      names.add(key);
+    },
+    role: ({ name, role }) => planWorker(context, { name, role }),
+    task: ({ task = "" }) => assertMessageText("task", task),
+    cwd: (member) => folderOf(context, member),
+  });
+}
+
+/** Decides what each worker needs, and refuses the whole file for whatever is sure to fail. It changes nothing. */
+export async function planUp(context: Context, members: readonly TeamMember[]): Promise<Step[]> {
+  const { terminals } = await readInventory(await context.core());
+  const steps = members.map((member) => stepFor(context, member, terminals));
+  const starting = steps.filter(({ action }) => action === "start").map(({ member }) => member);
+  assertRoomFor(context, starting);
+  for (const member of starting) {
+    const { worker } = planWorker(context, { ...member, cwd: folderOf(context, member) });
+    intentFor(context, worker, null);
+    if (member.worktree) await (await import("./worktree/own.ts")).planFor(context, worker, member.base);
+  }
+  return steps;
+}
+
+/** Returns a function that takes steps at the same time, but adds their tabs in the order of its calls. */
+export function stepTaker(): (context: Context, step: Step) => Promise<Started | undefined> {
+  let previous: Promise<unknown> = Promise.resolve();
+  return async (context, step) => {
+    if (step.action === "keep") return undefined;
+    if (step.action === "refuse") throw step.error;
+    const turn = previous;
+    let pass = (): void => undefined;
+    previous = new Promise<void>((resolve) => {
+      pass = resolve;
+    });
+    await turn;
+    return take(context, step, pass).finally(pass);
+  };
+}
+
+async function take(context: Context, { action, member }: Step, onPlaced: () => void): Promise<Started> {
+  const { name } = member;
+  const deed = {
+    action: action === "resume" ? "worker resume" : "worker start",
+    subject: name,
+    /** Read when the line is written, as a new worker has no id before. */
+    get workerId() {
+      return findWorker(context, name)?.id;
+    },
+  };
+  return logged(context, deed, () =>
+    action === "resume"
+      ? resumeWorker(context, requireWorker(context, name), onPlaced)
+      : startWorker(context, { ...member, cwd: folderOf(context, member) }, onPlaced),
+  );
+}
+
+function stepFor(context: Context, member: TeamMember, terminals: Terminals): Step {
+  const found = context.ledger.records.inSlot(context.team.id, workerSlot(nameKey(member.name)));
+  if (found === undefined) return { member, action: "start" };
+  const record = unattended(context, found);
+  // Another command is at work on it.
+  if (record === undefined) return { member, action: "keep" };
+  try {
+    assertNotFenced(record);
+    assertNotClosing(record);
+  } catch (error) {
+    if (!(error instanceof IntercomError)) throw error;
+    return { member, action: "refuse", error };
+  }
+  if (record.stage === "attach_pending") return { member, action: "finish_start" };
+  const { state } = stateOf(context.runtime, workerOf(context, record), record, terminals);
+  if (state === "lost") return { member, action: "resume" };
+  return { member, action: state === "exited" || state === "closed" ? "start" : "keep" };
+}
+
+function assertRoomFor({ config: { maxWorkers }, ledger, team }: Context, starting: readonly TeamMember[]): void {
+  const open = ledger.workers.open(team.id).map((worker) => worker.nameKey);
+  const total = new Set([...open, ...starting.map(({ name }) => nameKey(name))]).size;
+  if (maxWorkers === null || starting.length === 0 || total <= maxWorkers) return;
+  throw new IntercomError("not_allowed", `That would make ${total} open workers, and the cap is ${maxWorkers}.`, {
+    hint: "List fewer, close some, or raise maxWorkers in the configuration.",
+  });
+}
+
+function folderOf({ runtime, team }: Context, { cwd = "." }: TeamMember): string {
+  return realFolder({ ...runtime, cwd: team.root }, cwd, "working folder");
+}
