@@ -15,6 +15,7 @@ import { claimSeat, requireTerminal } from "../team/seat.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
 import { saveLastScreenIfNeeded } from "./handoff.ts";
 import { intentFor, type Plan, planWorker, type StartRequest } from "./plan.ts";
+import { assertSameStart } from "./same-start.ts";
 
 /**
  * Starts a worker in a tab of its name. Given again after a conflict, it finishes that start instead.
@@ -27,8 +28,10 @@ export async function startWorker(context: Context, request: StartRequest, onPla
   await claimSeat(context);
   return withSlot(context, slotOf(plan.worker), async (existing) => {
     if (existing) assertNotFenced(existing);
-    if (existing?.stage === "attach_pending")
+    if (existing?.stage === "attach_pending") {
+      assertSameStart(context, existing, plan, request.worktree ?? false);
       return awaitArrival(context, await continueOpen(context, existing, caller));
+    }
     if (existing) await retireOrRefuse(context, existing);
     await preflight(context, intent, caller);
     try {

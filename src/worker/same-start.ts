@@ -1,0 +1,32 @@
+import { isDeepStrictEqual } from "node:util";
+import { IntercomError } from "../base/errors.ts";
+import type { OwnedRecord } from "../ledger/records.ts";
+import { describe } from "../lifecycle/fate.ts";
+import { closeCommand } from "../lifecycle/fence.ts";
+import type { TeamScope } from "../team/scope.ts";
+import { workerOf } from "./handoff.ts";
+import type { Plan } from "./plan.ts";
+import { wholeTask } from "./show.ts";
+
+/** An unfinished start already runs its program with its task, so finishing it would drop anything else that is asked. */
+export function assertSameStart(
+  scope: TeamScope,
+  record: OwnedRecord,
+  { worker: asked, briefing }: Plan,
+  inWorktree: boolean,
+): void {
+  const begun = workerOf(scope, record);
+  const same = {
+    task: briefing === null || briefing.toWellFormed() === wholeTask(scope, begun),
+    agent: asked.agent === begun.agent,
+    command: isDeepStrictEqual(asked.args, begun.args),
+    model: asked.model === begun.model,
+    role: asked.role === begun.role,
+    folder: begun.worktree ? inWorktree : !inWorktree && asked.cwd === begun.cwd,
+  };
+  const difference = Object.entries(same).find(([, isSame]) => !isSame)?.[0];
+  if (difference === undefined) return;
+  throw new IntercomError("name_taken", `${describe(record)} has an unfinished start with another ${difference}.`, {
+    hint: `Finish that one with \`intercom recover ${record.id}\`, end it with \`${closeCommand(record)}\`, or choose another name.`,
+  });
+}

@@ -1,0 +1,34 @@
+// An operation that stopped part of the way is continued as it was asked for, and its refusals can be acted on.
+import { expect, test } from "vitest";
+import { DEAF, testTeam } from "../support/team.ts";
+
+test.each([
+  ["task", { task: "other", argv: DEAF }],
+  ["command", { task: "first", argv: [...DEAF, "-u"] }],
+  ["folder", { task: "first", argv: DEAF, cwd: ".." }],
+])("an unfinished start is not finished by one with another %s, which would be dropped", async (what, other) => {
+  const { sandbox, lead } = await testTeam({ app: false });
+  const start = (input) => lead.library.startWorker({ name: "api", ...input });
+  sandbox.faults.next("doc.set", { before: () => sandbox.setDocument(sandbox.documentText()) });
+  await expect(start({ task: "first", argv: DEAF })).rejects.toMatchObject({ code: "conflict" });
+
+  const refusal = { code: "name_taken", changed: "nothing", message: expect.stringContaining(`another ${what}`) };
+  await expect(start(other)).rejects.toMatchObject(refusal);
+  await expect(start({ task: "first", argv: DEAF })).resolves.toMatchObject({ stage: "submitted" });
+  expect(sandbox.clientCalls("terminal.run")).toHaveLength(1);
+});
+
+test("when recover is refused after a lost kill, the close that its hint asks for is not fenced", async () => {
+  const { sandbox, lead } = await testTeam({ app: false });
+  const close = (ignore) => lead.library.closeWorkers({ names: ["api"], noHandoff: true, ignore });
+  await lead.library.startWorker({ name: "api", argv: DEAF });
+  sandbox.faults.next("terminal.kill", { drop: true });
+  const { details } = await close([]).catch((error) => error);
+  sandbox.faults.setMachines([{ name: "box", state: "unreachable" }]);
+  await expect(close(["box"])).rejects.toMatchObject({ code: "fenced" });
+
+  const refusal = { code: "inventory_incomplete", hint: expect.stringContaining("--ignore box") };
+  await expect(lead.library.recover({ id: details.fence })).rejects.toMatchObject(refusal);
+  expect((await lead.library.status()).workers).toMatchObject([{ stage: "close_pending" }]);
+  await expect(close(["box"])).resolves.toMatchObject({ workers: [{ stopped: true, waived: ["box"] }] });
+});
