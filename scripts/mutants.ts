@@ -1,0 +1,18 @@
+// Shows that the simulation can fail: takes one check after another out of the product, and expects each to be caught.
+import { MUTANTS } from "../tests/simulation/mutants.ts";
+import { runSimulation } from "./run-simulation.ts";
+
+const SETTINGS = { INTERCOM_TEST_SCENARIOS: "300", INTERCOM_TEST_SEED: "7501" };
+const ARGS = ["--config", "tests/simulation/mutants.config.ts", "--testNamePattern", "generated"];
+
+for (const { name, breaks } of MUTANTS) {
+  const { stdout, stderr } = runSimulation(ARGS, { ...SETTINGS, INTERCOM_TEST_MUTANT: name }, "pipe");
+  const output = stdout + stderr;
+  const scenario = /In scenario (\d+)/.exec(output)?.[1];
+  if (output.includes(`Broken: ${breaks}.`))
+    console.log(`caught  without ${name}, scenario ${scenario} breaks "${breaks}"`);
+  else {
+    console.log(`MISSED  without ${name}, "${breaks}" was expected to break:\n${output}`);
+    process.exitCode = 1;
+  }
+}

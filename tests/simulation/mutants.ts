@@ -1,0 +1,57 @@
+/** A check taken out of the product, and the invariant that must then break. */
+export interface Mutant {
+  readonly name: string;
+  readonly breaks: string;
+  /** Each `from` occurs exactly once in its file. */
+  readonly patches: readonly { readonly file: string; readonly from: string; readonly to: string }[];
+}
+
+const COMMIT_EPOCH = {
+  file: "src/worker/close/guard.ts",
+  from: "current.epoch !== settlement.handoff.epoch",
+  to: "false",
+};
+
+export const MUTANTS: readonly Mutant[] = [
+  {
+    name: "the descendant check",
+    breaks: "no close over a live descendant",
+    patches: [{ file: "src/core-client/descendants.ts", from: "descendants.length > 0", to: "false" }],
+  },
+  {
+    name: "the check for an incomplete inventory",
+    breaks: "no close over a live descendant",
+    patches: [{ file: "src/core-client/descendants.ts", from: "standing.length > 0", to: "false" }],
+  },
+  {
+    name: "the layout's version check",
+    breaks: "nothing that isn't ours changes in the layout",
+    patches: [
+      {
+        file: "src/doc-adapter/swap.ts",
+        from: "value: edited.value, version }",
+        to: "value: edited.value, version: (await readLayout(connection)).version }",
+      },
+    ],
+  },
+  {
+    name: "the epoch check",
+    breaks: "no stop without a current handoff",
+    patches: [{ file: "src/ledger/handoffs.ts", from: "handoff?.epoch === worker.epoch", to: "true" }, COMMIT_EPOCH],
+  },
+  {
+    name: "the epoch check of the commit alone",
+    breaks: "no stop without a current handoff",
+    patches: [COMMIT_EPOCH],
+  },
+  {
+    name: "the fence",
+    breaks: "a fence holds until recover",
+    patches: [{ file: "src/lifecycle/fence.ts", from: "if (record.inFlight === null) return;", to: "return;" }],
+  },
+  {
+    name: "the check of a process's start time",
+    breaks: "only our own process is stopped",
+    patches: [{ file: "src/process/identity.ts", from: "entry.start === identity.start", to: "true" }],
+  },
+];

@@ -1,0 +1,38 @@
+// `npm run simulate` and `npm run test:mutants` run this file with their own settings.
+import { readdirSync, readFileSync } from "node:fs";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { scenarios } from "./scenario.ts";
+import { FIXTURES, shrinkAndSave } from "./shrink.ts";
+import { simulate } from "./simulate.ts";
+
+const QUICK_RUN = 40;
+const { INTERCOM_TEST_SCENARIOS = QUICK_RUN, INTERCOM_TEST_SEED = 7501, INTERCOM_TEST_SAVE: save } = process.env;
+const [numRuns, seed] = [Number(INTERCOM_TEST_SCENARIOS), Number(INTERCOM_TEST_SEED)];
+
+/** A run that never met these would have shown little. */
+const MUST_MEET = [
+  "start: outcome_unknown",
+  "close: live_descendant",
+  "close: fenced",
+  "close: ok",
+  "recover: ok",
+  "input held by a commit",
+];
+
+test.each(readdirSync(FIXTURES))("a scenario that once failed holds: %s", (file) =>
+  simulate(JSON.parse(readFileSync(new URL(file, FIXTURES), "utf8"))),
+);
+
+test("generated scenarios break no invariant", { timeout: 600_000 + numRuns * 10_000 }, async () => {
+  const tally = new Map();
+  const property = fc.asyncProperty(scenarios, (scenario) => simulate(scenario, tally));
+  const run = await fc.check(property, { seed, numRuns, unbiased: true, endOnFailure: true });
+  if (run.failed) {
+    const { message } = save ? await shrinkAndSave(run.counterexample[0], run.errorInstance, seed) : run.errorInstance;
+    throw new Error(`In scenario ${run.numRuns} of seed ${seed}:\n${message}`, { cause: run.errorInstance });
+  }
+  if (save)
+    for (const [what, count] of [...tally].sort()) process.stdout.write(`${String(count).padStart(7)}  ${what}\n`);
+  if (numRuns >= QUICK_RUN) expect(MUST_MEET.filter((what) => !tally.has(what))).toEqual([]);
+});
