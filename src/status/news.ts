@@ -3,6 +3,7 @@ import type { Terminal } from "../core-client/terminal.ts";
 import { COORDINATOR, INTERCOM } from "../ledger/messages.ts";
 import type { OwnedRecord } from "../ledger/records.ts";
 import { addressOf, describe, fateOf } from "../lifecycle/fate.ts";
+import { unattended } from "../lifecycle/fence.ts";
 import { notifyCoordinator } from "../mail/post.ts";
 import type { Context } from "../team/context.ts";
 import { findTerminal } from "../team/terminals.ts";
@@ -25,7 +26,7 @@ export async function noticeNews(context: Context): Promise<void> {
   };
   const untold = ledger.records
     .open(team.id)
-    .filter((record) => record.workerId && record.stage === "submitted" && isUntold(record));
+    .filter((record) => record.workerId && record.terminal && isUntold(record) && isAtRest(context, record));
   try {
     for (const record of untold) await tell(context, record);
   } catch (error) {
@@ -46,8 +47,7 @@ async function tell(context: Context, record: OwnedRecord): Promise<void> {
   const key = newsKey(record, terminal);
   if (key === undefined) return;
   const screen = await screenTail(context, record);
-  // An end that a close has brought about meanwhile is that close's to tell.
-  if (context.ledger.records.reread(record).stage !== "submitted") return;
+  if (!isAtRest(context, context.ledger.records.reread(record))) return;
   const worker = workerOf(context, record);
   const { state, detail } = stateOf(
     context.runtime,
@@ -65,6 +65,12 @@ async function tell(context: Context, record: OwnedRecord): Promise<void> {
           : "has stopped";
   const text = `${describe(record)} ${what}${detail ? ` (${detail})` : ""}.${screen && ` Its screen ends:\n${screen}`}`;
   notifyCoordinator(context, { about: worker.id, key, text });
+}
+
+/** What happens during a start or a close is that command's to tell, unless it has stopped part of the way. */
+function isAtRest(context: Context, record: OwnedRecord): boolean {
+  if (record.stage === "submitted") return true;
+  return (unattended(context, record)?.stage ?? "closed") !== "closed";
 }
 
 /** Core's turn count rises whenever a program stops working, so it tells one dialog from the next. */

@@ -94,3 +94,11 @@ test("a wait ends when its worker is closed", async () => {
   await lead.ok("worker", "close", "api", "--no-handoff");
   expect(await waiting).toMatchObject({ reason: "ended" });
 });
+
+test("a wait doesn't hang on a worker whose close stopped behind a fence", async () => {
+  const { sandbox, lead } = await testTeam();
+  await startPuppet(lead, "api");
+  sandbox.faults.next("terminal.kill", { reply: "hang_up" });
+  await lead.cli("worker", "close", "api", "--no-handoff");
+  expect((await lead.ok("wait", "api")).messages).toMatchObject([{ text: expect.stringContaining("has exited") }]);
+});
