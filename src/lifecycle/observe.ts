@@ -7,6 +7,7 @@ import { readLayout } from "../doc-adapter/swap.ts";
 import type { CloseOptions, OwnedRecord } from "../ledger/records.ts";
 import { sameTerminal } from "../ledger/teams.ts";
 import { livenessOf } from "../process/identity.ts";
+import { runsInside } from "../team/bearer.ts";
 import type { Context } from "../team/context.ts";
 import { addressOf, awaitEnd, describe, type Fate, fateIn, noLongerRunning, subjectOf } from "./fate.ts";
 
@@ -53,8 +54,9 @@ async function checkProcess(context: Context, record: OwnedRecord, terminal: Ter
 }
 
 /** An ancestor of the caller's terminal has a live descendant, and is refused for that. */
-function assertNotOwnTerminal({ caller }: Context, record: OwnedRecord): void {
-  if (!sameTerminal(caller.terminal, record.terminal)) return;
+function assertNotOwnTerminal({ caller, runtime }: Context, record: OwnedRecord): void {
+  const inside = caller.terminal ? sameTerminal(caller.terminal, record.terminal) : runsInside(runtime, record);
+  if (!inside) return;
   throw new IntercomError("not_allowed", `Not closed: ${describe(record)} is the terminal that this command runs in.`, {
     hint: "Close it from another terminal.",
   });

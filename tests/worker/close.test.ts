@@ -244,6 +244,8 @@ test("nobody closes their own terminal or its ancestor", async () => {
   expect((await actor(sandbox, api.terminal).cli("worker", "close", "api", "--no-handoff")).error).toMatchObject({
     code: "not_allowed",
   });
+  const bare = { args: ["worker", "close", "api", "--no-handoff"], env: { HC_TERMINAL_ID: "", INTERCOM_TOKEN: "" } };
+  expect((await api.order("cli", bare)).error).toMatchObject({ code: "not_allowed" });
   const child = await sandbox.openTerminal({ parent: api.terminal });
   expect((await actor(sandbox, child.address).cli("worker", "close", "api", "--no-handoff")).error).toMatchObject({
     code: "live_descendant",
