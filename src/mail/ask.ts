@@ -8,7 +8,7 @@ import type { Context } from "../team/context.ts";
 import { isWorkerParty, nameOfParty, openRecordOf } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { isLiveAs } from "../team/terminals.ts";
-import { releaseMail, takeReserved } from "./mailbox.ts";
+import { deliverable, releaseMail, takeReserved } from "./mailbox.ts";
 import { store } from "./post.ts";
 import { resolveRecipient } from "./recipients.ts";
 import { assertMessageText } from "./send.ts";
@@ -82,6 +82,9 @@ function answerOrEnd(context: Context, question: Message): Message | undefined {
   const answer = messages.answerTo(question.id);
   if (answer) return answer;
   if (gone) throw unanswered(context, question, "recipient_gone", gone);
+  if (deliverable(context, question.sender).some(({ kind }) => kind === "handoff_request")) {
+    throw unanswered(context, question, "cancelled", "has not answered, and a request for your handoff is waiting");
+  }
   if (messages.find(question.id)?.state !== "withdrawn") return undefined;
   throw new IntercomError("cancelled", `${mailId(question.id)} was withdrawn.`, { hint: "Ask again if you need to." });
 }
@@ -110,7 +113,7 @@ function stopAwaiting(scope: TeamScope, question: Message): void {
 function unanswered(
   { ledger }: TeamScope,
   question: Message,
-  code: "timeout" | "recipient_gone",
+  code: "timeout" | "recipient_gone" | "cancelled",
   why: string,
 ): IntercomError {
   const id = mailId(question.id);
