@@ -20,6 +20,7 @@ export function checkTranscript(host: Host, path: string, conversation: string):
     if (head === undefined) return other("is not a regular file");
     if (realpathSync.native(path) !== path) return other("is reached through a symbolic link");
     if (head.length === 0) return { kind: "absent" };
+    if (parseEntries(head.subarray(0, head.indexOf("\n") + 1)).length === 0) return other("has no header");
     return host.conversationOf(parseEntries(head)) === conversation
       ? { kind: "ours" }
       : other("belongs to another conversation");
