@@ -9,6 +9,7 @@ import { Attendant } from "../tools/attendant.ts";
 import { instructionsFor } from "../tools/catalog.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import { Delivery } from "./delivery.ts";
+import { keepDraft } from "./draft.ts";
 import { remindOfTeam } from "./reminder.ts";
 import { findRival, registerTools } from "./tools.ts";
 import { bindWorker, trackWorker, type Worker } from "./worker.ts";
@@ -52,8 +53,10 @@ async function serve(
   const delivery = new Delivery(pi, ctx, attendant);
 
   // Pi calls handlers in this order: a run is admitted, and a turn's results settled, before more mail is taken.
-  if (worker) trackWorker(pi, worker);
-  else {
+  if (worker) {
+    trackWorker(pi, worker);
+    keepDraft(pi, ctx, worker);
+  } else {
     remindOfTeam(pi, attendant, !reloaded);
     pi.on("resources_discover", () => ({ skillPaths: [packagePath("skills")] }));
   }

@@ -85,7 +85,6 @@ test.each(["/compact", "a full context"])("mail waits out a compaction caused by
   worker.enter(cause);
   await summary.reached;
   const id = await worker.send("sent while compacting");
-  await team.library.showWorker({ name: "api" });
   expect(await team.stateOf(id)).toBe("queued");
   summary.release();
   expect((await team.sees("sent while compacting")).text).toContain("a summary");
