@@ -1,6 +1,7 @@
 import { printable } from "../base/text.ts";
 import { frameMail } from "../mail/frame.ts";
 import type { Mail } from "../mail/view.ts";
+import { lines } from "../operations/render/text.ts";
 
 /** The most text that one result, or one delivery, puts in a model's context. Frames and notes come on top. */
 export const OUTPUT_CHARACTERS = 16_000;
@@ -19,9 +20,11 @@ export function showMail(messages: readonly Mail[], limit: number = OUTPUT_CHARA
   const show = (mail: Mail): string => {
     const whole = printable(mail.text);
     const { text, next } = pageOf(whole, offset, limit);
-    const framed = frameMail([{ ...mail, text }]);
-    if (next === undefined) return framed;
-    return `${framed}\n[${whole.length - next} more characters: intercom_inbox with id ${mail.id} and offset ${next}.]`;
+    return lines(
+      frameMail([{ ...mail, text }]),
+      next && `[${whole.length - next} more characters: intercom_inbox with id ${mail.id} and offset ${next}.]`,
+      mail.kind === "question" && mail.state !== "answered" && `[Answer with intercom_reply and id ${mail.id}.]`,
+    );
   };
   return messages.map(show).join("\n");
 }

@@ -20,6 +20,7 @@ export const createWorker = defineTool({
     role: described(optionalText, "A role from the user's configuration"),
     model: optionalText,
     cwd: described(optionalText, "The team's root by default"),
+    worktree: described(flag, "Give it a git worktree and branch of its own"),
   }),
   run: (call, input) => told(call, workerStart, input),
 });
