@@ -16,7 +16,9 @@ export const MUTANTS: readonly Mutant[] = [
   {
     name: "the descendant check",
     breaks: "no close over a live descendant",
-    patches: [{ file: "src/core-client/descendants.ts", from: "descendants.length > 0", to: "false" }],
+    patches: [
+      { file: "src/core-client/descendants.ts", from: "const children = childrenByParent(", to: "return []; $&" },
+    ],
   },
   {
     name: "the check for an incomplete inventory",

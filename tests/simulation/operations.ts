@@ -18,7 +18,8 @@ export const OPERATIONS = {
     const { name } = step;
     const last = world.judge.started.findLast((each) => each.name === name);
     const unfinished = last && world.recordOf(last).stage === "attach_pending" ? last : undefined;
-    const task = (step.sameTask && unfinished?.task) || world.unique("task");
+    const task =
+      (step.sameTask && world.judge.ours.get(last?.address) === unfinished && unfinished?.task) || world.unique("task");
     const before = world.judge.started.length;
     const { result, disturbed } = await perform(world, step, name, (library, options) =>
       library.startWorker({ name, task, argv: ["cat"] }, options),
@@ -36,7 +37,8 @@ export const OPERATIONS = {
     perform(world, step, step.name, (library, options) => library.resumeWorkers({ names: [step.name] }, options)),
 
   async close(world, step) {
-    const { name = choose(openNames(world), step.pick) ?? "api", noHandoff = false, ignoreMachine, deaf } = step;
+    const { name = choose(openNames(world), step.pick) ?? "api", noHandoff = false, ignoreMachine } = step;
+    const deaf = step.deaf || world.judge.running().some((each) => each.name === name && each.pidReused);
     for (const worker of world.judge.running().filter((each) => each.name === name && !world.judge.fenced.has(name))) {
       worker.handoffWaived = noHandoff || (worker.handoffWaived && world.recordOf(worker).stage === "close_pending");
       worker.machineWaived ||= ignoreMachine;

@@ -114,7 +114,10 @@ const plot = name.chain((name) => {
   const parts = [
     merged(exactly({ do: "start", name }), fc.record({ during: fc.oneof(exactly([]), opening) })),
     meanwhile,
-    merged(exactly({ do: "close", name }), fc.record({ during: fc.array(narrow, { minLength: 1, maxLength: 2 }) })),
+    merged(
+      exactly({ do: "close", name }),
+      fc.record({ noHandoff: seldom, during: fc.array(narrow, { minLength: 1, maxLength: 2 }) }),
+    ),
     meanwhile,
     merged(exactly({ do: "recover", pick: 0 }), fc.record({ during: fc.oneof(exactly([]), closing) })),
   ];

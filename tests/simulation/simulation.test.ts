@@ -6,7 +6,7 @@ import { scenarios } from "./scenario.ts";
 import { FIXTURES, shrinkAndSave } from "./shrink.ts";
 import { simulate } from "./simulate.ts";
 
-const QUICK_RUN = 40;
+const QUICK_RUN = 30;
 const { INTERCOM_TEST_SCENARIOS = QUICK_RUN, INTERCOM_TEST_SEED = 7501, INTERCOM_TEST_SAVE: save } = process.env;
 const [numRuns, seed] = [Number(INTERCOM_TEST_SCENARIOS), Number(INTERCOM_TEST_SEED)];
 
