@@ -9,8 +9,9 @@ export interface TerminalEvent {
   readonly data: unknown;
 }
 
-const { status, reported, turn, labels, keep, foreground, reason, exit_code, signal, finished_ms } = terminalFields;
-const statusSchema = z.object({ status, reported });
+const { status, records, reported, turn, labels, keep, foreground, reason, exit_code, signal, finished_ms } =
+  terminalFields;
+const statusSchema = z.object({ status, records, reported });
 const turnSchema = z.object({ turn });
 const labelsSchema = z.object({ labels });
 const keepSchema = z.object({ keep });
@@ -37,13 +38,17 @@ function recordAfter(before: Terminal | undefined, event: TerminalEvent, now: nu
   if (event.type === "created" || event.type === "restarted") {
     return { ...dataOf(event, terminalSchema), address: event.terminal };
   }
-  return before && { ...before, ...changesOf(before, event, now) };
+  if (before === undefined) return undefined;
+  // As in core's own records, it is left out when there is none.
+  const { records: parts, ...after } = { ...before, ...changesOf(before, event, now) };
+  return parts ? { ...after, records: parts } : after;
 }
 
 function changesOf(before: Terminal, event: TerminalEvent, now: number): Partial<Terminal> {
   switch (event.type) {
     case "status": {
-      const report = dataOf(event, statusSchema);
+      const { records: parts = {}, ...rest } = dataOf(event, statusSchema);
+      const report = { ...rest, records: Object.keys(parts).length > 0 ? parts : undefined };
       return report.status?.state === before.status?.state ? report : { ...report, status_ms: now };
     }
     case "turn":
@@ -55,9 +60,9 @@ function changesOf(before: Terminal, event: TerminalEvent, now: number): Partial
     case "foreground":
       return { foreground: dataOf(event, foreground) };
     case "finished":
-      return { ...dataOf(event, endSchema), state: "finished", status: null, foreground: null };
+      return { ...dataOf(event, endSchema), state: "finished", status: null, records: undefined, foreground: null };
     case "lost":
-      return { ...dataOf(event, endSchema), pid: null, status: null, foreground: null };
+      return { ...dataOf(event, endSchema), pid: null, status: null, records: undefined, foreground: null };
     default:
       return {};
   }

@@ -51,6 +51,8 @@ export interface Terminal {
   readonly cwd: string;
   readonly keep: boolean;
   readonly status: TerminalStatus | null;
+  /** What parts of the program report, by their ids. */
+  readonly records?: Readonly<Record<string, TerminalStatus>> | undefined;
   readonly status_ms: number | null;
   readonly turn: number;
   readonly reported: boolean;
@@ -59,6 +61,15 @@ export interface Terminal {
   readonly reason: string | null;
   readonly finished_ms: number | null;
   readonly foreground: Foreground | null;
+}
+
+/**
+ * The status that counts. A program waits for a person if any part of it does: Codex reports its start-up dialogs
+ * only as parts, and `id` then names the part.
+ */
+export function statusOf({ status, records = {} }: Terminal): (TerminalStatus & { readonly id?: string }) | null {
+  const [id, part] = Object.entries(records).find(([, { state }]) => state === "blocked") ?? [];
+  return part && status?.state !== "blocked" ? { ...part, id } : status;
 }
 
 function orNull<T>(schema: z.ZodMiniType<T>): z.ZodMiniType<T | null> {
@@ -89,6 +100,7 @@ export const terminalFields = {
   cwd: z.string(),
   keep: z._default(z.boolean(), false),
   status: orNull(statusSchema),
+  records: z.optional(z.record(z.string(), statusSchema)),
   status_ms: orNull(z.number()),
   turn: z._default(z.number(), 0),
   reported: z._default(z.boolean(), false),

@@ -1,5 +1,5 @@
 import { hasCode } from "../base/errors.ts";
-import type { Terminal } from "../core-client/terminal.ts";
+import { statusOf, type Terminal } from "../core-client/terminal.ts";
 import { COORDINATOR, INTERCOM } from "../ledger/messages.ts";
 import type { OwnedRecord } from "../ledger/records.ts";
 import { addressOf, describe, fateOf } from "../lifecycle/fate.ts";
@@ -77,8 +77,8 @@ function isAtRest(context: Context, record: OwnedRecord): boolean {
 function newsKey(record: OwnedRecord, terminal: Terminal | undefined): string | undefined {
   const fate = fateOf(record, terminal);
   if (fate.kind !== "running") return endKey(record);
-  const state = fate.terminal.status?.state;
-  return state === "blocked" || state === "error" ? `${record.id} ${state} ${fate.terminal.turn}` : undefined;
+  const { state, id = "" } = statusOf(fate.terminal) ?? {};
+  return state === "blocked" || state === "error" ? `${record.id} ${state}${id} ${fate.terminal.turn}` : undefined;
 }
 
 function endKey(record: OwnedRecord): string {

@@ -1,5 +1,5 @@
 import type { Runtime } from "../base/runtime.ts";
-import type { Terminal } from "../core-client/terminal.ts";
+import { statusOf, type Terminal } from "../core-client/terminal.ts";
 import type { OwnedRecord } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { fateOf } from "../lifecycle/fate.ts";
@@ -43,7 +43,9 @@ export function stateOf(
     : { state: "exited", sinceMs: null, detail: "core no longer lists its terminal" };
 }
 
-function liveState(worker: Worker, record: OwnedRecord, { status, status_ms: sinceMs }: Terminal): Evidence {
+function liveState(worker: Worker, record: OwnedRecord, terminal: Terminal): Evidence {
+  const status = statusOf(terminal);
+  const sinceMs = terminal.status_ms;
   const said = status?.msg || status?.title || null;
   switch (status?.state) {
     case "blocked":

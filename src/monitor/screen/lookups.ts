@@ -31,7 +31,14 @@ export class Lookups {
   /** The end of the screen of a worker that waits for a person or has exited, once it has been read. */
   screenOf({ id, state }: WorkerStatus, terminal: Terminal | undefined): string | undefined {
     if (terminal === undefined || (state !== "blocked" && state !== "exited")) return undefined;
-    const occasion = JSON.stringify([id, state, terminal.address, terminal.status, terminal.status_ms]);
+    const occasion = JSON.stringify([
+      id,
+      state,
+      terminal.address,
+      terminal.status,
+      terminal.records,
+      terminal.status_ms,
+    ]);
     if (this.#screen?.occasion === occasion) return this.#screen.text;
     const screen: { occasion: string; text: string | undefined } = { occasion, text: undefined };
     this.#screen = screen;
