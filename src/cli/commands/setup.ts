@@ -1,0 +1,18 @@
+import { Argument, type Command } from "commander";
+import { AGENTS, type Agent } from "../../config/agents.ts";
+import type { SetupOptions } from "../../setup/setup.ts";
+import type { Cli } from "../cli.ts";
+
+export function addSetupCommand(program: Command, cli: Cli): void {
+  program
+    .command("setup")
+    .description("let an agent coordinate, by adding Intercom to its own settings")
+    .addArgument(new Argument("<agent>").choices(AGENTS))
+    .option("--dry-run", "show the changes, and write nothing")
+    .option("--undo", "take Intercom out again")
+    .action(async (agent: Agent, options: SetupOptions) => {
+      const { renderSetup, setUp } = await import("../../setup/setup.ts");
+      const result = setUp(cli.runtime, agent, options);
+      await cli.print(result, () => renderSetup(result));
+    });
+}
