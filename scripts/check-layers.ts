@@ -20,7 +20,8 @@ const LAYERS: readonly (readonly string[])[] = [
   ["operations"],
   ["index.ts", "tools"],
   ["sandbox"],
-  ["mcp", "pi", "hook"],
+  ["pi", "hook"],
+  ["mcp"],
   ["cli"],
 ];
 

@@ -1,11 +1,15 @@
 #!/usr/bin/env node
 import { currentRuntime } from "../base/runtime.ts";
-import { Cli } from "./cli.ts";
-import { runProgram } from "./program.ts";
+import { runHook } from "../hook/hook.ts";
 
-const interrupted = new AbortController();
-// The first signal lets the command end at a point that it can continue from. A second one ends it at once.
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.once(signal, () => interrupted.abort());
+const args = process.argv.slice(2);
 
-const cli = new Cli(currentRuntime(), process, process.argv.slice(2), interrupted.signal);
-process.exitCode = await runProgram(cli);
+// An agent waits for a hook after each tool call, so a hook doesn't load the rest of the command line.
+if (args[0] === "hook" && !args.includes("--help") && !args.includes("-h")) {
+  const { exitCode, stdout, stderr } = await runHook(currentRuntime(), args.slice(1));
+  if (stdout) process.stdout.write(stdout);
+  if (stderr) process.stderr.write(stderr);
+  process.exitCode = exitCode;
+} else {
+  process.exitCode = await (await import("./start.ts")).start(currentRuntime(), args);
+}

@@ -2,10 +2,12 @@ import { Command, CommanderError } from "commander";
 import { cancelled, IntercomError, toIntercomError } from "../base/errors.ts";
 import { packageVersion } from "../base/package.ts";
 import type { Cli } from "./cli.ts";
+import { addHookCommand } from "./commands/hook.ts";
 import { addMailCommands } from "./commands/mail.ts";
 import { addMcpCommand } from "./commands/mcp.ts";
 import { addMonitorCommands } from "./commands/monitor.ts";
 import { addSandboxCommands } from "./commands/sandbox.ts";
+import { addSetupCommand } from "./commands/setup.ts";
 import { addTeamCommands } from "./commands/team.ts";
 import { addWorkerCommands } from "./commands/worker.ts";
 
@@ -16,6 +18,8 @@ const COMMAND_GROUPS: readonly ((program: Command, cli: Cli) => void)[] = [
   addTeamCommands,
   addMcpCommand,
   addSandboxCommands,
+  addSetupCommand,
+  addHookCommand,
 ];
 
 /** Runs the command that the arguments name, and returns its exit code. */

@@ -11,15 +11,24 @@ export class Conversations {
   }
 
   /** An agent holds one conversation at a time. Entries of agents that have ended go at the same time. */
-  hold(runtime: Runtime, id: string, process: ProcessIdentity): void {
+  hold(runtime: Runtime, id: string, process: ProcessIdentity, transcript: string | null = null): void {
     const own = JSON.stringify(process);
     const outdated = this.#database
       .all<{ process: string }>("SELECT DISTINCT process FROM conversations")
       .filter((row) => row.process === own || !mayLive(runtime, JSON.parse(row.process)));
     this.#database.transaction(() => {
       for (const row of outdated) this.#database.run("DELETE FROM conversations WHERE process = ?", row.process);
-      this.#database.run("INSERT OR IGNORE INTO conversations (id, process) VALUES (?, ?)", id, own);
+      this.#database.run(
+        "INSERT OR IGNORE INTO conversations (id, process, transcript) VALUES (?, ?, ?)",
+        id,
+        own,
+        transcript,
+      );
     });
+  }
+
+  heldBy(process: ProcessIdentity): { readonly id: string; readonly transcript: string | null } | undefined {
+    return this.#database.get("SELECT id, transcript FROM conversations WHERE process = ?", JSON.stringify(process));
   }
 
   holdersOf(id: string): ProcessIdentity[] {

@@ -1,6 +1,4 @@
 import { mkdirSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { type Runtime, stateHome } from "../base/runtime.ts";
 import { Conversations } from "./conversations.ts";
 import { Database } from "./database.ts";
 import { Events } from "./events.ts";
@@ -9,17 +7,10 @@ import { Handoffs } from "./handoffs.ts";
 import { Listeners } from "./listeners.ts";
 import { Locks } from "./locks.ts";
 import { Messages } from "./messages.ts";
+import { ledgerPath } from "./place.ts";
 import { Records } from "./records.ts";
 import { Teams } from "./teams.ts";
 import { Workers } from "./workers.ts";
-
-export function stateDirOf(runtime: Runtime): string {
-  return resolve(runtime.cwd, runtime.env.INTERCOM_STATE_DIR || join(stateHome(runtime), "herdr-intercom"));
-}
-
-export function ledgerPath(stateDir: string): string {
-  return join(stateDir, "ledger.db");
-}
 
 /** Everything that Intercom remembers, for every team of one user. */
 export class Ledger {

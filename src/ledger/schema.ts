@@ -58,7 +58,9 @@ export const MIGRATIONS: readonly string[] = [
   );
   CREATE INDEX eventsByTeam ON events (teamId);
 
-  CREATE TABLE conversations (id TEXT NOT NULL, process TEXT NOT NULL, PRIMARY KEY (id, process)) WITHOUT ROWID;
+  CREATE TABLE conversations (
+    id TEXT NOT NULL, process TEXT NOT NULL, transcript TEXT, PRIMARY KEY (id, process)
+  ) WITHOUT ROWID;
 
   CREATE TABLE listeners (topic TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (topic, path)) WITHOUT ROWID;
   `,

@@ -1,5 +1,5 @@
 import { digest } from "../base/ids.ts";
-import type { ProcessIdentity } from "../process/identity.ts";
+import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { Database } from "./database.ts";
 import { Table } from "./table.ts";
 
@@ -45,6 +45,16 @@ export class Teams extends Table<Team> {
       this.insert(team);
       return team;
     });
+  }
+
+  /** The team whose mail this agent gets. */
+  ledBy(agent: ProcessIdentity): Team | undefined {
+    return this.many("agent ->> 'pid' = ?", agent.pid).find((team) => team.agent && sameProcess(team.agent, agent));
+  }
+
+  /** On any core, and at any time: an address alone proves nothing. */
+  seatedAt(address: string): Team[] {
+    return this.many("seat ->> 'address' = ?", address);
   }
 
   onCore(coreId: string): Team[] {

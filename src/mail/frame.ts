@@ -9,6 +9,11 @@ export function frameMail(messages: readonly Mail[]): string {
   return messages.map(frame).join("\n");
 }
 
+/** The ids of the mail that a text holds. Whatever looks like a frame inside a frame is that message's text. */
+export function framedIds(text: string): string[] {
+  return [...text.matchAll(/<(intercom-\w+) id=(m\d+) kind=.*?\n<\/\1>/gs)].map(([, , id = ""]) => id);
+}
+
 function frame(mail: Mail): string {
   let tag = newId("intercom-");
   while (mail.text.includes(tag)) tag = newId("intercom-");

@@ -2,7 +2,7 @@ import { IntercomError } from "../base/errors.ts";
 import { COORDINATOR, type Message, USER } from "../ledger/messages.ts";
 import type { Context } from "../team/context.ts";
 import { nameKey, requireWorker } from "../team/names.ts";
-import { deliverable, takeMail } from "./mailbox.ts";
+import { arriving, deliverable, takeMail } from "./mailbox.ts";
 import { requireTeam } from "./recipients.ts";
 import { type Mail, requireMessage, viewMail } from "./view.ts";
 import { toMs, waitFor } from "./waiting.ts";
@@ -24,7 +24,7 @@ export async function readInbox(context: Context, { wait, timeout, maxBytes }: I
   const { workerId } = context.caller;
   const take = (): Message[] | undefined => {
     const taken = takeMail(context, context.party, { maxBytes });
-    return taken.length > 0 ? taken : undefined;
+    return taken.length > 0 || (wait && arriving(context, context.party).length > 0) ? taken : undefined;
   };
   if (wait) requireTeam(context);
   // The seat can move during the wait.

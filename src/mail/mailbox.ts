@@ -1,7 +1,7 @@
 // A reader claims messages, hands them over, and only then marks them delivered. A claim dies with its process,
 // so a crash loses nothing, and while it lives no other reader gets the same message.
 import { type Hold, isHeld, newHold } from "../ledger/holds.ts";
-import type { Envelope, Message, Party } from "../ledger/messages.ts";
+import { COORDINATOR, type Envelope, type Message, type Party } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
@@ -12,6 +12,9 @@ import { announce, type TeamScope } from "../team/scope.ts";
 const BATCH_BYTES = 16 * 1024 * 1024;
 /** What a message takes besides its text, so that a batch of many short ones is bounded too. */
 const HEADING_BYTES = 128;
+
+/** Longer than a model takes to write one call. An older claim must not end every wait. */
+const ARRIVING_MS = 300_000;
 
 export interface Selection {
   readonly only?: ((envelope: Envelope) => boolean) | undefined;
@@ -66,6 +69,18 @@ export function unconfirmed(
   return ledger.messages
     .queuedFor(team.id, recipient)
     .filter(({ claim }) => claim !== null && (isOwn(claim) || !isHeld(runtime, claim)));
+}
+
+/**
+ * Mail that the party's own agent has taken for its model, which gets it when the current tool call ends.
+ * A wait inside that call must end for it.
+ */
+export function arriving(scope: TeamScope, party: Party): Envelope[] {
+  const { ledger, runtime, team } = scope;
+  const agent = party === COORDINATOR ? ledger.teams.find(team.id)?.agent : ledger.workers.find(party)?.process;
+  const isArriving = ({ claim }: Envelope): boolean =>
+    claim !== null && isHeld(runtime, claim) && runtime.now() - claim.sinceMs < ARRIVING_MS;
+  return agent ? unconfirmed(scope, party, agent).filter(isArriving) : [];
 }
 
 /** Takes mail for an operation's result. It counts as delivered once that result has been written out. */

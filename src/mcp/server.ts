@@ -1,37 +1,61 @@
 import type { Readable, Writable } from "node:stream";
 import { Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { failureText, type IntercomError, toIntercomError } from "../base/errors.ts";
 import { packageVersion } from "../base/package.ts";
+import type { ProcessIdentity } from "../process/identity.ts";
 import type { Session } from "../team/session.ts";
 import { instructionsFor, listingOf } from "../tools/catalog.ts";
 import { roleOf } from "../tools/role.ts";
 import { Toolbox } from "../tools/toolbox.ts";
+import { Companion } from "./companion.ts";
 import { ReceiptTransport } from "./transport.ts";
 
 /** Serves the caller's tools until the client hangs up or the signal aborts. */
 export async function serveMcp(
   session: Session,
-  { stdin, stdout }: { readonly stdin: Readable; readonly stdout: Writable },
+  agent: ProcessIdentity,
+  { stdin, stdout, stderr }: { readonly stdin: Readable; readonly stdout: Writable; readonly stderr: Writable },
   signal: AbortSignal,
 ): Promise<void> {
   const toolbox = new Toolbox(session, await roleOf(session));
   const transport = new ReceiptTransport(stdin, stdout);
-  const served = serveStdio(() => createServer(toolbox, transport), { transport });
+  const report = faultReporter(stderr);
+  const companion = new Companion(session, agent, toolbox.role, report);
+  const served = serveStdio(() => createServer(toolbox, companion, transport), { transport });
+  const admitted = companion.admit().catch((error: unknown) => report(toIntercomError(error)));
   await transport.ended(signal);
   await served.close();
+  await admitted;
+  await companion.stop();
   await toolbox.finish({ cancelCloses: true });
 }
 
-function createServer(toolbox: Toolbox, transport: ReceiptTransport): Server {
+function createServer(toolbox: Toolbox, companion: Companion, transport: ReceiptTransport): Server {
   const server = new Server(
     { name: "intercom", version: packageVersion() },
     { capabilities: { tools: {} }, instructions: instructionsFor(toolbox.role) },
   );
   server.setRequestHandler("tools/list", () => ({ tools: toolbox.tools.map(listingOf) }));
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq: { id, signal } }) => {
+    try {
+      await companion.admit();
+    } catch (error) {
+      return { content: [{ type: "text", text: failureText(toIntercomError(error)) }], isError: true };
+    }
     const { text, isError, settle } = await toolbox.call(params.name, params.arguments, signal);
+    companion.lookSoon();
     transport.afterResponse(id, signal, settle);
     return { content: [{ type: "text", text }], isError };
   });
   return server;
+}
+
+/** Agents keep a server's standard error as its log. Each kind of fault is told once. */
+function faultReporter(stderr: Writable): (error: IntercomError) => void {
+  const told = new Set<string>();
+  return (error) => {
+    if (!told.has(error.code)) stderr.write(`${failureText(error)}\n`);
+    told.add(error.code);
+  };
 }

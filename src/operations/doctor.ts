@@ -10,7 +10,7 @@ import { assertOffers } from "../core-client/handshake.ts";
 import { MUTATIONS, QUERIES } from "../core-client/methods.ts";
 import { locate } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
-import { ledgerPath, stateDirOf } from "../ledger/ledger.ts";
+import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import { tryPlacing } from "../lifecycle/open.ts";
 import { MONITOR_TITLE } from "../monitor/monitor.ts";
 import { pendingOf } from "../status/pending.ts";

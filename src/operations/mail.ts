@@ -81,7 +81,9 @@ export const wait = defineOperation({
   effect: "mail",
   input: z.strictObject({ names: list, all: flag, timeout: seconds, maxBytes: count }),
   run: waitForNews,
-  render: ({ messages }) => messages.map(renderMail).join("\n") || "Nothing to wait for: no such worker is running.",
+  render: ({ messages, reason }) =>
+    messages.map(renderMail).join("\n") ||
+    (reason === "arriving" ? "There is news. It follows as mail." : "Nothing to wait for: no such worker is running."),
 });
 
 export const report = defineOperation({

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { failureText, toIntercomError } from "../base/errors.ts";
 import { currentRuntime, type Runtime } from "../base/runtime.ts";
-import { ledgerPath, stateDirOf } from "../ledger/ledger.ts";
+import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 
 /** Marks the process, which every copy of the extension and every conversation embedded in this Pi share. */
 const ACTIVE = Symbol.for("herdr-intercom.active");

@@ -2,7 +2,7 @@ import { IntercomError } from "../base/errors.ts";
 import { COORDINATOR, type Envelope, type Message } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { viewTaken } from "../mail/inbox.ts";
-import { deliverable, takeMail } from "../mail/mailbox.ts";
+import { arriving, deliverable, takeMail } from "../mail/mailbox.ts";
 import { requireTeam } from "../mail/recipients.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { toMs, waitFor } from "../mail/waiting.ts";
@@ -20,8 +20,11 @@ export interface WaitRequest {
 }
 
 export interface News {
-  /** `ended`: none of the workers runs any more, so there is nothing to wait for. */
-  readonly reason: "news" | "ended";
+  /**
+   * `ended`: none of the workers runs any more, so there is nothing to wait for.
+   * `arriving`: the caller's agent has already taken the news, and gives it to its model next.
+   */
+  readonly reason: "news" | "ended" | "arriving";
   readonly messages: readonly Mail[];
 }
 
@@ -50,9 +53,11 @@ export async function waitForNews(
           .filter((message) => isTeamNews(message) && message.sender !== party && wanted(message));
 
   let silent = watched;
+  let onItsWay: Heading[] = [];
   const news = await waitFor(context, { parties: "everyone", watchCore: true, timeoutMs: toMs(timeout) }, async () => {
     await noticeNews(context);
-    const waiting: Heading[] = [...deliverable(context, party).filter(wanted), ...overheard()];
+    onItsWay = arriving(context, party).filter(wanted);
+    const waiting: Heading[] = [...deliverable(context, party).filter(wanted), ...onItsWay, ...overheard()];
     silent = watched.filter(
       (worker) => !waiting.some((message) => concerns(message, worker)) && !isOver(context, worker),
     );
@@ -64,10 +69,12 @@ export async function waitForNews(
     const taken = viewTaken(context, takeMail(context, party, { only: wanted, maxBytes }));
     const messages = [...taken, ...overheard().map((message) => viewMail(context, message))];
     // Another reader of the same mail, such as the agent's own adapter, may have been quicker.
-    return messages.length > 0 || watched.every((worker) => isOver(context, worker)) ? messages : undefined;
+    return messages.length + onItsWay.length > 0 || watched.every((worker) => isOver(context, worker))
+      ? messages
+      : undefined;
   });
   if (news === undefined) throw timedOut(silent, timeout);
-  return { reason: news.length > 0 ? "news" : "ended", messages: news };
+  return { reason: news.length > 0 ? "news" : onItsWay.length > 0 ? "arriving" : "ended", messages: news };
 }
 
 function concerns({ sender, about }: Heading, worker: Worker): boolean {

@@ -1,6 +1,7 @@
 import type { Runtime } from "../base/runtime.ts";
 import { type Endpoint, resolveEndpoint } from "../core-client/endpoint.ts";
-import { Ledger, stateDirOf } from "../ledger/ledger.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import { stateDirOf } from "../ledger/place.ts";
 import { Link } from "../link/link.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import { SharedWatch } from "./shared-watch.ts";

@@ -37,8 +37,9 @@ export function bindAgent(scope: TeamScope, workerId: string, presence: AgentPre
 }
 
 /** Raises the epoch for a person's input. Under a commit it returns false instead, and saves the text as mail. */
-export function admitInput(scope: TeamScope, workerId: string, text: string): boolean {
-  return admit(scope, workerId, {}, () => store(scope, { sender: USER, recipient: workerId, kind: "message", text }));
+export function admitInput(scope: TeamScope, workerId: string, text: string, key?: string): boolean {
+  const draft = { sender: USER, recipient: workerId, kind: "message", text, key } as const;
+  return admit(scope, workerId, {}, () => store(scope, draft));
 }
 
 /** Raises the epoch for a new run. Under a commit it returns false instead, and the run must not start. */

@@ -2,10 +2,11 @@ import { closeSync, constants, fstatSync, openSync, readSync, realpathSync, stat
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { accessDenied, isDenial, messageOf, systemCodeOf } from "../base/errors.ts";
 import { isObject } from "../core-client/exact-json.ts";
-import type { Entry, Host } from "./hosts/host.ts";
+import type { Entry, Host, RunState } from "./hosts/host.ts";
 
 /** Codex puts its whole system prompt in the first line. */
 const HEAD_BYTES = 256 * 1024;
+const TAIL_BYTES = 64 * 1024;
 const MAX_READ_BYTES = 64 * 1024 * 1024;
 
 export type TranscriptCheck =
@@ -39,6 +40,22 @@ export function entriesSince(path: string, offset: number): Entry[] {
     if (systemCodeOf(error) === "ENOENT") return [];
     throw isDenial(error) ? accessDenied(path, error) : error;
   }
+}
+
+/** The last entries of a transcript, reaching back until they are `enough`, or to its start. */
+export function lastEntries(path: string, enough: (entries: readonly Entry[]) => boolean): Entry[] {
+  const size = transcriptSize(path);
+  for (let bytes = TAIL_BYTES; ; bytes *= 4) {
+    const entries = entriesSince(path, Math.max(0, size - bytes));
+    if (bytes >= Math.min(size, MAX_READ_BYTES) || enough(entries)) return entries;
+  }
+}
+
+/** The state of an agent's run, where its transcript tells. */
+export function runStateOf({ reading }: Host, path: string | null): RunState | undefined {
+  return reading && path
+    ? reading.runOf(lastEntries(path, (entries) => reading.runOf(entries) !== undefined))
+    : undefined;
 }
 
 export function transcriptSize(path: string | null): number {

@@ -10,9 +10,10 @@ export function addMcpCommand(program: Command, cli: Cli): void {
     .action(async () => {
       const { serveMcp } = await import("../../mcp/server.ts");
       const { runtime } = cli;
-      // The agent is whoever started the server.
-      const [, parent = identifySelf(runtime)] = ancestry(runtime, runtime.pid);
-      cli.options = { ...cli.options, agent: { process: parent, conversation: () => undefined } };
-      await serveMcp(cli.session, cli.streams, cli.signal);
+      // The agent is whoever started the server. Windows doesn't tell.
+      const [, agent = identifySelf(runtime)] = runtime.platform === "win32" ? [] : ancestry(runtime, runtime.pid);
+      const conversation = (): string | undefined => cli.session.ledger.conversations.heldBy(agent)?.id;
+      cli.options = { ...cli.options, agent: { process: agent, conversation } };
+      await serveMcp(cli.session, agent, cli.streams, cli.signal);
     });
 }

@@ -1,5 +1,5 @@
 import { IntercomError } from "../../base/errors.ts";
-import type { Terminal } from "../../core-client/terminal.ts";
+import { statusOf, type Terminal } from "../../core-client/terminal.ts";
 import { mayLive } from "../../ledger/conversations.ts";
 import { INTERCOM } from "../../ledger/messages.ts";
 import type { OwnedRecord } from "../../ledger/records.ts";
@@ -10,7 +10,10 @@ import { store } from "../../mail/post.ts";
 import { waitFor } from "../../mail/waiting.ts";
 import type { Context } from "../../team/context.ts";
 import { announce } from "../../team/scope.ts";
+import { workerOf } from "../handoff.ts";
+import { hostOf } from "../hosts/hosts.ts";
 import { screenTail } from "../screen.ts";
+import { runStateOf } from "../transcript.ts";
 import { settlementOf } from "./settlement.ts";
 
 /** A host writes its transcript without telling anyone. */
@@ -68,9 +71,10 @@ export class HandoffRequest {
       (record.process && !mayLive(context.runtime, record.process))
     )
       return true;
-    if (this.terminal.status?.state === "blocked") throw blocked(record, await screenTail(context, record));
+    if (statusOf(this.terminal)?.state === "blocked") throw blocked(record, await screenTail(context, record));
 
     const settlement = settlementOf(context, record, this.terminal);
+    if (settlement.kind === "needed") assertNotPaused(workerOf(context, record), record);
     this.#awaiting =
       settlement.kind === "settled" ? "" : settlement.kind === "pending" ? settlement.awaiting : this.#ask();
     return settlement.kind === "settled" || undefined;
@@ -102,6 +106,14 @@ export class HandoffRequest {
     announce(context, recipient);
     return message.id;
   }
+}
+
+function assertNotPaused({ agent, transcript }: Worker, record: OwnedRecord): void {
+  if (agent === "command" || runStateOf(hostOf(agent), transcript) !== "paused") return;
+  const message = `Not closed: ${describe(record)} was interrupted, and takes no mail until a person prompts it.`;
+  throw new IntercomError("worker_blocked", message, {
+    hint: `Type anything in its tab and close again, or close without a handoff: \`${closeCommand(record)} --no-handoff\`.`,
+  });
 }
 
 function blocked(record: OwnedRecord, screen: string): IntercomError {

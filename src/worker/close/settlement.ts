@@ -1,4 +1,4 @@
-import type { Terminal } from "../../core-client/terminal.ts";
+import { statusOf, type Terminal } from "../../core-client/terminal.ts";
 import type { Handoff } from "../../ledger/handoffs.ts";
 import type { OwnedRecord } from "../../ledger/records.ts";
 import type { TeamScope } from "../../team/scope.ts";
@@ -21,7 +21,7 @@ export function settlementOf(scope: TeamScope, record: OwnedRecord, terminal: Te
   const worker = workerOf(scope, record);
   const handoff = scope.ledger.handoffs.freshOf(worker);
   if (handoff === undefined) return { kind: "needed" };
-  const busy = terminal.status?.state === "working" || terminal.status?.state === "blocked";
+  const busy = terminal.status?.state === "working" || statusOf(terminal)?.state === "blocked";
   const atWork: Settlement = { kind: "pending", awaiting: "has saved its handoff, but is still at work" };
   if (worker.agent === "command") return busy ? atWork : { kind: "settled", handoff };
 
@@ -31,7 +31,7 @@ export function settlementOf(scope: TeamScope, record: OwnedRecord, terminal: Te
   const { resultSaved, runEnded = worker.activity === "idle" } = hostOf(worker.agent).progressOf(entries, handoff.id);
   if (resultSaved) return runEnded && !busy ? { kind: "settled", handoff } : atWork;
   const quietSince = Math.max(handoff.savedMs, worker.activityMs ?? 0);
-  const neverComing = worker.activity === "idle" && !busy && scope.runtime.now() - quietSince > TRANSCRIPT_LAG_MS;
+  const neverComing = runEnded && !busy && scope.runtime.now() - quietSince > TRANSCRIPT_LAG_MS;
   return neverComing
     ? { kind: "needed" }
     : { kind: "pending", awaiting: "has saved its handoff, but the call's result is not in its transcript" };

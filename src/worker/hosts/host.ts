@@ -29,6 +29,17 @@ export interface HandoffProgress {
   readonly runEnded?: boolean;
 }
 
+/** `paused`: the run has ended, and only a person can start the next. */
+export type RunState = "running" | "ended" | "paused";
+
+/** How to follow an agent through its transcript, for an adapter that runs outside it. */
+export interface Reading {
+  /** The state after these entries, if any of them tells. */
+  runOf(entries: readonly Entry[]): RunState | undefined;
+  /** What a hook or a prompt gave the model in this entry. */
+  inputOf(entry: Entry): string;
+}
+
 /** What differs between agents. */
 export interface Host {
   /** The id for a new conversation, if the host lets its launcher choose. */
@@ -40,4 +51,5 @@ export interface Host {
   progressOf(entries: readonly Entry[], receipt: string): HandoffProgress;
   /** What a close of this host can't prove, as sentences for its result. */
   readonly unproven: readonly string[];
+  readonly reading?: Reading;
 }

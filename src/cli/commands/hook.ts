@@ -1,0 +1,13 @@
+import type { Command } from "commander";
+import { IntercomError } from "../../base/errors.ts";
+
+/** Only for the help: `main.ts` runs a hook without loading the rest of the command line. */
+export function addHookCommand(program: Command): void {
+  program
+    .command("hook [agent]")
+    .description("answer a hook of claude or codex, given on standard input")
+    .option("--wait", "wait for Claude Code's next mail")
+    .action(() => {
+      throw new IntercomError("usage", "`hook` takes no global options.", { hint: "Put `hook` first." });
+    });
+}

@@ -1,0 +1,48 @@
+import { COORDINATOR, type Party } from "../ledger/messages.ts";
+import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
+import { recordOfBearer } from "../team/bearer.ts";
+import type { TeamScope } from "../team/scope.ts";
+import type { Session } from "../team/session.ts";
+import { bindAgent } from "../worker/presence.ts";
+import { canonicalPath } from "../worker/transcript.ts";
+import type { HookAgent } from "./event.ts";
+
+/** An agent, with the mailbox that it is proven to read. */
+export interface Desk extends TeamScope {
+  readonly agent: HookAgent;
+  readonly process: ProcessIdentity;
+  readonly party: Party;
+  /** Null until one of its hooks has run. */
+  readonly conversation: string | null;
+  readonly transcript: string | null;
+}
+
+/** Undefined for an agent that is neither a worker nor a seated coordinator, such as one nested in either. */
+export async function findDesk(
+  session: Session,
+  agent: HookAgent,
+  process: ProcessIdentity,
+): Promise<Desk | undefined> {
+  const { runtime, ledger, link } = session;
+  const record = await recordOfBearer(runtime, ledger);
+  const team = record ? ledger.teams.find(record.teamId) : ledger.teams.ledBy(process);
+  if (team === undefined) return undefined;
+  const held = ledger.conversations.heldBy(process);
+  const presence = { agent, process, conversation: held?.id ?? null, transcript: held?.transcript ?? null };
+  const desk = { runtime, ledger, link, team, ...presence, party: record?.workerId ?? COORDINATOR };
+  return record === undefined || isBound(desk) || bindAgent(desk, desk.party, presence) ? desk : undefined;
+}
+
+/** Notes which conversation the agent has open, for all of Intercom's processes. It changes with `/clear`. */
+export function holdConversation(session: Session, process: ProcessIdentity, id: string, path: string | null): void {
+  const { runtime, ledger } = session;
+  const transcript = path && canonicalPath(path);
+  const held = ledger.conversations.heldBy(process);
+  if (held?.id !== id || held.transcript !== transcript) ledger.conversations.hold(runtime, id, process, transcript);
+}
+
+function isBound({ ledger, party, process, conversation, transcript }: Desk): boolean {
+  const worker = ledger.workers.find(party);
+  if (!worker?.process || !sameProcess(worker.process, process)) return false;
+  return conversation === null || (worker.conversation === conversation && worker.transcript === transcript);
+}

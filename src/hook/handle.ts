@@ -1,0 +1,32 @@
+import type { Runtime } from "../base/runtime.ts";
+import type { ProcessIdentity } from "../process/identity.ts";
+import { ancestry, commandOf } from "../process/tree.ts";
+import { Session } from "../team/session.ts";
+import { findDesk, holdConversation } from "./desk.ts";
+import type { HookEvent } from "./event.ts";
+import { respond } from "./respond.ts";
+import { awaitMail } from "./waiter.ts";
+
+/** A shell that an agent put between itself and its hook. */
+const HOOK_SHELL = /^\S*sh(\.exe)? -\w*c .* hook\b/;
+
+/** Returns what the hook should print. It needs the ledger and the process table, and never core. */
+export async function handleEvent(runtime: Runtime, event: HookEvent, waiting: boolean): Promise<string> {
+  const agent = callingAgent(runtime);
+  if (agent === undefined) return "";
+  const session = new Session(runtime);
+  try {
+    if (waiting) return await awaitMail(session, agent);
+    holdConversation(session, agent, event.conversation, event.transcript);
+    const desk = await findDesk(session, event.agent, agent);
+    const response = desk && (await respond(desk, event));
+    return response ? JSON.stringify(response) : "";
+  } finally {
+    await session.close();
+  }
+}
+
+function callingAgent(runtime: Runtime): ProcessIdentity | undefined {
+  const [, parent, grandparent] = ancestry(runtime, runtime.pid);
+  return parent && HOOK_SHELL.test(commandOf(runtime, parent.pid) ?? "") ? grandparent : parent;
+}

@@ -1,0 +1,71 @@
+import { type IntercomError, toIntercomError } from "../base/errors.ts";
+import { isFresh, reconcile, TRANSCRIPT_REREAD_MS } from "../hook/delivery.ts";
+import { findDesk } from "../hook/desk.ts";
+import type { ProcessIdentity } from "../process/identity.ts";
+import type { Session } from "../team/session.ts";
+import { Attendant } from "../tools/attendant.ts";
+import type { Role } from "../tools/tool.ts";
+import { assertOwnTerminal, isCodex } from "./codex.ts";
+import { Doorbell } from "./doorbell.ts";
+
+/** What the server does for its agent besides the tools: it is Intercom's one lasting process there. */
+export class Companion {
+  readonly #session: Session;
+  readonly #agent: ProcessIdentity;
+  readonly #isCodex: boolean;
+  readonly #attendant: Attendant;
+  readonly #doorbell = new Doorbell();
+  #proven: boolean;
+  #attending: Promise<void> | undefined;
+  #ringing: Promise<void> | undefined;
+  #nextLook: NodeJS.Timeout | undefined;
+
+  constructor(session: Session, agent: ProcessIdentity, role: Role, onFault: (error: IntercomError) => void) {
+    this.#session = session;
+    this.#agent = agent;
+    this.#isCodex = isCodex(session.runtime, agent);
+    // A worker is proven by its ancestry, at every call.
+    this.#proven = role === "worker" || !this.#isCodex;
+    const onLook = (): void => {
+      this.#ringing ??= this.#look()
+        .catch((error: unknown) => onFault(toIntercomError(error)))
+        .finally(() => {
+          this.#ringing = undefined;
+        });
+    };
+    this.#attendant = new Attendant(session, { onLook, onFault });
+  }
+
+  /** Throws if the agent may not act for its terminal. Otherwise it is attended from now on. */
+  async admit(): Promise<void> {
+    const { env } = this.#session.runtime;
+    if (!this.#proven) await assertOwnTerminal(this.#session, this.#agent);
+    this.#proven = true;
+    // A one-shot `claude -p` in the coordinator's terminal must not take the seat just by starting.
+    if (env.HC_TERMINAL_ID && !env.CLAUDE_CODE_ENTRYPOINT?.startsWith("sdk"))
+      this.#attending ??= this.#attendant.start();
+    await this.#attending;
+  }
+
+  /** A tool call may have made the team. */
+  lookSoon(): void {
+    this.#attendant.lookSoon();
+  }
+
+  async stop(): Promise<void> {
+    await this.#attendant.stop();
+    await this.#ringing;
+    clearTimeout(this.#nextLook);
+    this.#doorbell.close();
+  }
+
+  /** Claude Code's waiter does the same for it. */
+  async #look(): Promise<void> {
+    const desk = this.#isCodex ? await findDesk(this.#session, "codex", this.#agent) : undefined;
+    if (desk === undefined) return;
+    const arriving = reconcile(desk).some((envelope) => isFresh(desk, envelope));
+    const awaitsRun = await this.#doorbell.ringIfDue(desk);
+    clearTimeout(this.#nextLook);
+    if (arriving || awaitsRun) this.#nextLook = setTimeout(() => this.lookSoon(), TRANSCRIPT_REREAD_MS);
+  }
+}

@@ -1,0 +1,55 @@
+import { toIntercomError } from "../base/errors.ts";
+import type { Desk } from "../hook/desk.ts";
+import type { Lock } from "../ledger/locks.ts";
+import { COORDINATOR } from "../ledger/messages.ts";
+import { deliverable } from "../mail/mailbox.ts";
+import { notifyCoordinator } from "../mail/post.ts";
+import { nameOfParty } from "../team/names.ts";
+import { codex } from "../worker/hosts/codex.ts";
+import { runStateOf, transcriptSize } from "../worker/transcript.ts";
+import { queueDoorbell } from "./codex.ts";
+
+/** A ring can cost a turn, so mail that rings don't deliver is left for the next prompt. */
+const RINGS_PER_MESSAGE = 3;
+
+/** Wakes an idle Codex that has mail. A busy one gets it from its hooks. */
+export class Doorbell {
+  #lock: Lock | undefined;
+  /** The last ring: the newest mail then, how often it has rung for that, and how far the transcript had come. */
+  #last: { readonly newest: number; readonly count: number; readonly position: string | undefined } | undefined;
+
+  /** Returns whether mail is waiting for the end of a run, which sends no signal. */
+  async ringIfDue(desk: Desk): Promise<boolean> {
+    const { ledger, party, process, conversation, transcript } = desk;
+    const newest = deliverable(desk, party).at(-1)?.id;
+    if (newest === undefined || conversation === null) return false;
+    // After `/new`, one Codex has two servers.
+    this.#lock ??= ledger.locks.tryAcquire(`doorbell ${process.pid} ${process.start}`);
+    if (this.#lock === undefined) return false;
+
+    const state = runStateOf(codex, transcript);
+    const position = `${conversation} ${transcriptSize(transcript)}`;
+    const count = this.#last?.newest === newest ? this.#last.count + 1 : 1;
+    if (state === "paused") tell(desk, position, "was interrupted, and Codex takes no mail until a person prompts it.");
+    if (state !== "ended" || position === this.#last?.position || count > RINGS_PER_MESSAGE) return state === "running";
+
+    this.#last = { newest, count, position };
+    await queueDoorbell(desk, conversation).catch((error: unknown) => {
+      this.#last = { newest, count, position: undefined };
+      if (count === RINGS_PER_MESSAGE) tell(desk, position, `has unread mail. ${toIntercomError(error).message}`);
+      throw error;
+    });
+    return false;
+  }
+
+  close(): void {
+    this.#lock?.release();
+  }
+}
+
+function tell(desk: Desk, position: string, what: string): void {
+  const { ledger, party } = desk;
+  if (party === COORDINATOR) return;
+  const text = `${nameOfParty(ledger, party)} ${what} Ask the user to type in its tab, or close it without a handoff and resume it.`;
+  notifyCoordinator(desk, { about: party, key: `asleep ${position}`, text });
+}
