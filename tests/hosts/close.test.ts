@@ -1,0 +1,89 @@
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { call, gate, occurrences } from "../support/model.ts";
+import { filesIn, HOSTS, inOrder, shell, startRig, transcriptIn } from "./rig.ts";
+
+const PROOFS = ["transcript_identity", "result_in_transcript", "settled", "same_epoch_commit", "process_gone"];
+
+describe.each(HOSTS)("a %s worker", (host) => {
+  test("closes with every proof, holds a prompt typed during the commit, and resumes with it", async () => {
+    const { sandbox, lead, startWorker, hears, seenBy, prompt, shows, rests } = await startRig();
+    const terminal = await startWorker(host, "api", "--task", "Build the parser");
+    expect((await lead.ok("wait", "--timeout", "90")).messages).toMatchObject([{ from: "api", text: "api is done" }]);
+    await rests(terminal);
+
+    const kill = sandbox.faults.hold("terminal.kill", "before");
+    const closing = lead.ok("worker", "close", "api");
+    await kill.reached;
+    const turns = seenBy("api").length;
+    await prompt(terminal, "One more thing");
+    await shows(terminal, "saved as its mail");
+    kill.release();
+    const [closed] = (await closing).workers;
+    expect(seenBy("api")).toHaveLength(turns);
+    expect(closed).toMatchObject({ handoff: { summary: "api hands off" }, unread: 1 });
+    expect(closed.proofs).toEqual(expect.arrayContaining(PROOFS));
+    expect(closed.unproven).toEqual([expect.stringContaining("`!` command")]);
+    expect(sandbox.clientCalls("terminal.kill")).toHaveLength(1);
+
+    const [resumed] = (await lead.ok("worker", "resume", "api")).workers;
+    expect(resumed).toMatchObject({ conversationReopened: true, state: expect.not.stringMatching(/blocked|exited/) });
+    const seen = await hears("api", "One more thing");
+    expect(seen.news).toContain("Your last handoff:\napi hands off");
+    expect(seen.text).toContain("Build the parser");
+    expect(occurrences(seen, "kind=task")).toBe(1);
+  });
+
+  test("is not closed while its run goes on after the handoff, and new input brings a new request", async () => {
+    const lingering = gate();
+    const { sandbox, lead, startWorker, prompt } = await startRig({
+      script: inOrder(
+        [["kind=handoff_request"], call("intercom_report_handoff", { summary: "first" })],
+        [[], () => lingering.hold()],
+        [["Change of plan"], { text: "Changed." }],
+        [
+          [],
+          (seen) =>
+            seen.news.includes("kind=handoff_request") ? call("intercom_report_handoff", { summary: "second" }) : "",
+        ],
+      ),
+    });
+    const terminal = await startWorker(host, "api");
+    const closing = lead.ok("worker", "close", "api");
+    await lingering.reached;
+    await prompt(terminal, "Change of plan");
+    expect(sandbox.clientCalls("terminal.kill")).toEqual([]);
+    lingering.release();
+    expect((await closing).workers[0].handoff.summary).toBe("second");
+  });
+
+  test("with a swapped transcript is refused, and once closed is purged of all that bears its name", async () => {
+    const { sandbox, home, lead, startWorker, hears, rests } = await startRig({
+      script: inOrder([["kind=task"], shell(host, "echo ran")]),
+    });
+    await rests(
+      await startWorker(host, "api", "--task", "Run it").then((terminal) => hears("api", "ran").then(() => terminal)),
+    );
+    const path = transcriptIn(home);
+    const id = path.slice(-42, -6);
+    const original = readFileSync(path, "utf8");
+    writeFileSync(path, original.replaceAll(id, crypto.randomUUID()));
+    expect((await lead.cli("worker", "close", "api")).error).toMatchObject({ code: "identity_changed" });
+    expect(sandbox.clientCalls("terminal.kill")).toEqual([]);
+    writeFileSync(path, original);
+
+    // A killed agent leaves the most behind.
+    process.kill(sandbox.terminal((await lead.ok("status")).workers[0].terminal).pid, "SIGKILL");
+    await lead.ok("worker", "close", "api");
+    const named = () =>
+      filesIn(home).filter((file) => file.includes(id) || /\/sessions\/\d+\.(json|\w+\.key)$/.test(file));
+    expect(named().length).toBeGreaterThan(2);
+    const { remains } = await lead.ok("worker", "purge", "api", "--yes");
+    expect(named()).toEqual([]);
+    const bearing = filesIn(join(home, `.${host}`)).filter(
+      (file) => statSync(file, { throwIfNoEntry: false })?.isFile() && readFileSync(file).includes(id),
+    );
+    expect(remains.map((remnant) => remnant.path)).toEqual(expect.arrayContaining(bearing));
+  });
+});

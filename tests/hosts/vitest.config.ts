@@ -1,0 +1,16 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    root: fileURLToPath(new URL("../..", import.meta.url)),
+    include: ["tests/hosts/*.test.ts"],
+    globalSetup: ["tests/hosts/install.ts", "tests/support/build.ts"],
+    setupFiles: "tests/support/isolate.ts",
+    // Much of the time goes on waiting for Codex, which looks at its queue every 10 s.
+    maxWorkers: 3,
+    testTimeout: 240_000,
+    hookTimeout: 90_000,
+    expect: { poll: { timeout: 40_000, interval: 100 } },
+  },
+});
