@@ -7,7 +7,7 @@ import { whileClosed } from "../forget.ts";
 import { deleteOwned, holdersOf, shownPaths } from "./files.ts";
 import { type Conversation, footprintOf, type Holder, type OwnedPath } from "./footprint.ts";
 import { type Remnant, residueOf } from "./residue.ts";
-import { countRows, deleteRows, type RowCounts } from "./rows.ts";
+import { countRows, deleteRows, deleteTexts, type RowCounts } from "./rows.ts";
 
 const HOLD_WAIT_MS = 5000;
 
@@ -47,8 +47,11 @@ export function purgeWorker(context: Context, named: Worker): Promise<Purge> {
     await deleteOwned(found.owned);
     if (found.owned.length > 0) context.noteChange();
     const ids = found.conversations.map(({ id }) => id);
-    deleteRows(ledger, worker, ids);
+    deleteTexts(ledger, worker);
     context.noteChange();
+    // Once the worker's row has gone, no command could finish a scrub that a crash had cut short.
+    ledger.database.scrub();
+    deleteRows(ledger, worker, ids);
     const inLedger: Remnant[] = ledger.database.scrub() ? [] : [{ path: ledger.database.path, why: "content" }];
     const inHost = found.conversations.flatMap((conversation) => residueOf(runtime, conversation));
     const remains = [...new Map([...inHost, ...inLedger].map((remnant) => [remnant.path, remnant])).values()];

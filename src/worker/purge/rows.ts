@@ -22,10 +22,22 @@ export function countRows({ database }: Ledger, { id }: Worker): RowCounts {
   };
 }
 
-export function deleteRows(ledger: Ledger, { id }: Worker, conversations: readonly string[]): void {
+/** Deletes all that was said to or by the worker. Its own row stays, so that the purge can still be given again. */
+export function deleteTexts(ledger: Ledger, worker: Worker): void {
   ledger.durably(() => {
-    for (const [table, clause] of Object.entries(ROWS)) ledger.database.run(`DELETE FROM ${table} WHERE ${clause}`, id);
-    for (const conversation of conversations) ledger.conversations.remove(conversation);
-    ledger.workers.remove("id = ?", id);
+    deleteDependents(ledger, worker);
+    ledger.workers.update(worker, { task: null, report: null, args: [] });
   });
+}
+
+export function deleteRows(ledger: Ledger, worker: Worker, conversations: readonly string[]): void {
+  ledger.durably(() => {
+    deleteDependents(ledger, worker);
+    for (const conversation of conversations) ledger.conversations.remove(conversation);
+    ledger.workers.remove("id = ?", worker.id);
+  });
+}
+
+function deleteDependents({ database }: Ledger, { id }: Worker): void {
+  for (const [table, clause] of Object.entries(ROWS)) database.run(`DELETE FROM ${table} WHERE ${clause}`, id);
 }
