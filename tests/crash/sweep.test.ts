@@ -1,0 +1,73 @@
+import { availableParallelism } from "node:os";
+import { expect, test } from "vitest";
+import { runCase } from "./case.ts";
+import { type Fault, faultsOf, nameOf } from "./faults.ts";
+import { SCENARIOS, type Scenario } from "./scenarios.ts";
+
+const AT_ONCE = Math.min(availableParallelism(), 8);
+const HOUR_MS = 3_600_000;
+
+/** `npm run test:crash` runs every case. Otherwise each fault that changes something is run, and a part of the rest. */
+const isFull = import.meta.env.MODE === "full";
+const sample = <T>(all: T[], step: number): T[] => all.filter((_, index) => isFull || index % step === 0);
+
+test.for(SCENARIOS)(
+  "$name survives a fault at every step, and another in its recovery",
+  { timeout: HOUR_MS },
+  async (scenario) => {
+    const [clean] = await runCase(scenario, []);
+    const faults = faultsOf(clean);
+    expect(clean.calls.length * clean.writes.length, "points found").toBeGreaterThan(0);
+    const atReads = faults.filter(({ isEffect }) => !isEffect);
+    const chosen = [...faults.filter(({ isEffect }) => isEffect), ...sample(atReads, 6)];
+    const single = await sweep(
+      scenario,
+      chosen.map((fault) => [fault]),
+    );
+    const double = await sweep(scenario, sample(recoveryFaults(single.passed), 11));
+
+    const points = `${clean.calls.length} calls, ${clean.writes.length} writes`;
+    const missed = [...single.missed, ...double.missed];
+    console.log(
+      `${scenario.name}: ${points}; ${single.passed.length} faults, ${double.passed.length} with a second in the recovery; ${missed.length} not reached`,
+    );
+    expect([...single.failures, ...double.failures]).toEqual([]);
+    // How often a command looks at something depends on timing. Its mutations don't.
+    expect(single.missed.filter(([{ isEffect, point }]) => isEffect && !point.startsWith("ledger"))).toEqual([]);
+    expect(missed.length).toBeLessThan(chosen.length / 2);
+  },
+);
+
+/** From each distinct state that a first fault leaves: a kill on either side of each effect, and each lost reply. */
+function recoveryFaults(passed): Fault[][] {
+  const recoveries = passed.filter(({ faults, runs }) => runs.length > 1 && !faults[0].kind.includes("later"));
+  const distinct = new Map(recoveries.map((each) => [each.runs[1].state, each]));
+  return [...distinct.values()].flatMap(({ faults, runs }) =>
+    faultsOf(runs[1])
+      .filter(({ kind, isEffect }) => isEffect && /^(SIGKILL|reply lost) (before|after)$/.test(kind))
+      .map((second) => [...faults, second]),
+  );
+}
+
+async function sweep(scenario: Scenario, cases: Fault[][]) {
+  const outcomes = [];
+  const queue = cases.entries();
+  async function drain() {
+    for (const [index, faults] of queue) {
+      outcomes[index] = await runCase(scenario, faults).then(
+        (runs) => ({ faults, runs, struck: faults.every((_, run) => runs[run]?.struck) }),
+        (error) => ({ failure: `${faults.map(nameOf).join(", then ")}: ${describe(error)}` }),
+      );
+    }
+  }
+  await Promise.all(Array.from({ length: AT_ONCE }, drain));
+  return {
+    passed: outcomes.filter(({ struck }) => struck),
+    missed: outcomes.filter(({ struck }) => struck === false).map(({ faults }) => faults),
+    failures: outcomes.flatMap(({ failure }) => failure ?? []),
+  };
+}
+
+function describe({ message, stack, actual }) {
+  return actual === undefined ? stack : `${message}; found ${JSON.stringify(actual)}`;
+}
