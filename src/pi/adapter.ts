@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { IntercomError } from "../base/errors.ts";
 import { packagePath } from "../base/package.ts";
@@ -13,6 +14,9 @@ import { keepDraft } from "./draft.ts";
 import { remindOfTeam } from "./reminder.ts";
 import { findRival, registerTools } from "./tools.ts";
 import { bindWorker, trackWorker, type Worker } from "./worker.ts";
+
+/** Pi's start waits this long for the team to be found, so that the first prompt knows of it. */
+const START_WAIT_MS = 2000;
 
 export interface Start {
   readonly runtime: Runtime;
@@ -74,7 +78,7 @@ async function serve(
     else closed.catch(() => undefined);
   });
   // A one-shot `pi --print` in the coordinator's terminal must not swallow the team's mail.
-  if (worker || ctx.hasUI) await attendant.start();
+  if (worker || ctx.hasUI) await Promise.race([attendant.start(), sleep(START_WAIT_MS, null, { ref: false })]);
 }
 
 /** Tells each fault once. A core that is out of reach concerns nobody until a tool is called, which says so. */

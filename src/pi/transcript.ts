@@ -1,18 +1,20 @@
-import * as z from "zod/mini";
+import { isObject } from "../core-client/exact-json.ts";
 
-/** Only Intercom's own code sets `details`, so no text can pass for a receipt. */
-const details = z.object({ intercomMail: z.array(z.string()) });
-const carrier = z.union([
-  z.object({ type: z.literal("custom_message"), details }),
-  z.object({ type: z.literal("message"), message: z.object({ role: z.literal("toolResult"), details }) }),
-]);
-
-/** The ids of the mail in a transcript's entries, whether it was delivered unasked or in a tool's result. */
-export function mailIn(entries: readonly unknown[]): Set<string> {
+/**
+ * The ids of the mail in a transcript's entries, whether it was delivered unasked or in a tool's result.
+ * They are read from `details`, which no text can set.
+ */
+export function mailIn(entries: readonly unknown[]): Set<unknown> {
   return new Set(
     entries.flatMap((entry) => {
-      const { data } = carrier.safeParse(entry);
-      return data ? (data.type === "message" ? data.message : data).details.intercomMail : [];
+      const details = detailsOf(entry);
+      return isObject(details) && Array.isArray(details.intercomMail) ? details.intercomMail : [];
     }),
   );
+}
+
+function detailsOf(entry: unknown): unknown {
+  if (!isObject(entry)) return undefined;
+  if (entry.type === "custom_message") return entry.details;
+  return isObject(entry.message) && entry.message.role === "toolResult" ? entry.message.details : undefined;
 }

@@ -276,3 +276,14 @@ test("a worker that is waiting for an answer still hands off", async () => {
   const { workers } = await team.library.closeWorkers({ names: ["api"], timeout: 30 });
   expect(workers[0].handoff.summary).toBe("all done");
 });
+
+test("a Pi that hangs in a tool outlasts the close's time, and is then closed without a handoff", async () => {
+  const team = await piTeam(() => call("bash", { command: "echo $$ > pid; echo stuck $((6 * 7)); sleep 600" }));
+  const worker = await team.startWorker("api", { task: "first task" });
+  await worker.shows("stuck 42");
+  await expect(team.library.closeWorkers({ names: ["api"], timeout: 0.3 })).rejects.toThrow("has not read the request");
+  const [closed] = (await team.library.closeWorkers({ names: ["api"], noHandoff: true })).workers;
+  expect(closed.handoff).toMatchObject({ mechanical: true, summary: expect.stringContaining("stuck 42") });
+  expect(closed.proofs).toEqual(expect.arrayContaining(["transcript_identity", "process_gone"]));
+  await expect.poll(() => isRunning(readFileSync(join(team.sandbox.root, "pid"), "utf8").trim())).toBe(false);
+});

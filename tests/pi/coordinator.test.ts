@@ -141,6 +141,21 @@ test("a close goes on across /reload, and its outcome still arrives", async () =
   await team.sees("Closed api");
 });
 
+test("a coordinator that quits during a wait calls its close off, and the outcome waits as mail", async () => {
+  const { team, lead } = await seatedPi();
+  team.model.script = ({ news }) =>
+    news.includes("close it") ? call("intercom_close_worker", { names: ["api"] }) : call("intercom_wait");
+  lead.enter("close it");
+  await lead.shows("intercom_wait");
+  await expect.poll(async () => (await team.library.showWorker({ name: "api" })).unread.count).toBe(2);
+  lead.enter("/quit");
+  await expect.poll(() => team.sandbox.terminal(lead.terminal).exit_code).toBe(0);
+  expect(await lead.screen()).not.toMatch(/error/i);
+  const { messages } = await team.library.history({ with: "coordinator" });
+  expect(messages.at(-1)).toMatchObject({ state: "queued", text: expect.stringContaining("The close of api failed") });
+  expect(await team.library.showWorker({ name: "api" })).toMatchObject({ stage: "submitted", closing: false });
+});
+
 test("after a reboot, resuming all brings back each Pi worker's conversation and clears the dead panes", async () => {
   const team = await piTeam();
   const { sandbox } = team;

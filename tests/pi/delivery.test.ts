@@ -1,4 +1,5 @@
 import { appendFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, gate, occurrences } from "../support/model.ts";
 import { ESCAPE, isCompaction, otherExtension, piTeam } from "./team.ts";
@@ -58,7 +59,7 @@ test("mail reaches a Pi in the middle of a run, after the tool that is running",
   const worker = await team.startWorker("api", { task: "build" });
   await team.delivered("m1");
   await worker.send("change of plan");
-  appendFileSync(`${team.sandbox.root}/go`, "");
+  appendFileSync(join(team.sandbox.root, "go"), "");
   expect((await team.sees("change of plan")).fresh.map(({ role }) => role)).toEqual(["tool", "user"]);
 });
 
@@ -98,6 +99,13 @@ test("a failing model neither loses mail nor gets it again", async () => {
   expect((await team.library.wait()).messages[0].text).toContain("Scripted failure 400");
   await expectOnce(team, worker, "first task");
   expect(team.model.seen).toHaveLength(2);
+});
+
+test("`worker interrupt` ends a Pi's turn", async () => {
+  const { team, worker } = await busyWorker();
+  await team.library.interruptWorker({ name: "api" });
+  await worker.shows("aborted");
+  await worker.becomes("idle");
 });
 
 test("delivery goes on across /reload, and follows the worker into a /new conversation", async () => {
