@@ -1,18 +1,21 @@
-import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import type { DatabaseSync } from "node:sqlite";
 import { damaged, ledgerFault, tooNew } from "./faults.ts";
 import { MIGRATIONS } from "./schema.ts";
 import { isBusy, openSqlite } from "./sqlite.ts";
-
-export type Value = SQLInputValue;
+import { Statement, type Value } from "./statement.ts";
 
 const BUSY_TIMEOUT_MS = 10_000;
+/** A commit writes whole pages, and most of ours change one short row in each. */
+const PAGE_BYTES = 2048;
+/** Each checkpoint waits for the disk. SQLite's default would make a sender wait every few hundred messages. */
+const CHECKPOINT_PAGES = 4000;
 
 /** The ledger's file: its format, its transactions, and its faults as coded errors. */
 export class Database {
   readonly path: string;
   readonly #handle: DatabaseSync;
   readonly #format: number;
-  readonly #statements = new Map<string, StatementSync>();
+  readonly #statements = new Map<string, Statement>();
   #writing = false;
 
   constructor(path: string, migrations: readonly string[] = MIGRATIONS) {
@@ -28,16 +31,16 @@ export class Database {
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.#guard(() => this.#prepare(sql).all(...values)) as Row[];
+    return this.#guard(() => this.#prepare(sql).all(values)) as Row[];
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    return this.#guard(() => this.#prepare(sql).get(...values)) as Row | undefined;
+    return this.#guard(() => this.#prepare(sql).get(values)) as Row | undefined;
   }
 
   /** Runs one writing statement, in a transaction of its own unless one is open. Returns the last inserted rowid. */
   run(sql: string, ...values: Value[]): number {
-    return this.transaction(() => Number(this.#prepare(sql).run(...values).lastInsertRowid));
+    return this.transaction(() => this.#prepare(sql).run(values));
   }
 
   /** Survives the death of any process, but perhaps not a power cut. `work` must not await. */
@@ -81,6 +84,7 @@ export class Database {
   #upgrade(migrations: readonly string[]): void {
     this.#handle.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
     if (this.#checkedFormat() < this.#format) {
+      this.#handle.exec(`PRAGMA page_size = ${PAGE_BYTES}`);
       this.#enableWal();
       this.#exclusive(() => {
         const format = this.#checkedFormat();
@@ -88,7 +92,7 @@ export class Database {
         this.#handle.exec(`PRAGMA user_version = ${Math.max(format, this.#format)}`);
       });
     }
-    this.#handle.exec("PRAGMA synchronous = NORMAL");
+    this.#handle.exec(`PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
   }
 
   /** The file's format, read before anything is written so that a file we can't use is left alone. */
@@ -147,10 +151,10 @@ export class Database {
     }
   }
 
-  #prepare(sql: string): StatementSync {
+  #prepare(sql: string): Statement {
     let statement = this.#statements.get(sql);
     if (statement === undefined) {
-      statement = this.#handle.prepare(sql);
+      statement = new Statement(this.#handle.prepare(sql));
       this.#statements.set(sql, statement);
     }
     return statement;

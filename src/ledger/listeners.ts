@@ -16,8 +16,9 @@ export class Listeners {
     this.#database.run("DELETE FROM listeners WHERE path = ? AND topic = coalesce(?, topic)", path, topic ?? null);
   }
 
+  /** One lookup a topic: `DISTINCT` and `IN` would each build a temporary index, on the path of every message. */
   find(topics: readonly string[]): string[] {
-    return this.#paths(`SELECT DISTINCT path FROM listeners WHERE topic IN (${topics.map(() => "?").join()})`, topics);
+    return [...new Set(topics.flatMap((topic) => this.#paths("SELECT path FROM listeners WHERE topic = ?", [topic])))];
   }
 
   all(): string[] {

@@ -62,6 +62,11 @@ export class Messages extends Table<Message> {
     return rows.map((row) => ({ ...row, claim: row.claim === null ? null : JSON.parse(row.claim) }));
   }
 
+  anyQueuedFor(teamId: string, recipient: Party): boolean {
+    const sql = "SELECT 1 FROM messages WHERE teamId = ? AND recipient = ? AND state = 'queued'";
+    return this.database.get(sql, teamId, recipient) !== undefined;
+  }
+
   unreadByRecipient(teamId: string): Map<Party, Unread> {
     const rows = this.database.all<Unread & { recipient: Party }>(
       `SELECT recipient, count(*) AS count, min(sentMs) AS oldestMs FROM messages INDEXED BY queuedMessages

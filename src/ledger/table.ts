@@ -1,4 +1,5 @@
-import type { Database, Value } from "./database.ts";
+import type { Database } from "./database.ts";
+import type { Value } from "./statement.ts";
 
 /** How a column is stored. `text` is any text: one with a NUL goes as bytes, as the fallback driver would cut it. */
 type Encoding = "json" | "boolean" | "text";
@@ -60,8 +61,7 @@ export class Table<Row extends { readonly id: string | number }> {
     });
   }
 
-  #decode(stored: Stored): Row {
-    const row = { ...stored };
+  #decode(row: Stored): Row {
     for (const [column, encoding] of this.#encodings) {
       const value = row[column];
       if (encoding === "boolean") row[column] = value === 1;

@@ -57,6 +57,10 @@ export class Teams extends Table<Team> {
     return this.many("seat ->> 'address' = ?", address);
   }
 
+  exists(id: string): boolean {
+    return this.database.get("SELECT 1 FROM teams WHERE id = ?", id) !== undefined;
+  }
+
   onCore(coreId: string): Team[] {
     return this.many("coreId = ? ORDER BY root", coreId);
   }

@@ -1,6 +1,7 @@
 import type { ProcessIdentity } from "../process/identity.ts";
 import type { Database } from "./database.ts";
 import type { Hold } from "./holds.ts";
+import { workerSlot } from "./records.ts";
 import { Table } from "./table.ts";
 
 export type WorkerKind = "command" | "pi" | "claude" | "codex";
@@ -104,6 +105,17 @@ export class Workers extends Table<Worker> {
       teamId,
       nameKey,
     );
+  }
+
+  /** The id alone, for the path of every message. */
+  idOfOpen(teamId: string, nameKey: string): string | undefined {
+    const sql = "SELECT workerId FROM records WHERE teamId = ? AND slot = ? AND stage <> 'closed'";
+    return this.database.get<{ workerId: string }>(sql, teamId, workerSlot(nameKey))?.workerId;
+  }
+
+  /** The worker, if a close is under way or has left a lease. Otherwise nothing holds its mail back. */
+  ifClosing(id: string): Worker | undefined {
+    return this.one("id = ? AND (closer IS NOT NULL OR leaseUntilMs IS NOT NULL)", id);
   }
 
   raiseEpoch(id: string): void {

@@ -51,18 +51,22 @@ function receiver(onFrame: (frame: Frame) => void, hangUp: () => void): (data: u
   // A decoder remembers what frames define, so connections don't share one.
   const decoder = new Packr({ useRecords: false, structuredClone: false });
   let trusted = true;
+  let last: { readonly bytes: Buffer; readonly frame: Frame | undefined } | undefined;
   return (data) => {
-    const frame = trusted ? decode(decoder, data) : undefined;
-    trusted = frame !== undefined;
-    if (frame) onFrame(frame);
+    if (!trusted) return;
+    const bytes = Buffer.isBuffer(data) ? data : Buffer.alloc(0);
+    // A sender's wake-ups are mostly alike, and decoding one takes as long as its whole way here.
+    if (!last?.bytes.equals(bytes)) last = { bytes, frame: decode(decoder, bytes) };
+    trusted = last.frame !== undefined;
+    if (last.frame) onFrame(last.frame);
     else hangUp();
   };
 }
 
-function decode(decoder: Packr, data: unknown): Frame | undefined {
-  if (!Buffer.isBuffer(data) || data.length > MAX_FRAME_BYTES) return undefined;
+function decode(decoder: Packr, bytes: Buffer): Frame | undefined {
+  if (bytes.length > MAX_FRAME_BYTES) return undefined;
   try {
-    return frameSchema.safeParse(decoder.unpack(data)).data;
+    return frameSchema.safeParse(decoder.unpack(bytes)).data;
   } catch {
     return undefined;
   }

@@ -25,7 +25,7 @@ export interface Selection {
 export function deliverable(scope: TeamScope, recipient: Party): Envelope[] {
   const { ledger, runtime, team } = scope;
   const free = ledger.messages.queuedFor(team.id, recipient).filter(({ claim }) => !isHeld(runtime, claim));
-  const worker = free.length > 0 && isWorkerParty(recipient) ? ledger.workers.find(recipient) : undefined;
+  const worker = free.length > 0 && isWorkerParty(recipient) ? ledger.workers.ifClosing(recipient) : undefined;
   if (worker === undefined) return free;
   if (isCommitted(scope, worker)) return [];
   return hasHandedOff(scope, worker) ? free.filter(({ kind }) => kind === "handoff_request") : free;
@@ -33,9 +33,9 @@ export function deliverable(scope: TeamScope, recipient: Party): Envelope[] {
 
 /** Claims a batch for `hold`, or with null marks it delivered at once. Either is input, so a worker's epoch rises. */
 export function claimMail(scope: TeamScope, recipient: Party, hold: Hold | null, selection: Selection = {}): Message[] {
-  const select = (): Envelope[] => batchOf(deliverable(scope, recipient), selection);
-  if (select().length === 0) return [];
-  return scope.ledger.transaction(() => claim(scope, recipient, select(), hold));
+  const { ledger, team } = scope;
+  if (!ledger.messages.anyQueuedFor(team.id, recipient)) return [];
+  return ledger.transaction(() => claim(scope, recipient, batchOf(deliverable(scope, recipient), selection), hold));
 }
 
 export function confirmDelivery(scope: TeamScope, ids: readonly number[]): void {

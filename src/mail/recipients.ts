@@ -2,7 +2,7 @@ import { IntercomError } from "../base/errors.ts";
 import { shellWord } from "../base/text.ts";
 import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { findWorker, liveNames, nameKey, openRecordOf, requireWorker } from "../team/names.ts";
+import { findWorker, isWorkerId, liveNames, nameKey, openRecordOf, requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 
 /**
@@ -11,6 +11,8 @@ import type { TeamScope } from "../team/scope.ts";
  */
 export function resolveRecipients(scope: TeamScope, sender: Party, entries: readonly string[]): Party[] {
   const parties = entries.flatMap((entry): Party[] => {
+    const plain = plainRecipient(scope, entry);
+    if (plain) return [plain];
     const named = findWorker(scope, entry);
     if (named) return [openWorker(scope, named)];
     if (nameKey(entry) === "all") return everyoneBut(scope, sender);
@@ -20,10 +22,17 @@ export function resolveRecipients(scope: TeamScope, sender: Party, entries: read
 }
 
 export function resolveRecipient(scope: TeamScope, address: string): Party {
+  return plainRecipient(scope, address) ?? openWorker(scope, requireWorker(scope, address.trim()));
+}
+
+/** The usual cases, each found with one small query: an address of Intercom's own, or an open worker's name. */
+function plainRecipient(scope: TeamScope, address: string): Party | undefined {
   const key = nameKey(address);
-  if (key !== COORDINATOR && key !== USER) return openWorker(scope, requireWorker(scope, address.trim()));
-  requireTeam(scope);
-  return key;
+  if (key === COORDINATOR || key === USER) {
+    requireTeam(scope);
+    return key;
+  }
+  return isWorkerId(key) || key.includes("\0") ? undefined : scope.ledger.workers.idOfOpen(scope.team.id, key);
 }
 
 export function openWorker(scope: TeamScope, worker: Worker): Party {
@@ -37,7 +46,7 @@ export function openWorker(scope: TeamScope, worker: Worker): Party {
 
 /** Mail for a team that nobody has started would wait in the wrong place for ever. */
 export function requireTeam({ ledger, team }: TeamScope): void {
-  if (ledger.teams.find(team.id)) return;
+  if (ledger.teams.exists(team.id)) return;
   throw new IntercomError("not_found", `There is no team at ${team.root}.`, {
     hint: "Start one with `intercom worker start`, or name another team with --root.",
   });

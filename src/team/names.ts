@@ -27,8 +27,12 @@ export function cleanWorkerName(text: string): string {
 /** An id reaches any worker of the team. A name means the open worker, else the newest. */
 export function findWorker({ ledger, team }: TeamScope, nameOrId: string): Worker | undefined {
   if (nameOrId.includes("\0")) return undefined;
-  const byId = /^w[0-9a-f]{10}$/.test(nameOrId) ? ledger.workers.find(nameOrId) : undefined;
+  const byId = isWorkerId(nameOrId) ? ledger.workers.find(nameOrId) : undefined;
   return byId?.teamId === team.id ? byId : ledger.workers.named(team.id, nameKey(nameOrId));
+}
+
+export function isWorkerId(text: string): boolean {
+  return /^w[0-9a-f]{10}$/.test(text);
 }
 
 export function requireWorker(scope: TeamScope, nameOrId: string): Worker {
