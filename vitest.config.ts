@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["tests/**/*.test.ts"],
-    exclude: ["tests/hosts/**", "**/node_modules/**"],
+    exclude: ["tests/hosts/**", "tests/release/**", "**/node_modules/**"],
     globalSetup: "tests/support/build.ts",
     setupFiles: "tests/support/isolate.ts",
     // Tests start real processes, and must pass on a small, busy machine.

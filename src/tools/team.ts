@@ -75,7 +75,11 @@ export const resumeWorker = defineTool({
   description: "Reopen closed or dead workers in their own conversations, with their handoffs and unread mail.",
   roles: ["coordinator"],
   effect: "adds",
-  input: z.strictObject({ names: list, all: described(flag, "Every worker lost in a reboot, in place of names") }),
+  input: z.strictObject({
+    names: list,
+    all: described(flag, "Every worker lost in a reboot, in place of names"),
+    yes: described(flag, "Only once the user confirms that an imported worker's old session has ended"),
+  }),
   run: (call, input) => told(call, workerResume, input),
 });
 

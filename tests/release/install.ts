@@ -16,6 +16,7 @@ const USER_PATH = (process.env.PATH ?? "").split(delimiter).filter((folder) => !
 const NPM_SETTINGS = /^npm_config_(userconfig|globalconfig|cache|registry)$/i;
 
 export interface NodeUnderTest {
+  readonly program: string;
   readonly version: string;
   /** An environment in which `node` and `npm` run on it. */
   readonly env: Record<string, string>;
@@ -26,6 +27,7 @@ function nodeAt(program: string): NodeUnderTest {
   symlinkSync(program, join(bin, "node"));
   const inherited = Object.entries(process.env).filter(([name]) => !/^npm_/i.test(name) || NPM_SETTINGS.test(name));
   return {
+    program,
     version: execFileSync(program, ["--version"], { encoding: "utf8" }).trim(),
     env: { ...Object.fromEntries(inherited), PATH: [bin, ...USER_PATH].join(delimiter) },
   };
