@@ -30,7 +30,7 @@ export async function findDesk(
   const held = ledger.conversations.heldBy(process);
   const presence = { agent, process, conversation: held?.id ?? null, transcript: held?.transcript ?? null };
   const desk = { runtime, ledger, link, team, ...presence, party: record?.workerId ?? COORDINATOR };
-  return record === undefined || isBound(desk) || bindAgent(desk, desk.party, presence) ? desk : undefined;
+  return record === undefined || hostsWorker(desk) ? desk : undefined;
 }
 
 /** Notes which conversation the agent has open, for all of Intercom's processes. It changes with `/clear`. */
@@ -41,8 +41,12 @@ export function holdConversation(session: Session, process: ProcessIdentity, id:
   if (held?.id !== id || held.transcript !== transcript) ledger.conversations.hold(runtime, id, process, transcript);
 }
 
-function isBound({ ledger, party, process, conversation, transcript }: Desk): boolean {
-  const worker = ledger.workers.find(party);
-  if (!worker?.process || !sameProcess(worker.process, process)) return false;
-  return conversation === null || (worker.conversation === conversation && worker.transcript === transcript);
+/** Binds only when there is something new, as binding signals the very listeners that then call this. */
+function hostsWorker(desk: Desk): boolean {
+  const worker = desk.ledger.workers.find(desk.party);
+  if (worker?.agent !== desk.agent || (worker.process && !sameProcess(worker.process, desk.process))) return false;
+  const known =
+    desk.conversation === null ||
+    (worker.conversation === desk.conversation && (desk.transcript ?? worker.transcript) === worker.transcript);
+  return (worker.process !== null && known) || bindAgent(desk, desk.party, desk);
 }

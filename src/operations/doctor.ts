@@ -47,6 +47,7 @@ export async function doctor(session: Session, signal?: AbortSignal): Promise<Di
   root = (await checks.attempt("ledger", "fail", () => checkLedger(session, checks, reached === true))) ?? root;
   const config = await checks.attempt("configuration", "fail", async () => loadConfig(runtime, root));
   if (config) checkAgents(runtime, config, checks);
+  await checkSetups(runtime, checks);
   if (checks.failure) throw checks.failure.with({ details: { checks: checks.all } });
   return { root, checks: checks.all };
 }
@@ -148,5 +149,15 @@ function checkAgents(runtime: Runtime, config: Config, checks: Checks): void {
     if (path || agent !== config.agent) checks.ok(agent, path ?? "not installed");
     else
       checks.warn(agent, `${program}, the default agent, was not found.`, "Install it, or start workers with --agent.");
+  }
+}
+
+/** Only a coordinator needs the set-up, so its absence is no fault. */
+async function checkSetups(runtime: Runtime, checks: Checks): Promise<void> {
+  const { checkSetup } = await import("../setup/check.ts");
+  for (const agent of AGENTS) {
+    const { state, detail, hint } = checkSetup(runtime, agent);
+    const status = state === "ready" || state === "absent" ? "ok" : "warn";
+    checks.all.push({ name: `${agent} set-up`, status, detail, ...(hint && { hint }) });
   }
 }

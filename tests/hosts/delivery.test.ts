@@ -65,7 +65,7 @@ describe.each(HOSTS)("mail to a %s worker", (host) => {
   });
 
   test("follows it through a compaction and into a new conversation, where it still closes", async () => {
-    const { lead, startWorker, hears, send, prompt, shows, rests, seenBy } = await startRig();
+    const { sandbox, lead, startWorker, hears, send, prompt, shows, rests, seenBy } = await startRig();
     const terminal = await startWorker(host, "api", "--task", "Old task");
     await hears("api", "done");
     await rests(terminal);
@@ -75,9 +75,7 @@ describe.each(HOSTS)("mail to a %s worker", (host) => {
     expect((await hears("api", "After compaction")).text).toContain('Intercom worker "api"');
     await rests(terminal);
     await prompt(terminal, "/clear");
-    await expect
-      .poll(async () => (await lead.library.readWorker({ name: "api" })).screen)
-      .not.toMatch(/Compacted|Context compacted/);
+    await expect.poll(() => sandbox.screen(terminal)).not.toMatch(/Compacted|Context compacted/);
     await prompt(terminal, "Start afresh");
     expect((await hears("api", "Start afresh")).text).not.toContain("After compaction");
     const [closed] = (await lead.ok("worker", "close", "api")).workers;

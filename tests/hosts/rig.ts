@@ -73,7 +73,12 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
     ANTHROPIC_BASE_URL: model.url,
     ANTHROPIC_AUTH_TOKEN: "none",
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
     DISABLE_AUTOUPDATER: "1",
+    // Whatever else they try to fetch ends at the scripted model, which is no proxy.
+    HTTP_PROXY: model.url,
+    HTTPS_PROXY: model.url,
+    NO_PROXY: "127.0.0.1",
   };
   const { sandbox, lead } = await testTeam({ env });
   writeHome(home, sandbox.root, model.url, options);
