@@ -6,7 +6,7 @@ import { currentRuntime } from "../../src/base/runtime.ts";
 import { connectCore } from "../../src/core-client/connection.ts";
 import { resolveEndpoint } from "../../src/core-client/endpoint.ts";
 import { Database } from "../../src/ledger/database.ts";
-import { ledgerPath } from "../../src/ledger/ledger.ts";
+import { ledgerPath } from "../../src/ledger/place.ts";
 import { MIGRATIONS } from "../../src/ledger/schema.ts";
 import { openSqlite } from "../../src/ledger/sqlite.ts";
 import { teamKey } from "../../src/ledger/teams.ts";

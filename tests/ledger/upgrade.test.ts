@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { packagePath } from "../../src/base/package.ts";
 import { Database } from "../../src/ledger/database.ts";
-import { ledgerPath } from "../../src/ledger/ledger.ts";
+import { ledgerPath } from "../../src/ledger/place.ts";
 import { MIGRATIONS } from "../../src/ledger/schema.ts";
 import { piTeam } from "../pi/team.ts";
 import { machineNode } from "../release/install.ts";
