@@ -69,7 +69,10 @@ export async function openOwned(context: Context, intent: OwnedRecord): Promise<
 /** Takes an open up from its saved stage. Only `recover` may pass a marked record. */
 export async function continueOpen(context: Context, record: OwnedRecord, anchor: TerminalRef): Promise<OwnedRecord> {
   await assertAnchorLive(context, anchor);
-  const running = record.stage === "run_pending" ? await findOrRun(context, record, anchor.address) : record;
+  const running =
+    record.stage === "run_pending"
+      ? await findOrRun(context, record, anchor.address, () => preflight(context, record, anchor))
+      : record;
   // A program that has ended needs no pane, and an address that is no longer ours must not get one.
   return (await currentFate(context, running)).kind === "running"
     ? attach(context, running, anchor)

@@ -1,4 +1,4 @@
-import { hasCode } from "../base/errors.ts";
+import { hasCode, IntercomError } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { refusalKind } from "../core-client/connection.ts";
 import { endpointEnvironment } from "../core-client/endpoint.ts";
@@ -27,14 +27,26 @@ export async function runOnce(context: Context, record: OwnedRecord, parent: str
  * Continues a run whose outcome is unknown: finds its terminal by the token, and only failing that runs it again.
  * Should the first run still be on its way, core refuses the twin's name, and the fence stays.
  */
-export async function findOrRun(context: Context, record: OwnedRecord, parent: string): Promise<OwnedRecord> {
+export async function findOrRun(
+  context: Context,
+  record: OwnedRecord,
+  parent: string,
+  beforeRun: () => Promise<void>,
+): Promise<OwnedRecord> {
   const { terminals } = await readInventory(await context.core());
-  const terminal =
-    terminalWithToken(terminals.values(), record) ??
-    (await run(context, record, parent).catch((error: unknown) => {
-      if (refusalKind(error) === "spawn_failed") archive(context, record, "refused");
-      throw error;
-    }));
+  const found = terminalWithToken(terminals.values(), record);
+  if (found?.state === "live" && found.pid === null) {
+    // Taken as it is, the record would never learn its process, so the worker could neither speak nor be closed.
+    throw new IntercomError("busy", `Core has not started the program of ${record.title} in ${found.address} yet.`, {
+      hint: "Wait a moment.",
+    });
+  }
+  if (found) return adopt(context, record, found);
+  await beforeRun();
+  const terminal = await run(context, record, parent).catch((error: unknown) => {
+    if (refusalKind(error) === "spawn_failed") archive(context, record, "refused");
+    throw error;
+  });
   return adopt(context, record, terminal);
 }
 

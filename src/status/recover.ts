@@ -8,8 +8,8 @@ import type { OwnedRecord, Stage } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import { archive } from "../lifecycle/archive.ts";
 import { closeOwned } from "../lifecycle/close.ts";
-import { describe, fateOf } from "../lifecycle/fate.ts";
-import { withSlot } from "../lifecycle/fence.ts";
+import { currentFate, describe, fateOf } from "../lifecycle/fate.ts";
+import { closeCommand, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen } from "../lifecycle/open.ts";
 import { terminalWithToken } from "../lifecycle/run.ts";
 import { livenessOf } from "../process/identity.ts";
@@ -93,8 +93,12 @@ async function act(
   }
   if (!isPending(record)) return { outcome: "nothing_to_do" };
   if (record.stage !== "close_pending") {
-    await continueOpen(context, record, anchorFor(context, record));
-    return { outcome: "opened" };
+    const opened = await continueOpen(context, record, anchorFor(context, record));
+    const runs = (await currentFate(context, opened)).kind === "running";
+    return {
+      outcome: "opened",
+      note: runs ? null : `Its program has already ended: \`${closeCommand(opened)}\` closes it.`,
+    };
   }
   const options = record.closeOptions ?? { noHandoff: false, ignore: [] };
   const closed = await (record.workerId === null

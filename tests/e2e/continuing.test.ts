@@ -1,6 +1,7 @@
 // An operation that stopped part of the way is continued as it was asked for, and its refusals can be acted on.
 import { expect, test } from "vitest";
-import { DEAF, testTeam } from "../support/team.ts";
+import { conflictOnce, mutationsOf, tabsOf } from "../support/layout.ts";
+import { actor, DEAF, testTeam } from "../support/team.ts";
 
 test.each([
   ["task", { task: "other", argv: DEAF }],
@@ -31,4 +32,42 @@ test("when recover is refused after a lost kill, the close that its hint asks fo
   await expect(lead.library.recover({ id: details.fence })).rejects.toMatchObject(refusal);
   expect((await lead.library.status()).workers).toMatchObject([{ stage: "close_pending" }]);
   await expect(close(["box"])).resolves.toMatchObject({ workers: [{ stopped: true, waived: ["box"] }] });
+});
+
+async function fencedStart(sandbox, lead, fault) {
+  sandbox.faults.next("terminal.run", fault);
+  const { details } = await lead.library.startWorker({ name: "api", argv: DEAF }).catch((error) => error);
+  return { id: details.fence };
+}
+
+test("recover runs nothing that it couldn't give a pane", async () => {
+  const { sandbox, lead } = await testTeam({ app: false });
+  const fence = await fencedStart(sandbox, lead, { drop: true });
+  const hidden = actor(sandbox, (await sandbox.openTerminal({ place: false })).address);
+  const sent = mutationsOf(sandbox);
+  await expect(hidden.library.recover(fence)).rejects.toMatchObject({ code: "not_placed", changed: "nothing" });
+  expect(mutationsOf(sandbox)).toEqual(sent);
+  await expect(lead.library.recover(fence)).resolves.toMatchObject({ outcome: "opened", note: null });
+});
+
+test("recover keeps the fence while the terminal that it finds has no program", async () => {
+  const { sandbox, lead } = await testTeam({ app: false });
+  const fence = await fencedStart(sandbox, lead, { reply: "hang_up" });
+  await sandbox.call("terminal.keep", { terminal: "t2", keep: true });
+  sandbox.faults.next("terminal.list", {
+    before: async () => {
+      process.kill(sandbox.terminal("t2").pid, "SIGKILL");
+      await expect.poll(() => sandbox.terminal("t2"), { interval: 5 }).toMatchObject({ state: "live", pid: null });
+    },
+  });
+  await expect(lead.library.recover(fence)).rejects.toMatchObject({ code: "busy", changed: "nothing" });
+  expect((await lead.library.status()).fences).toMatchObject([{ ...fence, stage: "run_pending" }]);
+});
+
+test("recover says so when the program that it finds has ended", async () => {
+  const { sandbox, lead } = await testTeam({ app: false });
+  const fence = await fencedStart(sandbox, lead, { reply: "hang_up" });
+  await sandbox.call("terminal.kill", { terminal: "t2" });
+  expect((await lead.library.recover(fence)).note).toContain("already ended");
+  expect(tabsOf(sandbox)).toEqual([["lead", "t1"]]);
 });
