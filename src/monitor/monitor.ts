@@ -41,8 +41,11 @@ export async function openMonitor(context: Context, placement: Placement | undef
       assertNotFenced(existing);
       assertNotClosing(existing);
       if ((await fateForRetiring(context, existing)).kind === "running") {
-        const whole = existing.stage === "submitted" && (await hasPane(context, addressOf(existing)));
-        return whole ? view(existing, false) : view(await continueOpen(context, existing, seat), true);
+        const placed = await hasPane(context, addressOf(existing));
+        if (placed && existing.stage === "submitted") return view(existing, false);
+        // The place that was first asked for may be the very thing that keeps it from getting a pane.
+        const record = placement && !placed ? context.ledger.records.update(existing, { placement }) : existing;
+        return view(await continueOpen(context, record, seat), true);
       }
     }
     await preflight(context, intent, seat);

@@ -71,3 +71,15 @@ test("recover says so when the program that it finds has ended", async () => {
   expect((await lead.library.recover(fence)).note).toContain("already ended");
   expect(tabsOf(sandbox)).toEqual([["lead", "t1"]]);
 });
+
+test("a monitor whose panel has become impossible is finished in a tab, as the hint says", async () => {
+  const { sandbox, lead } = await testTeam({ app: false });
+  conflictOnce(sandbox);
+  await expect(lead.library.openMonitor()).rejects.toMatchObject({ code: "conflict" });
+  const document = sandbox.document();
+  document.spaces[0].tabs[0].root.children.push({ id: "stack", type: "stack", children: [] });
+  sandbox.setDocument(document);
+  await expect(lead.library.openMonitor()).rejects.toMatchObject({ hint: expect.stringContaining("--placement tab") });
+  await expect(lead.library.openMonitor({ placement: "tab" })).resolves.toMatchObject({ placement: "tab" });
+  expect(tabsOf(sandbox).at(-1)).toEqual(["Intercom monitor", "t2"]);
+});
