@@ -49,6 +49,7 @@ export function closeOwned(
     await guard?.ended(end);
     const pane = end.kind === "replaced" ? "left" : await clearPane(context, pending, end);
     archive(context, pending, "closed");
+    context.noteChange();
     const note = end.kind === "replaced" ? `${end.why}, so that terminal and its pane were left as they are.` : null;
     return { terminal: addressOf(record), stopped: fate.kind === "running", pane, waived, note };
   });

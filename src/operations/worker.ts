@@ -135,10 +135,12 @@ async function onEach<Result>(
   }: { readonly action: string; readonly names: readonly string[]; readonly overrides: readonly string[] },
   work: (context: Context, worker: Worker) => Promise<Result>,
 ): Promise<Result[]> {
-  const targets = names.map((given) => {
+  const asked = names.map((given) => {
     const worker = findWorker(context, given);
     return { name: worker?.name ?? given, worker };
   });
+  // A worker that is named twice would wait for its own lock, and fail as busy.
+  const targets = [...new Map(asked.map((target) => [target.worker?.id ?? target.name, target])).values()];
   if (targets.some(({ worker }) => worker)) await claimSeat(context);
   return eachTarget(context, targets, (fork, { name, worker }) =>
     logged(fork, { action, subject: name, workerId: worker?.id, overrides }, async () =>

@@ -261,3 +261,18 @@ test("on Windows a close is refused as unsupported", async () => {
     exitCode: 4,
   });
 });
+
+test("closing a worker that had ended is a change, when another target fails", async () => {
+  const { sandbox, lead } = await testTeam();
+  const { terminal } = await lead.library.startWorker({ name: "api", argv: DEAF });
+  await sandbox.app.closeTab(terminal);
+  await sandbox.finished(terminal);
+  await expect(lead.library.closeWorkers({ names: ["api", "nobody"] })).rejects.toMatchObject({ changed: "partly" });
+});
+
+test("a worker that is named twice is closed once", async () => {
+  const { lead } = await testTeam();
+  const { id } = await lead.library.startWorker({ name: "api", argv: DEAF });
+  const { workers } = await lead.library.closeWorkers({ names: ["api", "API", id], noHandoff: true });
+  expect(workers).toMatchObject([{ id, stopped: true }]);
+});
