@@ -2,7 +2,7 @@ import { decodeText } from "../base/decode.ts";
 import { failureText, IntercomError, messageOf } from "../base/errors.ts";
 import { LIMITS, overLimit } from "../base/limits.ts";
 import type { Runtime } from "../base/runtime.ts";
-import { printable } from "../base/text.ts";
+import { printable, shellWord } from "../base/text.ts";
 import type { Operation, Rooted } from "../operations/operation.ts";
 import { runOperation } from "../operations/run.ts";
 import { Session, type SessionOptions } from "../team/session.ts";
@@ -61,7 +61,8 @@ export class Cli {
     return writeLine(this.streams.stdout, line);
   }
 
-  async printError(error: IntercomError): Promise<void> {
+  async printError(failure: IntercomError): Promise<void> {
+    const error = failure.with({ hint: forSameTeam(failure.hint, this.options) });
     const text = (): string => printable(failureText(error));
     const written = this.json
       ? this.write(JSON.stringify({ ok: false, error }))
@@ -88,6 +89,14 @@ export class Cli {
   async close(): Promise<void> {
     await this.#session?.close();
   }
+}
+
+/** Without the options that chose this team, a hint's command would reach another's worker of the same name. */
+function forSameTeam(hint: string, { root, socket }: SessionOptions): string {
+  const options = Object.entries({ root, socket }).map(([name, value]) =>
+    value ? `--${name} ${shellWord(value)} ` : "",
+  );
+  return hint.replace(/`intercom (?!demo|setup)/g, (start) => start + options.join(""));
 }
 
 function writeLine(stream: NodeJS.WriteStream, line: string): Promise<void> {

@@ -1,8 +1,8 @@
 import { hasCode, IntercomError, toIntercomError } from "../base/errors.ts";
-import { shellWord } from "../base/text.ts";
 import type { CoreConnection } from "../core-client/connection.ts";
 import type { OwnedRecord, Step } from "../ledger/records.ts";
 import { aroundMutations, type Context } from "../team/context.ts";
+import { workerWord } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { describe } from "./fate.ts";
 
@@ -83,8 +83,8 @@ export function isDefinite(error: unknown): boolean {
   return error instanceof IntercomError && error.changed === "nothing" && error.code !== "internal";
 }
 
-export function closeCommand(record: OwnedRecord): string {
-  return record.workerId === null ? "intercom monitor close" : `intercom worker close ${shellWord(record.title)}`;
+export function closeCommand({ workerId, title }: OwnedRecord): string {
+  return workerId === null ? "intercom monitor close" : `intercom worker close ${workerWord(title, workerId)}`;
 }
 
 function withWayOut(error: IntercomError, record: OwnedRecord): IntercomError {

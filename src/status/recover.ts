@@ -1,5 +1,5 @@
 import { IntercomError, messageOf } from "../base/errors.ts";
-import { shorten } from "../base/text.ts";
+import { shellWord, shorten } from "../base/text.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { isReferenced } from "../doc-adapter/locate.ts";
@@ -119,7 +119,9 @@ function requireRecord({ ledger, team }: Context, id: string, abandon: boolean):
   const owner = record && ledger.teams.find(record.teamId);
   if (record === undefined || owner?.root !== team.root) {
     throw new IntercomError("not_found", `The team at ${team.root} has no record "${shorten(id, 40)}".`, {
-      hint: "`intercom recover` lists the ids.",
+      hint: owner
+        ? `It is another team's: use \`--root ${shellWord(owner.root)}\`.`
+        : "`intercom recover` lists the ids.",
     });
   }
   if (owner.id === team.id || abandon) return record;

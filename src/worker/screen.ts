@@ -1,10 +1,11 @@
 import { IntercomError } from "../base/errors.ts";
-import { shellWord, shorten } from "../base/text.ts";
+import { shorten } from "../base/text.ts";
 import { refusalKind } from "../core-client/connection.ts";
 import type { OwnedRecord } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { addressOf, currentFate, describe } from "../lifecycle/fate.ts";
 import type { Context } from "../team/context.ts";
+import { workerWord } from "../team/names.ts";
 
 const TAIL_LINES = 12;
 const TAIL_LINE_CHARACTERS = 200;
@@ -40,7 +41,7 @@ export async function readWorker(
   const text = record && (await readScreen(context, record, lines));
   if (record && text !== undefined) return { terminal: addressOf(record), text };
   throw new IntercomError("wrong_state", `Core no longer has the terminal of ${worker.name}.`, {
-    hint: `\`intercom worker show ${shellWord(worker.name)}\` has what was saved of it.`,
+    hint: `\`intercom worker show ${workerWord(worker.name, worker.id)}\` has what was saved of it.`,
   });
 }
 

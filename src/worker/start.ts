@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { IntercomError } from "../base/errors.ts";
-import { shellWord } from "../base/text.ts";
 import { type OwnedRecord, workerSlot } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -11,9 +10,10 @@ import { continueOpen, type Intent, openOwned, preflight, saveIntent } from "../
 import { assertNotClosing, fateForRetiring } from "../lifecycle/retire.ts";
 import { store } from "../mail/post.ts";
 import type { Context } from "../team/context.ts";
+import { workerWord } from "../team/names.ts";
 import { claimSeat, requireTerminal } from "../team/seat.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
-import { saveLastScreenIfNeeded } from "./handoff.ts";
+import { saveLastScreenIfNeeded, workerOf } from "./handoff.ts";
 import { intentFor, type Plan, planWorker, type StartRequest } from "./plan.ts";
 import { assertSameStart } from "./same-start.ts";
 
@@ -93,7 +93,7 @@ export async function retireOrRefuse(context: Context, record: OwnedRecord): Pro
   assertNotClosing(record);
   if ((await fateForRetiring(context, record)).kind === "running") {
     throw new IntercomError("name_taken", `${describe(record)} is already running.`, {
-      hint: `Choose another name, give it more work with \`intercom send ${shellWord(record.title)} <text>\`, or close it first.`,
+      hint: `Choose another name, give it more work with \`intercom send ${workerWord(record.title, workerOf(context, record).id)} <text>\`, or close it first.`,
     });
   }
   await saveLastScreenIfNeeded(context, record);

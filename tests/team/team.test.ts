@@ -1,9 +1,11 @@
+import { execFile } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { tabsOf } from "../support/layout.ts";
 import { startPuppet } from "../support/puppet.ts";
-import { actor, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
+import { actor, CLI, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
 
 function folder(sandbox, ...parts) {
   const path = join(sandbox.root, ...parts);
@@ -129,4 +131,31 @@ test("a terminal of another core is not trusted as the caller", async () => {
   const { sandbox, lead } = await testTeam();
   const elsewhere = actor(sandbox, lead.address, { env: { HC_TERMINAL_SOCKET: join(sandbox.root, "other.sock") } });
   expect(await elsewhere.cli("monitor", "open")).toMatchObject({ code: 3, error: { code: "not_in_herdr" } });
+});
+
+/** Runs a line as a person would in the actor's shell, with `intercom` as the shipped command. */
+function shell({ env }, cwd, line) {
+  const script = `node=$0 cli=$1; intercom() { "$node" "$cli" "$@"; }; ${line}`;
+  return promisify(execFile)("sh", ["-c", script, process.execPath, CLI], { env, cwd });
+}
+
+test("a hint's command reaches only its own worker, whatever the root and the name", async () => {
+  const { sandbox, lead } = await testTeam();
+  const root = folder(sandbox, "it's $& `here`");
+  const there = actor(sandbox, lead.address, { cwd: root });
+  const target = await there.library.startWorker({ name: "--all", argv: DEAF });
+  await there.library.startWorker({ name: "other", argv: DEAF });
+  await lead.library.startWorker({ name: "--all", argv: DEAF });
+
+  const { error } = await lead.cli("--root", root, "worker", "close", "--timeout", "0", "--", "--all");
+  await shell(lead, sandbox.root, /`(intercom .*)`/.exec(error.hint)[1]);
+  expect(sandbox.clientCalls("terminal.kill")).toMatchObject([{ params: { terminal: target.terminal } }]);
+});
+
+test("recover names the root of a record that is another team's", async () => {
+  const { sandbox, lead } = await testTeam();
+  const root = folder(sandbox, "there");
+  sandbox.faults.next("terminal.run", { drop: true });
+  const { fence } = (await lead.cli("--root", root, "monitor", "open")).error.details;
+  expect((await lead.cli("recover", fence)).error.hint).toContain(`--root ${root}`);
 });
