@@ -27,7 +27,7 @@ export function currentRuntime(overrides: Partial<Runtime> = {}): Runtime {
   return {
     env,
     platform: process.platform,
-    cwd: overrides.cwd ?? process.cwd(),
+    cwd: overrides.cwd ?? workingDirectory(env),
     pid: process.pid,
     uid: process.getuid?.(),
     execPath: process.execPath,
@@ -37,6 +37,15 @@ export function currentRuntime(overrides: Partial<Runtime> = {}): Runtime {
     now: Date.now,
     ...overrides,
   };
+}
+
+function workingDirectory(env: Environment): string {
+  try {
+    return process.cwd();
+  } catch {
+    // It has been deleted. A path that names nothing fails only the work that needs the folder.
+    return `${absolute(env.PWD) ?? "/."} (deleted)`;
+  }
 }
 
 /** Where programs keep state for this user, by the platform's convention. */

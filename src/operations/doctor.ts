@@ -16,7 +16,7 @@ import { MONITOR_TITLE } from "../monitor/monitor.ts";
 import { pendingOf } from "../status/pending.ts";
 import { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
-import { realFolder } from "../team/root.ts";
+import { namedRoot } from "../team/root.ts";
 import type { Session } from "../team/session.ts";
 import { callerTerminal } from "../team/standing.ts";
 import { lines } from "./render/text.ts";
@@ -42,7 +42,7 @@ export async function doctor(session: Session, signal?: AbortSignal): Promise<Di
   const { runtime, options } = session;
   const checks = new Checks();
   checks.ok("intercom", `${packageVersion()} on Node ${process.versions.node} (${runtime.execPath})`);
-  let root = realFolder(runtime, options.root ?? ".", "root");
+  let root = namedRoot(session, options.root ?? ".");
   const reached = await checks.attempt("core", "fail", () => checkCore(session, checks, signal));
   root = (await checks.attempt("ledger", "fail", () => checkLedger(session, checks, reached === true))) ?? root;
   const config = await checks.attempt("configuration", "fail", async () => loadConfig(runtime, root));

@@ -3,7 +3,7 @@ import { callerAddress } from "../core-client/endpoint.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import { sameTerminal, type TeamKey, type TerminalRef, teamKey } from "../ledger/teams.ts";
 import { recordOfBearer, runsInside, type WorkerRecord } from "./bearer.ts";
-import { nearestRoot, realFolder } from "./root.ts";
+import { namedRoot, nearestRoot, realFolder } from "./root.ts";
 import type { Session } from "./session.ts";
 import { findTerminal, refOf } from "./terminals.ts";
 
@@ -27,7 +27,7 @@ export async function resolveStanding(
   signal: AbortSignal | undefined,
 ): Promise<Standing> {
   const { runtime, options } = session;
-  const root = options.root === undefined ? undefined : realFolder(runtime, options.root, "root");
+  const root = options.root === undefined ? undefined : namedRoot(session, options.root);
   const borne = runtime.env.INTERCOM_TOKEN ? await recordOfBearer(runtime, session.ledger, signal) : undefined;
   const asBearer = borne && workerStanding(session, borne, root);
   if (asBearer) return asBearer;

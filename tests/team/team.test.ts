@@ -159,3 +159,19 @@ test("recover names the root of a record that is another team's", async () => {
   const { fence } = (await lead.cli("--root", root, "monitor", "open")).error.details;
   expect((await lead.cli("recover", fence)).error.hint).toContain(`--root ${root}`);
 });
+
+test("a team whose folder was deleted is still reached by its root, even from inside that folder", async () => {
+  const { sandbox, lead } = await testTeam();
+  const root = folder(sandbox, "gone");
+  await lead.ok("--root", root, "worker", "start", "api", "--", ...DEAF);
+  const line = `rmdir "$PWD"; intercom --json status; intercom --json --root '${root}' worker close api --no-handoff`;
+  const [status, close] = (await shell(lead, root, line)).stdout.trim().split("\n").map(JSON.parse);
+  expect(status.error).toMatchObject({ code: "invalid_input", message: expect.stringContaining("deleted") });
+  expect(close.result).toMatchObject({ root, workers: [{ stopped: true }] });
+  expect((await lead.cli("--root", `${root}-never`, "status")).code).toBe(2);
+});
+
+test("an empty --root is refused instead of falling back to this folder's team", async () => {
+  const { lead } = await testTeam();
+  expect((await lead.cli("--root", "", "worker", "close", "--all")).error).toMatchObject({ code: "invalid_input" });
+});
