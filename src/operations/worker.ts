@@ -7,7 +7,7 @@ import { showWorker } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
 import { logged } from "../team/log.ts";
 import { findWorker, requireWorker } from "../team/names.ts";
-import { claimSeat } from "../team/seat.ts";
+import { claimSeatIfPlaced } from "../team/seat.ts";
 import { eachTarget } from "../team/targets.ts";
 import type { Started } from "../worker/arrival.ts";
 import { assertSupported, closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
@@ -141,7 +141,7 @@ async function onEach<Result>(
   });
   // A worker that is named twice would wait for its own lock, and fail as busy.
   const targets = [...new Map(asked.map((target) => [target.worker?.id ?? target.name, target])).values()];
-  if (targets.some(({ worker }) => worker)) await claimSeat(context);
+  if (targets.some(({ worker }) => worker)) await claimSeatIfPlaced(context);
   return eachTarget(context, targets, (fork, { name, worker }) =>
     logged(fork, { action, subject: name, workerId: worker?.id, overrides }, async () =>
       work(fork, worker ?? requireWorker(fork, name)),

@@ -1,4 +1,4 @@
-import { IntercomError } from "../base/errors.ts";
+import { hasCode, IntercomError } from "../base/errors.ts";
 import { TRY_THE_DEMO } from "../core-client/failures.ts";
 import { locate } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
@@ -34,6 +34,13 @@ export async function claimSeat(context: Context): Promise<void> {
   });
   if (taken) logEvent(context, { action: "claim seat", subject: caller.terminal.address });
   announce(context, COORDINATOR);
+}
+
+/** For work that needs no pane of the caller's: a terminal that can't lead acts as a user, as it would beside a leader. */
+export async function claimSeatIfPlaced(context: Context): Promise<void> {
+  await claimSeat(context).catch((error: unknown) => {
+    if (!hasCode(error, "not_placed", "ambiguous_placement", "unsupported_layout")) throw error;
+  });
 }
 
 export interface Takeover {

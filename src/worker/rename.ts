@@ -9,7 +9,7 @@ import { addressOf } from "../lifecycle/fate.ts";
 import { editLayout } from "../lifecycle/layout.ts";
 import type { Context } from "../team/context.ts";
 import { findWorker, liveNames, requireWorker } from "../team/names.ts";
-import { claimSeat } from "../team/seat.ts";
+import { claimSeatIfPlaced } from "../team/seat.ts";
 import { findTerminal, refOf } from "../team/terminals.ts";
 import { requireRunning } from "./screen.ts";
 
@@ -36,7 +36,7 @@ export async function renameWorkerTab(
   const title = cleanLabel("title", text, LIMITS.titleCharacters);
   const terminal =
     unmanaged && isAddress(target) ? await unmanagedTerminal(context, target) : await workerTerminal(context, target);
-  await claimSeat(context);
+  await claimSeatIfPlaced(context);
   let previous: string | undefined;
   try {
     const { written } = await editLayout(context, await context.core(), (document) => {

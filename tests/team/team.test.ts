@@ -175,3 +175,14 @@ test("an empty --root is refused instead of falling back to this folder's team",
   const { lead } = await testTeam();
   expect((await lead.cli("--root", "", "worker", "close", "--all")).error).toMatchObject({ code: "invalid_input" });
 });
+
+test("a terminal without a pane may rename and close while the seat is vacant, and doesn't get it", async () => {
+  const { sandbox, lead } = await testTeam();
+  await lead.library.startWorker({ name: "api", argv: DEAF });
+  await sandbox.call("terminal.kill", { terminal: lead.address });
+  await sandbox.app.sync();
+  const hidden = actor(sandbox, (await sandbox.openTerminal({ place: false })).address);
+  await hidden.ok("tab", "rename", "api", "done");
+  await hidden.ok("worker", "close", "api", "--no-handoff");
+  expect((await hidden.ok("log")).entries.filter(({ action }) => action === "claim seat")).toHaveLength(1);
+});
