@@ -1,7 +1,8 @@
+import { toIntercomError } from "../base/errors.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import type { OwnedRecord, Stage } from "../ledger/records.ts";
 import type { Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
-import { addressOf } from "../lifecycle/fate.ts";
+import { addressOf, describe } from "../lifecycle/fate.ts";
 import { waitFor } from "../mail/waiting.ts";
 import type { Context } from "../team/context.ts";
 import { findTerminal } from "../team/terminals.ts";
@@ -32,6 +33,19 @@ export async function awaitArrival(
   record: OwnedRecord,
   warnings: readonly string[] = [],
 ): Promise<Started> {
+  try {
+    return await arrival(context, record, warnings);
+  } catch (thrown) {
+    // The start is complete, so the usual advice to give the command again would only meet `name_taken`.
+    const error = toIntercomError(thrown);
+    throw error.with({
+      message: `${describe(record)} was started, but its state is not known. ${error.message}`,
+      hint: "Don't start it again: `intercom status` shows its state.",
+    });
+  }
+}
+
+async function arrival(context: Context, record: OwnedRecord, warnings: readonly string[]): Promise<Started> {
   const { runtime, session, team } = context;
   const terminal = addressOf(record);
   const worker = workerOf(context, record);

@@ -83,3 +83,15 @@ test("a monitor whose panel has become impossible is finished in a tab, as the h
   await expect(lead.library.openMonitor({ placement: "tab" })).resolves.toMatchObject({ placement: "tab" });
   expect(tabsOf(sandbox).at(-1)).toEqual(["Intercom monitor", "t2"]);
 });
+
+test("a start that fails only in its last look says that the worker was started", async () => {
+  const { sandbox, lead } = await testTeam({ app: false });
+  const afterLabels = ({ method }) => method === "terminal.get" && sandbox.clientCalls("terminal.label").length > 0;
+  sandbox.faults.next(afterLabels, { nth: 2, drop: true });
+  await expect(lead.library.startWorker({ name: "api", argv: DEAF })).rejects.toMatchObject({
+    code: "core_unreachable",
+    changed: "partly",
+    message: expect.stringContaining("api (t2) was started"),
+  });
+  expect((await lead.library.status()).workers).toMatchObject([{ stage: "submitted" }]);
+});
