@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -17,7 +16,6 @@ export async function startPuppet(lead, name, { args = [], ...request } = {}) {
     argv: [process.execPath, PROGRAM, socket, CLI, ...args],
     ...request,
   });
-  await expect.poll(() => existsSync(socket)).toBe(true);
 
   const order = async (what, fields = {}) => {
     const connection = connect(socket);
@@ -25,6 +23,8 @@ export async function startPuppet(lead, name, { args = [], ...request } = {}) {
     // A puppet that ends in the middle of an order gives no answer.
     return JSON.parse((await text(connection).catch(() => "")) || "{}");
   };
+  // Its socket exists a moment before it listens.
+  await expect.poll(() => order("describe")).toHaveProperty("pid");
   const cli = (...words) => order("cli", { args: words });
   const ok = async (...words) => {
     const { error, result } = await cli(...words);
