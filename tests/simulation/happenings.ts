@@ -83,6 +83,12 @@ export const HAPPENINGS = {
     setMachine(world, connected, hasChild ? choose(addresses(world.judge.running()), pick) : undefined),
 
   type: onWorker((world, worker) => world.type(worker)),
+  /** Unlike the operation `send`, this can happen in the middle of another. */
+  mail: onWorker(async (world, { name }) => {
+    const text = world.unique("mail");
+    const [sent] = await Promise.allSettled([world.lead.library.send({ to: name, text })]);
+    if (sent.status === "fulfilled") world.accepted.push(text);
+  }),
   readMail: onWorker((world, worker) => world.readMail(worker)),
   handOff: onWorker((world, worker) => world.handOff(worker)),
   /** A test can't make the kernel reuse a pid. To Intercom it looks the same if the recorded start time is another. */

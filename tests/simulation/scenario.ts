@@ -31,6 +31,7 @@ const happenings = [
   step(1, "keep", { pick }),
   step(2, "machine", { pick, connected: fc.boolean(), hasChild: fc.boolean() }),
   step(4, "type", { pick }),
+  step(4, "mail", { pick }),
 ];
 
 const outages = [step(1, "restart"), step(1, "reboot"), step(2, "wipe", { keepId: fc.boolean() })];
