@@ -1,12 +1,16 @@
 import { IntercomError } from "../base/errors.ts";
 import { shorten } from "../base/text.ts";
+import { pause } from "../base/wait.ts";
 import { refusalKind } from "../core-client/connection.ts";
+import { statusOf, type Terminal } from "../core-client/terminal.ts";
 import type { OwnedRecord } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { addressOf, currentFate, describe } from "../lifecycle/fate.ts";
 import type { Context } from "../team/context.ts";
 import { workerWord } from "../team/names.ts";
 
+/** An agent reports a dialog or an error first, and draws it a moment later. */
+const DRAW_MS = 300;
 const TAIL_LINES = 12;
 const TAIL_LINE_CHARACTERS = 200;
 
@@ -14,6 +18,7 @@ const TAIL_LINE_CHARACTERS = 200;
 export async function readScreen(context: Context, record: OwnedRecord, lines = 0): Promise<string | undefined> {
   const fate = record.terminal && (await currentFate(context, record));
   if (fate?.kind !== "running" && fate?.kind !== "finished") return undefined;
+  await untilDrawn(context, fate.terminal);
   try {
     const { text } = await (await context.core()).query("terminal.read", { terminal: addressOf(record), lines });
     return text.trimEnd();
@@ -21,6 +26,12 @@ export async function readScreen(context: Context, record: OwnedRecord, lines = 
     if (refusalKind(error) === "not_found") return undefined;
     throw error;
   }
+}
+
+async function untilDrawn({ runtime, signal }: Context, terminal: Terminal): Promise<void> {
+  const state = statusOf(terminal)?.state;
+  const left = DRAW_MS - Math.max(0, runtime.now() - (terminal.status_ms ?? 0));
+  if ((state === "blocked" || state === "error") && left > 0) await pause(left, signal);
 }
 
 /** The last lines that hold anything: enough to see a dialog or an error. */

@@ -259,7 +259,9 @@ test("a Pi at its trust dialog is reported as blocked, is left alone, and works 
   const team = await piTeam();
   otherExtension("", join(team.sandbox.root, ".pi", "extensions", "local.ts"));
   const worker = await team.startWorker("api", { task: "first task" });
-  expect(worker.started).toMatchObject({ state: "blocked", screen: expect.stringMatching(/trust/i) });
+  await worker.becomes("blocked");
+  await expect.poll(async () => (await worker.show()).screen).toMatch(/trust/i);
+  expect((await team.library.wait()).messages[0].text).toMatch(/is waiting for a person.*trust/is);
   await expect(team.library.closeWorkers({ names: ["api"] })).rejects.toMatchObject({ code: "worker_blocked" });
   expect(team.sandbox.clientCalls("terminal.kill", "terminal.send", "terminal.keys")).toEqual([]);
   expect(await team.stateOf("m1")).toBe("queued");

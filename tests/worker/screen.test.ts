@@ -1,0 +1,21 @@
+import { expect, test } from "vitest";
+import { currentRuntime } from "../../src/base/runtime.ts";
+import { runOperation } from "../../src/operations/run.ts";
+import { workerRead } from "../../src/operations/worker.ts";
+import { Session } from "../../src/team/session.ts";
+import { testTeam } from "../support/team.ts";
+
+test("a screen is not read in the moment between a dialog's report and its drawing", async () => {
+  const { sandbox, lead } = await testTeam();
+  const argv = ["sh", "-c", String.raw`printf '\033]7501;state=blocked\033\\'; cat`];
+  const { terminal } = await lead.library.startWorker({ name: "api", argv });
+  await expect.poll(() => sandbox.terminal(terminal).status?.state).toBe("blocked");
+
+  // By this clock the report has only just come, however slow the machine is.
+  const now = () => sandbox.terminal(terminal).status_ms;
+  const session = new Session(currentRuntime({ env: lead.env, cwd: sandbox.root, now }));
+  const times = [performance.now()];
+  sandbox.faults.next("terminal.read", { before: () => void times.push(performance.now()) });
+  await runOperation(session, workerRead, { name: "api" }).finally(() => session.close());
+  expect(times[1] - times[0]).toBeGreaterThan(250);
+});
