@@ -5,6 +5,8 @@ import { partyTopic, teamTopic } from "../team/scope.ts";
 
 /** A lost signal delays a waiter by at most this. */
 export const REREAD_MS = 2000;
+/** How long a shorter wait goes on for core's first word, without which it could never see a death. */
+const FIRST_SIGHT_MS = 1000;
 
 export interface Waiting {
   /** Whose signals wake it. */
@@ -27,13 +29,19 @@ export async function waitFor<T>(
   look: () => T | undefined | Promise<T | undefined>,
 ): Promise<T | undefined> {
   const { team, link, session, signal } = context;
-  const deadline = performance.now() + timeoutMs;
+  const began = performance.now();
   const bell = new Bell();
   const topics = parties === "everyone" ? [teamTopic(team)] : parties.map((party) => partyTopic(team, party));
-  const events = watchCore ? session.watch.listen(bell.ring) : undefined;
+  let informed = !watchCore || session.watch.terminalsOf(team.coreId) !== undefined;
+  const hearCore = (): void => {
+    informed = true;
+    bell.ring();
+  };
+  const events = watchCore ? session.watch.listen(hearCore) : undefined;
   const signals = await link.listen(topics, bell.ring);
   try {
     for (;;) {
+      const deadline = began + (informed ? timeoutMs : Math.max(timeoutMs, FIRST_SIGHT_MS));
       const found = await look();
       const left = deadline - performance.now();
       if (found !== undefined || left <= 0) return found;

@@ -7,7 +7,7 @@ import { waitForNews } from "../status/wait.ts";
 import { saveHandoff } from "../worker/handoff.ts";
 import { saveReport } from "../worker/report.ts";
 import { count, defineOperation, flag, list, optionalText, seconds } from "./operation.ts";
-import { renderHistory, renderMail, renderReceipt } from "./render/mail.ts";
+import { renderHistory, renderMail, renderReceipt, withRemaining } from "./render/mail.ts";
 import { callingWorker } from "./run.ts";
 
 export const send = defineOperation({
@@ -60,10 +60,7 @@ export const inbox = defineOperation({
   effect: "mail",
   input: z.strictObject({ wait: flag, timeout: seconds, maxBytes: count }),
   run: readInbox,
-  render: ({ messages, remaining }) =>
-    [messages.map(renderMail).join("\n") || "No mail.", ...(remaining > 0 ? [`${remaining} more waiting.`] : [])].join(
-      "\n",
-    ),
+  render: ({ messages, remaining }) => withRemaining(messages.map(renderMail).join("\n") || "No mail.", remaining),
 });
 
 export const history = defineOperation({
@@ -81,8 +78,8 @@ export const wait = defineOperation({
   effect: "mail",
   input: z.strictObject({ names: list, all: flag, timeout: seconds, maxBytes: count }),
   run: waitForNews,
-  render: ({ messages, reason }) =>
-    messages.map(renderMail).join("\n") ||
+  render: ({ messages, reason, remaining }) =>
+    withRemaining(messages.map(renderMail).join("\n"), remaining) ||
     (reason === "arriving" ? "There is news. It follows as mail." : "Nothing to wait for: no such worker is running."),
 });
 

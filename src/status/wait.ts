@@ -26,6 +26,8 @@ export interface News {
    */
   readonly reason: "news" | "ended" | "arriving";
   readonly messages: readonly Mail[];
+  /** How many more are waiting, as one call returns a bounded batch. */
+  readonly remaining: number;
 }
 
 type Heading = Pick<Envelope, "sender" | "about" | "kind">;
@@ -39,50 +41,59 @@ export async function waitForNews(
   { names = [], all, timeout, maxBytes }: WaitRequest,
 ): Promise<News> {
   requireTeam(context);
-  const { ledger, team, party } = context;
+  const { ledger, team, caller } = context;
   const named = names.map((name) => requireWorker(context, name));
-  const watched = named.length > 0 ? named : ledger.workers.open(team.id).filter(({ id }) => id !== party);
-  const wanted = (message: Heading): boolean => named.length === 0 || named.some((worker) => concerns(message, worker));
-  const firstUnread = ledger.messages.queuedFor(team.id, COORDINATOR)[0]?.id;
-  const since = firstUnread === undefined ? ledger.messages.lastId() : firstUnread - 1;
-  const overheard = (): Message[] =>
-    party === COORDINATOR
-      ? []
-      : ledger.messages
-          .after(team.id, since)
-          .filter((message) => isTeamNews(message) && message.sender !== party && wanted(message));
+  const others = (): Worker[] => ledger.workers.open(team.id).filter(({ id }) => id !== caller.workerId);
+  const fixed = named.length > 0 ? named : all ? others() : undefined;
+  const wanted = (message: Heading): boolean =>
+    named.length === 0 || message.kind === "handoff_request" || named.some((worker) => concerns(message, worker));
+  const overhear = overhearing(context, wanted);
 
-  let silent = watched;
-  let onItsWay: Heading[] = [];
-  const news = await waitFor(context, { parties: "everyone", watchCore: true, timeoutMs: toMs(timeout) }, async () => {
+  let silent: Worker[] = [];
+  const look = async (): Promise<News | undefined> => {
     await noticeNews(context);
-    onItsWay = arriving(context, party).filter(wanted);
-    const waiting: Heading[] = [...deliverable(context, party).filter(wanted), ...onItsWay, ...overheard()];
-    silent = watched.filter(
-      (worker) => !waiting.some((message) => concerns(message, worker)) && !isOver(context, worker),
-    );
+    // The seat can move during the wait.
+    const { party } = context;
+    const running = (fixed ?? others()).filter((worker) => !isOver(context, worker));
+    const onItsWay = arriving(context, party).filter(wanted);
+    const overheard = party === COORDINATOR ? [] : overhear();
+    const waiting: Heading[] = [...deliverable(context, party).filter(wanted), ...onItsWay, ...overheard];
+    silent = running.filter((worker) => !waiting.some((message) => concerns(message, worker)));
     // Whoever asks is waiting too, and would never give the news that is missing.
     const enough = all
       ? waiting.some(({ kind }) => kind === "question" || kind === "handoff_request")
       : waiting.length > 0;
     if (!enough && silent.length > 0) return undefined;
     const taken = viewTaken(context, takeMail(context, party, { only: wanted, maxBytes }));
-    const messages = [...taken, ...overheard().map((message) => viewMail(context, message))];
+    const messages = [...taken, ...overheard.map((message) => viewMail(context, message))];
     // Another reader of the same mail, such as the agent's own adapter, may have been quicker.
-    return messages.length + onItsWay.length > 0 || watched.every((worker) => isOver(context, worker))
-      ? messages
-      : undefined;
-  });
+    if (messages.length + onItsWay.length === 0 && running.length > 0) return undefined;
+    const reason = messages.length > 0 ? "news" : onItsWay.length > 0 ? "arriving" : "ended";
+    return { reason, messages, remaining: deliverable(context, party).filter(wanted).length };
+  };
+  const news = await waitFor(context, { parties: "everyone", watchCore: true, timeoutMs: toMs(timeout) }, look);
   if (news === undefined) throw timedOut(silent, timeout);
-  return { reason: news.length > 0 ? "news" : onItsWay.length > 0 ? "arriving" : "ended", messages: news };
+  return news;
+}
+
+/** Gives the coordinator's reports and notices that are unread now or come later, whoever has read them since. */
+function overhearing({ ledger, team, caller }: Context, wanted: (message: Heading) => boolean): () => Message[] {
+  const isHeard = (message: Heading): boolean =>
+    (message.kind === "report" || message.kind === "notice") && message.sender !== caller.workerId && wanted(message);
+  let lastId = ledger.messages.lastId();
+  const unread = ledger.messages.queuedFor(team.id, COORDINATOR).filter(isHeard);
+  const ids = new Set(unread.map(({ id }) => id));
+  return () => {
+    for (const message of ledger.messages.after(team.id, lastId)) {
+      if (message.recipient === COORDINATOR && isHeard(message)) ids.add(message.id);
+      lastId = message.id;
+    }
+    return [...ids].flatMap((id) => ledger.messages.find(id) ?? []).filter(({ state }) => state !== "withdrawn");
+  };
 }
 
 function concerns({ sender, about }: Heading, worker: Worker): boolean {
   return sender === worker.id || about === worker.id;
-}
-
-function isTeamNews({ recipient, kind }: Message): boolean {
-  return recipient === COORDINATOR && (kind === "report" || kind === "notice");
 }
 
 function isOver(context: Context, worker: Worker): boolean {
@@ -92,7 +103,7 @@ function isOver(context: Context, worker: Worker): boolean {
 
 function timedOut(silent: readonly Worker[], timeout: number | undefined): IntercomError {
   const names = silent.map(({ name }) => name);
-  return new IntercomError("timeout", `No news from ${names.join(", ")} within ${timeout} s.`, {
+  return new IntercomError("timeout", `No news from ${names.join(", ") || "any worker"} within ${timeout} s.`, {
     hint: "Silence is no sign of trouble. Wait again, or see `intercom status`.",
     details: { silent: names },
   });

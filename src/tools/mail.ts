@@ -3,6 +3,7 @@ import { hasCode, IntercomError } from "../base/errors.ts";
 import { REPORT_STATUSES } from "../ledger/workers.ts";
 import * as operations from "../operations/mail.ts";
 import { list, optionalText, seconds } from "../operations/operation.ts";
+import { withRemaining } from "../operations/render/mail.ts";
 import { OUTPUT_CHARACTERS, showMail } from "./output.ts";
 import { type Call, defineTool, described, offset, told } from "./tool.ts";
 
@@ -50,7 +51,7 @@ export const inbox = defineTool({
   run: async (call, { id, offset }) => {
     if (id !== undefined) return readAgain(call, id, offset);
     const { messages, remaining } = await call.run(operations.inbox, { maxBytes: OUTPUT_CHARACTERS });
-    return `${call.show(messages) || "No mail."}${remaining > 0 ? `\n${remaining} more waiting.` : ""}`;
+    return withRemaining(call.show(messages) || "No mail.", remaining);
   },
 });
 
@@ -73,7 +74,7 @@ export const wait = defineTool({
         await call.closings.posted();
         news = await call.run(operations.wait, request);
       }
-      return call.show(news.messages) || operations.wait.render(news);
+      return withRemaining(call.show(news.messages), news.remaining) || operations.wait.render(news);
     } catch (error) {
       if (hasCode(error, "timeout")) return `${error.message} Silence is no sign of trouble.`;
       throw error;

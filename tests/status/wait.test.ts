@@ -102,3 +102,65 @@ test("a wait doesn't hang on a worker whose close stopped behind a fence", async
   await lead.cli("worker", "close", "api", "--no-handoff");
   expect((await lead.ok("wait", "api")).messages).toMatchObject([{ text: expect.stringContaining("has exited") }]);
 });
+
+test("a wait follows the seat: after a takeover, the news is the new coordinator's", async () => {
+  const { sandbox, lead } = await testTeam();
+  const [api, web] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
+  const heir = actor(sandbox, (await sandbox.openTerminal({ tab: "heir" })).address);
+  const [former, next] = [lead.ok("wait", "api"), heir.ok("wait", "web")];
+  await expect.poll(() => sandbox.clientCalls("events.subscribe")).toHaveLength(2);
+  await heir.ok("takeover");
+
+  await api.ok("report", "done");
+  expect((await former).messages).toMatchObject([{ from: "api", state: "queued" }]);
+  await web.ok("send", "coordinator", "hello");
+  expect((await next).messages).toMatchObject([{ from: "web", state: "delivered" }]);
+  expect((await heir.ok("inbox")).messages).toMatchObject([{ from: "api" }]);
+});
+
+test("a person's wait doesn't end for news that was read or withdrawn before it began", async () => {
+  const { sandbox, lead } = await testTeam();
+  const [api, web] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
+  await web.ok("send", "coordinator", "left unread");
+  await api.ok("report", "done");
+  await lead.ok("wait", "api");
+  await api.ok("withdraw", (await api.ok("report", "blocked")).message);
+  const person = actor(sandbox, (await sandbox.openTerminal()).address);
+  expect((await person.cli("wait", "--timeout", "0")).code).toBe(7);
+});
+
+test("a worker's wait for another ends when its own handoff is requested", async () => {
+  const { lead } = await testTeam();
+  const [api] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
+  lead.start(["worker", "close", "api"]);
+  expect((await api.ok("wait", "web", "--timeout", "10")).messages).toMatchObject([{ kind: "handoff_request" }]);
+});
+
+test("a wait for any worker goes on for one that was started after it", async () => {
+  const { sandbox, lead } = await testTeam();
+  await startPuppet(lead, "api");
+  const waiting = lead.ok("wait");
+  await subscribed(sandbox);
+  const web = await startPuppet(lead, "web");
+  await lead.ok("worker", "close", "api", "--no-handoff");
+  await web.ok("report", "done");
+  expect((await waiting).messages).toMatchObject([{ from: "web" }]);
+});
+
+test("a wait with no time to spare still sees a death", async () => {
+  const { sandbox, lead } = await testTeam();
+  const api = await startPuppet(lead, "api");
+  await api.exit(3);
+  await sandbox.finished(api.terminal);
+  expect((await lead.library.wait({ timeout: 0 })).messages).toMatchObject([{ kind: "notice", about: "api" }]);
+});
+
+test("a wait says how much news didn't fit its batch", async () => {
+  const { lead } = await testTeam();
+  const workers = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
+  for (const worker of workers) await worker.ok("report", "done");
+  expect(await lead.library.wait({ all: true, maxBytes: 1 })).toMatchObject({
+    messages: [{ from: "api" }],
+    remaining: 1,
+  });
+});

@@ -11,6 +11,11 @@ export function renderMail(mail: Mail): string {
   );
 }
 
+/** A batch of mail, and how much didn't fit in it. */
+export function withRemaining(batch: string, remaining: number): string {
+  return lines(batch, remaining && `${remaining} more waiting.`);
+}
+
 export function renderHistory(messages: readonly Mail[]): string {
   const entries = messages.map((mail) =>
     lines(
