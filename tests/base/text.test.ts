@@ -27,6 +27,7 @@ test.each(["", "a b", "it's", "$(exit 1)", "`x`\n\\"])("a shell reads the word %
 test.each([
   ["a BOM", Buffer.from("\ufeffé\n計")],
   ["CRLF", Buffer.from("é\r\n計")],
+  ["CR", Buffer.from("é\r計")],
   ["UTF-16LE", Buffer.from("\ufeffé\r\n計", "utf16le")],
   ["UTF-16BE", Buffer.from("\ufeffé\n計", "utf16le").swap16()],
   ["UTF-16 without a BOM", Buffer.from("é\n計", "utf16le")],
@@ -36,4 +37,13 @@ test.each([
 
 test("text in a legacy encoding is refused rather than damaged", () => {
   expect(() => decodeText(Buffer.from("café!", "latin1"), "The file")).toThrow("The file is not valid UTF-8");
+});
+
+test("UTF-32 is refused rather than read as UTF-16", () => {
+  expect(() => decodeText(Buffer.from([0xff, 0xfe, 0, 0, 0x61, 0, 0, 0]), "The file")).toThrow("is UTF-32");
+});
+
+test("carriage returns inside a line stay, however many there are", () => {
+  const line = `1%${"\r".repeat(1_000_000)}2%`;
+  expect(decodeText(Buffer.from(`${line}\r\r\n`), "The file") === `${line}\n`).toBe(true);
 });
