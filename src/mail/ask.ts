@@ -1,5 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
-import { shorten } from "../base/text.ts";
+import { printableLine, shorten } from "../base/text.ts";
 import { mayLive } from "../ledger/conversations.ts";
 import { isHeld, newHold } from "../ledger/holds.ts";
 import { COORDINATOR, type Message, type Party } from "../ledger/messages.ts";
@@ -132,7 +132,7 @@ function deadlock({ ledger }: TeamScope, recipient: Party, blocking: Message): I
   const id = mailId(blocking.id);
   const asker = nameOfParty(ledger, blocking.sender);
   const who = blocking.sender === recipient ? asker : `${nameOfParty(ledger, recipient)} waits on ${asker}, which`;
-  const message = `Not asked, as it would deadlock: ${who} is waiting for your answer to ${id}: ${shorten(blocking.text, 500)}`;
+  const message = `Not asked, as it would deadlock: ${who} is waiting for your answer to ${id}: ${printableLine(shorten(blocking.text, 500))}`;
   return new IntercomError("deadlock", message, {
     hint: `Answer first, with \`intercom reply ${id} <text>\`, then ask.`,
     details: { question: id },
