@@ -1,3 +1,4 @@
+import { fstatSync, writeFileSync } from "node:fs";
 import { decodeText } from "../base/decode.ts";
 import { failureText, IntercomError, messageOf } from "../base/errors.ts";
 import { LIMITS, overLimit } from "../base/limits.ts";
@@ -99,14 +100,23 @@ function forSameTeam(hint: string, { root, socket }: SessionOptions): string {
   return hint.replace(/`intercom (?!demo|setup)/g, (start) => start + options.join(""));
 }
 
-function writeLine(stream: NodeJS.WriteStream, line: string): Promise<void> {
+async function writeLine(stream: NodeJS.WriteStream, line: string): Promise<void> {
+  try {
+    await writeWhole(stream, `${line}\n`);
+  } catch (cause) {
+    const hint = "The command itself ran, and any mail in its result is still queued.";
+    throw new IntercomError("cancelled", `The result could not be written: ${messageOf(cause)}.`, { hint, cause });
+  }
+}
+
+async function writeWhole(stream: NodeJS.WriteStream, text: string): Promise<void> {
+  // Node's stream for a file reports success after a short write, as on a full disk.
+  if ("fd" in stream && typeof stream.fd === "number" && fstatSync(stream.fd).isFile()) {
+    return writeFileSync(stream.fd, text);
+  }
   // The callback has the error too. Without a listener it would also end the process.
   if (stream.listenerCount("error") === 0) stream.on("error", () => undefined);
   return new Promise((resolve, reject) => {
-    stream.write(`${line}\n`, (cause) => {
-      if (!cause) return resolve();
-      const hint = "The command itself ran, and any mail in its result is still queued.";
-      reject(new IntercomError("cancelled", `The result could not be written: ${messageOf(cause)}.`, { hint, cause }));
-    });
+    stream.write(text, (cause) => (cause ? reject(cause) : resolve()));
   });
 }

@@ -2,7 +2,7 @@ import { IntercomError } from "../base/errors.ts";
 import { assertByteLimit, LIMITS } from "../base/limits.ts";
 import { cleanLabel } from "../base/text.ts";
 import { isHeld } from "../ledger/holds.ts";
-import { COORDINATOR, INTERCOM, type Message, type MessageState, USER } from "../ledger/messages.ts";
+import { COORDINATOR, INTERCOM, type Message, type MessageState, type Party, USER } from "../ledger/messages.ts";
 import type { Context } from "../team/context.ts";
 import { isWorkerParty, nameOfParty, requireWorker } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
@@ -50,11 +50,10 @@ export function replyTo(context: Context, id: string, text: string): Receipt {
     assertMayAnswer(context, question);
     if (isWorkerParty(question.sender)) openWorker(context, requireWorker(context, question.sender));
     const reserved = question.state !== "answered" && isHeld(runtime, question.awaited) ? question.awaited : null;
-    ledger.messages.update(question, {
-      state: "answered",
-      deliveredMs: question.deliveredMs ?? runtime.now(),
-      claim: null,
-    });
+    if (isSettledByReply(question, party)) {
+      const deliveredMs = question.deliveredMs ?? runtime.now();
+      ledger.messages.update(question, { state: "answered", deliveredMs, claim: null });
+    }
     return store(context, {
       sender: party,
       recipient: question.sender,
@@ -96,6 +95,11 @@ export function assertMessageText(what: string, text: string, limit: number = LI
       hint: "Give its text, or `-` to read it from standard input.",
     });
   }
+}
+
+/** A question needs only its answer. Anything else that its recipient has not begun to read must still reach it. */
+function isSettledByReply({ kind, state, claim, recipient }: Message, replier: Party): boolean {
+  return kind === "question" || state !== "queued" || (claim !== null && recipient === replier);
 }
 
 function assertMayAnswer({ ledger, party }: Context, { id, sender, recipient, state }: Message): void {

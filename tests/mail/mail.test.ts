@@ -188,3 +188,25 @@ test("a worker's mail needs no core", async () => {
   await api.ok("handoff", "done");
   expect(sandbox.clientCalls()).toHaveLength(calls);
 });
+
+test("mail that only partly fitted its file stays queued", async () => {
+  const { sandbox, lead } = await testTeam();
+  await lead.ok("takeover");
+  await lead.ok("send", "coordinator", "keep me");
+  // The file is given just under the limit, whichever unit this shell's ulimit counts in.
+  const script = `ulimit -f 8192; trap "" XFSZ; cat /dev/zero >"$0"; "$1" -e "$3" "$0"; exec "$1" "$2" inbox >>"$0"`;
+  const shrink = "fs.truncateSync(process.argv[1], fs.statSync(process.argv[1]).size - 5)";
+  const argv = ["-c", script, join(tempFolder(), "out"), process.execPath, CLI, shrink];
+  const reader = spawn("sh", argv, { env: lead.env, cwd: sandbox.root, stdio: "ignore" });
+  expect((await once(reader, "exit"))[0]).toBe(4);
+  expect(texts(await lead.ok("inbox"))).toEqual(["keep me"]);
+});
+
+test("a reply doesn't take an unread message out of its recipient's queue", async () => {
+  const { sandbox, lead } = await testTeam();
+  const api = await startPuppet(lead, "api");
+  const { message } = await api.ok("report", "done", "finished");
+  await actor(sandbox, (await sandbox.openTerminal()).address).ok("reply", message, "thanks");
+  expect(texts(await api.ok("inbox"))).toEqual(["thanks"]);
+  expect(texts(await lead.ok("inbox"))).toEqual(["finished"]);
+});
