@@ -2,14 +2,14 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build, type Metafile } from "esbuild";
+import { type BuildOptions, build } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
+import { digest } from "../src/base/ids.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
 
 const ENTRY_POINTS: Record<string, string> = {
-  cli: "src/cli/main.ts",
   index: "src/index.ts",
   launch: "src/cli/launch.ts",
   pi: "src/pi/extension.ts",
@@ -17,33 +17,77 @@ const ENTRY_POINTS: Record<string, string> = {
 };
 
 /** Loaded by nearly every command: resolving them file by file would cost more than the command itself. */
-const INLINED = new Set(["zod", "commander", "p-retry", "lossless-json", "ws", "msgpackr", "fastest-levenshtein"]);
+const INLINED = new Set([
+  "zod",
+  "commander",
+  "p-retry",
+  "lossless-json",
+  "ws",
+  "msgpackr",
+  "fastest-levenshtein",
+  "ansi-escapes",
+  "cli-truncate",
+  "string-width",
+  "wrap-ansi",
+]);
 /** Native accelerators that the inlined packages try to load and work without. */
 const ACCELERATORS = ["bufferutil", "utf-8-validate", "msgpackr-extract"];
 
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies });
 
 rmSync(dist, { recursive: true, force: true });
-const { metafile } = await build({
+const common = {
   absWorkingDir: root,
-  entryPoints: ENTRY_POINTS,
-  outdir: dist,
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20.19",
   external: [...installed.filter((name) => !INLINED.has(name)), ...ACCELERATORS],
+  metafile: true,
+  logLevel: "warning",
+} as const satisfies BuildOptions;
+
+const library = await build({
+  ...common,
+  entryPoints: ENTRY_POINTS,
+  outdir: dist,
+  splitting: true,
+  format: "esm",
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
-  metafile: true,
-  logLevel: "warning",
 });
-writeFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), inlinedLicences(metafile));
 
-function inlinedLicences({ inputs }: Metafile): string {
-  const folders = Object.keys(inputs).flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);
+// The command line is one function, which src/cli/bin.ts compiles through V8's code cache. Its modules are still
+// evaluated only when imported.
+const command = await build({
+  ...common,
+  entryPoints: ["src/cli/main.ts"],
+  outfile: join(dist, "command.js"),
+  format: "cjs",
+  supported: { "dynamic-import": false },
+  define: { "import.meta.url": "__url" },
+  banner: { js: '(function (require, __url) { "use strict"; const module = {};' },
+  footer: { js: "return module.exports; })" },
+  minify: true,
+  lineLimit: 160,
+  legalComments: "none",
+});
+
+// It imports only built-in modules. A real `import` would evaluate all their lazy exports, such as Node's streams.
+await build({
+  ...common,
+  entryPoints: ["src/cli/bin.ts"],
+  outfile: join(dist, "cli.js"),
+  format: "cjs",
+  banner: { js: "const require = process.getBuiltinModule, __url = import.meta.url;" },
+  define: { "import.meta.url": "__url", BUILD: JSON.stringify(digest(readFileSync(join(dist, "command.js"), "utf8"))) },
+});
+
+const inputs = [library, command].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+writeFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), inlinedLicences(inputs));
+
+function inlinedLicences(inputs: readonly string[]): string {
+  const folders = inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);
   return [...new Set(folders)]
     .sort()
     .map((folder) => {

@@ -9,10 +9,11 @@ const OPENING = '"\\udead';
 const MARKED = /"\\udead([-+.\deE]+)"/g;
 /** Only where a value can end: marking anything else could turn bad JSON into good. */
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?(?=\s*(?:[,\]}]|$))/y;
+/** Punctuation, words and strings without escapes, in stretches short enough for the matcher's stack. */
+const NO_NUMBERS = /(?:[^"\d-]+|"[^"\\]*"){1,1000}/y;
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
-const MINUS = 0x2d;
 
 /** Read the result's numbers with `numberOf` and its strings with `isText`, and print it with `stringifyExact`. */
 export function parseExact(text: string): unknown {
@@ -57,21 +58,27 @@ function fitsIn(value: unknown, levels: number): boolean {
 function markFragileNumbers(text: string): string {
   let marked = "";
   let copied = 0;
-  for (let at = 0; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    if (code === QUOTE) at = closingQuote(text, at);
-    else if (code === MINUS || (code >= 0x30 && code <= 0x39)) {
-      NUMBER.lastIndex = at;
-      const number = NUMBER.exec(text)?.[0];
-      if (number === undefined) throw new SyntaxError(`Bad number at position ${at}.`);
-      if (String(Number(number)) !== number) {
-        marked += `${text.slice(copied, at)}${OPENING}${number}"`;
-        copied = at + number.length;
-      }
-      at += number.length - 1;
+  for (let at = nextNumber(text, 0); at < text.length; at = nextNumber(text, NUMBER.lastIndex)) {
+    NUMBER.lastIndex = at;
+    const number = NUMBER.exec(text)?.[0];
+    if (number === undefined) throw new SyntaxError(`Bad number at position ${at}.`);
+    if (String(Number(number)) !== number) {
+      marked += `${text.slice(copied, at)}${OPENING}${number}"`;
+      copied = at + number.length;
     }
   }
   return marked + text.slice(copied);
+}
+
+/** Where the next number outside a string starts, or past the end. */
+function nextNumber(text: string, from: number): number {
+  for (let at = from; at < text.length; ) {
+    NO_NUMBERS.lastIndex = at;
+    if (NO_NUMBERS.test(text)) at = NO_NUMBERS.lastIndex;
+    else if (text.charCodeAt(at) === QUOTE) at = closingQuote(text, at) + 1;
+    else return at;
+  }
+  return text.length;
 }
 
 function closingQuote(text: string, opening: number): number {

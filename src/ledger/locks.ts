@@ -44,7 +44,7 @@ export class Locks {
   }
 
   tryAcquire(name: string): Lock | undefined {
-    const path = join(this.#folder, digest(name));
+    const path = join(this.#folder, fileNameOf(name));
     try {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
       return lockFile(path);
@@ -53,6 +53,11 @@ export class Locks {
       throw ledgerFault(path, error);
     }
   }
+}
+
+/** A plain name is its own file name, which spares the most frequent commands from loading node:crypto. */
+function fileNameOf(name: string): string {
+  return /^[a-z]+ [a-z0-9-]{1,64}$/.test(name) ? name.replace(" ", ".") : digest(name);
 }
 
 function lockFile(path: string): Lock {

@@ -57,6 +57,12 @@ export class Teams extends Table<Team> {
     return this.many("seat ->> 'address' = ?", address);
   }
 
+  /** The same as `teamKey`. A stored one spares the command from loading node:crypto. */
+  keyOf(root: string, coreId: string): TeamKey {
+    const sql = "SELECT id, root, coreId FROM teams WHERE root = ? AND coreId = ?";
+    return this.database.get<TeamKey>(sql, root, coreId) ?? teamKey(root, coreId);
+  }
+
   exists(id: string): boolean {
     return this.database.get("SELECT 1 FROM teams WHERE id = ?", id) !== undefined;
   }

@@ -1,7 +1,7 @@
 import type { CoreConnection } from "../core-client/connection.ts";
 import { callerAddress } from "../core-client/endpoint.ts";
 import type { Terminal } from "../core-client/terminal.ts";
-import { sameTerminal, type TeamKey, type TerminalRef, teamKey } from "../ledger/teams.ts";
+import { sameTerminal, type TeamKey, type TerminalRef } from "../ledger/teams.ts";
 import { recordOfBearer, runsInside, type WorkerRecord } from "./bearer.ts";
 import { namedRoot, nearestRoot, realFolder } from "./root.ts";
 import type { Session } from "./session.ts";
@@ -39,7 +39,7 @@ export async function resolveStanding(
 
   const found = root ?? nearestRoot(session.ledger.teams, realFolder(runtime, ".", "working directory"), core.core.id);
   return {
-    team: teamKey(found, core.core.id),
+    team: session.ledger.teams.keyOf(found, core.core.id),
     caller: { workerId: null, terminal: terminal ? refOf(terminal) : null },
   };
 }
@@ -67,5 +67,8 @@ function standingOfTerminal(
 function workerStanding({ ledger }: Session, record: WorkerRecord, root: string | undefined): Standing | undefined {
   const team = ledger.teams.find(record.teamId);
   if (!team || (root !== undefined && root !== team.root)) return undefined;
-  return { team: teamKey(team.root, team.coreId), caller: { workerId: record.workerId, terminal: record.terminal } };
+  return {
+    team: { id: team.id, root: team.root, coreId: team.coreId },
+    caller: { workerId: record.workerId, terminal: record.terminal },
+  };
 }
