@@ -164,7 +164,7 @@ describe("Claude Code", () => {
       [`away/${id}.jsonl`]: "",
       "away/state.json": { sessionId: id },
     };
-    const { top, link, purge, residue } = machine(kept);
+    const { top, link, purge, residue } = machine(kept, { transcript: `home/.claude/projects/-q/${id}.jsonl` });
     const own = [`session-env/${id}`, `projects/-p/${id}/inner`, `jobs/${short}`].map((path) => `home/.claude/${path}`);
     const onTheWay = ["home/.claude/file-history", "home/.claude/projects/-q", `tmp/${uid}`];
     for (const path of [...own, ...onTheWay]) link(path, "away");

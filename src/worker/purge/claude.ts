@@ -16,7 +16,8 @@ export function claudeFootprint(runtime: Runtime, { id, transcript }: Conversati
   const itsHome = project && basename(dirname(project)) === "projects" ? dirname(dirname(project)) : undefined;
   const homes = distinctFolders([hostFolder(runtime, "CLAUDE_CONFIG_DIR", ".claude"), itsHome]);
   const temps = tempFolders(runtime);
-  const projects = distinctFolders([...homes.flatMap((home) => subfolders(join(home, "projects"))), project]);
+  const recorded = project && isFolder(project) ? [project] : [];
+  const projects = distinctFolders([...homes.flatMap((home) => subfolders(join(home, "projects"))), ...recorded]);
   const sessions = homes.flatMap((home) => sessionFiles(runtime, join(home, "sessions"), id));
   const named = [
     ...temps.flatMap(subfolders).flatMap((folder) => present(folder, id)),
