@@ -1,8 +1,9 @@
 import { shorten } from "../base/text.ts";
 import { isHeld } from "../ledger/holds.ts";
 import { COORDINATOR, type Unread } from "../ledger/messages.ts";
-import { MONITOR_SLOT, type Placement, type Stage } from "../ledger/records.ts";
+import { MONITOR_SLOT, type OwnedRecord, type Placement, type Stage } from "../ledger/records.ts";
 import type { ReportStatus, Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
+import { fateOf } from "../lifecycle/fate.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { Terminals } from "../team/shared-watch.ts";
@@ -62,7 +63,13 @@ export interface TeamStatus {
   readonly questions: readonly Mail[];
   /** Those that need someone come first, and closed ones last. */
   readonly workers: readonly WorkerStatus[];
-  readonly monitor: { readonly terminal: string | null; readonly stage: Stage; readonly placement: Placement } | null;
+  readonly monitor: {
+    readonly terminal: string | null;
+    readonly stage: Stage;
+    readonly placement: Placement;
+    /** False once it has been quit or closed by hand. Null while core is out of reach, or its start is unconfirmed. */
+    readonly live: boolean | null;
+  } | null;
   readonly fences: readonly Pending[];
   readonly unfinished: readonly Pending[];
 }
@@ -86,9 +93,7 @@ export function snapshotOf(scope: TeamScope, sight: CoreSight): TeamStatus {
     unread: viewUnread(scope, unread.get(COORDINATOR)),
     questions: questions.map((question) => viewMail(scope, { ...question, text: preview(question.text) })),
     workers: workers.sort((a, b) => urgencyOf(a) - urgencyOf(b)),
-    monitor: monitor
-      ? { terminal: monitor.terminal?.address ?? null, stage: monitor.stage, placement: monitor.placement }
-      : null,
+    monitor: monitor ? monitorStatus(monitor, sight) : null,
     fences,
     unfinished,
   };
@@ -147,4 +152,10 @@ function ageOf({ runtime }: TeamScope, atMs: number): number {
 
 function preview(text: string): string {
   return shorten(text, PREVIEW_CHARACTERS);
+}
+
+function monitorStatus(record: OwnedRecord, { terminals }: CoreSight): TeamStatus["monitor"] {
+  const { terminal, stage, placement } = record;
+  const live = terminal && terminals ? fateOf(record, terminals.get(terminal.address)).kind === "running" : null;
+  return { terminal: terminal?.address ?? null, stage, placement, live };
 }

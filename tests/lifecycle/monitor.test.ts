@@ -96,8 +96,10 @@ test("it opens again after the user closes it by hand", async () => {
   const first = await lead.ok("monitor", "open");
   await sandbox.app.closePane(first.terminal);
   await expect.poll(() => sandbox.terminal(first.terminal).state).toBe("finished");
+  expect((await lead.text("status")).stdout).toContain(`monitor ${first.terminal} (gone)`);
   const second = await lead.ok("monitor", "open");
   expect(second.terminal).not.toBe(first.terminal);
+  expect((await lead.library.status()).monitor).toMatchObject({ terminal: second.terminal, live: true });
   expect(tabsOf(sandbox)).toEqual([["lead", second.terminal, lead.address]]);
 });
 

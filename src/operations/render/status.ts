@@ -47,10 +47,11 @@ function renderTeam(
   const seat =
     coordinator &&
     joined(" ", `coordinator ${coordinator.terminal}`, yours && "(you)", coordinator.live === false && "(gone)");
+  const panel = monitor && joined(" ", `monitor ${monitor.terminal ?? "starting"}`, monitor.live === false && "(gone)");
   const closed = workers.filter(({ state }) => state === "closed");
   const hidden = closed.slice(0, -CLOSED_SHOWN);
   return lines(
-    `Team ${root}: ${seat ?? "no coordinator"}, ${monitor ? `monitor ${monitor.terminal ?? "starting"}` : "no monitor"}`,
+    `Team ${root}: ${seat ?? "no coordinator"}, ${panel ?? "no monitor"}`,
     ...fences.map(
       ({ subject, why, command }) => `Fenced: ${subject}. ${why} See \`intercom recover\`, then \`${command}\`.`,
     ),
