@@ -44,10 +44,19 @@ export class Locks {
   }
 
   tryAcquire(name: string): Lock | undefined {
+    return this.#take(name, "BEGIN EXCLUSIVE");
+  }
+
+  /** Keeps holders out, but not others who only look, so that none of those is taken for a holder. */
+  tryShare(name: string): Lock | undefined {
+    return this.#take(name, "BEGIN; SELECT 1 FROM sqlite_schema");
+  }
+
+  #take(name: string, begin: string): Lock | undefined {
     const path = join(this.#folder, fileNameOf(name));
     try {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-      return lockFile(path);
+      return lockFile(path, begin);
     } catch (error) {
       if (isBusy(error)) return undefined;
       throw ledgerFault(path, error);
@@ -60,10 +69,10 @@ function fileNameOf(name: string): string {
   return /^[a-z]+ [a-z0-9-]{1,64}$/.test(name) ? name.replace(" ", ".") : digest(name);
 }
 
-function lockFile(path: string): Lock {
+function lockFile(path: string, begin: string): Lock {
   const handle = openSqlite(path);
   try {
-    handle.exec("PRAGMA busy_timeout = 0; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+    handle.exec(`PRAGMA busy_timeout = 0; PRAGMA journal_mode = MEMORY; ${begin}`);
   } catch (error) {
     handle.close();
     throw error;

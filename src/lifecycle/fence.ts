@@ -56,7 +56,7 @@ export function assertNotFenced(record: OwnedRecord): void {
 
 /** The record as it stands, if no command is working on it. */
 export function unattended({ ledger }: TeamScope, record: OwnedRecord): OwnedRecord | undefined {
-  const lock = ledger.locks.tryAcquire(lockName(record.teamId, record.slot));
+  const lock = ledger.locks.tryShare(lockName(record.teamId, record.slot));
   try {
     return lock && ledger.records.reread(record);
   } finally {

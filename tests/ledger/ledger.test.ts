@@ -78,6 +78,20 @@ test("a lock refuses with busy while its holder lives, and dies with it", async 
   expect(await waiting).toBe("ran");
 });
 
+test("one who looks at a lock sees its holder, and never takes another who looks for one", async () => {
+  const { locks, stateDir } = openLedger();
+  const other = inAnotherProcess(
+    stateDir,
+    'globalThis.held = [ledger.locks.tryShare("free"), ledger.locks.tryAcquire("held")]; console.log("held"); process.stdin.resume()',
+  );
+  await once(other.stdout, "data");
+  expect(locks.tryShare("held")).toBeUndefined();
+  expect(locks.tryAcquire("free")).toBeUndefined();
+  const look = locks.tryShare("free");
+  expect(look).toBeDefined();
+  look.release();
+});
+
 test("a lock also keeps two operations of one process apart", async () => {
   const { locks } = openLedger();
   const steps = [];
