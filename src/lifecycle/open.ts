@@ -97,10 +97,8 @@ async function label(context: Context, record: OwnedRecord, { spaceId, tabId }: 
   const { ledger, config, signal } = context;
   if (ledger.workers.find(record.workerId ?? "")?.agent !== "command") await pause(config.layout.appGraceMs, signal);
   const core = marking(context, await context.core(), record, "label");
-  await core.mutate("terminal.label", {
-    terminal: addressOf(record),
-    labels: { "herdr.space": spaceId, "herdr.tab": tabId },
-  });
+  const labels = { "herdr.space": spaceId, "herdr.tab": tabId };
+  await core.mutate("terminal.label", { terminal: addressOf(record), labels }).catch(unlessEnded("not_found"));
   await clearKeep(context, record);
 }
 
@@ -109,10 +107,16 @@ async function clearKeep(context: Context, record: OwnedRecord): Promise<void> {
   const fate = await currentFate(context, record);
   if (fate.kind !== "running" || !fate.terminal.keep) return;
   const core = marking(context, await context.core(), record, "label");
-  await core.mutate("terminal.keep", { terminal: addressOf(record), keep: false }).catch((error: unknown) => {
-    // Core refuses this for a terminal that has just finished, which is then past being kept.
-    if (refusalKind(error) !== "invalid_params") throw error;
-  });
+  await core
+    .mutate("terminal.keep", { terminal: addressOf(record), keep: false })
+    .catch(unlessEnded("not_found", "invalid_params"));
+}
+
+/** `kinds` are core's refusals for a terminal that has just finished or been removed, which is past needing the call. */
+function unlessEnded(...kinds: string[]): (error: unknown) => void {
+  return (error) => {
+    if (!kinds.includes(refusalKind(error) ?? "")) throw error;
+  };
 }
 
 function submit({ ledger }: Context, record: OwnedRecord): OwnedRecord {

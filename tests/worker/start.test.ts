@@ -154,3 +154,14 @@ test("the Windows launcher passes on the environment, the arguments and the exit
   expect(readFileSync(join(folder, "seen"), "utf8")).toBe("secret a & b\n");
   expect(existsSync(file)).toBe(false);
 });
+
+test("a worker whose terminal is removed during its start is reported as exited", async () => {
+  const { sandbox, lead } = await testTeam();
+  sandbox.faults.next("terminal.label", {
+    before: async ({ params: { terminal } }) => {
+      await sandbox.finished(terminal);
+      sandbox.faults.prune(terminal);
+    },
+  });
+  expect(await lead.ok("worker", "start", "api", "--", "true")).toMatchObject({ stage: "submitted", state: "exited" });
+});
