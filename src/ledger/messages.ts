@@ -46,6 +46,14 @@ export interface Unread {
   readonly oldestMs: number;
 }
 
+interface Involving {
+  readonly party?: Party | null;
+  readonly other?: Party | null;
+}
+
+const WITH_START_OF_TEXT = `id, teamId, sender, recipient, about, kind, status, key, replyTo, state, sentMs, deliveredMs,
+  claim, awaited, substr(text, 1, 8000) AS text`;
+
 export class Messages extends Table<Message> {
   constructor(database: Database) {
     super(database, "messages", { claim: "json", awaited: "json", text: "text" });
@@ -93,11 +101,20 @@ export class Messages extends Table<Message> {
   }
 
   /** The team's last messages that are to, from or about each party given. Oldest first. */
-  recent(teamId: string, involving: { party?: Party | null; other?: Party | null }, limit: number): Message[] {
+  recent(teamId: string, involving: Involving, limit: number): Message[] {
+    return this.#recent("*", teamId, involving, limit);
+  }
+
+  /** Like `recent`, with only the start of each text: more than a screen or the log shows of it. */
+  recentStarts(teamId: string, involving: Involving, limit: number): Message[] {
+    return this.#recent(WITH_START_OF_TEXT, teamId, involving, limit);
+  }
+
+  #recent(columns: string, teamId: string, involving: Involving, limit: number): Message[] {
     const { party = null, other = null } = involving;
     const involves = "(? IS NULL OR ? IN (sender, recipient, about))";
     const clause = `+teamId = ? AND ${involves} AND ${involves} ORDER BY id DESC LIMIT ?`;
-    return this.many(clause, teamId, party, party, other, other, limit).reverse();
+    return this.select(columns, clause, teamId, party, party, other, other, limit).reverse();
   }
 
   lastId(): number {

@@ -30,7 +30,12 @@ export class Table<Row extends { readonly id: string | number }> {
   }
 
   many(clause: string, ...values: Value[]): Row[] {
-    const stored = this.database.all<Stored>(`SELECT * FROM ${this.#name} WHERE ${clause}`, ...values);
+    return this.select("*", clause, ...values);
+  }
+
+  /** Like `many`. `columns` is a constant, and gives every column of a row. */
+  protected select(columns: string, clause: string, ...values: Value[]): Row[] {
+    const stored = this.database.all<Stored>(`SELECT ${columns} FROM ${this.#name} WHERE ${clause}`, ...values);
     return stored.map((row) => this.#decode(row));
   }
 

@@ -32,7 +32,9 @@ const VERBS: Readonly<Record<Message["kind"], string>> = {
 /** The team's last deeds and messages, oldest first. */
 export function readLog(scope: TeamScope, limit: number): LogEntry[] {
   const { ledger, team } = scope;
-  return merge(scope, ledger.events.after(team.id, 0, limit), ledger.messages.recent(team.id, {}, limit)).slice(-limit);
+  return merge(scope, ledger.events.after(team.id, 0, limit), ledger.messages.recentStarts(team.id, {}, limit)).slice(
+    -limit,
+  );
 }
 
 /** Gives the last entries, then each new one, until the operation is cancelled. */
@@ -49,7 +51,9 @@ export async function followLog(
     const lastId = ledger.messages.lastId();
     const events = ledger.events.after(team.id, eventId, first ? limit : Number.MAX_SAFE_INTEGER);
     const messages =
-      messageId === undefined ? ledger.messages.recent(team.id, {}, limit) : ledger.messages.after(team.id, messageId);
+      messageId === undefined
+        ? ledger.messages.recentStarts(team.id, {}, limit)
+        : ledger.messages.after(team.id, messageId);
     eventId = events.at(-1)?.id ?? eventId;
     messageId = Math.max(lastId, messages.at(-1)?.id ?? 0);
     const entries = merge(context, events, messages);

@@ -138,7 +138,9 @@ export class Feed {
       task: wholeTask(scope, worker),
       report: worker.report?.summary ?? null,
       handoff: ledger.handoffs.latestOf(id)?.summary ?? null,
-      mail: ledger.messages.recent(team.id, { party: id }, RECENT_MAIL).map((message) => viewMail(scope, message)),
+      mail: ledger.messages
+        .recentStarts(team.id, { party: id }, RECENT_MAIL)
+        .map((message) => viewMail(scope, message)),
     };
   }
 }
