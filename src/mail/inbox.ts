@@ -20,7 +20,8 @@ export interface InboxRequest {
 }
 
 /** Takes the caller's queued mail, oldest first. */
-export async function readInbox(context: Context, { wait, timeout, maxBytes }: InboxRequest): Promise<Inbox> {
+export async function readInbox(context: Context, request: InboxRequest): Promise<Inbox> {
+  const { timeout, wait = timeout !== undefined, maxBytes } = request;
   const { workerId } = context.caller;
   const take = (): Message[] | undefined => {
     const taken = takeMail(context, context.party, { maxBytes });

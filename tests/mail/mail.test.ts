@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startPuppet } from "../support/puppet.ts";
@@ -209,4 +209,23 @@ test("a reply doesn't take an unread message out of its recipient's queue", asyn
   await actor(sandbox, (await sandbox.openTerminal()).address).ok("reply", message, "thanks");
   expect(texts(await api.ok("inbox"))).toEqual(["thanks"]);
   expect(texts(await lead.ok("inbox"))).toEqual(["finished"]);
+});
+
+test("a time-out for the inbox is a request to wait", async () => {
+  const { lead } = await testTeam();
+  await lead.ok("takeover");
+  expect((await lead.cli("inbox", "--timeout", "0.1")).code).toBe(7);
+});
+
+test("the monitor and the log read only the start of a long message", async () => {
+  const { sandbox, lead } = await testTeam();
+  await lead.library.takeover();
+  for (const text of ["語".repeat(300_000), `\0${"x".repeat(1_000_000)}`])
+    await lead.library.send({ to: "user", text });
+  const ledger = new Ledger(sandbox.stateDir);
+  onTestFinished(() => ledger.close());
+  const whole = ledger.messages.many("1");
+  expect(ledger.messages.recentStarts(whole[0].teamId, {}, 5)).toEqual(
+    whole.map((message) => ({ ...message, text: message.text.slice(0, 8000) })),
+  );
 });

@@ -31,7 +31,7 @@ export function addMailCommands(program: Command, cli: Cli): void {
     .command("inbox")
     .description("take your queued mail")
     .option("--wait", "wait until there is some")
-    .option("--timeout <seconds>", "how long to wait (default: for ever)", parseNumber)
+    .option("--timeout <seconds>", "wait, for at most this long", parseNumber)
     .action((options: object) => cli.run(inbox, options));
 
   program
