@@ -75,6 +75,7 @@ describe("intercom monitor watch", () => {
     const { sandbox, address, shows } = await watched();
     sandbox.resize(address, 40, 4);
     await shows().toMatch(/^ Intercom.*\n +WORKER +STATE +UNREAD.*\n ❯ api .*\n ↑↓ select.*\s*$/);
+    await shows().not.toMatch(/.{41}/);
     sandbox.resize(address, 150, 30);
     await shows().toMatch(/ACTIVITY +REPORT[\s\S]*Task +Add the endpoint\./);
   });

@@ -64,7 +64,8 @@ export class Screen {
     const lines = Array.from({ length: buffer.length - first }, (_, row) =>
       buffer
         .getLine(first + row)
-        ?.translateToString(true)
+        // On the alternate screen, a line keeps its cells beyond the edge after a resize.
+        ?.translateToString(true, 0, this.#emulator.cols)
         .trimEnd(),
     );
     return { text: lines.join("\n").trimEnd(), complete: first === 0 };
