@@ -61,18 +61,25 @@ function storeQuestion(context: Context, to: string, text: string, timeoutMs: nu
 
 /** Follows who waits for whom from the recipient. Coming back to the asker means that nobody could ever answer. */
 function assertNoDeadlock(scope: TeamScope, asker: Party, recipient: Party): void {
-  const { ledger, runtime, team } = scope;
   if (asker === recipient) {
     throw new IntercomError("deadlock", "That question would be to yourself.", { hint: "Ask someone else." });
   }
+  const blocking = questionsHoldingUp(scope, [recipient]).find((question) => question.recipient === asker);
+  if (blocking) throw deadlock(scope, recipient, blocking);
+}
+
+/** The questions that these parties wait on, directly or through those whom they have asked. */
+export function questionsHoldingUp({ ledger, runtime, team }: TeamScope, parties: readonly Party[]): Message[] {
   const waiting = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isHeld(runtime, awaited));
-  const reached = new Set([recipient]);
+  const reached = new Set(parties);
+  const found: Message[] = [];
   for (const party of reached) {
     for (const question of waiting.filter(({ sender }) => sender === party)) {
-      if (question.recipient === asker) throw deadlock(scope, recipient, question);
+      found.push(question);
       reached.add(question.recipient);
     }
   }
+  return found;
 }
 
 function answerOrEnd(context: Context, question: Message): Message | undefined {

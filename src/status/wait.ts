@@ -1,6 +1,7 @@
 import { IntercomError } from "../base/errors.ts";
 import { COORDINATOR, type Envelope, type Message } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
+import { questionsHoldingUp } from "../mail/ask.ts";
 import { viewTaken } from "../mail/inbox.ts";
 import { arriving, deliverable, takeMail } from "../mail/mailbox.ts";
 import { requireTeam } from "../mail/recipients.ts";
@@ -30,7 +31,7 @@ export interface News {
   readonly remaining: number;
 }
 
-type Heading = Pick<Envelope, "sender" | "about" | "kind">;
+type Heading = Pick<Envelope, "id" | "sender" | "about" | "kind">;
 
 /**
  * Waits for news of workers, and delivers it. Reports and notices are the coordinator's mail, so anyone else is
@@ -45,15 +46,14 @@ export async function waitForNews(
   const named = names.map((name) => requireWorker(context, name));
   const others = (): Worker[] => ledger.workers.open(team.id).filter(({ id }) => id !== caller.workerId);
   const fixed = named.length > 0 ? named : all ? others() : undefined;
-  const wanted = (message: Heading): boolean =>
-    named.length === 0 || message.kind === "handoff_request" || named.some((worker) => concerns(message, worker));
-  const overhear = overhearing(context, wanted);
+  const overhear = overhearing(context, wantedFrom(context, named));
 
   let silent: Worker[] = [];
   const look = async (): Promise<News | undefined> => {
     await noticeNews(context);
     // The seat can move during the wait.
     const { party } = context;
+    const wanted = wantedFrom(context, named);
     const running = (fixed ?? others()).filter((worker) => !isOver(context, worker));
     const onItsWay = arriving(context, party).filter(wanted);
     const overheard = party === COORDINATOR ? [] : overhear();
@@ -74,6 +74,17 @@ export async function waitForNews(
   const news = await waitFor(context, { parties: "everyone", watchCore: true, timeoutMs: toMs(timeout) }, look);
   if (news === undefined) throw timedOut(silent, timeout);
   return news;
+}
+
+/** A wait for some workers also ends for a question that holds one of them up, and for the caller's own close. */
+function wantedFrom(context: Context, named: readonly Worker[]): (message: Heading) => boolean {
+  if (named.length === 0) return () => true;
+  const parties = named.map(({ id }) => id);
+  const holdingUp = new Set(questionsHoldingUp(context, parties).map(({ id }) => id));
+  return (message) =>
+    message.kind === "handoff_request" ||
+    holdingUp.has(message.id) ||
+    named.some((worker) => concerns(message, worker));
 }
 
 /** Gives the coordinator's reports and notices that are unread now or come later, whoever has read them since. */

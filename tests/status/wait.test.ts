@@ -164,3 +164,20 @@ test("a wait says how much news didn't fit its batch", async () => {
     remaining: 1,
   });
 });
+
+test("a worker that a person closes is news to the wait that it ends", async () => {
+  const { sandbox, lead } = await testTeam();
+  await startPuppet(lead, "api");
+  const waiting = lead.library.wait({});
+  await subscribed(sandbox);
+  await actor(sandbox, (await sandbox.openTerminal()).address).ok("worker", "close", "api", "--no-handoff");
+  expect(await waiting).toMatchObject({ reason: "news", messages: [{ kind: "notice", about: "api" }] });
+});
+
+test("a wait for one worker ends for another's question that holds it up", async () => {
+  const { lead } = await testTeam();
+  const [api, web] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
+  void web.cli("ask", "coordinator", "May I?");
+  void api.cli("ask", "web", "Ready?");
+  expect((await lead.ok("wait", "api")).messages).toMatchObject([{ from: "web", text: "May I?" }]);
+});
