@@ -1,8 +1,11 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "vitest";
+import { call, startModel } from "../support/model.ts";
+import { chatCompletions } from "../support/model-chat.ts";
+import { piTranscripts, setUpPi } from "../support/pi.ts";
 import { eventually } from "./invariants.ts";
 import { HANDOFF, tabsOf, type World } from "./world.ts";
 
@@ -10,6 +13,8 @@ export interface Scenario {
   readonly name: string;
   /** False to begin with no team and no ledger. */
   readonly withTeam?: boolean;
+  /** Its cases take seconds each, so it is only in the full sweep, and there only in part. */
+  readonly isSlow?: boolean;
   readonly prepare?: (world: World) => Promise<unknown>;
   readonly command: (world: World) => string[];
   /** Whether a message is sent to `api` after each crash. */
@@ -32,6 +37,31 @@ async function startApi(world: World) {
   world.accepted.push(TASK);
   await eventually(() => expect(world.received()).toEqual([TASK]));
 }
+
+/** A real Pi, with a scripted model that hands off when asked. What it has received is what its transcript holds. */
+async function startPi(world: World) {
+  const { folder, env, library } = world;
+  const model = await startModel([chatCompletions], ({ news }) =>
+    news.includes("kind=handoff_request") ? call("intercom_report_handoff", { summary: HANDOFF }) : undefined,
+  );
+  Object.assign(env, setUpPi(folder, model));
+  await library.startWorker({ name: "api", agent: "pi", task: TASK });
+  world.accepted.push(TASK);
+  world.received = () =>
+    piTranscripts(folder).flatMap(
+      (path) => readFileSync(path, "utf8").match(RegExp(world.accepted.join("|"), "g")) ?? [],
+    );
+  await eventually(async () => expect(await api(world)).toMatchObject({ state: "idle", unread: { count: 0 } }));
+}
+
+const CLOSE = {
+  command: () => ["worker", "close", "api", "--timeout", "60"],
+  withMail: true,
+  async verify(world: World) {
+    expect(statesOf(world)).toEqual(["finished"]);
+    expect(await api(world)).toMatchObject({ stage: "closed", handoff: { summary: HANDOFF, mechanical: false } });
+  },
+};
 
 function assertInOwnTab(world: World, name = "api") {
   const { address, keep, labels } = world.own().at(-1);
@@ -98,16 +128,8 @@ export const SCENARIOS: readonly Scenario[] = [
     command: () => ["monitor", "close"],
     verify: (world) => expect(statesOf(world)).toEqual(["finished"]),
   },
-  {
-    name: "worker close",
-    prepare: startApi,
-    command: () => ["worker", "close", "api", "--timeout", "60"],
-    withMail: true,
-    async verify(world) {
-      expect(statesOf(world)).toEqual(["finished"]);
-      expect(await api(world)).toMatchObject({ stage: "closed", handoff: { summary: HANDOFF, mechanical: false } });
-    },
-  },
+  { name: "worker close", prepare: startApi, ...CLOSE },
+  { name: "worker close of Pi", isSlow: true, prepare: startPi, ...CLOSE },
   {
     name: "worker resume",
     async prepare(world) {

@@ -9,12 +9,14 @@ const HOUR_MS = 3_600_000;
 
 /** `npm run test:crash` runs every case. Otherwise each fault that changes something is run, and a part of the rest. */
 const isFull = import.meta.env.MODE === "full";
-const sample = <T>(all: T[], step: number): T[] => all.filter((_, index) => isFull || index % step === 0);
+const scenarios = SCENARIOS.filter(({ isSlow }) => isFull || !isSlow);
 
-test.for(SCENARIOS)(
+test.for(scenarios)(
   "$name survives a fault at every step, and another in its recovery",
   { timeout: HOUR_MS },
   async (scenario) => {
+    const sample = <T>(all: T[], step: number): T[] =>
+      all.filter((_, index) => (isFull && !scenario.isSlow) || index % step === 0);
     const [clean] = await runCase(scenario, []);
     const faults = faultsOf(clean);
     expect(clean.calls.length * clean.writes.length, "points found").toBeGreaterThan(0);
