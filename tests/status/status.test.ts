@@ -91,3 +91,13 @@ test("the log has who did what, with each refusal and override, and follows", as
   following.child.kill("SIGINT");
   expect((await following.ended).code).toBe(0);
 });
+
+test("a worker whose terminal is still being opened is starting", async () => {
+  const { sandbox, lead } = await testTeam();
+  const held = sandbox.faults.hold("terminal.run", "before");
+  const started = lead.ok("worker", "start", "api", "--", ...DEAF);
+  await held.reached;
+  expect((await lead.library.status()).workers).toMatchObject([{ name: "api", state: "starting", fence: null }]);
+  held.release();
+  await started;
+});
