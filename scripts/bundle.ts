@@ -65,8 +65,9 @@ const command = await build({
   outfile: join(dist, "command.js"),
   format: "cjs",
   supported: { "dynamic-import": false },
-  define: { "import.meta.url": "__url" },
-  banner: { js: '(function (require, __url) { "use strict"; const module = {};' },
+  // The same clock, without loading all of node:perf_hooks for it.
+  define: { "import.meta.url": "__url", "performance.now": "__now" },
+  banner: { js: '(function (require, __url) { "use strict"; const module = {}, __now = () => process.uptime() * 1e3;' },
   footer: { js: "return module.exports; })" },
   minify: true,
   lineLimit: 160,

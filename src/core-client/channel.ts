@@ -25,6 +25,9 @@ interface Pending {
 /** Core gives these also after an action that did happen. */
 const INCONCLUSIVE: ReadonlySet<string | undefined> = new Set(["unavailable", "internal", undefined]);
 
+/** Made once: every operation ends with it, and nearly always with no call to tell. */
+const CLOSED = unreachable("The connection to herdr-core was closed.");
+
 /**
  * Matches replies to calls on one transport. Anything untrustworthy breaks the channel for good: calls in flight
  * fail, a mutation among them as unknown, and later calls are not sent.
@@ -48,7 +51,9 @@ export class Channel {
     this.ended = new Promise((resolve) => {
       this.#announceEnd = resolve;
     });
-    const lost = (cause?: unknown): void => this.close(unreachable("The connection to herdr-core was lost.", cause));
+    const lost = (cause?: unknown): void => {
+      if (!this.#broken) this.close(unreachable("The connection to herdr-core was lost.", cause));
+    };
     transport.input.on("error", lost);
     transport.output.on("error", lost).on("end", lost).on("close", lost);
     transport.output.on("data", (chunk: Buffer) => this.#receive(chunk));
@@ -72,7 +77,7 @@ export class Channel {
     });
   }
 
-  close(reason: IntercomError = unreachable("The connection to herdr-core was closed.")): void {
+  close(reason: IntercomError = CLOSED): void {
     if (this.#broken) return;
     this.#broken = reason;
     this.#signal?.removeEventListener("abort", this.#abandonQueries);

@@ -56,6 +56,7 @@ export class Ledger {
   }
 
   close(): void {
+    this.locks.close();
     this.database.close();
   }
 }

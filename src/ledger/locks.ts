@@ -1,10 +1,13 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import type { DatabaseSync } from "node:sqlite";
 import { IntercomError } from "../base/errors.ts";
 import { digest } from "../base/ids.ts";
-import { lookUntil } from "../base/wait.ts";
+import { Bell } from "../base/wait.ts";
 import { ledgerFault } from "./faults.ts";
 import { isBusy, openSqlite } from "./sqlite.ts";
+
+const LONGEST_GAP_MS = 25;
 
 export interface Lock {
   release(): void;
@@ -24,15 +27,19 @@ export interface LockRequest {
  */
 export class Locks {
   readonly #folder: string;
+  readonly #held = new Set<string>();
+  readonly #waiters = new Set<{ readonly name: string; readonly bell: Bell }>();
+  /** The file of the last lock to be released. Opening one costs ten times as much as locking it. */
+  #spare: { readonly name: string; readonly handle: DatabaseSync } | undefined;
 
   constructor(stateDir: string) {
     this.#folder = join(stateDir, "locks");
   }
 
-  async hold<T>({ name, subject, timeoutMs, signal }: LockRequest, work: () => Promise<T>): Promise<T> {
-    const lock = await lookUntil(() => this.tryAcquire(name), timeoutMs, signal);
+  async hold<T>(request: LockRequest, work: () => Promise<T>): Promise<T> {
+    const lock = this.tryAcquire(request.name) ?? (await this.#await(request));
     if (lock === undefined) {
-      throw new IntercomError("busy", `${subject} is busy with another Intercom command.`, {
+      throw new IntercomError("busy", `${request.subject} is busy with another Intercom command.`, {
         hint: "Give the command again when that one has ended. `intercom status` shows what is under way.",
       });
     }
@@ -54,28 +61,63 @@ export class Locks {
 
   #take(name: string, begin: string): Lock | undefined {
     const path = join(this.#folder, fileNameOf(name));
+    let handle: DatabaseSync | undefined;
     try {
-      mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-      return lockFile(path, begin);
+      handle = this.#takeSpare(name) ?? this.#open(path);
+      handle.exec(`PRAGMA busy_timeout = 0; PRAGMA journal_mode = MEMORY; ${begin}`);
     } catch (error) {
+      handle?.close();
       if (isBusy(error)) return undefined;
       throw ledgerFault(path, error);
     }
+    this.#held.add(name);
+    return { release: () => this.#release(name, handle) };
+  }
+
+  close(): void {
+    this.#spare?.handle.close();
+    this.#spare = undefined;
+  }
+
+  /** Another process's release can only be polled for. One of our own wakes the next in line. */
+  async #await({ name, timeoutMs, signal }: LockRequest): Promise<Lock | undefined> {
+    const deadline = performance.now() + timeoutMs;
+    const waiter = { name, bell: new Bell() };
+    this.#waiters.add(waiter);
+    try {
+      for (let gapMs = 1; performance.now() < deadline; gapMs = Math.min(2 * gapMs, LONGEST_GAP_MS)) {
+        await waiter.bell.wait(gapMs, signal);
+        const lock = this.#held.has(name) ? undefined : this.tryAcquire(name);
+        if (lock) return lock;
+      }
+      return undefined;
+    } finally {
+      this.#waiters.delete(waiter);
+    }
+  }
+
+  #open(path: string): DatabaseSync {
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    return openSqlite(path);
+  }
+
+  #takeSpare(name: string): DatabaseSync | undefined {
+    if (this.#spare?.name !== name) return undefined;
+    const { handle } = this.#spare;
+    this.#spare = undefined;
+    return handle;
+  }
+
+  #release(name: string, handle: DatabaseSync): void {
+    this.close();
+    this.#spare = { name, handle };
+    this.#held.delete(name);
+    handle.exec("ROLLBACK");
+    [...this.#waiters].find((waiter) => waiter.name === name)?.bell.ring();
   }
 }
 
 /** A plain name is its own file name, which spares the most frequent commands from loading node:crypto. */
 function fileNameOf(name: string): string {
   return /^[a-z]+ [a-z0-9-]{1,64}$/.test(name) ? name.replace(" ", ".") : digest(name);
-}
-
-function lockFile(path: string, begin: string): Lock {
-  const handle = openSqlite(path);
-  try {
-    handle.exec(`PRAGMA busy_timeout = 0; PRAGMA journal_mode = MEMORY; ${begin}`);
-  } catch (error) {
-    handle.close();
-    throw error;
-  }
-  return { release: () => handle.close() };
 }

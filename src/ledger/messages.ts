@@ -49,6 +49,8 @@ export interface Unread {
 interface Involving {
   readonly party?: Party | null;
   readonly other?: Party | null;
+  /** Bounds the search, which otherwise goes back until it has found enough. */
+  readonly afterId?: number;
 }
 
 const WITH_START_OF_TEXT = `id, teamId, sender, recipient, about, kind, status, key, replyTo, state, sentMs, deliveredMs,
@@ -111,10 +113,10 @@ export class Messages extends Table<Message> {
   }
 
   #recent(columns: string, teamId: string, involving: Involving, limit: number): Message[] {
-    const { party = null, other = null } = involving;
+    const { party = null, other = null, afterId = 0 } = involving;
     const involves = "(? IS NULL OR ? IN (sender, recipient, about))";
-    const clause = `+teamId = ? AND ${involves} AND ${involves} ORDER BY id DESC LIMIT ?`;
-    return this.select(columns, clause, teamId, party, party, other, other, limit).reverse();
+    const clause = `id > ? AND +teamId = ? AND ${involves} AND ${involves} ORDER BY id DESC LIMIT ?`;
+    return this.select(columns, clause, afterId, teamId, party, party, other, other, limit).reverse();
   }
 
   lastId(): number {

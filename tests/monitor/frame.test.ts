@@ -81,7 +81,7 @@ describe("the layout", () => {
       "
        Intercom  /shop                            ▲ 1 blocked   ● 1 working   ○ 1 idle
          WORKER  STATE       AGE  UNREAD  LATEST
-       ❯ db      ▲ blocked    4m          permission: drop table in tab schema
+       ❯ db      ▲ blocked    4m          in tab schema: permission: drop table
          api     ● working    4m       2  Edit a.ts
          docs    ○ idle       4m          ready for review  Two pages
        ↑↓ select   enter details   q quit
@@ -94,7 +94,7 @@ describe("the layout", () => {
       "
        Intercom  /shop                                                          ▲ 1 blocked   ● 1 working   ○ 1 idle
          WORKER  AGENT    STATE       AGE  UNREAD  ACTIVITY                       REPORT
-         db      pi       ▲ blocked    4m          permission: drop table in ta…
+         db      pi       ▲ blocked    4m          in tab schema: permission: d…
          api     pi       ● working    4m       2  Edit a.ts
        ❯ docs    pi       ○ idle       4m          Task of docs                   ready for review  Two pages
        ─ docs · t2 · pi ────────────────────────────────────────────────────────────────────────────────────────────

@@ -14,6 +14,8 @@ import type { Dossier, Scene } from "./scene.ts";
 /** A lost signal, or a command that died and so sent none, shows after at most this. */
 export const REREAD_MS = 5000;
 const RECENT_MAIL = 8;
+/** Mail is looked for among this many of the latest messages, so that a frame costs the same whatever the history. */
+const MAIL_SEARCHED = 5000;
 
 /** Keeps a scene of the team current from core's events and the link. It writes nothing of the team's. */
 export class Feed {
@@ -139,7 +141,7 @@ export class Feed {
       report: worker.report?.summary ?? null,
       handoff: ledger.handoffs.latestOf(id)?.summary ?? null,
       mail: ledger.messages
-        .recentStarts(team.id, { party: id }, RECENT_MAIL)
+        .recentStarts(team.id, { party: id, afterId: ledger.messages.lastId() - MAIL_SEARCHED }, RECENT_MAIL)
         .map((message) => viewMail(scope, message)),
     };
   }

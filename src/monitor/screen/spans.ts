@@ -82,7 +82,8 @@ export function paragraph(text: string, width: number, limit: number, ...styles:
 }
 
 const oneLine = remembering((text) => printableLine(shorten(text, LINE_CHARACTERS)));
-const measure = remembering((text) => stringWidth(text));
+// The first text outside ASCII makes string-width load megabytes of Unicode tables, so our own marks go round it.
+const measure = remembering((text) => (/^[ -~▲✕●◌○·❯─│…←→↑↓–]*$/.test(text) ? text.length : stringWidth(text)));
 const truncate = remembering(withWidth(cutTo));
 const wrap = remembering(
   withWidth((text, width) =>
