@@ -13,6 +13,11 @@ const ORDERS = {
         resolve({ code: error?.code ?? 0, ...JSON.parse(stdout || "{}") }),
       );
     }),
+  hook: ({ args, input }) =>
+    new Promise((resolve) => {
+      const done = (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr });
+      execFile(process.execPath, [cli, "hook", ...args], done).stdin.end(input);
+    }),
   print: ({ output }) => new Promise((resolve) => process.stdout.write(output, () => resolve({}))),
   detach: ({ argv: [program, ...args] }) => ({ pid: spawn(program, args, { detached: true, stdio: "ignore" }).pid }),
   describe: () => ({ pid: process.pid, cwd: process.cwd(), env: process.env, args: process.argv.slice(4) }),

@@ -6,7 +6,7 @@ import { expect } from "vitest";
 import { tempFolder } from "./folders.ts";
 import { CLI } from "./team.ts";
 
-const PROGRAM = fileURLToPath(new URL("puppet-program.mjs", import.meta.url));
+export const PROGRAM = fileURLToPath(new URL("puppet-program.mjs", import.meta.url));
 
 /** Starts a real worker whose commands the test chooses. They run inside its terminal, with its environment. */
 export async function startPuppet(lead, name, { args = [], ...request } = {}) {
@@ -16,7 +16,11 @@ export async function startPuppet(lead, name, { args = [], ...request } = {}) {
     argv: [process.execPath, PROGRAM, socket, CLI, ...args],
     ...request,
   });
+  return { ...started, ...(await stringsOf(socket)) };
+}
 
+/** Gives orders to the puppet that listens there. */
+export async function stringsOf(socket) {
   const order = async (what, fields = {}) => {
     const connection = connect(socket);
     connection.write(`${JSON.stringify({ do: what, ...fields })}\n`);
@@ -32,7 +36,6 @@ export async function startPuppet(lead, name, { args = [], ...request } = {}) {
     return result;
   };
   return {
-    ...started,
     order,
     cli,
     ok,

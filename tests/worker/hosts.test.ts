@@ -1,0 +1,78 @@
+import { describe, expect, test } from "vitest";
+import { currentRuntime } from "../../src/base/runtime.ts";
+import { setUp } from "../../src/setup/setup.ts";
+import { toolsOf } from "../../src/tools/catalog.ts";
+import { claude } from "../../src/worker/hosts/claude.ts";
+import { codex } from "../../src/worker/hosts/codex.ts";
+import { tempFolder } from "../support/folders.ts";
+
+const newRuntime = () => currentRuntime({ env: { HOME: tempFolder() } });
+const argsOf = (host, { runtime = newRuntime(), name = "api", args = [] } = {}) =>
+  host.launch({ runtime, name, cwd: "/", model: null, conversation: null, resumeFrom: null, args }).args;
+
+test.each([
+  ["Claude Code", claude],
+  ["Codex", codex],
+])("%s is launched with a worker's tools approved, and with nothing skipped", (_, host) => {
+  const line = argsOf(host).join(" ");
+  expect(line.match(/(?<![a-z])intercom_[a-z_]+(?= =|,| --)/g)?.map((name) => name.replace("intercom__", ""))).toEqual(
+    toolsOf("worker").map(({ name }) => name),
+  );
+  expect(line).not.toMatch(/dangerous|bypass|trust_level|permission-mode|default_tools_approval/);
+});
+
+test("Codex gets the same hooks for every worker, and none that the set-up has given it", () => {
+  const runtime = newRuntime();
+  const hooksOf = (name) => argsOf(codex, { runtime, name }).filter((arg) => arg.startsWith("hooks."));
+  expect(hooksOf("a")).toHaveLength(4);
+  expect(hooksOf("a")).toEqual(hooksOf("b"));
+  setUp(runtime, "codex", {});
+  expect(hooksOf("a")).toEqual([]);
+});
+
+test("the user's own --settings don't cost Claude Code its hooks", () => {
+  const theirs = { model: "x", hooks: { Stop: [{ hooks: [{ command: "mine" }] }] } };
+  const args = argsOf(claude, { args: [`--settings=${JSON.stringify(theirs)}`] });
+  const { model, hooks } = JSON.parse(args[args.lastIndexOf("--settings") + 1]);
+  expect([model, hooks.Stop.map((group) => group.hooks[0].command)]).toEqual(["x", ["mine", process.execPath]]);
+
+  const withFile = { runtime: newRuntime(), args: ["--settings", "mine.json"] };
+  expect(() => argsOf(claude, withFile)).toThrow("would replace the hooks");
+  setUp(withFile.runtime, "claude", {});
+  expect(argsOf(claude, withFile).slice(-2)).toEqual(withFile.args);
+});
+
+describe("a handoff's progress", () => {
+  const user = (content, rest = {}) => ({ type: "user", message: { content }, ...rest });
+  const result = (rest = {}) => [{ type: "tool_result", content: [{ type: "text", text: "Saved h1." }], ...rest }];
+  const end = { type: "system", subtype: "turn_duration" };
+  const reply = { type: "assistant" };
+
+  test.each([
+    ["the end of the turn", [user(result()), reply, end], true, true],
+    ["a Stop hook alone", [user(result()), reply, { type: "system", subtype: "stop_hook_summary" }], true, false],
+    ["Esc", [user(result()), user([{ type: "text", text: "[Request interrupted by user]" }])], true, true],
+    ["a model's failure", [user(result()), { ...reply, isApiErrorMessage: true }], true, true],
+    ["a slash command", [user(result()), end, user("<command-name>/model</command-name>")], true, true],
+    ["a shell command", [user(result()), end, user("<bash-input>ls</bash-input>"), reply, end], false, true],
+    ["an error", [user(result({ is_error: true })), end], false, true],
+    ["a subagent's call", [user(result(), { isSidechain: true }), end], false, true],
+    ["a mere mention", [user("Saved h1."), end], false, true],
+  ])("in Claude Code, after %s", (_, entries, resultSaved, runEnded) => {
+    expect(claude.progressOf(entries, "h1")).toEqual({ resultSaved, runEnded });
+  });
+
+  const event = (type, item?) => ({ type: "event_msg", payload: { type, item } });
+  const called = (status) =>
+    event("item_completed", { type: "McpToolCall", status, result: { content: [{ text: "Saved h1." }] } });
+
+  test.each([
+    ["the end of the turn", [called("completed"), event("task_complete")], true, true],
+    ["the call alone", [called("completed")], true, false],
+    ["Esc", [called("completed"), event("turn_aborted")], true, true],
+    ["another turn's start", [called("completed"), event("task_complete"), event("task_started")], true, false],
+    ["an error", [called("failed"), event("task_complete")], false, true],
+  ])("in Codex, after %s", (_, entries, resultSaved, runEnded) => {
+    expect(codex.progressOf(entries, "h1")).toEqual({ resultSaved, runEnded });
+  });
+});
