@@ -29,7 +29,7 @@ export async function assertOwnTerminal(session: Session, agent: ProcessIdentity
   const { runtime } = session;
   const refuse = (why: string): IntercomError =>
     new IntercomError("not_allowed", `This Codex can't prove which herdr terminal it runs in: ${why}.`, {
-      hint: "Ask the user to quit Codex and to run `codex resume --last --no-daemon` directly in a herdr pane.",
+      hint: "Ask the user to start Codex again as `codex --no-daemon`, directly in a herdr pane.",
     });
   if (/codex app-server\b/.test(programOf(runtime, agent))) throw refuse("its tools run in Codex's shared server");
   const core = await connectCore(runtime, session.endpoint);

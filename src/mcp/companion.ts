@@ -1,12 +1,19 @@
 import { type IntercomError, toIntercomError } from "../base/errors.ts";
 import { isFresh, reconcile, TRANSCRIPT_REREAD_MS } from "../hook/delivery.ts";
 import { findDesk } from "../hook/desk.ts";
+import { COORDINATOR } from "../ledger/messages.ts";
+import { notifyCoordinator } from "../mail/post.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
+import { nameOfParty } from "../team/names.ts";
 import type { Session } from "../team/session.ts";
 import { Attendant } from "../tools/attendant.ts";
 import type { Role } from "../tools/tool.ts";
 import { assertOwnTerminal, isCodex } from "./codex.ts";
 import { Doorbell } from "./doorbell.ts";
+
+/** Every prompt runs a hook that records the conversation, so a tool call without one shows that none ran. */
+const NO_HOOKS =
+  "Intercom's hooks don't run in this Codex, so no mail reaches it unasked. The user can trust them with /hooks.";
 
 /** What the server does for its agent besides the tools: it is Intercom's one lasting process there. */
 export class Companion {
@@ -47,9 +54,18 @@ export class Companion {
     await this.#attending;
   }
 
-  /** A tool call may have made the team. */
-  lookSoon(): void {
+  /** Returns what to add to the call's result. */
+  afterCall(): string {
+    // The call may have made the team.
     this.#attendant.lookSoon();
+    const address = this.#isCodex ? this.#attendant.address : undefined;
+    if (!address || address.scope.ledger.conversations.heldBy(this.#agent)) return "";
+    const { scope, party } = address;
+    if (party !== COORDINATOR) {
+      const text = `${nameOfParty(scope.ledger, party)} can't be closed with a handoff yet. ${NO_HOOKS}`;
+      notifyCoordinator(scope, { about: party, key: `no hooks ${party} ${this.#agent.start}`, text });
+    }
+    return `\n[${NO_HOOKS}]`;
   }
 
   async stop(): Promise<void> {
@@ -64,8 +80,8 @@ export class Companion {
     const desk = this.#isCodex ? await findDesk(this.#session, "codex", this.#agent) : undefined;
     if (desk === undefined) return;
     const arriving = reconcile(desk).some((envelope) => isFresh(desk, envelope));
-    const awaitsRun = await this.#doorbell.ringIfDue(desk);
+    await this.#doorbell.ringIfDue(desk);
     clearTimeout(this.#nextLook);
-    if (arriving || awaitsRun) this.#nextLook = setTimeout(() => this.lookSoon(), TRANSCRIPT_REREAD_MS);
+    if (arriving) this.#nextLook = setTimeout(() => this.#attendant.lookSoon(), TRANSCRIPT_REREAD_MS);
   }
 }

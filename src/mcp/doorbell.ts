@@ -15,31 +15,33 @@ const RINGS_PER_MESSAGE = 3;
 /** Wakes an idle Codex that has mail. A busy one gets it from its hooks. */
 export class Doorbell {
   #lock: Lock | undefined;
-  /** The last ring: the newest mail then, how often it has rung for that, and how far the transcript had come. */
-  #last: { readonly newest: number; readonly count: number; readonly position: string | undefined } | undefined;
+  /** How far the transcript had come when it was last acted on. Until it grows, there is nothing more to do. */
+  #handled: string | undefined;
+  /** How often it has rung since the newest mail came. */
+  #rings: { readonly newest: number; readonly count: number } | undefined;
 
-  /** Returns whether mail is waiting for the end of a run, which sends no signal. */
-  async ringIfDue(desk: Desk): Promise<boolean> {
+  async ringIfDue(desk: Desk): Promise<void> {
     const { ledger, party, process, conversation, transcript } = desk;
     const newest = deliverable(desk, party).at(-1)?.id;
-    if (newest === undefined || conversation === null) return false;
+    if (newest === undefined || conversation === null) return;
     // After `/new`, one Codex has two servers.
     this.#lock ??= ledger.locks.tryAcquire(`doorbell ${process.pid} ${process.start}`);
-    if (this.#lock === undefined) return false;
+    const position = `${conversation} ${transcriptSize(transcript)}`;
+    if (this.#lock === undefined || position === this.#handled) return;
 
     const state = runStateOf(codex, transcript);
-    const position = `${conversation} ${transcriptSize(transcript)}`;
-    const count = this.#last?.newest === newest ? this.#last.count + 1 : 1;
+    const count = this.#rings?.newest === newest ? this.#rings.count + 1 : 1;
     if (state === "paused") tell(desk, position, "was interrupted, and Codex takes no mail until a person prompts it.");
-    if (state !== "ended" || position === this.#last?.position || count > RINGS_PER_MESSAGE) return state === "running";
+    if (state === "ended" && count > RINGS_PER_MESSAGE) return;
+    this.#handled = position;
+    if (state !== "ended") return;
 
-    this.#last = { newest, count, position };
+    this.#rings = { newest, count };
     await queueDoorbell(desk, conversation).catch((error: unknown) => {
-      this.#last = { newest, count, position: undefined };
+      this.#handled = undefined;
       if (count === RINGS_PER_MESSAGE) tell(desk, position, `has unread mail. ${toIntercomError(error).message}`);
       throw error;
     });
-    return false;
   }
 
   close(): void {

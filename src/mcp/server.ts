@@ -44,9 +44,8 @@ function createServer(toolbox: Toolbox, companion: Companion, transport: Receipt
       return { content: [{ type: "text", text: failureText(toIntercomError(error)) }], isError: true };
     }
     const { text, isError, settle } = await toolbox.call(params.name, params.arguments, signal);
-    companion.lookSoon();
     transport.afterResponse(id, signal, settle);
-    return { content: [{ type: "text", text }], isError };
+    return { content: [{ type: "text", text: text + companion.afterCall() }], isError };
   });
   return server;
 }

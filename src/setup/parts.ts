@@ -7,6 +7,7 @@ import type { Runtime } from "../base/runtime.ts";
 import type { Agent } from "../config/agents.ts";
 import type { Source } from "../config/source.ts";
 import {
+  CODEX_TOOL_LIMITS,
   claudeHome,
   claudeHooks,
   claudeServer,
@@ -63,7 +64,10 @@ function codexServerPart(path: string, server: Record<string, unknown>): Part {
     add(source) {
       // The user adds the variables that their workers need.
       const variables = [field(readTable(source, at), "env_vars") ?? [], server.env_vars].flat();
-      return setKeys(source, at, { ...server, env_vars: [...new Set(variables)] });
+      return Object.entries(CODEX_TOOL_LIMITS).reduce(
+        (text, [tool, limits]) => setKeys({ path, text }, [...at, "tools", tool], limits),
+        setKeys(source, at, { ...server, env_vars: [...new Set(variables)] }),
+      );
     },
     remove: (source) => removeTable(source, at),
   };

@@ -2,7 +2,7 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { call, gate, occurrences } from "../support/model.ts";
-import { filesIn, HOSTS, inOrder, shell, startRig, transcriptIn } from "./rig.ts";
+import { dutiful, filesIn, HOSTS, inOrder, shell, startRig, transcriptIn } from "./rig.ts";
 
 const PROOFS = ["transcript_identity", "result_in_transcript", "settled", "same_epoch_commit", "process_gone"];
 
@@ -86,4 +86,30 @@ describe.each(HOSTS)("a %s worker", (host) => {
     );
     expect(remains.map((remnant) => remnant.path)).toEqual(expect.arrayContaining(bearing));
   });
+});
+
+test("a shell in Claude Code's background doesn't block its close", async () => {
+  const { lead, startWorker, hears } = await startRig({
+    claudeSettings: { permissions: { defaultMode: "default", allow: ["Bash"] } },
+    script: inOrder(
+      [["kind=task"], call("Bash", { command: "sleep 600", run_in_background: true })],
+      [["kind=handoff_request"], dutiful],
+    ),
+  });
+  await startWorker("claude", "api", "--task", "Serve");
+  await hears("api", "running in background");
+  expect((await lead.ok("worker", "close", "api")).workers[0].proofs).toEqual(expect.arrayContaining(PROOFS));
+});
+
+test("after a reboot, both agents come back in their conversations, with their unread mail", async () => {
+  const { sandbox, lead, startWorker, hears, send, rests } = await startRig();
+  for (const host of HOSTS) {
+    const terminal = await startWorker(host, host, "--task", "Remember me");
+    await lead.ok("wait", host);
+    await rests(terminal);
+  }
+  await sandbox.faults.reboot();
+  await send("all", "While you were down");
+  await lead.ok("worker", "resume", "--all");
+  for (const host of HOSTS) expect((await hears(host, "While you were down")).text).toContain("kind=task");
 });

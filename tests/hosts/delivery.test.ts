@@ -89,7 +89,7 @@ async function interrupted(host) {
   const rig = await startRig({ script: inOrder([["kind=task"], () => thinking.hold()]) });
   const terminal = await rig.startWorker(host, "api", "--task", "Think");
   await thinking.reached;
-  rig.sandbox.type(terminal, "\x1b");
+  await rig.lead.ok("worker", "interrupt", "api");
   await rig.rests(terminal);
   return { ...rig, terminal, id: await rig.send("api", "Do this instead") };
 }
@@ -106,4 +106,14 @@ test("after Esc, Codex takes mail only with a person's prompt, and the coordinat
   expect(await stateOf(id)).toBe("queued");
   await prompt(terminal, "Go on");
   expect((await hears("api", "Go on")).news).toContain("Do this instead");
+});
+
+test("a Codex that is told not to trust the hooks still reads its whole task, and the coordinator is told", async () => {
+  const { lead, hears, reaches, press } = await startRig({ script: inOrder([[], call("intercom_inbox")]) });
+  const task = `${"語".repeat(7000)}MIDDLE${"語".repeat(7000)}`;
+  const { terminal } = await lead.ok("worker", "start", "api", "--agent", "codex", "--model", "api", "--task", task);
+  await reaches(terminal, /blocked/);
+  await press(terminal, "3", /You have Intercom mail/);
+  await hears("api", task);
+  await expect.poll(async () => JSON.stringify(await lead.library.history())).toContain("hooks don't run");
 });

@@ -9,7 +9,7 @@ export default defineConfig({
     setupFiles: "tests/support/isolate.ts",
     // Much of the time goes on waiting for Codex, which looks at its queue every 10 s.
     maxWorkers: 3,
-    testTimeout: 240_000,
+    testTimeout: 260_000,
     hookTimeout: 90_000,
     expect: { poll: { timeout: 40_000, interval: 100 } },
   },

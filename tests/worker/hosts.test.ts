@@ -52,6 +52,12 @@ describe("a handoff's progress", () => {
     ["the end of the turn", [user(result()), reply, end], true, true],
     ["a Stop hook alone", [user(result()), reply, { type: "system", subtype: "stop_hook_summary" }], true, false],
     ["Esc", [user(result()), user([{ type: "text", text: "[Request interrupted by user]" }])], true, true],
+    [
+      "a turn that leaves a subagent at work",
+      [user(result()), { ...end, pendingBackgroundAgentCount: 1 }],
+      true,
+      false,
+    ],
     ["a model's failure", [user(result()), { ...reply, isApiErrorMessage: true }], true, true],
     ["a slash command", [user(result()), end, user("<command-name>/model</command-name>")], true, true],
     ["a shell command", [user(result()), end, user("<bash-input>ls</bash-input>"), reply, end], false, true],

@@ -21,14 +21,17 @@ export function settlementOf(scope: TeamScope, record: OwnedRecord, terminal: Te
   const worker = workerOf(scope, record);
   const handoff = scope.ledger.handoffs.freshOf(worker);
   if (handoff === undefined) return { kind: "needed" };
-  const busy = terminal.status?.state === "working" || statusOf(terminal)?.state === "blocked";
+  const state = statusOf(terminal)?.state;
   const atWork: Settlement = { kind: "pending", awaiting: "has saved its handoff, but is still at work" };
-  if (worker.agent === "command") return busy ? atWork : { kind: "settled", handoff };
+  if (worker.agent === "command")
+    return state === "working" || state === "blocked" ? atWork : { kind: "settled", handoff };
 
   const { transcript } = worker;
   const entries =
     assertIdentity(scope, worker, record) && transcript ? entriesSince(transcript, handoff.transcriptOffset) : [];
   const { resultSaved, runEnded = worker.activity === "idle" } = hostOf(worker.agent).progressOf(entries, handoff.id);
+  // Claude Code stays `working` for a shell in its background, which is an ordinary subprocess and reported as a part.
+  const busy = state === "blocked" || (state === "working" && terminal.records === undefined);
   if (resultSaved) return runEnded && !busy ? { kind: "settled", handoff } : atWork;
   const quietSince = Math.max(handoff.savedMs, worker.activityMs ?? 0);
   const neverComing = runEnded && !busy && scope.runtime.now() - quietSince > TRANSCRIPT_LAG_MS;

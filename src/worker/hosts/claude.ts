@@ -85,7 +85,8 @@ function runOf(entries: readonly Entry[]): RunState | undefined {
 /** Neither Esc nor a model's failure writes the usual end of a turn. */
 function stateAfter(entry: Entry): RunState | undefined {
   if (entry.isSidechain) return undefined;
-  if (entry.subtype === "turn_duration") return "ended";
+  if (entry.subtype === "turn_duration")
+    return entry.pendingBackgroundAgentCount || entry.pendingWorkflowCount ? "running" : "ended";
   if (entry.type === "assistant") return entry.isApiErrorMessage ? "ended" : "running";
   if (entry.type !== "user" || entry.isCompactSummary) return undefined;
   const text = textOf(contentOf(entry));

@@ -2,7 +2,16 @@ import { join } from "node:path";
 import { field, listOf } from "../../base/loose.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import type { Entry, Host, RunState } from "./host.ts";
-import { codexHome, codexHooks, codexServer, hasHooks, SERVER_NAME, tomlValue, WORKER_TOOLS } from "./wiring.ts";
+import {
+  CODEX_TOOL_LIMITS,
+  codexHome,
+  codexHooks,
+  codexServer,
+  hasHooks,
+  SERVER_NAME,
+  tomlValue,
+  WORKER_TOOLS,
+} from "./wiring.ts";
 
 /** The prompt that wakes Codex. Its hook then adds the mail, or turns the prompt away if there is none. */
 export const DOORBELL = "You have Intercom mail. If it doesn't follow, call intercom_inbox.";
@@ -58,7 +67,9 @@ export const codex: Host = {
 
 /** Codex would run the hooks of `intercom setup` and ours both, and ask for a review of each. */
 function overridesFor(runtime: Runtime): [key: string, value: unknown][] {
-  const tools = Object.fromEntries(WORKER_TOOLS.map((tool) => [tool, { approval_mode: "approve" }]));
+  const tools = Object.fromEntries(
+    WORKER_TOOLS.map((tool) => [tool, { approval_mode: "approve", ...CODEX_TOOL_LIMITS[tool] }]),
+  );
   const hooks = codexHooks(runtime);
   const missing = hasHooks(join(codexHome(runtime), "hooks.json"), hooks) ? [] : Object.entries(hooks);
   return [

@@ -37,6 +37,14 @@ const HOOK_SECONDS = 30;
 /** Longer than any wait that a tool accepts. */
 const TOOL_SECONDS = 3660;
 
+/** These tools cut their own results into pages. Codex's default limit could cut the middle out of a page. */
+export const CODEX_TOOL_LIMITS: Readonly<Record<string, Readonly<Record<string, number>>>> = Object.fromEntries(
+  ["intercom_ask", "intercom_inbox", "intercom_wait", "intercom_worker_status"].map((tool) => [
+    tool,
+    { output_token_limit: 20_000 },
+  ]),
+);
+
 /** Codex gives an MCP server only the variables that are named. */
 const CODEX_VARIABLES = [
   "CLAUDE_CONFIG_DIR",
