@@ -10,7 +10,7 @@ function installedVersion(name: string) {
   return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")).version : undefined;
 }
 
-/** The two agents take about 750 MB, so they are installed only when these tests run. */
+/** The two agents take about 700 MB, so they are installed only when these tests run. */
 export default function install() {
   if (Object.entries(manifest.dependencies).every(([name, version]) => installedVersion(name) === version)) return;
   execFileSync("npm", ["ci", "--prefix", here, "--no-audit", "--no-fund"], { cwd: here, stdio: "inherit" });

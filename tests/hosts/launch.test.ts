@@ -1,9 +1,12 @@
+import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { shellWord } from "../../src/base/text.ts";
 import { call } from "../support/model.ts";
 import { dutiful, HOSTS, inOrder, PROGRAMS, shell, startRig } from "./rig.ts";
+
+const CAN_SANDBOX = spawnSync("bwrap", ["--unshare-all", "--ro-bind", "/", "/", "true"]).status === 0;
 
 const SANDBOXED = {
   claudeSettings: {
@@ -29,7 +32,7 @@ describe.each(HOSTS)("a %s worker", (host) => {
     expect((await lead.ok("worker", "close", "api", "--no-handoff")).workers[0].handoff.mechanical).toBe(true);
   });
 
-  test("reports and hands off with its own sandbox on, and needs no grant", async () => {
+  test.runIf(CAN_SANDBOX)("reports and hands off with its own sandbox on, and needs no grant", async () => {
     const rig = await startRig(SANDBOXED);
     const { sandbox, lead, startWorker, hears, behaviour } = rig;
     const outside = join(sandbox.stateDir, "outside");
