@@ -1,3 +1,4 @@
+import { hasCode } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import { shorten } from "../base/text.ts";
@@ -22,7 +23,11 @@ export async function saveHandoff(context: Context, worker: Worker, summary: str
 
 /** Saves the last screen in place of the worker's own words. */
 export async function saveLastScreen(context: Context, record: OwnedRecord): Promise<Handoff> {
-  const screen = await readScreen(context, record);
+  const screen = await readScreen(context, record).catch((error: unknown) => {
+    // Core's refusal would be the same next time, and would leave a hung worker with no way to be closed.
+    if (hasCode(error, "core_refused")) return `(Its screen could not be read. ${error.message})`;
+    throw error;
+  });
   const summary = screen === undefined ? "(Its screen was no longer available.)" : screen || "(Its screen was empty.)";
   return save(context, workerOf(context, record), shorten(summary, SCREEN_CHARACTERS), true);
 }
