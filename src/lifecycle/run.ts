@@ -41,6 +41,13 @@ export async function findOrRun(
       hint: "Wait a moment.",
     });
   }
+  if (found?.state === "live" && found.keep) {
+    // Core gives a kept terminal a new shell when its program is lost, and no process of ours is on record yet.
+    const message = `Someone has turned keep on for ${found.address}, so it may no longer run the program of ${record.title}.`;
+    throw new IntercomError("identity_changed", message, {
+      hint: `End it with \`hc kill ${found.address}\`, or leave it with \`intercom recover ${record.id} --abandon\`.`,
+    });
+  }
   if (found) return adopt(context, record, found);
   await beforeRun();
   const terminal = await run(context, record, parent).catch((error: unknown) => {
