@@ -55,19 +55,13 @@ export function closeOwned(
   });
 }
 
-/**
- * A definite refusal takes a pending close back. If an earlier command may have sent a kill, the close stays pending
- * but loses its fence, so that it can be given again with the flags that the refusal asks for. A failed query leaves
- * the fence.
- */
+/** A definite refusal takes a pending close back, unless a kill may have been sent. A failed query leaves the fence. */
 export async function reopeningOnRefusal<T>(context: Context, record: OwnedRecord, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
     const refused = error instanceof IntercomError && [4, 7].includes(error.exitCode) && error.code !== "core_refused";
     if (refused) reopen(context, record);
-    if (refused && record.killSent && error.code !== "cancelled")
-      context.ledger.records.update(record, { inFlight: null });
     throw error;
   }
 }

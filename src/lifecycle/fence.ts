@@ -88,7 +88,8 @@ export function closeCommand({ workerId, title }: OwnedRecord): string {
 }
 
 function withWayOut(error: IntercomError, record: OwnedRecord): IntercomError {
-  const hint = error.code === "outcome_unknown" ? wayOut(record) : `${error.hint} ${wayOut(record)}`;
+  const inPlace = record.stage === "close_pending" ? " Give it in place of the close, with the same flags." : "";
+  const hint = error.code === "outcome_unknown" ? wayOut(record) : `${error.hint} ${wayOut(record)}${inPlace}`;
   return error.with({ hint, details: { ...error.details, fence: record.id } });
 }
 

@@ -35,3 +35,7 @@ export const count = z.optional(z.int().check(z.minimum(1)));
 export function flagsSet(flags: Readonly<Record<string, boolean | undefined>>): string[] {
   return Object.keys(flags).filter((name) => flags[name]);
 }
+
+export function closeOverrides(flags: { readonly noHandoff?: boolean; readonly ignore?: readonly string[] }): string[] {
+  return [...flagsSet({ "--no-handoff": flags.noHandoff }), ...(flags.ignore ?? []).map((what) => `--ignore ${what}`)];
+}

@@ -11,7 +11,7 @@ import { readStatus } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
 import { takeOver } from "../team/seat.ts";
 import { renameWorkerTab } from "../worker/rename.ts";
-import { count, defineOperation, flag, flagsSet, list } from "./operation.ts";
+import { closeOverrides, count, defineOperation, flag, flagsSet, list } from "./operation.ts";
 import { renderLog } from "./render/log.ts";
 import { renderExamination, renderRecovered } from "./render/recover.ts";
 import { renderStatus } from "./render/status.ts";
@@ -90,7 +90,7 @@ export const monitorClose = defineOperation({
   access: "lead",
   effect: "acts",
   input: z.strictObject({ ignore: list }),
-  deed: ({ ignore = [] }) => ({ overrides: ignore.map((what) => `--ignore ${what}`) }),
+  deed: (flags) => ({ overrides: closeOverrides(flags) }),
   run: (context, { ignore = [] }) => closeMonitor(context, ignore),
   render: ({ terminal, note }) =>
     terminal ? `Closed the monitor (${terminal}).${note ? ` ${note}` : ""}` : "No monitor is open.",
@@ -109,9 +109,15 @@ export const recover = defineOperation({
   name: "recover",
   access: "lead",
   effect: "acts",
-  input: z.strictObject({ id: z.string(), abandon: flag }),
-  deed: ({ id, abandon }) => ({ subject: id, overrides: flagsSet({ "--abandon": abandon }) }),
-  run: (context, { id, abandon = false }) => (isOldFence(id) ? recoverOldRecord : recoverRecord)(context, id, abandon),
+  input: z.strictObject({ id: z.string(), abandon: flag, noHandoff: flag, ignore: list }),
+  deed: ({ id, abandon, ...flags }) => ({
+    subject: id,
+    overrides: [...flagsSet({ "--abandon": abandon }), ...closeOverrides(flags)],
+  }),
+  run: (context, { id, abandon = false, noHandoff = false, ignore = [] }) =>
+    isOldFence(id)
+      ? recoverOldRecord(context, id, abandon)
+      : recoverRecord(context, id, { abandon, noHandoff, ignore }),
   render: renderRecovered,
 });
 

@@ -15,7 +15,7 @@ import { forgetWorker } from "../worker/forget.ts";
 import { assertOldSessionsEnded, lostWorkers, resumeWorker } from "../worker/resume.ts";
 import { interruptWorker, readWorker } from "../worker/screen.ts";
 import { startWorker } from "../worker/start.ts";
-import { defineOperation, flag, flagsSet, list, optionalText, seconds } from "./operation.ts";
+import { closeOverrides, defineOperation, flag, flagsSet, list, optionalText, seconds } from "./operation.ts";
 import { renderClosed, renderDetails, renderForgotten, renderResumed, renderStarted } from "./render/worker.ts";
 
 const named = z.strictObject({ name: z.string() });
@@ -52,7 +52,7 @@ export const workerClose = defineOperation({
   run: async (context, { timeout = DEFAULT_TIMEOUT_S, noHandoff = false, ignore = [], ...which }) => {
     assertSupported(context);
     const names = await chosen(which, async () => context.ledger.workers.open(context.team.id));
-    const overrides = [...flagsSet({ "--no-handoff": noHandoff }), ...ignore.map((what) => `--ignore ${what}`)];
+    const overrides = closeOverrides({ noHandoff, ignore });
     const workers = await onEach(context, { action: "worker close", names, overrides }, (fork, worker) =>
       closeWorker(fork, worker, { timeoutMs: timeout * 1000, noHandoff, ignore }),
     );

@@ -4,7 +4,7 @@ import { readInventory } from "../core-client/inventory.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { isReferenced } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
-import type { OwnedRecord, Stage } from "../ledger/records.ts";
+import type { CloseOptions, OwnedRecord, Stage } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import { archive } from "../lifecycle/archive.ts";
 import { closeOwned } from "../lifecycle/close.ts";
@@ -29,6 +29,11 @@ export interface Examination {
   readonly unfinished: readonly Examined[];
   /** This root's open records on other cores, such as one that was wiped. */
   readonly otherCores: readonly Examined[];
+}
+
+/** A fenced close takes its flags here, on top of those that it was first given. */
+export interface Recovery extends CloseOptions {
+  readonly abandon: boolean;
 }
 
 export interface Recovered {
@@ -65,11 +70,11 @@ export async function examine(context: Context): Promise<Examination> {
 }
 
 /** Validates afresh and continues the operation. With `abandon`, it only archives the record. */
-export function recoverRecord(context: Context, id: string, abandon: boolean): Promise<Recovered> {
-  const found = requireRecord(context, id, abandon);
+export function recoverRecord(context: Context, id: string, recovery: Recovery): Promise<Recovered> {
+  const found = requireRecord(context, id, recovery.abandon);
   return withSlot(context, { slot: found.slot, subject: describe(found), teamId: found.teamId }, async () => {
     const record = context.ledger.records.reread(found);
-    const { outcome, note = null } = await act(context, record, abandon);
+    const { outcome, note = null } = await act(context, record, recovery);
     const after = context.ledger.records.reread(record);
     return {
       id,
@@ -85,7 +90,7 @@ export function recoverRecord(context: Context, id: string, abandon: boolean): P
 async function act(
   context: Context,
   record: OwnedRecord,
-  abandon: boolean,
+  { abandon, noHandoff, ignore }: Recovery,
 ): Promise<{ outcome: Recovered["outcome"]; note?: string | null }> {
   if (abandon && record.stage !== "closed") {
     archive(context, record, "abandoned");
@@ -100,7 +105,8 @@ async function act(
       note: runs ? null : `Its program has already ended: \`${closeCommand(opened)}\` closes it.`,
     };
   }
-  const options = record.closeOptions ?? { noHandoff: false, ignore: [] };
+  const asked = record.closeOptions;
+  const options = { noHandoff: noHandoff || asked?.noHandoff === true, ignore: [...(asked?.ignore ?? []), ...ignore] };
   const closed = await (record.workerId === null
     ? closeOwned(context, record, options)
     : closeRun(context, record, { ...options, timeoutMs: DEFAULT_TIMEOUT_S * 1000 }));

@@ -19,7 +19,7 @@ test.each([
   expect(sandbox.clientCalls("terminal.run")).toHaveLength(1);
 });
 
-test("when recover is refused after a lost kill, the close that its hint asks for is not fenced", async () => {
+test("when recover is refused after a lost kill, the fence holds, and recover takes the flag that is asked for", async () => {
   const { sandbox, lead } = await testTeam({ app: false });
   const close = (ignore) => lead.library.closeWorkers({ names: ["api"], noHandoff: true, ignore });
   await lead.library.startWorker({ name: "api", argv: DEAF });
@@ -31,7 +31,8 @@ test("when recover is refused after a lost kill, the close that its hint asks fo
   const refusal = { code: "inventory_incomplete", hint: expect.stringContaining("--ignore box") };
   await expect(lead.library.recover({ id: details.fence })).rejects.toMatchObject(refusal);
   expect((await lead.library.status()).workers).toMatchObject([{ stage: "close_pending" }]);
-  await expect(close(["box"])).resolves.toMatchObject({ workers: [{ stopped: true, waived: ["box"] }] });
+  await expect(close(["box"])).rejects.toMatchObject({ code: "fenced" });
+  expect(await lead.ok("recover", details.fence, "--ignore", "box")).toMatchObject({ outcome: "closed" });
 });
 
 async function fencedStart(sandbox, lead, fault) {
@@ -94,4 +95,25 @@ test("a start that fails only in its last look says that the worker was started"
     message: expect.stringContaining("api (t2) was started"),
   });
   expect((await lead.library.status()).workers).toMatchObject([{ stage: "submitted" }]);
+});
+
+test("recover doesn't take a kept terminal for its own, as its program may have been replaced", async () => {
+  const { sandbox, lead } = await testTeam({ app: false });
+  const fence = await fencedStart(sandbox, lead, { reply: "hang_up" });
+  await sandbox.call("terminal.keep", { terminal: "t2", keep: true });
+  await expect(lead.library.recover(fence)).rejects.toMatchObject({
+    code: "identity_changed",
+    hint: expect.stringContaining("hc kill t2"),
+  });
+  await sandbox.call("terminal.kill", { terminal: "t2" });
+  await expect(lead.library.recover(fence)).resolves.toMatchObject({ stage: "submitted" });
+});
+
+test("a hung worker can be closed although core refuses to show its screen", async () => {
+  const { sandbox, lead } = await testTeam();
+  await lead.library.startWorker({ name: "api", argv: DEAF });
+  sandbox.faults.next("terminal.read", { refuse: "unavailable" });
+  expect((await lead.library.closeWorkers({ names: ["api"], noHandoff: true })).workers).toMatchObject([
+    { stopped: true, handoff: { mechanical: true, summary: expect.stringContaining("could not be read") } },
+  ]);
 });

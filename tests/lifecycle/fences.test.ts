@@ -125,14 +125,14 @@ test("a query that fails after close_pending leaves a fence, with no kill sent",
   expect(await lead.ok("recover", error.details.fence)).toMatchObject({ outcome: "closed" });
 });
 
-test("once a kill may have been sent, a refusal leaves the close pending", async () => {
+test("once a kill may have been sent, a refusal keeps the fence", async () => {
   const { sandbox, lead } = await testTeam();
   const { terminal } = await lead.ok(...MONITOR.open);
   sandbox.faults.next("terminal.kill", { drop: true });
   const { fence } = (await lead.cli(...MONITOR.close)).error.details;
   const grandchild = await liveGrandchild(sandbox, terminal);
   expect((await lead.cli("recover", fence)).error).toMatchObject({ code: "live_descendant" });
-  expect(await lead.ok("recover")).toMatchObject({ fences: [], unfinished: [{ id: fence, stage: "close_pending" }] });
+  expect(await lead.ok("recover")).toMatchObject({ fences: [{ id: fence, stage: "close_pending" }] });
   await sandbox.call("terminal.kill", { terminal: grandchild });
   await lead.ok("recover", fence);
   expect(sandbox.terminal(terminal).state).toBe("finished");

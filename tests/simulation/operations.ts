@@ -86,7 +86,9 @@ export const OPERATIONS = {
     const id = step.id ?? choose([...fences, ...unfinished], step.pick)?.id;
     if (id === undefined) return undefined;
     world.judge.fenced.delete(nameOf(world, id));
-    return perform(world, step, nameOf(world, id), (library, options) => library.recover({ id }, options));
+    return perform(world, step, nameOf(world, id), (library, options) =>
+      library.recover({ id, ignore: step.ignore }, options),
+    );
   },
 
   async send(world, step) {

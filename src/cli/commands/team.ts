@@ -6,7 +6,7 @@ import { defineOperation } from "../../operations/operation.ts";
 import { renderLog } from "../../operations/render/log.ts";
 import { DEFAULT_LOG_ENTRIES, fences, layout, log, recover, status, takeover } from "../../operations/team.ts";
 import { followLog } from "../../status/log.ts";
-import { parseNumber } from "../arguments.ts";
+import { collect, parseNumber } from "../arguments.ts";
 import type { Cli } from "../cli.ts";
 
 export function addTeamCommands(program: Command, cli: Cli): void {
@@ -39,10 +39,12 @@ export function addTeamCommands(program: Command, cli: Cli): void {
     .command("recover [id]")
     .description("list fenced operations with their evidence, or continue one")
     .option("--abandon", "archive the record instead, and touch nothing else")
-    .action((id: string | undefined, { abandon }: { abandon?: boolean }) => {
-      if (id !== undefined) return cli.run(recover, { id, abandon });
-      if (!abandon) return cli.run(fences, {});
-      throw new IntercomError("usage", "--abandon needs the id of a record.", {
+    .option("--no-handoff", "for a fenced close, as for `worker close`")
+    .option("--ignore <what>", "for a fenced close, as for `worker close`", collect)
+    .action((id: string | undefined, { handoff, ...options }: { handoff: boolean }) => {
+      if (id !== undefined) return cli.run(recover, { ...options, id, noHandoff: !handoff });
+      if (handoff && Object.keys(options).length === 0) return cli.run(fences, {});
+      throw new IntercomError("usage", "That option needs the id of a record.", {
         hint: "`intercom recover` lists the ids.",
       });
     });
