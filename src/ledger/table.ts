@@ -13,6 +13,7 @@ export class Table<Row extends { readonly id: string | number }> {
   protected readonly database: Database;
   readonly #name: string;
   readonly #encodings: ReadonlyMap<string, Encoding | undefined>;
+  #lastInsert: { readonly columns: string; readonly sql: string } | undefined;
 
   constructor(database: Database, name: string, encodings: Encodings<Row>) {
     this.database = database;
@@ -41,9 +42,12 @@ export class Table<Row extends { readonly id: string | number }> {
 
   /** Returns the new rowid, which is the `id` in a table that numbers its rows. */
   insert(row: Row | Omit<Row, "id">): number {
-    const columns = Object.keys(row);
-    const sql = `INSERT INTO ${this.#name} (${columns.join()}) VALUES (${columns.map(() => "?").join()})`;
-    return this.database.run(sql, ...this.#encode(row));
+    const columns = Object.keys(row).join();
+    if (this.#lastInsert?.columns !== columns) {
+      const sql = `INSERT INTO ${this.#name} (${columns}) VALUES (${columns.replace(/\w+/g, "?")})`;
+      this.#lastInsert = { columns, sql };
+    }
+    return this.database.run(this.#lastInsert.sql, ...this.#encode(row));
   }
 
   /** Writes only the given columns, and returns `row` with them applied. */
