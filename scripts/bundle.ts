@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type BuildOptions, build } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 import { digest } from "../src/base/ids.ts";
 
@@ -59,10 +59,9 @@ const library = await build({
 
 // The command line is one function, which src/cli/bin.ts compiles through V8's code cache. Its modules are still
 // evaluated only when imported.
-const command = await build({
+const commandLine = {
   ...common,
   entryPoints: ["src/cli/main.ts"],
-  outfile: join(dist, "command.js"),
   format: "cjs",
   supported: { "dynamic-import": false },
   // The same clock, without loading all of node:perf_hooks for it.
@@ -72,7 +71,21 @@ const command = await build({
   minify: true,
   lineLimit: 160,
   legalComments: "none",
-});
+} satisfies BuildOptions;
+const command = await build({ ...commandLine, outfile: join(dist, "command.js") });
+
+// Even unevaluated code takes time to load. The commands that bin.ts calls brief get a bundle without what other
+// commands and operations import on demand: the sandbox, the monitor's screen, set-up and the like.
+const withoutOnDemand: Plugin = {
+  name: "without-on-demand",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /\.ts$/ }, ({ kind, importer }) =>
+      kind === "dynamic-import" && /[/\\](commands|operations)[/\\][^/\\]+$/.test(importer)
+        ? { external: true }
+        : undefined,
+    ),
+};
+await build({ ...commandLine, outfile: join(dist, "brief-command.js"), plugins: [withoutOnDemand] });
 
 // It imports only built-in modules. A real `import` would evaluate all their lazy exports, such as Node's streams.
 await build({

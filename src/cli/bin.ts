@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// The `intercom` command. Compiling Intercom takes longer than running most commands, so this loads the one bundle
+// The `intercom` command. Compiling Intercom takes longer than running most commands, so this loads a bundle
 // of main.ts through V8's code cache.
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
@@ -11,13 +11,18 @@ import type { main } from "./main.ts";
 /** The bundle's digest, put here by scripts/bundle.ts. */
 declare const BUILD: string;
 
+/** The commands that agents and scripts give again and again. They have a smaller bundle: see scripts/bundle.ts. */
+const BRIEF = ["ask", "handoff", "hook", "inbox", "reply", "report", "send", "status", "tab", "wait"];
+const CACHED = [...BRIEF, "monitor", "worker"];
 /** Most commands import these and never use them. */
 const SLOW_TO_LOAD = ["node:child_process", "node:crypto"];
 
 const runtime = currentRuntime();
 const args = process.argv.slice(2);
-const filename = fileURLToPath(new URL("command.js", import.meta.url));
-const cache = codeCacheFor(runtime, args, { build: BUILD, engine: `${process.version}-${process.arch}` });
+const command = args.find((word, at) => word[0] !== "-" && !/^--(root|socket|session)$/.test(args[at - 1] ?? "")) ?? "";
+const filename = fileURLToPath(new URL(BRIEF.includes(command) ? "brief-command.js" : "command.js", import.meta.url));
+const cacheName = `${command}-${process.version}-${process.arch}`;
+const cache = CACHED.includes(command) ? codeCacheFor(runtime, cacheName, BUILD) : undefined;
 const cachedData = cache?.read();
 const script = new Script(readFileSync(filename, "utf8"), { filename, cachedData });
 const program: { main: typeof main } = script.runInThisContext()(requireLazily, import.meta.url);

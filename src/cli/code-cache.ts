@@ -9,20 +9,13 @@ export interface CodeCache {
   write(compile: () => Buffer): void;
 }
 
-/** Those that agents and scripts give again and again. */
-const FREQUENT = new Set("ask handoff hook inbox monitor reply report send status tab wait worker".split(" "));
 const SEAL_BYTES = 64;
 
 /** It is kept beside the ledger, and only once there is one, so that a sandbox leaves nothing behind. */
-export function codeCacheFor(
-  runtime: Runtime,
-  args: readonly string[],
-  { build, engine }: { readonly build: string; readonly engine: string },
-): CodeCache | undefined {
-  const command = args.find((word, at) => word[0] !== "-" && !/^--(root|socket|session)$/.test(args[at - 1] ?? ""));
-  if (!command || !FREQUENT.has(command) || runtime.env.NODE_DISABLE_COMPILE_CACHE) return undefined;
+export function codeCacheFor(runtime: Runtime, name: string, build: string): CodeCache | undefined {
+  if (runtime.env.NODE_DISABLE_COMPILE_CACHE) return undefined;
   const stateDir = stateDirOf(runtime);
-  const path = join(stateDir, "code", `${command}-${engine}`);
+  const path = join(stateDir, "code", name);
   return {
     read: () => read(runtime, path, build),
     write: (compile) => existsSync(ledgerPath(stateDir)) && write(runtime, path, build, compile),
