@@ -2,9 +2,11 @@ import { dirname, join, resolve } from "node:path";
 import { configHome, type Runtime } from "../base/runtime.ts";
 import type { Agent } from "./agents.ts";
 import { checkFile } from "./check.ts";
-import { type ConfigFile, configSchema, type RoleFile } from "./config-schema.ts";
+import { type ConfigFile, configSchema } from "./config-schema.ts";
 import { parseJson } from "./json.ts";
 import { readSource } from "./source.ts";
+
+const DEFAULT_AGENT = "pi";
 
 export interface AgentConfig {
   /** A name to find on `PATH`, or an absolute path. */
@@ -41,9 +43,9 @@ export function loadConfig(runtime: Runtime, root: string): Config {
     return { program: program && anchorProgram(runtime, program), args, model };
   };
   return {
-    agent: project.agent ?? user.agent ?? "pi",
+    agent: project.agent ?? user.agent ?? DEFAULT_AGENT,
     agents: { pi: agent("pi"), claude: agent("claude"), codex: agent("codex") },
-    roles: mergeRoles(user.roles ?? {}, project.roles ?? {}),
+    roles: mergeRoles(user, project),
     monitor: { placement: "panel", autoOpen: false, ...user.monitor, ...project.monitor },
     maxWorkers: project.maxWorkers === undefined ? (user.maxWorkers ?? null) : project.maxWorkers,
     layout: { appGraceMs: 1000, ...user.layout, ...project.layout },
@@ -67,13 +69,15 @@ function anchorProgram(runtime: Runtime, program: string): string {
   return /[/\\]/.test(program) ? resolve(dirname(userConfigPath(runtime)), program) : program;
 }
 
-function mergeRoles(user: Record<string, RoleFile>, project: Record<string, RoleFile>): Record<string, Role> {
+function mergeRoles(user: ConfigFile, project: ConfigFile): Record<string, Role> {
   const roles: Record<string, Role> = Object.create(null);
-  for (const [name, role] of [...Object.entries(user), ...Object.entries(project)]) {
-    const under = roles[name];
+  const [own, theirs] = [new Map(Object.entries(user.roles ?? {})), new Map(Object.entries(project.roles ?? {}))];
+  for (const name of new Set([...own.keys(), ...theirs.keys()])) {
+    const [under = {}, over = {}] = [own.get(name), theirs.get(name)];
     // A model and arguments make sense only to the agent that they were written for.
-    const sameAgent = role.agent === undefined || role.agent === under?.agent;
-    const merged = { ...(sameAgent ? under : { instructions: under?.instructions }), ...role };
+    const writtenFor = under.agent ?? user.agent ?? DEFAULT_AGENT;
+    const sameAgent = (over.agent ?? under.agent ?? project.agent ?? writtenFor) === writtenFor;
+    const merged = { ...(sameAgent ? under : { instructions: under.instructions }), ...over };
     roles[name] = { ...merged, args: merged.args ?? [] };
   }
   return roles;

@@ -76,6 +76,13 @@ test("a project that moves a role to another agent doesn't take the user's argum
   });
 });
 
+test("a role without an agent of its own has its model and arguments for the user's default agent", () => {
+  const role = { model: "m", instructions: "Review.", args: ["--verbose"] };
+  const user = { agent: "claude", roles: { plain: role, named: role } };
+  const { roles } = load({ user, project: { agent: "codex", roles: { named: { agent: "claude" } } } });
+  expect(roles).toEqual({ plain: { instructions: "Review.", args: [] }, named: { ...role, agent: "claude" } });
+});
+
 test("a role's name is only a name", () => {
   expect(load().roles.constructor).toBeUndefined();
   expect(load({ project: { roles: { constructor: { model: "m" } } } }).roles.constructor).toEqual({
