@@ -1,3 +1,4 @@
+import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { IntercomError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
@@ -60,7 +61,8 @@ function locate({ runtime, team }: Context, agent: OldAgent): Pick<Worker, "cwd"
   assertByteLimit("description", agent.description ?? "", LIMITS.messageBytes);
   assertByteLimit("handoff", agent.handoff?.summary ?? "", LIMITS.handoffBytes);
   const folder = (agent.projectDirectory ?? ".").replaceAll("\\", "/");
-  const cwd = resolve(team.root, folder);
+  const spelt = resolve(team.root, folder);
+  const cwd = existsSync(spelt) ? realpathSync.native(spelt) : spelt;
   if (folder.includes("\0") || !isInside(team.root, cwd)) {
     const message = `Its folder, ${tidy(folder)}, is outside the project.`;
     throw new IntercomError("invalid_input", message, { hint: "Start a new worker there with --cwd." });

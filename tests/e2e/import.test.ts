@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { listFiles, SAVED_FORMS, writeFiles } from "../support/files.ts";
@@ -80,7 +80,7 @@ test("at a terminal, a resume asks whether the old session has ended", async () 
 });
 
 test("an entry that can't come over as it is gets another name or is skipped, and the rest come", async () => {
-  const { lead } = await project(
+  const { lead, root, env } = await project(
     roster(
       agent("API", "s-1", { closeJob: { state: "uncertain" } }),
       agent("User", "s-2"),
@@ -88,8 +88,10 @@ test("an entry that can't come over as it is gets another name or is skipped, an
       agent("a\u001b[2J", "s-4"),
       agent("escape", "../../x"),
       agent("away", "s-5", { projectDirectory: "../other" }),
+      agent("linked", "s-6", { projectDirectory: "link" }),
     ),
   );
+  symlinkSync(env.HOME, join(root, "link"));
   await lead.library.startWorker({ name: "api", argv: DEAF });
   const { workers } = await lead.library.importWorkers();
   expect(workers.map(({ name, outcome }) => [name, outcome])).toEqual([
@@ -99,6 +101,7 @@ test("an entry that can't come over as it is gets another name or is skipped, an
     ["a\\x1b[2J", "imported"],
     ["escape", "skipped"],
     ["away", "skipped"],
+    ["linked", "skipped"],
   ]);
   expect(workers[0].notes.join(" ")).toMatch(/was named "API".*session was not found.*ended as uncertain/);
 });
