@@ -95,6 +95,18 @@ describe("a new worktree", () => {
     expect(git(top, "status", "--porcelain")).toBe("");
   });
 
+  test("follows a link beside the repository, but never one that the repository could have brought", async () => {
+    const [top, mine, outside] = [makeRepository(), tempFolder(), tempFolder()];
+    symlinkSync(mine, `${top}.worktrees`);
+    expect((await create(top)).path).toBe(join(mine, "api"));
+    symlinkSync(outside, join(top, "src.worktrees"));
+    commit(top);
+    await expect(create(join(top, "src"), { name: "b" })).rejects.toThrow(/src\.worktrees is a link/);
+    const worktree = { path: join(top, "src.worktrees/b"), branch: "intercom/b", base: "HEAD" };
+    await expect(ensureWorktree(currentRuntime(), join(top, "src"), worktree, [])).rejects.toThrow(/is a link/);
+    expect(readdirSync(outside)).toEqual([]);
+  });
+
   test("ignores the variables that a git hook exports", async () => {
     const [root, other] = [makeRepository(), makeRepository()];
     await create(root, {
@@ -222,6 +234,16 @@ describe("removal", () => {
       (path) => [commit(path), git(path, "switch", "--detach", "main")],
       /intercom\/api/,
     ],
+    [
+      "another worktree in an ignored folder",
+      (path) => git(writeFiles(path, { "inner/.gitignore": "*" }), "worktree", "add", "inner/deep/b"),
+      /holds another checkout, inner\/deep\/b/,
+    ],
+    [
+      "a repository in an ignored folder",
+      (path) => makeRepository(join(writeFiles(path, { "inner/.gitignore": "*" }), "inner/lib")),
+      /holds another checkout, inner\/lib/,
+    ],
     ["a lock", (path) => git(path, "worktree", "lock", path), /locked/],
     ["a broken link to its repository", (path) => writeFiles(path, { ".git": "gitdir: none" }), /git rev-parse failed/],
   ])("keeps a worktree with %s", async (_, change, reason) => {
@@ -229,6 +251,17 @@ describe("removal", () => {
     change(made.path);
     expect(await remove(made)).toEqual({ removed: false, reason: expect.stringMatching(reason) });
     expect(existsSync(join(made.path, "src/a.txt"))).toBe(true);
+  });
+
+  test("keeps a worktree with files in the folder of a submodule that was never checked out", async () => {
+    const root = makeRepository();
+    makeRepository(join(root, "lib"));
+    commit(root);
+    const made = await create(root);
+    writeFiles(made.path, { "lib/new.txt": "work" });
+    expect(await remove(made)).toEqual({ removed: false, reason: expect.stringMatching(/submodule lib/) });
+    rmSync(join(made.path, "lib/new.txt"));
+    expect((await remove(made)).removed).toBe(true);
   });
 
   test("keeps a clean worktree while a terminal works in it, or any git command fails", async () => {

@@ -32,6 +32,7 @@ export interface WorktreePlan {
 export async function planWorktree(runtime: Runtime, request: WorktreeRequest): Promise<WorktreePlan> {
   const { root, cwd } = request;
   const project = await projectCheckout(runtime, root);
+  await assertNoCommittedLink(runtime, root);
   const sibling = async (folder: string): Promise<Checkout | undefined> => {
     const found = folder === root ? project : await checkoutOf(runtime, folder).catch(() => undefined);
     return found?.repository === project.repository ? found : undefined;
@@ -64,6 +65,7 @@ export async function ensureWorktree(
 ): Promise<string[]> {
   if (existsSync(join(path, ".git"))) return [];
   const { top } = await projectCheckout(runtime, root);
+  await assertNoCommittedLink(runtime, root);
   mkdirSync(dirname(path), { recursive: true });
   // A root below the repository's top has its worktrees inside the checkout, where they must not be committed.
   const ignore = join(dirname(path), ".gitignore");
@@ -78,6 +80,18 @@ export async function ensureWorktree(
 function worktreesFolder(root: string): string {
   const folder = `${root}.worktrees`;
   return existsSync(folder) ? realpathSync.native(folder) : folder;
+}
+
+/** A link that came with a clone could put the repository's files anywhere, such as among an agent's extensions. */
+async function assertNoCommittedLink(runtime: Runtime, root: string): Promise<void> {
+  const folder = `${root}.worktrees`;
+  if (!lstatSync(folder, { throwIfNoEntry: false })?.isSymbolicLink()) return;
+  const listing = git(runtime, dirname(folder), ["ls-files", "--", `:(literal,icase)${basename(folder)}`]);
+  // Git fails where no repository lies around the link, which is then the user's own.
+  if ((await listing.catch(() => "")) === "") return;
+  throw new IntercomError("not_allowed", `${folder} is a link that the repository brings, so no worktree goes there.`, {
+    hint: "Remove the link with `git rm`, or start the worker without a worktree.",
+  });
 }
 
 export async function projectCheckout(runtime: Runtime, root: string): Promise<Checkout> {

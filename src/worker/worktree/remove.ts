@@ -1,10 +1,13 @@
-import { lstatSync, rmdirSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
+import { printableLine } from "../../base/text.ts";
 import type { Worktree } from "../../ledger/workers.ts";
 import { commitOf, entries, git, isInside, refNames, uncommittedFiles } from "./git.ts";
 import { assertCheckedOut, describeFiles } from "./state.ts";
+
+const SUBMODULE_MODE = "160000 ";
 
 export type Removal =
   { readonly removed: true; readonly branchDeleted: boolean } | { readonly removed: false; readonly reason: string };
@@ -46,8 +49,8 @@ async function reasonToKeep(
   await assertCheckedOut(runtime, path);
   const files = await uncommittedFiles(runtime, path);
   if (files.length > 0) return `It has ${describeFiles(files)}.`;
-  const [unwatched] = await unwatchedFiles(runtime, path);
-  if (unwatched !== undefined) return `Git was told not to look for changes in ${unwatched}.`;
+  const unseen = await unseenWork(runtime, path);
+  if (unseen !== undefined) return printableLine(unseen);
   const own = (await refNames(runtime, path, [`refs/heads/${branch}`])).map((ref) => ref.slice("refs/heads/".length));
   const current = (await git(runtime, path, ["branch", "--show-current"])).trim();
   for (const name of new Set([current, ...own])) {
@@ -55,6 +58,20 @@ async function reasonToKeep(
     return `${name === "" ? "Its detached HEAD" : `Branch ${name}`} has commits that are neither merged nor pushed.`;
   }
   return undefined;
+}
+
+/** Work that `git status` doesn't show, and that `git worktree remove` would delete without a word. */
+async function unseenWork(runtime: Runtime, path: string): Promise<string | undefined> {
+  const [unwatched] = await unwatchedFiles(runtime, path);
+  if (unwatched !== undefined) return `Git was told not to look for changes in ${unwatched}.`;
+  // Git lists every ignored file, but a repository or a worktree among them only as a folder.
+  const checkout = entries(await git(runtime, path, ["ls-files", "-z", "--others"])).find((file) => file.endsWith("/"));
+  if (checkout !== undefined) return `It holds another checkout, ${checkout.slice(0, -1)}, which would go with it.`;
+  const submodule = entries(await git(runtime, path, ["ls-files", "-z", "--stage"]))
+    .filter((entry) => entry.startsWith(SUBMODULE_MODE))
+    .map((entry) => entry.slice(entry.indexOf("\t") + 1))
+    .find((folder) => existsSync(join(path, folder)) && readdirSync(join(path, folder)).length > 0);
+  return submodule && `The folder of submodule ${submodule} has files in it.`;
 }
 
 /** Files marked assume-unchanged or skip-worktree, whose changes `git status` leaves out. */
