@@ -56,7 +56,8 @@ export async function piTeam(script: Script = obedient, settings = {}) {
   async function openPi(args = ["-e", EXTENSION], options = {}) {
     const { address, pid } = await sandbox.openTerminal({ tab: "pi", argv: [PI, ...args], env, ...options });
     const pi = { ...keyboard(address), pid };
-    await pi.shows("128k");
+    // Pi draws its editor earlier, but takes no prompt until its extensions have started.
+    await pi.shows("[Extensions]");
     return pi;
   }
 
