@@ -16,16 +16,18 @@ export class Listeners {
     this.#database.run("DELETE FROM listeners WHERE path = ? AND topic = coalesce(?, topic)", path, topic ?? null);
   }
 
-  /** One lookup a topic: `DISTINCT` and `IN` would each build a temporary index, on the path of every message. */
+  /** In pairs, as a message has two topics. `DISTINCT` and `IN` would each build a temporary index for it. */
   find(topics: readonly string[]): string[] {
-    return [...new Set(topics.flatMap((topic) => this.#paths("SELECT path FROM listeners WHERE topic = ?", [topic])))];
+    const sql = "SELECT path FROM listeners WHERE topic = ? UNION ALL SELECT path FROM listeners WHERE topic = ?";
+    const paths = new Set<string>();
+    for (let at = 0; at < topics.length; at += 2) {
+      const rows = this.#database.all<{ path: string }>(sql, topics[at] ?? null, topics[at + 1] ?? null);
+      for (const { path } of rows) paths.add(path);
+    }
+    return [...paths];
   }
 
   all(): string[] {
-    return this.#paths("SELECT DISTINCT path FROM listeners", []);
-  }
-
-  #paths(sql: string, values: readonly string[]): string[] {
-    return this.#database.all<{ path: string }>(sql, ...values).map((row) => row.path);
+    return this.#database.all<{ path: string }>("SELECT DISTINCT path FROM listeners").map(({ path }) => path);
   }
 }

@@ -63,6 +63,13 @@ export class Teams extends Table<Team> {
     return this.database.get<TeamKey>(sql, root, coreId) ?? teamKey(root, coreId);
   }
 
+  /** The seat alone, as every operation asks who holds it. */
+  seatOf(id: string): TerminalRef | null {
+    return JSON.parse(
+      this.database.get<{ seat: string | null }>("SELECT seat FROM teams WHERE id = ?", id)?.seat ?? "null",
+    );
+  }
+
   exists(id: string): boolean {
     return this.database.get("SELECT 1 FROM teams WHERE id = ?", id) !== undefined;
   }

@@ -77,7 +77,7 @@ export class Context implements TeamScope {
   /** Who the caller is at this moment: the seat can move during an operation. */
   get party(): Party {
     if (this.caller.workerId !== null) return this.caller.workerId;
-    return sameTerminal(this.ledger.teams.find(this.team.id)?.seat, this.caller.terminal) ? COORDINATOR : USER;
+    return sameTerminal(this.ledger.teams.seatOf(this.team.id), this.caller.terminal) ? COORDINATOR : USER;
   }
 
   /** The operation's verified connection. Each mutation that core confirms on it counts as a change. */
