@@ -54,9 +54,10 @@ export async function piTeam(script: Script = obedient, settings = {}) {
 
   /** A Pi that a person has started, with the extension unless `args` say otherwise. */
   async function openPi(args = ["-e", EXTENSION], options = {}) {
-    const { address, pid } = await sandbox.openTerminal({ tab: "pi", argv: [PI, ...args], env, ...options });
+    // Pi takes no prompt until it lists its extensions, and with an empty one there is always a list.
+    const argv = [PI, "-e", otherExtension(""), ...args];
+    const { address, pid } = await sandbox.openTerminal({ tab: "pi", argv, env, ...options });
     const pi = { ...keyboard(address), pid };
-    // Pi draws its editor earlier, but takes no prompt until its extensions have started.
     await pi.shows("[Extensions]");
     return pi;
   }
