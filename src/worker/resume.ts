@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { IntercomError } from "../base/errors.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import { mayLive } from "../ledger/conversations.ts";
@@ -20,6 +21,7 @@ import { intentFor } from "./plan.ts";
 import { assertRoom, retireOrRefuse, slotOf } from "./start.ts";
 import { stateOf } from "./state.ts";
 import { checkTranscript } from "./transcript.ts";
+import { isInside } from "./worktree/git.ts";
 
 export interface Resumed extends Started {
   /** False for a command worker, and for an agent that never had a conversation to reopen. */
@@ -30,7 +32,7 @@ export interface Resumed extends Started {
 
 /** Runs a closed, exited or lost worker again, in its own conversation, with its handoff and its unread mail. */
 export async function resumeWorker(context: Context, named: Worker, onPlaced?: () => void): Promise<Resumed> {
-  const { ledger, runtime } = context;
+  const { ledger } = context;
   const caller = requireTerminal(context, "resume a worker");
   await claimSeat(context);
   return withSlot(context, slotOf(named), async (existing) => {
@@ -44,7 +46,7 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
     if (own) await assertEnded(context, own);
     assertNobodyHolds(context, worker);
     const warnings = await restoredWorktree(context, worker);
-    realFolder(runtime, worker.cwd, `folder of ${worker.name},`);
+    assertHasFolder(context, worker);
     const transcript = transcriptToReopen(worker);
     const intent = intentFor(context, worker, transcript);
     await preflight(context, intent, caller);
@@ -84,6 +86,19 @@ export async function lostWorkers(context: Context): Promise<Worker[]> {
 
 async function restoredWorktree(context: Context, { worktree, cwd }: Worker): Promise<string[]> {
   return worktree ? (await import("./worktree/own.ts")).restoreWorktree(context, worktree, cwd) : [];
+}
+
+/** A worktree that `forget` removed is gone for good, and a later worker may have been given its path. */
+function assertHasFolder({ ledger, runtime }: Context, { id, name, cwd, createdMs }: Worker): void {
+  const heir = ledger.workers
+    .many("worktree IS NOT NULL AND createdMs > ?", createdMs)
+    .find(({ worktree }) => worktree && isInside(worktree.path, cwd));
+  if (heir === undefined && existsSync(cwd)) return void realFolder(runtime, cwd, "working folder");
+  const why = heir ? `is now the worktree of ${heir.name} (${heir.id})` : "is gone";
+  const anew = `a new worker and give it the handoff from \`intercom worker show ${id}\`.`;
+  throw new IntercomError("wrong_state", `Not resumed: the folder of ${name}, ${cwd}, ${why}.`, {
+    hint: heir ? `Start ${anew}` : `Make that folder again, or start ${anew}`,
+  });
 }
 
 async function assertEnded(context: Context, record: OwnedRecord): Promise<void> {

@@ -83,6 +83,17 @@ test("a closed worker keeps its worktree from a new one of its name, until it is
   expect(existsSync(path)).toBe(true);
 });
 
+test("a worker whose worktree was removed is not resumed in a later worker's", async () => {
+  const { lead, start, close } = await repositoryTeam();
+  const { id } = await start();
+  await close();
+  await lead.library.forgetWorker({ name: id });
+  const resume = () => lead.library.resumeWorkers({ names: [id] });
+  await expect(resume()).rejects.toMatchObject({ hint: expect.stringContaining("Make that folder again") });
+  await start("API!");
+  await expect(resume()).rejects.toThrow(/is now the worktree of API!/);
+});
+
 test("forget leaves a worktree that a live terminal began in or has moved to", async () => {
   const { sandbox, lead, start, close, path } = await repositoryTeam();
   const { id } = await start();
