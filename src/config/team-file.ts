@@ -26,11 +26,16 @@ export interface TeamFile {
   readonly workers: readonly TeamMember[];
 }
 
+export interface LoadedTeam extends TeamFile {
+  /** Gives a fault that was found later the place of its worker in the file. */
+  readonly placed: (member: TeamMember, fault: IntercomError) => IntercomError;
+}
+
 /** Throws an IntercomError to refuse one key of a worker. The reader adds the place. */
 export type MemberChecks = { readonly [Key in keyof TeamMember]?: (member: TeamMember) => void };
 
 /** Reads and checks a whole team file, so that a fault in its last line starts nobody. */
-export async function readTeamFile(path: string, checks: MemberChecks = {}): Promise<TeamFile> {
+export async function readTeamFile(path: string, checks: MemberChecks = {}): Promise<LoadedTeam> {
   const source = readSource(path);
   if (!source) throw new IntercomError("invalid_input", `There is no file ${path}.`, { hint: "Check the path." });
   const parsed = isJson(source) ? parseJson(source) : await parseYaml(source);
@@ -40,7 +45,12 @@ export async function readTeamFile(path: string, checks: MemberChecks = {}): Pro
       if (key in member) checkAt(parsed, ["workers", index, key], () => check(member));
     }
   });
-  return { ...team, workers: team.workers.map((member) => ({ ...member, name: member.name.trim() })) };
+  const workers = team.workers.map((member) => ({ ...member, name: member.name.trim() }));
+  return {
+    ...team,
+    workers,
+    placed: (member, { message, hint }) => faultIn(parsed, ["workers", workers.indexOf(member)], message, hint),
+  };
 }
 
 /** A team file comes with a repository, so like a project's configuration it names no program and no arguments. */

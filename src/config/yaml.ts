@@ -6,15 +6,18 @@ const HINT = 'Correct the YAML. Indent with spaces, and put text that holds ": "
 
 /** Reads one YAML document, with anchors and `<<` merges. */
 export async function parseYaml(source: Source): Promise<Parsed> {
-  const { parseDocument, isMap, isNode, isScalar, visit } = await import("yaml");
+  const { parseDocument, isMap, isNode, isPair, isScalar, visit } = await import("yaml");
   const document = parseDocument(source.text, { prettyErrors: false, merge: true, stringKeys: true });
   // A warning is an unknown tag or the like, which would otherwise drop a part of the text.
   const [fault] = [...document.errors, ...document.warnings];
   if (fault) throw faultAt(source, fault.pos[0], `${causeOf(source, fault)}.`, HINT);
   visit(document, {
-    Scalar(_key, { type, range }) {
+    Scalar(_key, { type, range }, ancestors) {
       // In `task: Fix issue #12` YAML sees a comment, and the worker would get half a task.
-      if (type !== "PLAIN" || !range || !/^ #\d/.test(source.text.slice(range[1], range[1] + 3))) return;
+      const pair = ancestors.at(-1);
+      const isProse = isPair(pair) && isScalar(pair.key) && pair.key.value === "task";
+      const cutShort = isProse ? /^ #[^\s#]/ : /^ #\d/;
+      if (type !== "PLAIN" || !range || !cutShort.test(source.text.slice(range[1], range[1] + 3))) return;
       throw faultAt(source, range[1] + 1, "YAML reads the rest of this line as a comment.", HINT);
     },
   });

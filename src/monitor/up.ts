@@ -31,9 +31,10 @@ export interface TeamUp {
 /** Brings the team to what its file lists: its workers, and the monitor. */
 export async function teamUp(context: Context, file: string, dryRun: boolean): Promise<TeamUp> {
   const { ledger, team, signal } = context;
-  const { workers: members, monitor: wanted = true } = await loadTeam(context, file);
+  const listed = await loadTeam(context, file);
+  const { monitor: wanted = true } = listed;
   const plan = async (): Promise<[Step[], TeamUp["monitor"]]> => [
-    await planUp(context, members),
+    await planUp(context, listed),
     wanted ? await monitorAction(context) : "none",
   ];
   if (dryRun) {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { IntercomError } from "../base/errors.ts";
-import { readTeamFile, type TeamFile, type TeamMember } from "../config/team-file.ts";
+import { hasCode, IntercomError } from "../base/errors.ts";
+import { type LoadedTeam, readTeamFile, type TeamMember } from "../config/team-file.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import { workerSlot } from "../ledger/records.ts";
 import { assertNotFenced, unattended } from "../lifecycle/fence.ts";
@@ -24,7 +24,7 @@ export type Step = { readonly member: TeamMember } & (
 );
 
 /** Reads a team file, and checks it against this team's roles and folders. */
-export function loadTeam(context: Context, file: string): Promise<TeamFile> {
+export function loadTeam(context: Context, file: string): Promise<LoadedTeam> {
   const names = new Set<string>();
   return readTeamFile(resolve(context.runtime.cwd, file), {
     name({ name }) {
@@ -40,17 +40,23 @@ export function loadTeam(context: Context, file: string): Promise<TeamFile> {
 }
 
 /** Decides what each worker needs, and refuses the whole file for whatever is sure to fail. It changes nothing. */
-export async function planUp(context: Context, members: readonly TeamMember[]): Promise<Step[]> {
+export async function planUp(context: Context, { workers, placed }: LoadedTeam): Promise<Step[]> {
   const { terminals } = await readInventory(await context.core());
-  const steps = members.map((member) => stepFor(context, member, terminals));
+  const steps = workers.map((member) => stepFor(context, member, terminals));
   const starting = steps.filter(({ action }) => action === "start").map(({ member }) => member);
   assertRoomFor(context, starting);
   for (const member of starting) {
-    const { worker } = planWorker(context, { ...member, cwd: folderOf(context, member) });
-    intentFor(context, worker, null);
-    if (member.worktree) await (await import("./worktree/own.ts")).planFor(context, worker, member.base);
+    await assertCanStart(context, member).catch((error: unknown) => {
+      throw hasCode(error, "invalid_input") ? placed(member, error) : error;
+    });
   }
   return steps;
+}
+
+async function assertCanStart(context: Context, member: TeamMember): Promise<void> {
+  const { worker } = planWorker(context, { ...member, cwd: folderOf(context, member) });
+  intentFor(context, worker, null);
+  if (member.worktree) await (await import("./worktree/own.ts")).planFor(context, worker, member.base);
 }
 
 /** Returns a function that takes steps at the same time, but adds their tabs in the order of its calls. */

@@ -23,16 +23,22 @@ const TEAM = {
     { name: "api", cwd: "packages/api", worktree: true, base: "main" },
   ],
 };
+const LOADED = { ...TEAM, placed: expect.any(Function) };
 const JSONC = `// Our team\n${JSON.stringify(TEAM, null, 2).replace(/\n}$/, ",\n}")}`;
 
 test.each(Object.entries(SAVED_FORMS))("YAML and JSON read the same with %s", async (_, save) => {
-  expect(await read(save(YAML))).toEqual(TEAM);
-  expect(await read(save(JSONC), "team.json")).toEqual(TEAM);
+  expect(await read(save(YAML))).toEqual(LOADED);
+  expect(await read(save(JSONC), "team.json")).toEqual(LOADED);
 });
 
 test("a file without an ending is told by its content", async () => {
-  expect(await read(YAML, "team")).toEqual(TEAM);
-  expect(await read(JSONC, "team")).toEqual(TEAM);
+  expect(await read(YAML, "team")).toEqual(LOADED);
+  expect(await read(JSONC, "team")).toEqual(LOADED);
+});
+
+test("a comment may follow a value", async () => {
+  const { workers } = await read("workers:\n  - name: a #first\n    task: Fix it # soon\n");
+  expect(workers).toEqual([{ name: "a", task: "Fix it" }]);
 });
 
 test("workers can share settings through an anchor", async () => {
@@ -56,6 +62,7 @@ test.each([
   ["workers:\n  - name: a\n    task: Fix: this\n", "3:11: Nested mappings"],
   ["workers:\n  - name: a\n    task: !urgent fix\n", "3:11: Unresolved tag"],
   ["workers:\n  - name: a\n    task: Fix issue #12\n", "3:21: YAML reads the rest of this line as a comment."],
+  ["workers:\n  - name: a\n    task: Style the #header\n", "3:21: YAML reads the rest of this line as a comment."],
   ["workers: []\n---\nworkers: []\n", "2:1: A second document starts here."],
   ["```yaml\nworkers: []\n```\n", "1:1: A Markdown fence is not YAML."],
   ["monitor:\u00a0tab\nworkers: []\n", "1:1: This line holds a no-break space"],

@@ -102,7 +102,7 @@ test.each([
   ["  - name: user", /team\.yaml:3:11: "user" is an address/],
   ["  - {name: b, role: testr}", /team\.yaml:3:21: There is no role "testr"/],
   ["  - {name: b, cwd: none}", /team\.yaml:3:20: The working folder .* is not a folder/],
-  ["  - {name: b, worktree: true}", /needs a git repository/],
+  ["  - {name: b, worktree: true}", /team\.yaml:3:5: A worktree needs a git repository/],
   ["  - name: b\n  - name: c", /3 open workers, and the cap is 2/],
 ])("a file that ends in %j starts nobody", async (end, message) => {
   const { up, runs } = await teamWith(`workers:\n  - name: a\n${end}`, { roles: { tester: {} }, maxWorkers: 2 });
