@@ -121,7 +121,7 @@ test("a reply may have 64 MiB, and one that never ends is cut off there", async 
     for (const chunk = Buffer.alloc(MIB, "x"); ; ) yield chunk;
   }
   const endless = ({ socket }) => void Readable.from(noise()).pipe(socket);
-  expect(await cappedOn({ "terminal.list": endless }, ["recover"])).toMatchObject({
+  expect(await cappedOn({ "terminal.list": endless, "doc.get": () => undefined }, ["recover"])).toMatchObject({
     code: 3,
     error: { code: "core_protocol", message: expect.stringContaining("64 MiB") },
   });
