@@ -9,6 +9,8 @@ import { awaitMail } from "./waiter.ts";
 
 /** A shell that an agent put between itself and its hook. */
 const HOOK_SHELL = /^\S*sh(\.exe)? -\w*c .* hook\b/;
+/** On Linux desktops it adopts orphans in place of process 1. */
+const USER_INIT = /^\S*systemd --user\b/;
 
 /** Returns what the hook should print. It needs the ledger and the process table, and never core. */
 export async function handleEvent(runtime: Runtime, event: HookEvent, waiting: boolean): Promise<string> {
@@ -26,7 +28,10 @@ export async function handleEvent(runtime: Runtime, event: HookEvent, waiting: b
   }
 }
 
+/** Undefined once the agent has ended: whatever adopted the hook would hold its conversation until the next boot. */
 function callingAgent(runtime: Runtime): ProcessIdentity | undefined {
   const [, parent, grandparent] = ancestry(runtime, runtime.pid);
-  return parent && HOOK_SHELL.test(commandOf(runtime, parent.pid) ?? "") ? grandparent : parent;
+  const runs = ({ pid }: ProcessIdentity, command: RegExp): boolean => command.test(commandOf(runtime, pid) ?? "");
+  const caller = parent && runs(parent, HOOK_SHELL) ? grandparent : parent;
+  return caller && caller.pid !== 1 && !runs(caller, USER_INIT) ? caller : undefined;
 }
