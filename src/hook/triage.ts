@@ -20,7 +20,9 @@ export function mayMatter(runtime: Runtime, event: HookEvent, waiting: boolean):
   if (event.name === "SessionStart" && !waiting) return terminal !== "" || existsSync(path);
   if ((token === "" && terminal === "") || !existsSync(path)) return false;
   const changesState = token !== "" && event.name !== "PostToolUse";
-  return changesState || finds(path, waiting ? MAILBOXES : WITH_MAIL, token, terminal);
+  // Codex's prompt may be a doorbell whose mail has gone, which must be turned away.
+  const mayBeDoorbell = event.agent === "codex" && event.name === "UserPromptSubmit";
+  return changesState || finds(path, waiting || mayBeDoorbell ? MAILBOXES : WITH_MAIL, token, terminal);
 }
 
 function finds(path: string, sql: string, ...values: string[]): boolean {
