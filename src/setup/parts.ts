@@ -1,5 +1,5 @@
 // What each agent's set-up consists of: one part to a file.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { field } from "../base/loose.ts";
 import { packagePath } from "../base/package.ts";
@@ -81,14 +81,16 @@ function ownServer(server: unknown): string[] | undefined {
 
 function skillPart(home: string): Part {
   const isOurs = ({ text }: Source): boolean => text.includes("intercom_create_worker");
+  const original = packagePath("skills", "intercom", "SKILL.md");
   return {
     path: join(home, "skills", SERVER_NAME, "SKILL.md"),
     what: "the skill",
     wholeFile: true,
     find: (source) => (isOurs(source) ? [] : undefined),
     isTaken: (source) => source.text !== "" && !isOurs(source),
-    add: () => readFileSync(packagePath("skills", "intercom", "SKILL.md"), "utf8"),
-    remove: () => "",
+    add: () => readFileSync(original, "utf8"),
+    // Behind the user's own link to the package stands the original, not a copy.
+    remove: ({ path, text }) => (realpathSync(path) === realpathSync(original) ? text : ""),
   };
 }
 

@@ -76,7 +76,8 @@ function planAddition(part: Part): Edit {
 function planRemoval(part: Part): Edit {
   const file = readSettings(part.path);
   if (!part.find(file)) return { part, file, text: file.text, action: "none" };
-  return { part, file, text: part.remove(file), action: "remove" };
+  const text = part.remove(file);
+  return { part, file, text, action: text === file.text ? "none" : "remove" };
 }
 
 function apply({ part, file, text }: Edit, position: number): void {

@@ -174,6 +174,16 @@ test("a settings file that is a link stays one, with its mode", () => {
   ]);
 });
 
+test.each(["intercom", "intercom/SKILL.md"])("an undo spares the package's own skill when %s links to it", (name) => {
+  const { home, runtime } = homeWith();
+  const link = join(home, ".claude", "skills", name);
+  mkdirSync(dirname(link), { recursive: true });
+  symlinkSync(packagePath("skills", name), link);
+  // A dry run, as a failure would otherwise damage this checkout.
+  const { changes } = setUp(runtime, "claude", { undo: true, dryRun: true });
+  expect(changes.find(({ what }) => what === "the skill").action).toBe("none");
+});
+
 test("each agent's own variable moves its settings", () => {
   const { runtime, home, all } = homeWith({}, { CLAUDE_CONFIG_DIR: "a", CODEX_HOME: "b", PI_CODING_AGENT_DIR: "~/c" });
   for (const agent of ["pi", "claude", "codex"] as const) setUp(runtime, agent, {});
