@@ -4,6 +4,8 @@ const KIB = 1024;
 const MIB = 1024 * KIB;
 
 export const LIMITS = {
+  /** A tool's wait. Codex is set up to wait this long for a call, and would drop a later result with its mail. */
+  toolWaitSeconds: 3600,
   messageBytes: MIB,
   handoffBytes: 256 * KIB,
   nameCharacters: 64,

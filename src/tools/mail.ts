@@ -1,14 +1,18 @@
 import * as z from "zod/mini";
 import { hasCode, IntercomError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
 import { REPORT_STATUSES } from "../ledger/workers.ts";
 import * as operations from "../operations/mail.ts";
-import { list, optionalText, seconds } from "../operations/operation.ts";
+import { list, optionalText } from "../operations/operation.ts";
 import { withRemaining } from "../operations/render/mail.ts";
 import { OUTPUT_CHARACTERS, showMail } from "./output.ts";
 import { type Call, defineTool, described, offset, told } from "./tool.ts";
 
 const WAIT_SECONDS = 600;
-const timeout = described(seconds, `Seconds, ${WAIT_SECONDS} by default`);
+const timeout = described(
+  z.optional(z.number().check(z.minimum(0), z.maximum(LIMITS.toolWaitSeconds))),
+  `Seconds: ${WAIT_SECONDS} by default, ${LIMITS.toolWaitSeconds} at most`,
+);
 
 export const send = defineTool({
   name: "intercom_send",

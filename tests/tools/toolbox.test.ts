@@ -8,6 +8,7 @@ import { Session } from "../../src/team/session.ts";
 import { listingOf, toolsOf } from "../../src/tools/catalog.ts";
 import { OUTPUT_CHARACTERS } from "../../src/tools/output.ts";
 import { Toolbox } from "../../src/tools/toolbox.ts";
+import { codexServer } from "../../src/worker/hosts/wiring.ts";
 import { actor, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
 
 /** A coordinator's tools, over a team with one worker, `api`. */
@@ -119,6 +120,14 @@ test("mail in a result that never reached the model goes again", async () => {
 test("a wait that runs out is no error", async () => {
   const { use } = await coordinator();
   expect(await use("wait", { timeout: 0 })).toMatchObject({ isError: false, text: expect.stringContaining("No news") });
+});
+
+test("no tool waits longer than Codex waits for its result", async () => {
+  const { use } = await coordinator();
+  const timeout = codexServer(currentRuntime()).tool_timeout_sec;
+  const refused = { isError: true, text: expect.stringMatching(/timeout.*3,?600/) };
+  expect(await use("wait", { timeout })).toMatchObject(refused);
+  expect(await use("ask", { to: "api", text: "Well?", timeout })).toMatchObject(refused);
 });
 
 test("a close with a wrong name is refused at once, and asks nobody for a handoff", async () => {

@@ -3,6 +3,7 @@
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { LIMITS } from "../../base/limits.ts";
 import { field, listOf } from "../../base/loose.ts";
 import { cliScript } from "../../base/package.ts";
 import type { Runtime } from "../../base/runtime.ts";
@@ -35,7 +36,7 @@ export type Hooks = Readonly<Record<string, HookGroup>>;
 const WAIT_SECONDS = 2_000_000;
 const HOOK_SECONDS = 30;
 /** Longer than any wait that a tool accepts. */
-const TOOL_SECONDS = 3660;
+const TOOL_SECONDS = LIMITS.toolWaitSeconds + 60;
 
 /** These tools cut their own results into pages. Codex's default limit could cut the middle out of a page. */
 export const CODEX_TOOL_LIMITS: Readonly<Record<string, Readonly<Record<string, number>>>> = Object.fromEntries(
