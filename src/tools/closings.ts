@@ -18,6 +18,12 @@ export interface CloseRequest {
   readonly noHandoff?: boolean | undefined;
 }
 
+export interface Begun {
+  readonly begun: readonly string[];
+  /** Left to an earlier close, which keeps its own options. */
+  readonly underWay: readonly string[];
+}
+
 /** The closes that one agent has under way. They go on beside its turns, and each outcome reaches it as mail. */
 export class Closings {
   readonly #session: Session;
@@ -29,16 +35,19 @@ export class Closings {
   }
 
   /** Refuses the whole request if any name is wrong. A worker that is already being closed is left to that close. */
-  async begin(context: Context, { names, ...options }: CloseRequest): Promise<string[]> {
+  async begin(context: Context, { names, ...options }: CloseRequest): Promise<Begun> {
     assertSupported(context);
     const workers = names.map((name) => requireWorker(context, name));
     await claimSeat(context);
+    const underWay = new Set(workers.filter(({ id }) => this.#running.has(id)).map(({ name }) => name));
+    const begun: string[] = [];
     for (const worker of workers) {
       if (this.#running.has(worker.id)) continue;
       const done = this.#close(context, context.party, worker, options).finally(() => this.#running.delete(worker.id));
       this.#running.set(worker.id, { scope: context, done });
+      begun.push(worker.name);
     }
-    return [...new Set(workers.map(({ name }) => name))];
+    return { begun, underWay: [...underWay] };
   }
 
   /** Resolves when every worker that is already closed has had its outcome posted. */

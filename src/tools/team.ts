@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { AGENTS } from "../config/agents.ts";
 import { defineOperation, flag, list, optionalText, seconds } from "../operations/operation.ts";
-import { quote } from "../operations/render/text.ts";
+import { lines, quote } from "../operations/render/text.ts";
 import { monitorClose, monitorOpen, status, tabRename } from "../operations/team.ts";
 import { workerRead, workerResume, workerShow, workerStart } from "../operations/worker.ts";
 import { DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
@@ -63,8 +63,13 @@ export const closeWorker = defineTool({
       access: "lead",
       effect: "acts",
       input: closeInput,
-      run: async (context, request) => ({ names: await call.closings.begin(context, request) }),
-      render: ({ names }) => `Closing ${names.join(", ")}. Not closed yet: each outcome arrives as mail.`,
+      run: (context, request) => call.closings.begin(context, request),
+      render: ({ begun, underWay }) =>
+        lines(
+          begun.length && `Closing ${begun.join(", ")}.`,
+          underWay.length && `Already being closed, with the earlier call's options: ${underWay.join(", ")}.`,
+          "Not closed yet: each outcome arrives as mail.",
+        ),
     });
     return told(call, begin, input);
   },

@@ -150,8 +150,8 @@ test("a close that is refused says why in its mail", async () => {
 test("a close that is given twice runs once, and has one outcome", async () => {
   const { sandbox, toolbox, use } = await coordinator(OBEDIENT);
   const kill = sandbox.faults.hold("terminal.kill", "before");
-  await use("close_worker", { names: ["api", "API"] });
-  await use("close_worker", { names: ["api"] });
+  expect((await use("close_worker", { names: ["api", "API"] })).text).toMatch(/^Closing api\.\nNot closed/);
+  expect((await use("close_worker", { names: ["api"], noHandoff: true })).text).toMatch(/^Already being closed.*api/);
   await kill.reached;
   kill.release();
   await toolbox.finish({ cancelCloses: false });
