@@ -98,6 +98,17 @@ test("under a commit, two copies of a hook both refuse a prompt and save it once
   expect((await closing).workers[0].unread).toBe(1);
 });
 
+test("under a commit, a background notification starts no turn and is not saved as a person's mail", async () => {
+  const { sandbox, lead, worker } = await teamWithStandIn("claude");
+  const kill = sandbox.faults.hold("terminal.kill", "before");
+  const closing = lead.ok("worker", "close", "api", "--no-handoff");
+  await kill.reached;
+  const { stdout } = await worker.hook("UserPromptSubmit", { prompt: "<task-notification>done</task-notification>" });
+  expect(JSON.parse(stdout).decision).toBe("block");
+  kill.release();
+  expect((await closing).workers[0].unread).toBe(0);
+});
+
 test("a dialog that a program reports under an id is news, once for each, and refuses a close", async () => {
   const { lead, worker } = await teamWithStandIn("codex");
   for (const id of ["startup/trust", "startup/hooks"]) {

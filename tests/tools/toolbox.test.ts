@@ -47,6 +47,17 @@ test("each role has its own few tools, and the docs and the skill name no others
   expect([...all]).toEqual(expect.arrayContaining([...named("skills", "intercom", "SKILL.md")]));
 });
 
+test("the docs give each tool's parameters", () => {
+  const rows = readFileSync(packagePath("docs", "tools.md"), "utf8").split("\n");
+  for (const { name, inputSchema } of [...toolsOf("coordinator"), ...toolsOf("worker")].map(listingOf)) {
+    const { properties, required = [] } = inputSchema;
+    const cell = rows.find((row) => row.startsWith(`| \`${name}\``)).split("|")[3];
+    expect(cell.match(/[\w?]+/g) ?? [], name).toEqual(
+      Object.keys(properties).map((key) => (required.includes(key) ? key : `${key}?`)),
+    );
+  }
+});
+
 test.each([
   ["a program", { argv: ["sh", "-c", "true"] }, "argv is not one of its fields"],
   ["a command worker", { agent: "command" }, "agent must be one of"],
