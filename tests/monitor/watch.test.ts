@@ -1,5 +1,6 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
+import { Feed } from "../../src/monitor/screen/feed.ts";
 import { identify } from "../../src/process/identity.ts";
 import { Context } from "../../src/team/context.ts";
 import { Session } from "../../src/team/session.ts";
@@ -95,6 +96,23 @@ describe("intercom monitor watch", () => {
     sandbox.faults.missEvents();
     report("working", "After the gap");
     await shows().toContain("After the gap");
+  });
+
+  it("doesn't take a wiped core's terminals for the team's", async () => {
+    const { sandbox, lead } = await testTeam();
+    await lead.library.startWorker({ name: "api", argv: DEAF });
+    const session = new Session(currentRuntime({ env: lead.env, cwd: sandbox.root }));
+    const context = await Context.open(session);
+    context.disconnect();
+    const feed = new Feed(context, () => {});
+    onTestFinished(() => {
+      feed.close();
+      return session.close();
+    });
+    await feed.start();
+    await sandbox.faults.wipe();
+    await expect.poll(() => feed.scene().trouble).toContain("Another core now answers");
+    expect(feed.scene().status.workers).toMatchObject([{ name: "api", state: "unknown" }]);
   });
 
   it.each([
