@@ -18,7 +18,9 @@ export type ConfigFile = Partial<{
   worktree: Partial<{ copy: string[] }>;
 }>;
 
-/** A project's file comes with a cloned repository, so its schema has no `program` and no `args`. */
+const NO_WAIVER = "A project's file can't waive a close's checks. Set it in your own configuration.";
+
+/** A project's file comes with a cloned repository, so its schema has no `program`, no `args` and no `close`. */
 export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFile> {
   const argument = z.string().check(z.regex(/^[^\0]*$/, "Remove the NUL character, which no argument can hold."));
   const model = setting(modelName(), "The model, by the name that the agent knows it by.");
@@ -30,51 +32,49 @@ export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFil
     instructions: setting(argument, "Standing instructions for a worker with this role."),
   };
   const agent = z.optional(owner === "user" ? section({ program, args, model }) : section({ model }, NO_PROGRAM));
-  return section(
-    {
-      $schema: z.optional(z.string()),
-      agent: setting(agentName(), "The agent that a worker runs unless told otherwise. Default: pi."),
-      agents: setting(section({ pi: agent, claude: agent, codex: agent }), "Defaults for each agent."),
-      roles: setting(
-        z.record(z.string(), owner === "user" ? section({ ...role, args }) : section(role, NO_PROGRAM)),
-        "Named roles, for `worker start --role` and team files.",
+  const close = setting(
+    section({
+      ignore: setting(
+        z.array(z.string().check(z.minLength(1))),
+        "Machines and terminals that may leave the inventory incomplete, as with `--ignore`.",
       ),
-      monitor: setting(
-        section({
-          placement: setting(z.enum(["panel", "tab"]), "Where the monitor opens. Default: panel."),
-          autoOpen: setting(z.boolean(), "Open the monitor with the first worker. Default: false."),
-        }),
-        "The monitor.",
-      ),
-      maxWorkers: setting(z.nullable(z.int().check(z.gte(1))), "The most workers open at once. Default: no limit."),
-      layout: setting(
-        section({
-          appGraceMs: setting(
-            z.int().check(z.gte(0), z.lte(60_000)),
-            "How long the app gets to remove a closed terminal's pane by itself. Default: 1000.",
-          ),
-        }),
-        "Edits of the window's layout.",
-      ),
-      close: setting(
-        section({
-          ignore: setting(
-            z.array(z.string().check(z.minLength(1))),
-            "Machines and terminals that may leave the inventory incomplete, as with `--ignore`.",
-          ),
-        }),
-        "Closing workers and the monitor.",
-      ),
-      worktree: setting(
-        section({
-          copy: setting(
-            z.array(innerPath()),
-            'Ignored files and folders to copy into a new worktree. Default: [".env"].',
-          ),
-        }),
-        "Workers' git worktrees.",
-      ),
-    },
-    owner === "user" ? {} : NO_PROGRAM,
+    }),
+    "Closing workers and the monitor.",
   );
+  const shared = {
+    $schema: z.optional(z.string()),
+    agent: setting(agentName(), "The agent that a worker runs unless told otherwise. Default: pi."),
+    agents: setting(section({ pi: agent, claude: agent, codex: agent }), "Defaults for each agent."),
+    roles: setting(
+      z.record(z.string(), owner === "user" ? section({ ...role, args }) : section(role, NO_PROGRAM)),
+      "Named roles, for `worker start --role` and team files.",
+    ),
+    monitor: setting(
+      section({
+        placement: setting(z.enum(["panel", "tab"]), "Where the monitor opens. Default: panel."),
+        autoOpen: setting(z.boolean(), "Open the monitor with the first worker. Default: false."),
+      }),
+      "The monitor.",
+    ),
+    maxWorkers: setting(z.nullable(z.int().check(z.gte(1))), "The most workers open at once. Default: no limit."),
+    layout: setting(
+      section({
+        appGraceMs: setting(
+          z.int().check(z.gte(0), z.lte(60_000)),
+          "How long the app gets to remove a closed terminal's pane by itself. Default: 1000.",
+        ),
+      }),
+      "Edits of the window's layout.",
+    ),
+    worktree: setting(
+      section({
+        copy: setting(
+          z.array(innerPath()),
+          'Ignored files and folders to copy into a new worktree. Default: [".env"].',
+        ),
+      }),
+      "Workers' git worktrees.",
+    ),
+  };
+  return owner === "user" ? section({ ...shared, close }) : section(shared, { ...NO_PROGRAM, close: NO_WAIVER });
 }

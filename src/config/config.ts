@@ -49,7 +49,7 @@ export function loadConfig(runtime: Runtime, root: string): Config {
     monitor: { placement: "panel", autoOpen: false, ...user.monitor, ...project.monitor },
     maxWorkers: project.maxWorkers === undefined ? (user.maxWorkers ?? null) : project.maxWorkers,
     layout: { appGraceMs: 1000, ...user.layout, ...project.layout },
-    close: { ignore: [], ...user.close, ...project.close },
+    close: { ignore: [], ...user.close },
     worktree: { copy: [".env"], ...user.worktree, ...project.worktree },
   };
 }

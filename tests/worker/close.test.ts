@@ -3,6 +3,8 @@ import { currentRuntime } from "../../src/base/runtime.ts";
 import { runOperation } from "../../src/operations/run.ts";
 import { workerClose } from "../../src/operations/worker.ts";
 import { Session } from "../../src/team/session.ts";
+import { writeFiles } from "../support/files.ts";
+import { tempFolder } from "../support/folders.ts";
 import { liveGrandchild, mutationsOf, tabsOf } from "../support/layout.ts";
 import { startPuppet } from "../support/puppet.ts";
 import { actor, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
@@ -38,6 +40,23 @@ test("a machine that is down refuses the close until it is named", async () => {
     code: "inventory_incomplete",
   });
   expect((await lead.ok("worker", "close", "api", "--ignore", "box")).workers).toMatchObject([{ waived: ["box"] }]);
+});
+
+test("the user's configuration can waive a machine, and a project's can't", async () => {
+  const { sandbox, lead: seat } = await testTeam();
+  const lead = actor(sandbox, seat.address, { env: { XDG_CONFIG_HOME: tempFolder() } });
+  await lead.ok("worker", "start", "api", "--", ...OBEDIENT);
+  sandbox.faults.setMachines([{ name: "box", state: "unreachable" }]);
+  const waiver = JSON.stringify({ close: { ignore: ["box"] } });
+  writeFiles(sandbox.root, { ".intercom/config.json": waiver });
+  expect(await lead.cli("worker", "close", "api")).toMatchObject({
+    code: 2,
+    error: { hint: expect.stringContaining("your own") },
+  });
+
+  writeFiles(sandbox.root, { ".intercom/config.json": "{}" });
+  writeFiles(lead.env.XDG_CONFIG_HOME, { "herdr-intercom/config.json": waiver });
+  expect((await lead.ok("worker", "close", "api")).workers).toMatchObject([{ waived: ["box"] }]);
 });
 
 test("closing api never touches api-two, also when api has already gone", async () => {
