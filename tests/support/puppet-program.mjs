@@ -10,12 +10,12 @@ const ORDERS = {
     new Promise((resolve) => {
       const options = { env: { ...process.env, ...env }, maxBuffer: 2 ** 26 };
       execFile(process.execPath, [cli, "--json", ...args], options, (error, stdout) =>
-        resolve({ code: error?.code ?? 0, ...JSON.parse(stdout || "{}") }),
+        resolve({ code: error ? (error.code ?? error.signal) : 0, ...JSON.parse(stdout || "{}") }),
       );
     }),
   hook: ({ args, input }) =>
     new Promise((resolve) => {
-      const done = (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr });
+      const done = (error, stdout, stderr) => resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr });
       execFile(process.execPath, [cli, "hook", ...args], done).stdin.end(input);
     }),
   print: ({ output }) => new Promise((resolve) => process.stdout.write(output, () => resolve({}))),

@@ -31,8 +31,8 @@ export async function stringsOf(socket) {
   await expect.poll(() => order("describe")).toHaveProperty("pid");
   const cli = (...words) => order("cli", { args: words });
   const ok = async (...words) => {
-    const { error, result } = await cli(...words);
-    expect(error).toBeUndefined();
+    const { code, error, result } = await cli(...words);
+    expect({ code, error }).toEqual({ code: 0, error: undefined });
     return result;
   };
   return {
