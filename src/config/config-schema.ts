@@ -61,7 +61,7 @@ export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFil
       section({
         appGraceMs: setting(
           z.int().check(z.gte(0), z.lte(60_000)),
-          "How long the app gets to remove a closed terminal's pane by itself. Default: 1000.",
+          "How long the app gets to read a new tab, or to remove a closed terminal's pane. Default: 1000.",
         ),
       }),
       "Edits of the window's layout.",

@@ -7,7 +7,8 @@ import type { Context } from "../team/context.ts";
 import { archive } from "./archive.ts";
 import { addressOf, awaitEnd, describe, type Fate, fateOf } from "./fate.ts";
 import { isDefinite, marking } from "./fence.ts";
-import { appRemovesPane, editLayout, hasPane } from "./layout.ts";
+import { appRemovesPane } from "./grace.ts";
+import { editLayout, hasPane } from "./layout.ts";
 import { observeClosable } from "./observe.ts";
 
 /** What a worker's close adds around the stop. */

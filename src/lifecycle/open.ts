@@ -1,6 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
 import { newId, newToken } from "../base/ids.ts";
-import { pause } from "../base/wait.ts";
 import { refusalKind } from "../core-client/connection.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { appendTab, openPanel } from "../doc-adapter/edits.ts";
@@ -9,9 +8,10 @@ import { readLayout } from "../doc-adapter/swap.ts";
 import type { OwnedRecord } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import type { Context } from "../team/context.ts";
-import { isLive } from "../team/terminals.ts";
+import { findTerminal, isLive } from "../team/terminals.ts";
 import { addressOf, currentFate } from "./fate.ts";
 import { marking } from "./fence.ts";
+import { appReadsTab, showsApp } from "./grace.ts";
 import { editLayout } from "./layout.ts";
 import { findOrRun, runOnce } from "./run.ts";
 
@@ -85,17 +85,24 @@ async function attach(context: Context, record: OwnedRecord, anchor: TerminalRef
   const { document } = await editLayout(context, marking(context, core, record, "attach"), (current) =>
     place(current, record, anchor.address, address),
   );
-  if (record.workerId !== null) await label(context, record, locate(document, address));
+  if (record.workerId !== null) await label(context, record, anchor, locate(document, address));
   return submit(context, record);
 }
 
 /**
- * Only after the pane is written: the app adopts a labelled terminal that has no pane, and until its next read it
- * still sees none. An agent takes longer than that to start, so its labels can wait for the app at no cost.
+ * Only once the app has read the tab: it adopts a labelled terminal that it sees no pane for. An agent takes longer
+ * than that to start, so it waits even where no app shows itself.
  */
-async function label(context: Context, record: OwnedRecord, { spaceId, tabId }: Placement): Promise<void> {
-  const { ledger, config, signal } = context;
-  if (ledger.workers.find(record.workerId ?? "")?.agent !== "command") await pause(config.layout.appGraceMs, signal);
+async function label(
+  context: Context,
+  record: OwnedRecord,
+  anchor: TerminalRef,
+  { spaceId, tabId }: Placement,
+): Promise<void> {
+  const isAgent = context.ledger.workers.find(record.workerId ?? "")?.agent !== "command";
+  if (isAgent || showsApp(await findTerminal(await context.core(), anchor.address))) {
+    await appReadsTab(context, addressOf(record), record.title);
+  }
   const core = marking(context, await context.core(), record, "label");
   const labels = { "herdr.space": spaceId, "herdr.tab": tabId };
   await core.mutate("terminal.label", { terminal: addressOf(record), labels }).catch(unlessEnded("not_found"));

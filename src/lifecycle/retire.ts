@@ -4,7 +4,7 @@ import type { OwnedRecord } from "../ledger/records.ts";
 import type { Context } from "../team/context.ts";
 import { addressOf, describe, type Fate, fateIn } from "./fate.ts";
 import { closeCommand } from "./fence.ts";
-import { appRemovesPane } from "./layout.ts";
+import { appRemovesPane } from "./grace.ts";
 
 /**
  * The fate of a record that is in the way of a new one. Unless it is `running`, the record may be retired: its

@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { startPuppet } from "../support/puppet.ts";
 import { actor, testTeam } from "../support/team.ts";
 
-const subscribed = (sandbox) => expect.poll(() => sandbox.clientCalls("events.subscribe").length).toBeGreaterThan(0);
+/** Resolves when the waits that were just started are listening to core. */
+const subscribed = (sandbox, waits = 1) => sandbox.faults.next("events.subscribe", { nth: waits }).done;
 
 test("eight workers flip between idle and working five times, then one reports: the coordinator wakes once", async () => {
   const { sandbox, lead } = await testTeam();
@@ -70,7 +71,7 @@ test("each dialog is news once, also across a restart of core", async () => {
   ]);
 
   const waiting = lead.ok("wait");
-  await expect.poll(() => sandbox.clientCalls("events.subscribe")).toHaveLength(2);
+  await subscribed(sandbox);
   await sandbox.faults.restartCore();
   await api.signal("working");
   await api.signal("blocked:kind=question");
@@ -108,7 +109,7 @@ test("a wait follows the seat: after a takeover, the news is the new coordinator
   const [api, web] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
   const heir = actor(sandbox, (await sandbox.openTerminal({ tab: "heir" })).address);
   const [former, next] = [lead.ok("wait", "api"), heir.ok("wait", "web")];
-  await expect.poll(() => sandbox.clientCalls("events.subscribe")).toHaveLength(2);
+  await subscribed(sandbox, 2);
   await heir.ok("takeover");
 
   await api.ok("report", "done");

@@ -15,7 +15,8 @@ const ORDERS = {
     }),
   hook: ({ args, input }) =>
     new Promise((resolve) => {
-      const done = (error, stdout, stderr) => resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr });
+      const done = (error, stdout, stderr) =>
+        resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr });
       execFile(process.execPath, [cli, "hook", ...args], done).stdin.end(input);
     }),
   print: ({ output }) => new Promise((resolve) => process.stdout.write(output, () => resolve({}))),

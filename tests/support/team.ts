@@ -55,6 +55,7 @@ export function actor(sandbox, address, { cwd = sandbox.root, env: extra = {} } 
 export async function testTeam(options = {}) {
   const sandbox = await testSandbox(options);
   const { address } = await sandbox.openTerminal({ tab: "lead" });
+  if (options.app !== false) await sandbox.app.sync();
   return { sandbox, lead: actor(sandbox, address) };
 }
 

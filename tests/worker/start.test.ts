@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { mutationsOf, tabsOf } from "../support/layout.ts";
 import { startPuppet } from "../support/puppet.ts";
@@ -66,6 +67,17 @@ test("placement labels come only after the tab, and a keep from the app's adopti
     keep: false,
     labels: { "herdr.space": space.id, "herdr.tab": space.tabs[1].id },
   });
+});
+
+test("an app with its real timing never adopts a new worker, so one that is interrupted stays ended", async () => {
+  const { sandbox, lead } = await testTeam({ app: { tickMs: 500, flushMs: 400 } });
+  // Room for a tick on a busy machine. The wait ends as soon as the app has read the tab.
+  writeFiles(sandbox.root, { ".intercom/config.json": '{ "layout": { "appGraceMs": 30000 } }' });
+  await Promise.all(["api", "web"].map((name) => lead.library.startWorker({ name, argv: DEAF })));
+  await sandbox.app.sync();
+  expect(sandbox.calls.filter(({ method }) => method === "terminal.keep")).toEqual([]);
+  expect(sandbox.app.lostEdits).toBe(0);
+  expect(await lead.library.interruptWorker({ name: "api" })).toMatchObject({ outcome: "exited" });
 });
 
 test("an agent is labelled only once the app has read its tab, so the app never adopts it", async () => {

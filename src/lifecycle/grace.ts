@@ -1,0 +1,62 @@
+// The app acts on the layout up to a tick after it changes. These waits give it `layout.appGraceMs`, and end early.
+import { Bell } from "../base/wait.ts";
+import type { Terminal } from "../core-client/terminal.ts";
+import type { Context } from "../team/context.ts";
+import type { Fate } from "./fate.ts";
+import { hasPane } from "./layout.ts";
+
+/**
+ * Gives the app its chance to remove a dead pane, as a write of ours could cost the user an edit in progress.
+ * Returns whether the pane is gone. The grace counts from when the terminal finished.
+ */
+export async function appRemovesPane(context: Context, address: string, fate: Fate): Promise<boolean> {
+  const { runtime, session } = context;
+  const finishedMs = (fate.kind === "finished" && fate.terminal.finished_ms) || 0;
+  const isGone = async (): Promise<boolean> => !(await hasPane(context, address));
+  let seen: number | undefined;
+  const goneSinceLastLook = (): boolean | Promise<boolean> => {
+    if (seen === session.watch.layoutChanges) return false;
+    seen = session.watch.layoutChanges;
+    return isGone();
+  };
+  return (await withinGrace(context, Math.min(finishedMs, runtime.now()), goneSinceLastLook)) || isGone();
+}
+
+/** Whether an app has been at work on this core: it labels each terminal with its place. */
+export function showsApp(terminal: Terminal | undefined): boolean {
+  return terminal?.labels.where !== undefined;
+}
+
+/** Waits until the app has read a new tab. Before that, it labels the terminal with its parent's place. */
+export async function appReadsTab(context: Context, address: string, title: string): Promise<void> {
+  const { runtime, session, team } = context;
+  await withinGrace(context, runtime.now(), () => {
+    const terminals = session.watch.terminalsOf(team.coreId);
+    const terminal = terminals?.get(address);
+    const place = terminal?.labels.where;
+    const isOwnPlace =
+      !!place?.endsWith(` / ${title}`) && place !== terminals?.get(terminal?.parent ?? "")?.labels.where;
+    return isOwnPlace || terminal?.state === "finished";
+  });
+}
+
+/** Asks at each of core's events until the answer is yes, or the grace that began at `sinceMs` is over. */
+async function withinGrace(
+  context: Context,
+  sinceMs: number,
+  isDone: () => boolean | Promise<boolean>,
+): Promise<boolean> {
+  const { runtime, config, session, signal } = context;
+  const left = (): number => sinceMs + config.layout.appGraceMs - runtime.now();
+  if (left() <= 0) return false;
+  const bell = new Bell();
+  const listening = session.watch.listen(bell.ring);
+  try {
+    for (; left() > 0; await bell.wait(Math.max(0, left()), signal)) {
+      if (await isDone()) return true;
+    }
+    return false;
+  } finally {
+    listening.close();
+  }
+}
