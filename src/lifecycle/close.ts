@@ -19,6 +19,8 @@ export interface StopGuard {
   confirm(): void;
   /** Called once the terminal is known to have ended, whoever ended it. */
   ended(fate: Fate): Promise<void>;
+  /** Called in the transaction that saves `closed`. */
+  closed(): void;
 }
 
 export interface Closed {
@@ -49,7 +51,10 @@ export function closeOwned(
     if (running) records.update(pending, { inFlight: null });
     await guard?.ended(end);
     const pane = end.kind === "replaced" ? "left" : await clearPane(context, pending, end);
-    archive(context, pending, "closed");
+    context.ledger.durably(() => {
+      archive(context, pending, "closed");
+      guard?.closed();
+    });
     context.noteChange();
     const note = end.kind === "replaced" ? `${end.why}, so that terminal and its pane were left as they are.` : null;
     return { terminal: addressOf(record), stopped: fate.kind === "running", pane, waived, note };

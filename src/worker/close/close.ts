@@ -59,13 +59,13 @@ export async function closeRun(
   assertSupported(context);
   const { ledger, team } = context;
   const worker = workerOf(context, record);
-  const guard = new WorkerGuard(context, record, options.noHandoff);
-  const closed = await reopeningOnRefusal(context, record, () => stopAfterHandoff(context, record, guard, options));
-  ifLedgerAllows(() => {
+  const guard = new WorkerGuard(context, record, options.noHandoff, () => {
     ledger.messages.withdrawKind(worker.id, team.id, "handoff_request");
-    if (context.party !== COORDINATOR)
-      notifyCoordinator(context, { about: worker.id, text: `${worker.name} was closed by the user.` });
+    const text = `${worker.name} was closed by the user.`;
+    if (context.party !== COORDINATOR) notifyCoordinator(context, { about: worker.id, text });
   });
+  const closed = await reopeningOnRefusal(context, record, () => stopAfterHandoff(context, record, guard, options));
+  announce(context, COORDINATOR);
   const unproven = worker.agent === "command" || !closed.stopped ? [] : hostOf(worker.agent).unproven;
   return { ...summaryOf(context, worker), ...closed, proofs: guard.proofs, unproven, survivors: guard.survivors };
 }

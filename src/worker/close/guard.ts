@@ -52,13 +52,15 @@ export class StaleHandoff extends IntercomError {
 export class WorkerGuard implements StopGuard {
   proofs: Proof[] = [];
   survivors: Survivor[] = [];
+  readonly closed: () => void;
   readonly #context: Context;
   readonly #record: OwnedRecord;
   readonly #noHandoff: boolean;
   #lease: { readonly untilMs: number; readonly terminal: Terminal } | undefined;
   #subprocesses: (ProcessIdentity & Survivor)[] = [];
 
-  constructor(context: Context, record: OwnedRecord, noHandoff: boolean) {
+  constructor(context: Context, record: OwnedRecord, noHandoff: boolean, closed: () => void = () => undefined) {
+    this.closed = closed;
     this.#context = context;
     this.#record = record;
     this.#noHandoff = noHandoff;
