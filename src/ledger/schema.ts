@@ -42,7 +42,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX handoffsByWorker ON handoffs (workerId);
 
   CREATE TABLE messages (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, teamId TEXT NOT NULL, sender TEXT NOT NULL, recipient TEXT NOT NULL,
+    id INTEGER PRIMARY KEY, teamId TEXT NOT NULL, sender TEXT NOT NULL, recipient TEXT NOT NULL,
     about TEXT, kind TEXT NOT NULL, status TEXT, key TEXT, replyTo INTEGER, state TEXT NOT NULL,
     sentMs INTEGER NOT NULL, deliveredMs INTEGER, claim TEXT, awaited TEXT, text TEXT NOT NULL
   );
@@ -51,6 +51,12 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX awaitedQuestions ON messages (teamId) WHERE awaited IS NOT NULL;
   CREATE INDEX tasks ON messages (recipient) WHERE kind = 'task';
   CREATE INDEX answers ON messages (replyTo) WHERE replyTo IS NOT NULL;
+  -- Transcripts hold ids, so none may be used twice. AUTOINCREMENT would add a page to the commit of every message.
+  CREATE TRIGGER keepLastMessageId AFTER DELETE ON messages WHEN NOT EXISTS (SELECT 1 FROM messages WHERE id > OLD.id)
+  BEGIN
+    INSERT INTO messages (id, teamId, sender, recipient, kind, state, sentMs, text)
+    VALUES (OLD.id, '', '', '', 'notice', 'withdrawn', 0, '');
+  END;
 
   CREATE TABLE events (
     id INTEGER PRIMARY KEY AUTOINCREMENT, teamId TEXT NOT NULL, atMs INTEGER NOT NULL, actor TEXT NOT NULL,

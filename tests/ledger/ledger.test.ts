@@ -60,6 +60,24 @@ test("a transaction that throws leaves nothing behind", () => {
   expect(ledger.teams.onCore("core")).toEqual([]);
 });
 
+test("the id of a deleted message is never used again", () => {
+  const { messages } = openLedger();
+  const add = () =>
+    messages.insert({
+      teamId: "t",
+      sender: "a",
+      recipient: "b",
+      kind: "message",
+      state: "queued",
+      sentMs: 0,
+      text: "x",
+    });
+  const ids = [add(), add(), add()];
+  messages.remove("teamId = 't'");
+  expect(messages.recent("t", {}, 10)).toEqual([]);
+  expect(add()).toBe(Math.max(...ids) + 1);
+});
+
 test("a lock refuses with busy while its holder lives, and dies with it", async () => {
   const ledger = openLedger();
   const holder = inAnotherProcess(
