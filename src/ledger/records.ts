@@ -70,9 +70,13 @@ export class Records extends Table<OwnedRecord> {
     });
   }
 
-  /** Every change to a record is on disk before the effect that it announces. */
+  /**
+   * A change is on disk before the effect that it announces, and before a command reports its end. One that only
+   * clears a mark need not wait for the disk: were a power cut to lose it, the mark would stand as a fence.
+   */
   override update(record: OwnedRecord, changes: Partial<OwnedRecord>): OwnedRecord {
-    return this.database.durably(() => super.update(record, changes));
+    const onlyClears = changes.inFlight === null && (changes.stage ?? "attach_pending") === "attach_pending";
+    return onlyClears ? super.update(record, changes) : this.database.durably(() => super.update(record, changes));
   }
 
   reread(record: OwnedRecord): OwnedRecord {
