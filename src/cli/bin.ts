@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { Script } from "node:vm";
 import { currentRuntime } from "../base/runtime.ts";
 import { codeCacheFor } from "./code-cache.ts";
+import { commandWordOf } from "./command-word.ts";
 import type { main } from "./main.ts";
 
 /** The bundle's digest, put here by scripts/bundle.ts. */
@@ -19,7 +20,7 @@ const SLOW_TO_LOAD = ["node:child_process", "node:crypto"];
 
 const runtime = currentRuntime();
 const args = process.argv.slice(2);
-const command = args.find((word, at) => word[0] !== "-" && !/^--(root|socket|session)$/.test(args[at - 1] ?? "")) ?? "";
+const command = commandWordOf(args);
 const filename = fileURLToPath(new URL(BRIEF.includes(command) ? "brief-command.js" : "command.js", import.meta.url));
 const cacheName = `${command}-${process.version}-${process.arch}`;
 const cache = CACHED.includes(command) ? codeCacheFor(runtime, cacheName, BUILD) : undefined;

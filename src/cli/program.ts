@@ -2,24 +2,28 @@ import { Command, CommanderError } from "commander";
 import { cancelled, IntercomError, toIntercomError } from "../base/errors.ts";
 import { packageVersion } from "../base/package.ts";
 import type { Cli } from "./cli.ts";
-import { addHookCommand } from "./commands/hook.ts";
-import { addMailCommands } from "./commands/mail.ts";
-import { addMcpCommand } from "./commands/mcp.ts";
-import { addMonitorCommands } from "./commands/monitor.ts";
-import { addSandboxCommands } from "./commands/sandbox.ts";
-import { addSetupCommand } from "./commands/setup.ts";
-import { addTeamCommands } from "./commands/team.ts";
-import { addWorkerCommands } from "./commands/worker.ts";
+import { commandWordOf } from "./command-word.ts";
 
-const COMMAND_GROUPS: readonly ((program: Command, cli: Cli) => void)[] = [
-  addWorkerCommands,
-  addMonitorCommands,
-  addMailCommands,
-  addTeamCommands,
-  addMcpCommand,
-  addSandboxCommands,
-  addSetupCommand,
-  addHookCommand,
+interface CommandGroup {
+  /** Commands that are given often enough to be worth loading without the other groups. */
+  readonly alone?: readonly string[];
+  load(): Promise<(program: Command, cli: Cli) => void>;
+}
+
+const COMMAND_GROUPS: readonly CommandGroup[] = [
+  { alone: ["worker"], load: async () => (await import("./commands/worker.ts")).addWorkerCommands },
+  { alone: ["tab"], load: async () => (await import("./commands/tab.ts")).addTabCommand },
+  { load: async () => (await import("./commands/monitor.ts")).addMonitorCommands },
+  {
+    alone: ["send", "ask", "reply", "inbox", "wait", "report", "handoff"],
+    load: async () => (await import("./commands/mail.ts")).addMailCommands,
+  },
+  { alone: ["status"], load: async () => (await import("./commands/status.ts")).addStatusCommand },
+  { load: async () => (await import("./commands/team.ts")).addTeamCommands },
+  { load: async () => (await import("./commands/mcp.ts")).addMcpCommand },
+  { load: async () => (await import("./commands/sandbox.ts")).addSandboxCommands },
+  { load: async () => (await import("./commands/setup.ts")).addSetupCommand },
+  { load: async () => (await import("./commands/hook.ts")).addHookCommand },
 ];
 
 /** Runs the command that the arguments name, and returns its exit code. */
@@ -43,7 +47,8 @@ export async function runProgram(cli: Cli): Promise<number> {
       const { root, socket, session } = program.opts<Record<string, string | undefined>>();
       cli.options = { root, socket, session };
     });
-  for (const addCommands of COMMAND_GROUPS) addCommands(program, cli);
+  const own = COMMAND_GROUPS.find(({ alone }) => alone?.includes(commandWordOf(cli.args)));
+  for (const { load } of own ? [own] : COMMAND_GROUPS) (await load())(program, cli);
 
   try {
     await program.parseAsync(cli.args, { from: "user" }).catch((error: unknown) => {

@@ -4,18 +4,12 @@ import { printable } from "../../base/text.ts";
 import { importOld, up } from "../../operations/files.ts";
 import { defineOperation } from "../../operations/operation.ts";
 import { renderLog } from "../../operations/render/log.ts";
-import { DEFAULT_LOG_ENTRIES, fences, layout, log, recover, status, takeover } from "../../operations/team.ts";
+import { DEFAULT_LOG_ENTRIES, fences, layout, log, recover, takeover } from "../../operations/team.ts";
 import { followLog } from "../../status/log.ts";
 import { collect, parseNumber } from "../arguments.ts";
 import type { Cli } from "../cli.ts";
 
 export function addTeamCommands(program: Command, cli: Cli): void {
-  program
-    .command("status")
-    .description("each worker's task, state, report, unread mail and handoff")
-    .option("--all", "every team")
-    .action((options: object) => cli.run(status, options));
-
   program
     .command("layout")
     .description("herdr-app's spaces, tabs and panes")

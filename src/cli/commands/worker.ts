@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { IntercomError } from "../../base/errors.ts";
 import { workerPurge } from "../../operations/purge.ts";
-import { tabRename } from "../../operations/team.ts";
 import {
   workerClose,
   workerForget,
@@ -11,7 +10,7 @@ import {
   workerShow,
   workerStart,
 } from "../../operations/worker.ts";
-import { collect, parseNumber, takingText } from "../arguments.ts";
+import { collect, parseNumber } from "../arguments.ts";
 import type { Cli } from "../cli.ts";
 import { confirming } from "../confirm.ts";
 
@@ -97,12 +96,5 @@ export function addWorkerCommands(program: Command, cli: Cli): void {
         () => cli.run(workerPurge, { ...options, name }),
         ({ details }) => cli.run(workerPurge, { name: String(details?.id), yes: true }),
       ),
-    );
-
-  takingText(program.command("tab").description("name a worker's tab").command("rename <worker> <title>"), cli)
-    .description("rename the tab of a worker, given its name or terminal")
-    .option("--unmanaged", "allow the exact address of a terminal that Intercom didn't start")
-    .action(async (target: string, title: string, options: object) =>
-      cli.run(tabRename, { ...options, target, title: (await cli.text("title", title)).replace(/\n$/, "") }),
     );
 }
