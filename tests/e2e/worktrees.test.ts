@@ -1,6 +1,11 @@
 import { chmodSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { currentRuntime } from "../../src/base/runtime.ts";
+import { runOperation } from "../../src/operations/run.ts";
+import { workerStart } from "../../src/operations/worker.ts";
+import { identifySelf } from "../../src/process/identity.ts";
+import { Session } from "../../src/team/session.ts";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { commit, git, makeRepository } from "../support/git.ts";
@@ -151,4 +156,17 @@ test("a start that is killed during the checkout leaves a closed worker that can
   rmSync(hook);
   expect((await lead.library.status()).workers).toMatchObject([{ stage: "closed", task: "Do it", worktree: { path } }]);
   expect((await lead.library.resumeWorkers({ names: ["api"] })).workers).toMatchObject([{ cwd: path }]);
+});
+
+test("git's hooks run for a person's worktree, and not for one that an agent asks for", async () => {
+  const { lead, root, start } = await repositoryTeam();
+  const ran = join(tempFolder(), "ran");
+  writeFiles(root, { ".git/hooks/post-checkout": `#!/bin/sh\ntouch ${ran}` });
+  chmodSync(join(root, ".git/hooks/post-checkout"), 0o755);
+  const runtime = currentRuntime({ env: lead.env, cwd: root });
+  const session = new Session(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
+  await runOperation(session, workerStart, { name: "web", worktree: true, argv: DEAF }).finally(() => session.close());
+  expect([existsSync(`${root}.worktrees/web/.git`), existsSync(ran)]).toEqual([true, false]);
+  await start();
+  expect(existsSync(ran)).toBe(true);
 });

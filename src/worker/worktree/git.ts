@@ -37,6 +37,12 @@ export async function git(runtime: Runtime, folder: string, args: string[], time
   });
 }
 
+/** A runtime in which git runs no hook. The variable is how git itself passes on `-c`. */
+export function withoutHooks(runtime: Runtime): Runtime {
+  const settings = [runtime.env.GIT_CONFIG_PARAMETERS, "'core.hooksPath=/dev/null'"].filter(Boolean).join(" ");
+  return { ...runtime, env: { ...runtime.env, GIT_CONFIG_PARAMETERS: settings } };
+}
+
 export interface Checkout {
   /** The real path of the checkout's top folder. */
   readonly top: string;

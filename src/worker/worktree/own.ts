@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, readlinkSync, realpathSync } from "node:fs";
 import { readInventory } from "../../core-client/inventory.ts";
 import type { Worker, Worktree } from "../../ledger/workers.ts";
 import type { Context } from "../../team/context.ts";
-
 import { CHECKOUT_TIMEOUT_MS, ensureWorktree, planWorktree, projectCheckout, type WorktreePlan } from "./create.ts";
+import { withoutHooks } from "./git.ts";
 import { type Occupant, type Removal, removeWorktree } from "./remove.ts";
 
 /**
@@ -44,7 +44,10 @@ export async function releaseWorktree(context: Context, worktree: Worktree): Pro
   return removeWorktree(context.runtime, context.team.root, worktree, occupants);
 }
 
-async function make({ runtime, team, config }: Context, worktree: Worktree, cwd: string): Promise<string[]> {
+async function make(context: Context, worktree: Worktree, cwd: string): Promise<string[]> {
+  const { team, config, session } = context;
+  // A sandboxed agent can write hooks that live in the checkout, and they would run outside its sandbox.
+  const runtime = session.options.agent ? withoutHooks(context.runtime) : context.runtime;
   const warnings = await ensureWorktree(runtime, team.root, worktree, config.worktree.copy);
   // Git has no empty or untracked folders.
   mkdirSync(cwd, { recursive: true });
