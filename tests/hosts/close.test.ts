@@ -1,6 +1,10 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { currentRuntime } from "../../src/base/runtime.ts";
+import { workerPurge } from "../../src/operations/purge.ts";
+import { runOperation } from "../../src/operations/run.ts";
+import { Session } from "../../src/team/session.ts";
 import { call, gate, occurrences } from "../support/model.ts";
 import { dutiful, filesIn, HOSTS, inOrder, shell, startRig, transcriptIn } from "./rig.ts";
 
@@ -79,7 +83,11 @@ describe.each(HOSTS)("a %s worker", (host) => {
     const named = () =>
       filesIn(home).filter((file) => file.includes(id) || /\/sessions\/\d+\.(json|\w+\.key)$/.test(file));
     expect(named().length).toBeGreaterThan(2);
-    const { remains } = await lead.ok("worker", "purge", "api", "--yes");
+    // Not through the command line, which would also look in the machine's own temporary folder.
+    const session = new Session(currentRuntime({ env: lead.env, cwd: sandbox.root, systemTemp: home }));
+    const { remains } = await runOperation(session, workerPurge, { name: "api", yes: true }).finally(() =>
+      session.close(),
+    );
     expect(named()).toEqual([]);
     const bearing = filesIn(join(home, `.${host}`)).filter(
       (file) => statSync(file, { throwIfNoEntry: false })?.isFile() && readFileSync(file).includes(id),
