@@ -9,7 +9,7 @@ import { workerClose, workerStart } from "../../src/operations/worker.ts";
 import { Session } from "../../src/team/session.ts";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
-import { testTeam } from "../support/team.ts";
+import { DEAF, testTeam } from "../support/team.ts";
 
 /** A command worker that takes the same route itself, and answers the request for its handoff. */
 const WORKER = `
@@ -22,7 +22,7 @@ for (;;) {
 }`;
 
 /** The real ps behind a filter that `setFilter` can change. */
-async function teamWithPs(filter) {
+async function teamWithPs(filter, argv = [process.execPath, "--input-type=module", "-e", WORKER]) {
   const { sandbox, lead } = await testTeam();
   const bin = tempFolder();
   const setFilter = (sed) => {
@@ -33,10 +33,7 @@ async function teamWithPs(filter) {
   const env = { ...lead.env, PATH: `${bin}:${lead.env.PATH}` };
   const session = new Session(currentRuntime({ env, cwd: sandbox.root, platform: "darwin" }));
   onTestFinished(() => session.close());
-  await runOperation(session, workerStart, {
-    name: "api",
-    argv: [process.execPath, "--input-type=module", "-e", WORKER],
-  });
+  await runOperation(session, workerStart, { name: "api", argv });
   return { sandbox, setFilter, close: () => runOperation(session, workerClose, { names: ["api"] }) };
 }
 
@@ -55,7 +52,8 @@ test.each([
 });
 
 test("nothing is stopped when ps prints something else", async () => {
-  const { sandbox, setFilter, close } = await teamWithPs();
+  // A worker that used this ps itself could die of it first.
+  const { sandbox, setFilter, close } = await teamWithPs(undefined, DEAF);
   setFilter(`s/${DATE}/yesterday/`);
   await expect(close()).rejects.toMatchObject({ code: "access_denied", changed: "nothing" });
   expect(sandbox.clientCalls("terminal.kill")).toEqual([]);

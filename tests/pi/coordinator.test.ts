@@ -68,8 +68,11 @@ async function seatedPi(script = () => undefined) {
 test("an idle coordinator is woken once for a report or a death, and never for a worker's turns", async () => {
   const { team, mail } = await seatedPi();
   const turns = () => team.model.seen.filter(({ model }) => model === "lead").length;
-  team.model.script = ({ news }) =>
-    news.includes("now report") ? call("intercom_report_work", { status: "done", summary: "Finished." }) : "ok";
+  // The notice of the worker's death quotes its screen, which can still show these words.
+  team.model.script = ({ model, news }) =>
+    model !== "lead" && news.includes("now report")
+      ? call("intercom_report_work", { status: "done", summary: "Finished." })
+      : "ok";
   const worker = await team.startWorker("web");
   for (const round of [1, 2, 3]) {
     await team.delivered(await worker.send(`round ${round}`));
