@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 import { digest } from "../src/base/ids.ts";
+import { FREQUENT_COMMANDS } from "../src/cli/frequent.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
@@ -72,20 +73,10 @@ const commandLine = {
   lineLimit: 160,
   legalComments: "none",
 } satisfies BuildOptions;
-const command = await build({ ...commandLine, outfile: join(dist, "command.js") });
-
-// Even unevaluated code takes time to load. The commands that bin.ts calls brief get a bundle without what other
-// commands and operations import on demand: the sandbox, the monitor's screen, set-up and the like.
-const withoutOnDemand: Plugin = {
-  name: "without-on-demand",
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /\.ts$/ }, ({ kind, importer }) =>
-      kind === "dynamic-import" && /[/\\](commands|operations)[/\\][^/\\]+$/.test(importer)
-        ? { external: true }
-        : undefined,
-    ),
-};
-await build({ ...commandLine, outfile: join(dist, "brief-command.js"), plugins: [withoutOnDemand] });
+const command = await build({ ...commandLine, outfile: join(dist, "command", "all.js") });
+for (const name of Object.keys(FREQUENT_COMMANDS)) {
+  await build({ ...commandLine, outfile: join(dist, "command", `${name}.js`), plugins: [onlyCommandsOf(name)] });
+}
 
 // It imports only built-in modules. A real `import` would evaluate all their lazy exports, such as Node's streams.
 await build({
@@ -94,11 +85,28 @@ await build({
   outfile: join(dist, "cli.js"),
   format: "cjs",
   banner: { js: "const require = process.getBuiltinModule, __url = import.meta.url;" },
-  define: { "import.meta.url": "__url", BUILD: JSON.stringify(digest(readFileSync(join(dist, "command.js"), "utf8"))) },
+  define: {
+    "import.meta.url": "__url",
+    BUILD: JSON.stringify(digest(readFileSync(join(dist, "command", "all.js"), "utf8"))),
+  },
 });
 
 const inputs = [library, command].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 writeFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), inlinedLicences(inputs));
+
+/** Leaves out the other commands, which main.ts and program.ts import on demand. */
+function onlyCommandsOf(name: string): Plugin {
+  const own = name === "hook" ? ["../hook/hook.ts"] : ["./start.ts", `./commands/${name}.ts`];
+  return {
+    name: "only-own-commands",
+    setup: ({ onResolve }) =>
+      onResolve({ filter: /\.ts$/ }, ({ kind, importer, path }) =>
+        kind === "dynamic-import" && /cli[/\\](main|program)\.ts$/.test(importer) && !own.includes(path)
+          ? { external: true }
+          : undefined,
+      ),
+  };
+}
 
 function inlinedLicences(inputs: readonly string[]): string {
   const folders = inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);

@@ -5,6 +5,8 @@ import * as mail from "./operations/mail.ts";
 import type { Operation, Rooted } from "./operations/operation.ts";
 import { workerPurge } from "./operations/purge.ts";
 import { runOperation } from "./operations/run.ts";
+import { status } from "./operations/status.ts";
+import { tabRename } from "./operations/tab.ts";
 import * as team from "./operations/team.ts";
 import * as worker from "./operations/worker.ts";
 import { Session } from "./team/session.ts";
@@ -14,13 +16,13 @@ export type { Mail } from "./mail/view.ts";
 export type { WorkerStatus } from "./status/snapshot.ts";
 
 const OPERATIONS = {
-  status: team.status,
+  status: status,
   layout: team.layout,
   log: team.log,
   takeover: team.takeover,
   fences: team.fences,
   recover: team.recover,
-  renameTab: team.tabRename,
+  renameTab: tabRename,
   openMonitor: team.monitorOpen,
   closeMonitor: team.monitorClose,
   startWorker: worker.workerStart,

@@ -1,7 +1,11 @@
 import { IntercomError } from "./errors.ts";
 
-/** Control characters, line and paragraph separators, and the bidirectional overrides that can reorder a line. */
-const UNPRINTABLE = /[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+/**
+ * Control characters, lone surrogates, line and paragraph separators, and the bidirectional overrides that can reorder
+ * a line. Naming their Unicode categories would make every command load ICU's tables.
+ */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it finds
+const UNPRINTABLE = /[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Text that is safe to draw: anything a terminal would act on is spelt out. Line breaks and tabs stay. */
 export function printable(text: string): string {

@@ -6,24 +6,22 @@ import { fileURLToPath } from "node:url";
 import { Script } from "node:vm";
 import { currentRuntime } from "../base/runtime.ts";
 import { codeCacheFor } from "./code-cache.ts";
-import { commandWordOf } from "./command-word.ts";
+import { commandWordOf, frequentModuleOf } from "./frequent.ts";
 import type { main } from "./main.ts";
 
 /** The bundle's digest, put here by scripts/bundle.ts. */
 declare const BUILD: string;
 
-/** The commands that agents and scripts give again and again. They have a smaller bundle: see scripts/bundle.ts. */
-const BRIEF = ["ask", "handoff", "hook", "inbox", "reply", "report", "send", "status", "tab", "wait"];
-const CACHED = [...BRIEF, "monitor", "worker"];
 /** Most commands import these and never use them. */
-const SLOW_TO_LOAD = ["node:child_process", "node:crypto"];
+const SLOW_TO_LOAD = ["node:child_process", "node:crypto", "node:module", "node:os", "node:timers/promises"];
 
 const runtime = currentRuntime();
 const args = process.argv.slice(2);
 const command = commandWordOf(args);
-const filename = fileURLToPath(new URL(BRIEF.includes(command) ? "brief-command.js" : "command.js", import.meta.url));
+const frequent = frequentModuleOf(args);
+const filename = fileURLToPath(new URL(`command/${frequent ?? "all"}.js`, import.meta.url));
 const cacheName = `${command}-${process.version}-${process.arch}`;
-const cache = CACHED.includes(command) ? codeCacheFor(runtime, cacheName, BUILD) : undefined;
+const cache = frequent || command === "monitor" ? codeCacheFor(runtime, cacheName, BUILD) : undefined;
 const cachedData = cache?.read();
 const script = new Script(readFileSync(filename, "utf8"), { filename, cachedData });
 const program: { main: typeof main } = script.runInThisContext()(requireLazily, import.meta.url);

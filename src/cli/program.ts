@@ -2,29 +2,23 @@ import { Command, CommanderError } from "commander";
 import { cancelled, IntercomError, toIntercomError } from "../base/errors.ts";
 import { packageVersion } from "../base/package.ts";
 import type { Cli } from "./cli.ts";
-import { commandWordOf } from "./command-word.ts";
+import { frequentModuleOf } from "./frequent.ts";
 
-interface CommandGroup {
-  /** Commands that are given often enough to be worth loading without the other groups. */
-  readonly alone?: readonly string[];
-  load(): Promise<(program: Command, cli: Cli) => void>;
-}
+type AddCommands = (program: Command, cli: Cli) => void;
 
-const COMMAND_GROUPS: readonly CommandGroup[] = [
-  { alone: ["worker"], load: async () => (await import("./commands/worker.ts")).addWorkerCommands },
-  { alone: ["tab"], load: async () => (await import("./commands/tab.ts")).addTabCommand },
-  { load: async () => (await import("./commands/monitor.ts")).addMonitorCommands },
-  {
-    alone: ["send", "ask", "reply", "inbox", "wait", "report", "handoff"],
-    load: async () => (await import("./commands/mail.ts")).addMailCommands,
-  },
-  { alone: ["status"], load: async () => (await import("./commands/status.ts")).addStatusCommand },
-  { load: async () => (await import("./commands/team.ts")).addTeamCommands },
-  { load: async () => (await import("./commands/mcp.ts")).addMcpCommand },
-  { load: async () => (await import("./commands/sandbox.ts")).addSandboxCommands },
-  { load: async () => (await import("./commands/setup.ts")).addSetupCommand },
-  { load: async () => (await import("./commands/hook.ts")).addHookCommand },
-];
+/** By their modules' names, in the order of the help. */
+const COMMANDS: Readonly<Record<string, () => Promise<AddCommands>>> = {
+  worker: async () => (await import("./commands/worker.ts")).addWorkerCommands,
+  tab: async () => (await import("./commands/tab.ts")).addTabCommand,
+  monitor: async () => (await import("./commands/monitor.ts")).addMonitorCommands,
+  mail: async () => (await import("./commands/mail.ts")).addMailCommands,
+  status: async () => (await import("./commands/status.ts")).addStatusCommand,
+  team: async () => (await import("./commands/team.ts")).addTeamCommands,
+  mcp: async () => (await import("./commands/mcp.ts")).addMcpCommand,
+  sandbox: async () => (await import("./commands/sandbox.ts")).addSandboxCommands,
+  setup: async () => (await import("./commands/setup.ts")).addSetupCommand,
+  hook: async () => (await import("./commands/hook.ts")).addHookCommand,
+};
 
 /** Runs the command that the arguments name, and returns its exit code. */
 export async function runProgram(cli: Cli): Promise<number> {
@@ -34,7 +28,7 @@ export async function runProgram(cli: Cli): Promise<number> {
   };
   const program = new Command("intercom")
     .description("Start, message, watch and safely close coding agents in herdr terminals.")
-    .version(packageVersion(), "--version", "print the version")
+    .version(cli.args.includes("--version") ? packageVersion() : "", "--version", "print the version")
     .option("--json", "print one JSON object")
     .option("--root <folder>", "the team's root folder")
     .option("--socket <path>", "core's socket or pipe")
@@ -47,8 +41,8 @@ export async function runProgram(cli: Cli): Promise<number> {
       const { root, socket, session } = program.opts<Record<string, string | undefined>>();
       cli.options = { root, socket, session };
     });
-  const own = COMMAND_GROUPS.find(({ alone }) => alone?.includes(commandWordOf(cli.args)));
-  for (const { load } of own ? [own] : COMMAND_GROUPS) (await load())(program, cli);
+  const only = frequentModuleOf(cli.args);
+  for (const [name, load] of Object.entries(COMMANDS)) if (!only || name === only) (await load())(program, cli);
 
   try {
     await program.parseAsync(cli.args, { from: "user" }).catch((error: unknown) => {

@@ -2,30 +2,17 @@ import * as z from "zod/mini";
 import { drawLayout } from "../doc-adapter/draw.ts";
 import { outline } from "../doc-adapter/outline.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
-import { isOldFence, oldFences, recoverOldRecord } from "../monitor/legacy.ts";
+import { isOldFence, recoverOldRecord, withOldFences } from "../monitor/legacy.ts";
 import { closeMonitor, openMonitor } from "../monitor/monitor.ts";
 import { readLog } from "../status/log.ts";
-import type { Pending } from "../status/pending.ts";
 import { examine, recoverRecord } from "../status/recover.ts";
-import { readStatus } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
 import { takeOver } from "../team/seat.ts";
-import { renameWorkerTab } from "../worker/rename.ts";
 import { closeOverrides, count, defineOperation, flag, flagsSet, list } from "./operation.ts";
 import { renderLog } from "./render/log.ts";
 import { renderExamination, renderRecovered } from "./render/recover.ts";
-import { renderStatus } from "./render/status.ts";
 
 export const DEFAULT_LOG_ENTRIES = 50;
-
-export const status = defineOperation({
-  name: "status",
-  access: "anyone",
-  effect: "reads",
-  input: z.strictObject({ all: flag }),
-  run: async (context, { all = false }) => withOldFences(context, await readStatus(context, all)),
-  render: renderStatus,
-});
 
 export const layout = defineOperation({
   name: "layout",
@@ -57,21 +44,6 @@ export const takeover = defineOperation({
   run: takeOver,
   render: ({ coordinator, previous, root }) =>
     `${coordinator} now coordinates the team at ${root}${previous && previous !== coordinator ? `, in place of ${previous}` : ""}.`,
-});
-
-export const tabRename = defineOperation({
-  name: "tab rename",
-  access: "lead",
-  effect: "acts",
-  input: z.strictObject({ target: z.string(), title: z.string(), unmanaged: flag }),
-  deed: ({ target, title, unmanaged }) => ({
-    subject: target,
-    detail: title,
-    overrides: flagsSet({ "--unmanaged": unmanaged }),
-  }),
-  run: renameWorkerTab,
-  render: ({ terminal, title, written }) =>
-    `The tab of ${terminal} ${written ? "is now" : "was already"} named "${title}".`,
 });
 
 export const monitorOpen = defineOperation({
@@ -120,13 +92,6 @@ export const recover = defineOperation({
       : recoverRecord(context, id, { abandon, noHandoff, ignore }),
   render: renderRecovered,
 });
-
-function withOldFences<Result extends { readonly fences: readonly Pending[] }>(
-  context: Context,
-  result: Result,
-): Result {
-  return { ...result, fences: [...result.fences, ...oldFences(context)] };
-}
 
 /** What each of the team's terminals is, by address. */
 function membersOf({ ledger, team }: Context): Record<string, string> {

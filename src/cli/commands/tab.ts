@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { tabRename } from "../../operations/team.ts";
+import { tabRename } from "../../operations/tab.ts";
 import { takingText } from "../arguments.ts";
 import type { Cli } from "../cli.ts";
 

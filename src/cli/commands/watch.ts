@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { status } from "../../operations/team.ts";
+import { status } from "../../operations/status.ts";
 import type { Cli } from "../cli.ts";
 
 export function addWatchCommand(monitor: Command, cli: Cli): void {

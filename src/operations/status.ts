@@ -1,0 +1,14 @@
+import * as z from "zod/mini";
+import { withOldFences } from "../monitor/legacy.ts";
+import { readStatus } from "../status/status.ts";
+import { defineOperation, flag } from "./operation.ts";
+import { renderStatus } from "./render/status.ts";
+
+export const status = defineOperation({
+  name: "status",
+  access: "anyone",
+  effect: "reads",
+  input: z.strictObject({ all: flag }),
+  run: async (context, { all = false }) => withOldFences(context, await readStatus(context, all)),
+  render: renderStatus,
+});
