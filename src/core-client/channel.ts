@@ -42,6 +42,8 @@ export class Channel {
   readonly #lines = new LineSplitter();
   readonly #pending = new Map<unknown, Pending>();
   #lastId = 0;
+  /** The queries of this turn. They leave in one write, so that core wakes once for them all. */
+  #unsent = "";
   #broken: IntercomError | undefined;
   #announceEnd: (reason: IntercomError) => void = () => {};
 
@@ -65,7 +67,10 @@ export class Channel {
     if (this.#broken) throw this.#broken.with({ message: `${method} was not sent. ${this.#broken.message}` });
     const id = ++this.#lastId;
     const { input } = this.#transport;
-    input.write(encodeRequest(id, method, params));
+    const request = encodeRequest(id, method, params);
+    if (this.#unsent === "" && !mutates) process.nextTick(this.#flush);
+    this.#unsent += request;
+    if (mutates) this.#flush();
     // A write that fails at once has delivered no byte.
     if (input.errored) throw unreachable(`${method} was not sent. The connection to herdr-core was lost.`);
     return new Promise((resolve, reject) => {
@@ -89,6 +94,12 @@ export class Channel {
     this.#pending.clear();
     this.#announceEnd(reason);
   }
+
+  readonly #flush = (): void => {
+    const requests = this.#unsent;
+    this.#unsent = "";
+    if (requests !== "" && !this.#broken) this.#transport.input.write(requests);
+  };
 
   /** They stay pending, so that their replies are still expected. A mutation is awaited: its outcome matters. */
   readonly #abandonQueries = (): void => {

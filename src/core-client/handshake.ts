@@ -46,15 +46,25 @@ const helloSchema = z.object({
 });
 const statusSchema = z.object({ core: coreSchema, pid: z.number() });
 
-/** A channel to a core that has proven its protocol, version, identity and methods. */
-export async function openVerified(runtime: Runtime, endpoint: Endpoint, patience: Patience): Promise<VerifiedChannel> {
+/**
+ * A channel to a core that has proven its protocol, version, identity and methods.
+ * `meanwhile` is called once the proof has been asked for, and may only query.
+ */
+export async function openVerified(
+  runtime: Runtime,
+  endpoint: Endpoint,
+  patience: Patience,
+  meanwhile?: (channel: Channel) => void,
+): Promise<VerifiedChannel> {
   const transport =
     endpoint.kind === "socket"
       ? await openSocket(runtime, endpoint, patience)
       : await (await import("./relay.ts")).openRelay(runtime, patience);
   const channel = new Channel(transport, patience.signal);
   try {
-    return { channel, core: await verify(channel, transport, patience) };
+    const verified = verify(channel, transport, patience);
+    meanwhile?.(channel);
+    return { channel, core: await verified };
   } catch (error) {
     channel.close();
     const kind = refusalKind(error);

@@ -1,5 +1,5 @@
 import { hasCode, IntercomError } from "../base/errors.ts";
-import type { CoreConnection } from "../core-client/connection.ts";
+import type { CoreConnection, Queryable } from "../core-client/connection.ts";
 import { LAYOUT_DOCUMENT } from "../core-client/methods.ts";
 import { LayoutDocument } from "./document.ts";
 
@@ -14,19 +14,23 @@ export interface Swapped {
   readonly written: boolean;
 }
 
-type Edit = (document: LayoutDocument) => LayoutDocument;
+export type Edit = (document: LayoutDocument) => LayoutDocument;
 
-export async function readLayout(connection: Pick<CoreConnection, "query">): Promise<StoredLayout> {
+export async function readLayout(connection: Queryable): Promise<StoredLayout> {
   const { value, version } = await connection.query("doc.get", { name: LAYOUT_DOCUMENT });
   return { document: new LayoutDocument(value), version };
 }
 
 /**
  * One compare-and-swap: it writes at most once, and not at all if `edit` returns its argument. After a conflict it
- * only looks whether the other writer happened to bring about the wanted state.
+ * only looks whether the other writer happened to bring about the wanted state. An edit that is still being planned
+ * shares its round trip with the read.
  */
-export async function swapLayout(connection: Pick<CoreConnection, "query" | "mutate">, edit: Edit): Promise<Swapped> {
-  const { document, version } = await readLayout(connection);
+export async function swapLayout(
+  connection: Pick<CoreConnection, "query" | "mutate">,
+  planned: Edit | Promise<Edit>,
+): Promise<Swapped> {
+  const [{ document, version }, edit] = await Promise.all([readLayout(connection), planned]);
   const edited = edit(document);
   if (edited === document) return { document, written: false };
   try {
@@ -38,11 +42,7 @@ export async function swapLayout(connection: Pick<CoreConnection, "query" | "mut
   }
 }
 
-async function settledElsewhere(
-  connection: Pick<CoreConnection, "query">,
-  edit: Edit,
-  conflict: IntercomError,
-): Promise<LayoutDocument> {
+async function settledElsewhere(connection: Queryable, edit: Edit, conflict: IntercomError): Promise<LayoutDocument> {
   try {
     const { document } = await readLayout(connection);
     if (edit(document) === document) return document;
@@ -52,7 +52,7 @@ async function settledElsewhere(
   }
   throw conflict.with({
     message: "herdr's layout changed while it was being edited, so the edit was not written.",
-    hint: "Give the same command again: it continues where it stopped.",
+    hint: "Give the same command again: it continues from where this one stopped.",
     cause: conflict,
   });
 }

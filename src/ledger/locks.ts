@@ -63,8 +63,9 @@ export class Locks {
     const path = join(this.#folder, fileNameOf(name));
     let handle: DatabaseSync | undefined;
     try {
-      handle = this.#takeSpare(name) ?? this.#open(path);
-      handle.exec(`PRAGMA busy_timeout = 0; PRAGMA journal_mode = MEMORY; ${begin}`);
+      const spare = this.#takeSpare(name);
+      handle = spare ?? this.#open(path);
+      handle.exec(spare ? begin : `PRAGMA busy_timeout = 0; PRAGMA journal_mode = MEMORY; ${begin}`);
     } catch (error) {
       handle?.close();
       if (isBusy(error)) return undefined;

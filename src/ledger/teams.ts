@@ -57,10 +57,14 @@ export class Teams extends Table<Team> {
     return this.many("seat ->> 'address' = ?", address);
   }
 
-  /** The same as `teamKey`. A stored one spares the command from loading node:crypto. */
-  keyOf(root: string, coreId: string): TeamKey {
-    const sql = "SELECT id, root, coreId FROM teams WHERE root = ? AND coreId = ?";
-    return this.database.get<TeamKey>(sql, root, coreId) ?? teamKey(root, coreId);
+  rootedAt(root: string, coreId: string): TeamKey | undefined {
+    return this.database.get("SELECT id, root, coreId FROM teams WHERE root = ? AND coreId = ?", root, coreId);
+  }
+
+  withWorktreeAt(folder: string, coreId: string): TeamKey | undefined {
+    const sql = `SELECT id, root, coreId FROM teams
+      WHERE coreId = ? AND id IN (SELECT teamId FROM workers WHERE worktree ->> 'path' = ?)`;
+    return this.database.get(sql, coreId, folder);
   }
 
   /** The seat alone, as every operation asks who holds it. */
@@ -76,13 +80,5 @@ export class Teams extends Table<Team> {
 
   onCore(coreId: string): Team[] {
     return this.many("coreId = ? ORDER BY root", coreId);
-  }
-
-  /** The team whose root is exactly this folder, else the one that has a worker's worktree there. */
-  at(folder: string, coreId: string): Team | undefined {
-    return (
-      this.one("root = ? AND coreId = ?", folder, coreId) ??
-      this.one("coreId = ? AND id IN (SELECT teamId FROM workers WHERE worktree ->> 'path' = ?)", coreId, folder)
-    );
   }
 }

@@ -1,7 +1,7 @@
 import { IntercomError, toIntercomError } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { type Config, loadConfig } from "../config/config.ts";
-import { type CoreConnection, connectCore } from "../core-client/connection.ts";
+import { type CoreConnection, connectCore, type Queryable } from "../core-client/connection.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
 import { sameTerminal, type TeamKey } from "../ledger/teams.ts";
@@ -35,14 +35,13 @@ export class Context implements TeamScope {
   static async open(session: Session, options: ContextOptions = {}): Promise<Context> {
     if (options.reuseStanding && session.standing) return new Context(session, session.standing, options);
     let connection: Promise<CoreConnection> | undefined;
-    const connect = (): Promise<CoreConnection> => {
-      connection ??= connectCore(session.runtime, session.endpoint, { signal: options.signal });
+    const connect = (meanwhile: (core: Queryable) => void): Promise<CoreConnection> => {
+      connection = connectCore(session.runtime, session.endpoint, { signal: options.signal, meanwhile });
       return connection;
     };
     try {
       const standing = await resolveStanding(session, connect, options.signal);
-      // Until its team exists, a call from this folder may yet turn out to belong to another.
-      session.standing = session.ledger.teams.exists(standing.team.id) ? standing : undefined;
+      session.standing = standing.isStored ? standing : undefined;
       const context = new Context(session, standing, options);
       context.#connection = connection;
       return context;

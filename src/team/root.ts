@@ -2,16 +2,16 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { accessDenied, IntercomError, isDenial } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
-import type { Teams } from "../ledger/teams.ts";
+import type { TeamKey, Teams } from "../ledger/teams.ts";
 import type { Session } from "./session.ts";
 
-/** The nearest team whose root or worktree holds the folder within one git repository, else the folder itself. */
-export function nearestRoot(teams: Teams, folder: string, coreId: string): string {
+/** The nearest team whose root or worktree holds the folder within one git repository. */
+export function nearestTeam(teams: Teams, folder: string, coreId: string): TeamKey | undefined {
   for (const candidate of foldersInRepository(folder)) {
-    const team = teams.at(candidate, coreId);
-    if (team) return team.root;
+    const team = teams.rootedAt(candidate, coreId) ?? teams.withWorktreeAt(candidate, coreId);
+    if (team) return team;
   }
-  return folder;
+  return undefined;
 }
 
 /** The root that the user named. A team outlasts its folder, as its workers may still have to be closed. */
@@ -42,11 +42,11 @@ export function realFolder(runtime: Runtime, path: string, what: string): string
 }
 
 /** From the folder up to the top of its repository. Outside a repository, only the folder. */
-function foldersInRepository(start: string): string[] {
+function* foldersInRepository(start: string): Generator<string> {
+  yield start;
   const folders: string[] = [];
   for (let folder = start; !folders.includes(folder); folder = dirname(folder)) {
     folders.push(folder);
-    if (existsSync(join(folder, ".git"))) return folders;
+    if (existsSync(join(folder, ".git"))) return yield* folders.slice(1);
   }
-  return [start];
 }

@@ -1,9 +1,9 @@
-import type { CoreConnection } from "../core-client/connection.ts";
+import type { CoreConnection, Queryable } from "../core-client/connection.ts";
 import { callerAddress } from "../core-client/endpoint.ts";
 import type { Terminal } from "../core-client/terminal.ts";
-import { sameTerminal, type TeamKey, type TerminalRef } from "../ledger/teams.ts";
+import { sameTerminal, type TeamKey, type TerminalRef, teamKey } from "../ledger/teams.ts";
 import { recordOfBearer, runsInside, type WorkerRecord } from "./bearer.ts";
-import { namedRoot, nearestRoot, realFolder } from "./root.ts";
+import { namedRoot, nearestTeam, realFolder } from "./root.ts";
 import type { Session } from "./session.ts";
 import { findTerminal, refOf } from "./terminals.ts";
 
@@ -20,31 +20,44 @@ export interface Standing {
   readonly caller: Caller;
 }
 
+interface Resolved extends Standing {
+  /** Until its team exists, a call from this folder may yet turn out to belong to another. */
+  readonly isStored: boolean;
+}
+
 /** A worker that bears its token is known without core. */
 export async function resolveStanding(
   session: Session,
-  connect: () => Promise<CoreConnection>,
+  connect: (meanwhile: (core: Queryable) => void) => Promise<CoreConnection>,
   signal: AbortSignal | undefined,
-): Promise<Standing> {
+): Promise<Resolved> {
   const { runtime, options } = session;
   const root = options.root === undefined ? undefined : namedRoot(session, options.root);
   const borne = runtime.env.INTERCOM_TOKEN ? await recordOfBearer(runtime, session.ledger, signal) : undefined;
   const asBearer = borne && workerStanding(session, borne, root);
   if (asBearer) return asBearer;
 
-  const core = await connect();
-  const terminal = await callerTerminal(session, core);
-  const asTerminal = terminal && standingOfTerminal(session, terminal, core.core.id, root);
+  let asked: Promise<Terminal | undefined> | undefined;
+  const { core } = await connect((unverified) => {
+    asked = callerTerminal(session, unverified);
+    // If the handshake fails too, that is the failure to tell.
+    asked.catch(() => undefined);
+  });
+  const terminal = await asked;
+  const asTerminal = terminal && standingOfTerminal(session, terminal, core.id, root);
   if (asTerminal) return asTerminal;
 
-  const found = root ?? nearestRoot(session.ledger.teams, realFolder(runtime, ".", "working directory"), core.core.id);
+  const { teams } = session.ledger;
+  const folder = root ?? realFolder(runtime, ".", "working directory");
+  const stored = root === undefined ? nearestTeam(teams, folder, core.id) : teams.rootedAt(root, core.id);
   return {
-    team: session.ledger.teams.keyOf(found, core.core.id),
+    team: stored ?? teamKey(folder, core.id),
+    isStored: stored !== undefined,
     caller: { workerId: null, terminal: terminal ? refOf(terminal) : null },
   };
 }
 
-export async function callerTerminal(session: Session, core: CoreConnection): Promise<Terminal | undefined> {
+export async function callerTerminal(session: Session, core: Queryable): Promise<Terminal | undefined> {
   const address = callerAddress(session.runtime, session.endpoint);
   const terminal = address === undefined ? undefined : await findTerminal(core, address);
   return terminal?.state === "live" ? terminal : undefined;
@@ -56,7 +69,7 @@ function standingOfTerminal(
   terminal: Terminal,
   coreId: string,
   root: string | undefined,
-): Standing | undefined {
+): Resolved | undefined {
   const record = session.ledger.records
     .openAt(terminal.address, coreId)
     .find((candidate) => sameTerminal(candidate.terminal, refOf(terminal)));
@@ -64,11 +77,12 @@ function standingOfTerminal(
 }
 
 /** With another root a worker is not that team's worker, and may lead it. */
-function workerStanding({ ledger }: Session, record: WorkerRecord, root: string | undefined): Standing | undefined {
+function workerStanding({ ledger }: Session, record: WorkerRecord, root: string | undefined): Resolved | undefined {
   const team = ledger.teams.find(record.teamId);
   if (!team || (root !== undefined && root !== team.root)) return undefined;
   return {
     team: { id: team.id, root: team.root, coreId: team.coreId },
+    isStored: true,
     caller: { workerId: record.workerId, terminal: record.terminal },
   };
 }

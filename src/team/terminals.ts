@@ -1,4 +1,4 @@
-import { type CoreConnection, refusalKind } from "../core-client/connection.ts";
+import { type Queryable, refusalKind } from "../core-client/connection.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import { sameTerminal, type TerminalRef } from "../ledger/teams.ts";
 
@@ -7,7 +7,7 @@ export function refOf(terminal: Terminal): TerminalRef {
 }
 
 /** Undefined only when core says that it has no such terminal. A failed query throws, as it proves nothing. */
-export async function findTerminal(core: CoreConnection, address: string): Promise<Terminal | undefined> {
+export async function findTerminal(core: Queryable, address: string): Promise<Terminal | undefined> {
   try {
     return await core.query("terminal.get", { terminal: address });
   } catch (error) {
@@ -21,6 +21,6 @@ export function isLiveAs(ref: TerminalRef, terminal: Terminal | undefined): bool
   return terminal?.state === "live" && sameTerminal(ref, refOf(terminal));
 }
 
-export async function isLive(core: CoreConnection, ref: TerminalRef): Promise<boolean> {
+export async function isLive(core: Queryable, ref: TerminalRef): Promise<boolean> {
   return isLiveAs(ref, await findTerminal(core, ref.address));
 }

@@ -4,9 +4,11 @@ import { cleanLabel, shorten } from "../base/text.ts";
 import { isAddress } from "../core-client/terminal.ts";
 import { renameTab } from "../doc-adapter/edits.ts";
 import { locate } from "../doc-adapter/locate.ts";
+import { type Edit, swapLayout } from "../doc-adapter/swap.ts";
+import { COORDINATOR } from "../ledger/messages.ts";
 import { sameTerminal, type TerminalRef } from "../ledger/teams.ts";
 import { addressOf } from "../lifecycle/fate.ts";
-import { editLayout } from "../lifecycle/layout.ts";
+import { withLayoutLock } from "../lifecycle/layout.ts";
 import type { Context } from "../team/context.ts";
 import { findWorker, liveNames, requireWorker } from "../team/names.ts";
 import { claimSeatIfPlaced } from "../team/seat.ts";
@@ -34,17 +36,27 @@ export async function renameWorkerTab(
   { target, title: text, unmanaged }: RenameRequest,
 ): Promise<Renamed> {
   const title = cleanLabel("title", text, LIMITS.titleCharacters);
-  const terminal =
-    unmanaged && isAddress(target) ? await unmanagedTerminal(context, target) : await workerTerminal(context, target);
-  await claimSeatIfPlaced(context);
+  const findTarget = (): Promise<string> =>
+    unmanaged && isAddress(target) ? unmanagedTerminal(context, target) : workerTerminal(context, target);
+  if (context.party !== COORDINATOR) {
+    // A rename with a wrong target takes no seat.
+    await findTarget();
+    await claimSeatIfPlaced(context);
+  }
+  let terminal = "";
   let previous: string | undefined;
-  try {
-    const { written } = await editLayout(context, await context.core(), (document) => {
+  const plan = async (): Promise<Edit> => {
+    terminal = await findTarget();
+    return (document) => {
       const { tabName, tabTerminals } = locate(document, terminal);
       previous ??= tabName;
       assertUnshared(context, terminal, tabTerminals);
       return renameTab(document, terminal, title);
-    });
+    };
+  };
+  try {
+    const core = await context.core();
+    const { written } = await withLayoutLock(context, () => swapLayout(core, plan()));
     return { terminal, title, previous: previous ?? "", written };
   } catch (error) {
     if (!hasCode(error, "outcome_unknown")) throw error;
