@@ -16,7 +16,8 @@ export class Database {
   readonly #handle: DatabaseSync;
   readonly #format: number;
   readonly #statements = new Map<string, Statement>();
-  #writing = false;
+  /** What follows the open transaction's commit. Undefined while none is open. */
+  #sequels: (() => void)[] | undefined;
 
   constructor(path: string, migrations: readonly string[] = MIGRATIONS) {
     this.path = path;
@@ -45,7 +46,7 @@ export class Database {
 
   /** Survives the death of any process, but perhaps not a power cut. `work` must not await. */
   transaction<T>(work: () => T): T {
-    if (this.#writing) return work();
+    if (this.#sequels) return work();
     return this.#exclusive(() => {
       this.#assertWritable();
       return work();
@@ -54,13 +55,19 @@ export class Database {
 
   /** On disk when it returns: for intents, handoffs and commits. Inside another transaction it is part of that one. */
   durably<T>(work: () => T): T {
-    if (this.#writing) return work();
+    if (this.#sequels) return work();
     this.#guard(() => this.#handle.exec("PRAGMA synchronous = FULL"));
     try {
       return this.transaction(work);
     } finally {
       this.#handle.exec("PRAGMA synchronous = NORMAL");
     }
+  }
+
+  /** Acts once the open transaction has committed, and never if it is rolled back. Outside one, it acts at once. */
+  afterCommit(act: () => void): void {
+    if (this.#sequels) this.#sequels.push(act);
+    else act();
   }
 
   /**
@@ -130,17 +137,20 @@ export class Database {
 
   #exclusive<T>(work: () => T): T {
     this.#guard(() => this.#prepare("BEGIN IMMEDIATE").run());
-    this.#writing = true;
+    const sequels: (() => void)[] = [];
+    this.#sequels = sequels;
+    let result: T;
     try {
-      const result = work();
+      result = work();
       this.#prepare("COMMIT").run();
-      return result;
     } catch (error) {
       this.#rollBack();
       throw ledgerFault(this.path, error);
     } finally {
-      this.#writing = false;
+      this.#sequels = undefined;
     }
+    for (const act of sequels) act();
+    return result;
   }
 
   #rollBack(): void {

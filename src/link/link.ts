@@ -59,14 +59,20 @@ export class Link {
 
   /** Tells every listener of any of the topics, once, without waiting for any. */
   signal(topics: readonly string[], signal: Signal): void {
-    if (this.#closing || topics.length === 0) return;
+    this.address(topics, signal)();
+  }
+
+  /** Like `signal` in two steps: it finds the listeners now, and returns what tells them. */
+  address(topics: readonly string[], signal: Signal): () => void {
     const frame = { topics, signal: bounded(signal) };
-    bestEffort(() => {
-      for (const path of this.#directory.find(topics)) {
-        if (path !== this.#listener?.path) this.#peerAt(path).send(frame);
+    const paths = this.#closing ? undefined : bestEffort(() => this.#directory.find(topics));
+    return () => {
+      if (this.#closing) return;
+      for (const path of paths ?? []) {
+        if (path !== this.#listener?.path) bestEffort(() => this.#peerAt(path).send(frame));
       }
-    });
-    if (this.#subscriptions.size > 0) queueMicrotask(() => this.#deliver(frame));
+      if (this.#subscriptions.size > 0) queueMicrotask(() => this.#deliver(frame));
+    };
   }
 
   /** Stops listening, and gives unsent signals a quarter of a second to leave. Call it before the directory closes. */
@@ -133,10 +139,11 @@ function bounded(signal: Signal): Signal {
   return signal.type === "activity" ? { ...signal, text: shorten(signal.text, ACTIVITY_CHARACTERS) } : signal;
 }
 
-function bestEffort(act: () => void): void {
+function bestEffort<T>(act: () => T): T | undefined {
   try {
-    act();
+    return act();
   } catch {
     // A busy, full or read-only directory delays a signal. The operation that caused it has already succeeded.
+    return undefined;
   }
 }

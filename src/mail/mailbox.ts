@@ -105,15 +105,15 @@ function handOver(context: Context, recipient: Party, take: (hold: Hold | null) 
   const messages = take(afterOutput ? newHold(runtime) : null);
   const ids = messages.map(({ id }) => id);
   if (ids.length === 0) return messages;
-  if (afterOutput)
-    afterOutput.push((written) => (written ? confirmDelivery(context, ids) : releaseMail(context, recipient, ids)));
-  else announce(context);
+  afterOutput?.push((written) => (written ? confirmDelivery(context, ids) : releaseMail(context, recipient, ids)));
   return messages;
 }
 
 function claim(scope: TeamScope, recipient: Party, chosen: readonly { id: number }[], hold: Hold | null): Message[] {
   const { ledger, runtime } = scope;
-  if (chosen.length > 0 && isWorkerParty(recipient)) ledger.workers.raiseEpoch(recipient);
+  if (chosen.length === 0) return [];
+  if (isWorkerParty(recipient)) ledger.workers.raiseEpoch(recipient);
+  if (hold === null) announce(scope);
   return chosen.flatMap(({ id }) => {
     if (hold) ledger.messages.setClaim(id, hold);
     else ledger.messages.markDelivered(id, runtime.now());

@@ -29,16 +29,16 @@ export interface Outgoing {
 export function sendMail(context: Context, { to, text, key }: Outgoing): Receipt[] {
   assertMessageText("message", text);
   const cleanKey = key === undefined ? null : cleanLabel("key", key, LIMITS.titleCharacters);
-  const sender = context.party;
-  const posted = context.ledger.transaction(() =>
-    resolveRecipients(context, sender, to).map((recipient) => {
+  return context.ledger.transaction(() => {
+    const sender = context.party;
+    const recipients = resolveRecipients(context, sender, to);
+    announce(context, ...recipients);
+    return recipients.map((recipient) => {
       const stored = store(context, { sender, recipient, kind: "message", text, key: cleanKey });
       if (stored.duplicate && stored.message.text !== text.toWellFormed()) throw keyReused(stored.message);
-      return stored;
-    }),
-  );
-  announce(context, ...posted.map(({ message }) => message.recipient));
-  return posted.map((stored) => receiptOf(context, stored));
+      return receiptOf(context, stored);
+    });
+  });
 }
 
 /** Answers a message. An `ask` that is still waiting gets the answer; otherwise it arrives as mail. */

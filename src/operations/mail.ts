@@ -20,7 +20,9 @@ export const send = defineOperation({
     key: optionalText,
   }),
   deed: ({ to }) => ({ subject: [to].flat().join(", ") }),
-  run: async (context, { to, text, key }) => ({ messages: sendMail(context, { to: [to].flat(), text, key }) }),
+  run: async (context, { to, text, key }) => ({
+    messages: sendMail(context, { to: typeof to === "string" ? [to] : to, text, key }),
+  }),
   render: ({ messages }) => messages.map(renderReceipt).join("\n"),
 });
 

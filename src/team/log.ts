@@ -16,7 +16,7 @@ export interface Deed {
 
 /** Notes what the caller did, or was refused. */
 export function logEvent(context: Context, deed: Deed, failure?: IntercomError): void {
-  ifLedgerAllows(() => {
+  const write = (): void => {
     context.ledger.events.insert({
       teamId: context.team.id,
       atMs: context.runtime.now(),
@@ -28,8 +28,9 @@ export function logEvent(context: Context, deed: Deed, failure?: IntercomError):
       overrides: deed.overrides ?? [],
       detail: failure?.message.split("\n")[0] ?? deed.detail ?? null,
     });
-  });
-  announce(context);
+    announce(context);
+  };
+  ifLedgerAllows(() => context.ledger.transaction(write));
 }
 
 /** Runs `work` and logs its outcome. */

@@ -22,7 +22,11 @@ export function partyTopic(team: TeamKey, party: Party): string {
   return `${team.id}/${party}`;
 }
 
-/** Tells whoever waits that the ledger has changed. Call it after the transaction, or they may look too early. */
-export function announce({ link, team }: TeamScope, ...parties: Party[]): void {
-  link.signal([...parties.map((party) => partyTopic(team, party)), teamTopic(team)], { type: "wake" });
+/**
+ * Tells whoever waits that the ledger has changed. Inside a transaction they hear of it after the commit. One that
+ * starts to listen meanwhile has to wait for that commit, and so sees the change at its first look.
+ */
+export function announce({ ledger, link, team }: TeamScope, ...parties: Party[]): void {
+  const topics = [...parties.map((party) => partyTopic(team, party)), teamTopic(team)];
+  ledger.database.afterCommit(link.address(topics, { type: "wake" }));
 }
