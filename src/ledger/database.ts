@@ -5,6 +5,8 @@ import { isBusy, openSqlite } from "./sqlite.ts";
 import { Statement, type Value } from "./statement.ts";
 
 const BUSY_TIMEOUT_MS = 10_000;
+/** SQLite's naps between tries grow to 100 ms, long after the lock is free. Starting afresh keeps them short. */
+const BUSY_SPELL_MS = 18;
 /** A commit writes whole pages, and most of ours change one short row in each. */
 const PAGE_BYTES = 2048;
 /** Each checkpoint waits for the disk. SQLite's default would make a sender wait every few hundred messages. */
@@ -76,10 +78,12 @@ export class Database {
    */
   scrub(): boolean {
     try {
-      this.#handle.exec("VACUUM");
+      this.#handle.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; VACUUM`);
       return this.#handle.prepare("PRAGMA wal_checkpoint(TRUNCATE)").get()?.busy === 0;
     } catch {
       return false;
+    } finally {
+      this.#handle.exec(`PRAGMA busy_timeout = ${BUSY_SPELL_MS}`);
     }
   }
 
@@ -89,10 +93,9 @@ export class Database {
   }
 
   #upgrade(migrations: readonly string[]): void {
-    this.#handle.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    this.#handle.exec(`PRAGMA busy_timeout = ${BUSY_SPELL_MS}`);
     if (this.#checkedFormat() < this.#format) {
-      this.#handle.exec(`PRAGMA page_size = ${PAGE_BYTES}`);
-      this.#enableWal();
+      this.#handle.exec(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA journal_mode = WAL`);
       this.#exclusive(() => {
         const format = this.#checkedFormat();
         for (const migration of migrations.slice(format)) this.#handle.exec(migration);
@@ -119,20 +122,6 @@ export class Database {
     const oldest = this.get<{ oldestWriter: number }>("SELECT oldestWriter FROM compatibility")?.oldestWriter;
     if (oldest === undefined) throw damaged(this.path, "its format is not recorded");
     if (oldest > this.#format) throw tooNew(this.path, oldest, this.#format);
-  }
-
-  /** SQLite answers `busy` at once, without its time-out, when two processes switch a new file together. */
-  #enableWal(): void {
-    const deadline = performance.now() + BUSY_TIMEOUT_MS;
-    for (;;) {
-      try {
-        this.#handle.exec("PRAGMA journal_mode = WAL");
-        return;
-      } catch (error) {
-        if (!isBusy(error) || performance.now() > deadline) throw error;
-        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
-      }
-    }
   }
 
   #exclusive<T>(work: () => T): T {
@@ -170,11 +159,17 @@ export class Database {
     return statement;
   }
 
+  /** `work` is tried again while the file is busy, so it must change nothing before it has its lock. */
   #guard<T>(work: () => T): T {
-    try {
-      return work();
-    } catch (error) {
-      throw ledgerFault(this.path, error);
+    for (let deadline: number | undefined; ; ) {
+      try {
+        return work();
+      } catch (error) {
+        deadline ??= performance.now() + BUSY_TIMEOUT_MS;
+        if (!isBusy(error) || performance.now() > deadline) throw ledgerFault(this.path, error);
+        // SQLite answers at once, without a spell, when two processes switch a new file to WAL together.
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+      }
     }
   }
 }

@@ -60,6 +60,44 @@ test("a transaction that throws leaves nothing behind", () => {
   expect(ledger.teams.onCore("core")).toEqual([]);
 });
 
+test("what follows a commit comes after it, and never after a rollback", () => {
+  const ledger = openLedger();
+  const other = openLedger(ledger.stateDir);
+  const seen = [];
+  const add = (root, fails) =>
+    ledger.transaction(() => {
+      const { id } = ledger.teams.ensure(teamKey(root, "core"));
+      ledger.database.afterCommit(() => seen.push([root, other.teams.exists(id)]));
+      expect(ledger.teams.exists(id)).toBe(true);
+      if (fails) throw new Error("stop");
+    });
+  expect(() => add("/undone", true)).toThrow("stop");
+  add("/kept", false);
+  expect(seen).toEqual([["/kept", true]]);
+  expect(ledger.teams.exists(teamKey("/undone", "core").id)).toBe(false);
+});
+
+test.each([[[]], [["--no-experimental-sqlite"]]])(
+  "a writer waits out a long transaction of another's, with Node's flags %j",
+  async (flags) => {
+    const ledger = openLedger();
+    const writer = inAnotherProcess(
+      ledger.stateDir,
+      `const { readSync } = await import("node:fs"); console.log("ready"); readSync(0, Buffer.alloc(1));
+       ledger.teams.ensure({ id: "b", root: "/b", coreId: "core" })`,
+      flags,
+    );
+    await once(writer.stdout, "data");
+    ledger.transaction(() => {
+      writer.stdin.write("x");
+      // The hold's length is the subject: many times what SQLite itself is told to wait.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+    });
+    expect((await once(writer, "exit"))[0]).toBe(0);
+    expect(ledger.teams.exists("b")).toBe(true);
+  },
+);
+
 test("the id of a deleted message is never used again", () => {
   const { messages } = openLedger();
   const add = () =>
