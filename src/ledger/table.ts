@@ -13,7 +13,7 @@ export class Table<Row extends { readonly id: string | number }> {
   protected readonly database: Database;
   readonly #name: string;
   readonly #encodings: ReadonlyMap<string, Encoding | undefined>;
-  #lastInsert: { readonly columns: string; readonly sql: string } | undefined;
+  #lastInsert: { readonly columns: readonly string[]; readonly sql: string } | undefined;
 
   constructor(database: Database, name: string, encodings: Encodings<Row>) {
     this.database = database;
@@ -42,12 +42,13 @@ export class Table<Row extends { readonly id: string | number }> {
 
   /** Returns the new rowid, which is the `id` in a table that numbers its rows. */
   insert(row: Row | Omit<Row, "id">): number {
-    const columns = Object.keys(row).join();
-    if (this.#lastInsert?.columns !== columns) {
-      const sql = `INSERT INTO ${this.#name} (${columns}) VALUES (${columns.replace(/\w+/g, "?")})`;
-      this.#lastInsert = { columns, sql };
+    const columns = Object.keys(row);
+    let last = this.#lastInsert;
+    if (last?.columns.length !== columns.length || last.columns.some((column, at) => column !== columns[at])) {
+      last = { columns, sql: `INSERT INTO ${this.#name} (${columns}) VALUES (${columns.map(() => "?")})` };
+      this.#lastInsert = last;
     }
-    return this.database.run(this.#lastInsert.sql, ...this.#encode(row));
+    return this.database.run(last.sql, ...this.#encode(row));
   }
 
   /** Writes only the given columns, and returns `row` with them applied. */
@@ -62,8 +63,9 @@ export class Table<Row extends { readonly id: string | number }> {
   }
 
   #encode(row: object): Value[] {
-    return Object.entries(row).map(([column, value]) => {
-      const encoding = value === null ? undefined : this.#encodings.get(column);
+    const columns = Object.keys(row);
+    return Object.values(row).map((value, at) => {
+      const encoding = value === null ? undefined : this.#encodings.get(columns[at] ?? "");
       if (encoding === "json") return JSON.stringify(value);
       if (encoding === "boolean") return Number(value);
       return encoding === "text" && value.includes("\0") ? Buffer.from(value) : value;

@@ -78,10 +78,6 @@ export class Workers extends Table<Worker> {
     });
   }
 
-  reread(worker: Worker): Worker {
-    return this.find(worker.id) ?? worker;
-  }
-
   nameOf(id: string): string | undefined {
     return this.database.get<{ name: string }>("SELECT name FROM workers WHERE id = ?", id)?.name;
   }

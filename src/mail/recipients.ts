@@ -9,15 +9,18 @@ import type { TeamScope } from "../team/scope.ts";
  * named `all` or `a,b` can be reached. Any address that is wrong refuses the whole list.
  */
 export function resolveRecipients(scope: TeamScope, sender: Party, entries: readonly string[]): Party[] {
-  const parties = entries.flatMap((entry): Party[] => {
-    const plain = plainRecipient(scope, entry);
-    if (plain) return [plain];
-    const named = findWorker(scope, entry);
-    if (named) return [openWorker(scope, named)];
-    if (nameKey(entry) === "all") return everyoneBut(scope, sender);
-    return entry.split(",").map((address) => resolveRecipient(scope, address));
-  });
-  return [...new Set(parties)];
+  const parties = new Set<Party>();
+  for (const entry of entries) for (const party of resolveEntry(scope, sender, entry)) parties.add(party);
+  return [...parties];
+}
+
+function resolveEntry(scope: TeamScope, sender: Party, entry: string): Party[] {
+  const plain = plainRecipient(scope, entry);
+  if (plain) return [plain];
+  const named = findWorker(scope, entry);
+  if (named) return [openWorker(scope, named)];
+  if (nameKey(entry) === "all") return everyoneBut(scope, sender);
+  return entry.split(",").map((address) => resolveRecipient(scope, address));
 }
 
 export function resolveRecipient(scope: TeamScope, address: string): Party {

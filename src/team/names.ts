@@ -11,6 +11,7 @@ const RESERVED: ReadonlySet<string> = new Set([COORDINATOR, USER, INTERCOM]);
 
 /** Names that differ only in case or Unicode normalisation are one name. */
 export function nameKey(name: string): string {
+  if (/^[\w-]*$/.test(name)) return name.toLowerCase();
   return name.trim().normalize("NFKC").toLowerCase().toUpperCase().toLowerCase().normalize("NFKC");
 }
 
