@@ -28,6 +28,8 @@ export function deliverable(scope: TeamScope, recipient: Party): Envelope[] {
   const worker = free.length > 0 && isWorkerParty(recipient) ? ledger.workers.ifClosing(recipient) : undefined;
   if (worker === undefined) return free;
   if (isCommitted(scope, worker)) return [];
+  // A close that was killed must not stop the worker's task. Given again, it asks again.
+  if (!isHeld(runtime, worker.closer)) return free.filter(({ kind }) => kind !== "handoff_request");
   return hasHandedOff(scope, worker) ? free.filter(({ kind }) => kind === "handoff_request") : free;
 }
 
@@ -35,7 +37,10 @@ export function deliverable(scope: TeamScope, recipient: Party): Envelope[] {
 export function claimMail(scope: TeamScope, recipient: Party, hold: Hold | null, selection: Selection = {}): Message[] {
   const { ledger, team } = scope;
   if (!ledger.messages.anyQueuedFor(team.id, recipient)) return [];
-  return ledger.transaction(() => claim(scope, recipient, batchOf(deliverable(scope, recipient), selection), hold));
+  return ledger.transaction(() => {
+    endKilledClose(scope, recipient);
+    return claim(scope, recipient, batchOf(deliverable(scope, recipient), selection), hold);
+  });
 }
 
 export function confirmDelivery(scope: TeamScope, ids: readonly number[]): void {
@@ -129,10 +134,16 @@ function batchOf(envelopes: readonly Envelope[], { only, maxBytes = BATCH_BYTES 
   });
 }
 
+/** A close that was killed had no chance to take its request back. */
+function endKilledClose({ ledger, runtime, team }: TeamScope, recipient: Party): void {
+  const closer = isWorkerParty(recipient) && ledger.workers.ifClosing(recipient)?.closer;
+  if (closer && !isHeld(runtime, closer)) ledger.messages.withdrawKind(recipient, team.id, "handoff_request");
+}
+
 /** From the handoff until the close ends, mail would only void it. */
-function hasHandedOff({ ledger, runtime }: TeamScope, worker: Worker): boolean {
+function hasHandedOff({ ledger }: TeamScope, worker: Worker): boolean {
   const { closer } = worker;
-  if (closer === null || !isHeld(runtime, closer)) return false;
+  if (closer === null) return false;
   const handoff = ledger.handoffs.latestWrittenBy(worker.id);
   return handoff !== undefined && (handoff.epoch === worker.epoch || handoff.savedMs >= closer.sinceMs);
 }
