@@ -91,6 +91,10 @@ export class Records extends Table<OwnedRecord> {
     return this.many("teamId = ? AND stage <> 'closed' ORDER BY rowid", teamId);
   }
 
+  abandoned(teamId: string): OwnedRecord[] {
+    return this.many("teamId = ? AND ending = 'abandoned'", teamId);
+  }
+
   /** The open records of any team that name this address. */
   openAt(address: string, coreId: string): OwnedRecord[] {
     return this.many(

@@ -19,7 +19,7 @@ export async function claimSeat(context: Context): Promise<void> {
   const { ledger, caller, session } = context;
   const seen = ledger.teams.find(context.team.id);
   if (seen && sameTerminal(seen.seat, caller.terminal)) return bindCoordinatorAgent(context);
-  if (caller.terminal === null || teamOwns(context, caller.terminal)) return;
+  if (caller.terminal === null || teamOwns(context, caller.terminal) || teamGaveUp(context, caller.terminal)) return;
 
   const core = await context.core();
   const yields = session.options.agent !== undefined && !hasLiveAgent(context, seen);
@@ -110,6 +110,9 @@ export function requireTerminal({ caller, session }: Context, purpose: string): 
 
 function seatCaller({ ledger, caller, session }: Context, team: Team): void {
   const agent = session.options.agent?.process ?? null;
+  // Its hooks find their team by the agent alone, so it leads one at a time.
+  const former = agent && ledger.teams.ledBy(agent);
+  if (former) ledger.teams.update(former, { agent: null });
   ledger.teams.update(team, { seat: caller.terminal, agent, session: session.conversation });
 }
 
@@ -117,6 +120,11 @@ function teamOwns({ ledger, team }: Context, terminal: TerminalRef): boolean {
   return ledger.records
     .openAt(terminal.address, team.coreId)
     .some((record) => record.teamId === team.id && sameTerminal(record.terminal, terminal));
+}
+
+/** An abandoned worker may still run, and its agent must not take the seat by sending a message. */
+function teamGaveUp({ ledger, team }: Context, terminal: TerminalRef): boolean {
+  return ledger.records.abandoned(team.id).some((record) => sameTerminal(record.terminal, terminal));
 }
 
 function hasLiveAgent({ runtime }: Context, team: Team | undefined): boolean {
