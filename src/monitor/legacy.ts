@@ -3,7 +3,6 @@ import { IntercomError } from "../base/errors.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import { MONITOR_SLOT } from "../ledger/records.ts";
 import { withSlot } from "../lifecycle/fence.ts";
-import type { Pending } from "../status/pending.ts";
 import type { Examined, Recovered } from "../status/recover.ts";
 import type { Context } from "../team/context.ts";
 import {
@@ -20,13 +19,10 @@ import {
 const SUBJECT = "pi-intercom's monitor record";
 const ID = /^old-([0-9a-f]{24})$/;
 
-/** Adds the fence that the calling session's old record makes, if it makes one. */
-export function withOldFences<Result extends { readonly fences: readonly Pending[] }>(
-  { session, team }: Context,
-  result: Result,
-): Result {
+/** The fence that the calling session's old record makes, if it makes one. */
+export function oldFences({ session, team }: Context): Examined[] {
   const fence = session.conversation === null ? undefined : fenceOf(team.root, keyOf(session.conversation));
-  return fence ? { ...result, fences: [...result.fences, fence] } : result;
+  return fence ? [fence] : [];
 }
 
 /** Refuses an open that this session's old record is in the way of, and archives one that is done with. */

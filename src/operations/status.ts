@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { withOldFences } from "../monitor/legacy.ts";
+import { oldFences } from "../monitor/legacy.ts";
 import { readStatus } from "../status/status.ts";
 import { defineOperation, flag } from "./operation.ts";
 import { renderStatus } from "./render/status.ts";
@@ -9,6 +9,6 @@ export const status = defineOperation({
   access: "anyone",
   effect: "reads",
   input: z.strictObject({ all: flag }),
-  run: async (context, { all = false }) => withOldFences(context, await readStatus(context, all)),
+  run: async (context, { all = false }) => readStatus(context, all, oldFences(context)),
   render: renderStatus,
 });

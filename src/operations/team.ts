@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { drawLayout } from "../doc-adapter/draw.ts";
 import { outline } from "../doc-adapter/outline.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
-import { isOldFence, recoverOldRecord, withOldFences } from "../monitor/legacy.ts";
+import { isOldFence, oldFences, recoverOldRecord } from "../monitor/legacy.ts";
 import { closeMonitor, openMonitor } from "../monitor/monitor.ts";
 import { readLog } from "../status/log.ts";
 import { examine, recoverRecord } from "../status/recover.ts";
@@ -73,7 +73,10 @@ export const fences = defineOperation({
   access: "anyone",
   effect: "reads",
   input: z.strictObject({}),
-  run: async (context) => withOldFences(context, await examine(context)),
+  run: async (context) => {
+    const found = await examine(context);
+    return { ...found, fences: [...found.fences, ...oldFences(context)] };
+  },
   render: renderExamination,
 });
 

@@ -7,7 +7,7 @@ import type { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
 import { screenTail } from "../worker/screen.ts";
 import { type HandoffView, viewHandoff, wholeTask } from "../worker/show.ts";
-import { pendingOf } from "./pending.ts";
+import { type Pending, pendingOf } from "./pending.ts";
 import { type CoreSight, snapshotOf, statusOf, type TeamStatus, type WorkerStatus } from "./snapshot.ts";
 
 const RECENT_MAIL = 5;
@@ -30,10 +30,12 @@ export interface WorkerDetails extends WorkerStatus {
   readonly mail: readonly Mail[];
 }
 
-export async function readStatus(context: Context, all: boolean): Promise<Status> {
+/** `otherFences` hold this team back without being in the ledger. */
+export async function readStatus(context: Context, all: boolean, otherFences: readonly Pending[]): Promise<Status> {
   const { ledger, runtime, link, team } = context;
   const sight = await lookAtCore(context);
-  const own = await withScreens(context, snapshotOf(context, sight));
+  const snapshot = await withScreens(context, snapshotOf(context, sight));
+  const own = { ...snapshot, fences: [...snapshot.fences, ...otherFences] };
   const status = { ...own, you: nameOfParty(ledger, context.party) };
   if (!all) return status;
   const teams = ledger.teams.many("1 ORDER BY root").map((other) => {

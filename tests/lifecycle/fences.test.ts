@@ -169,4 +169,9 @@ test("records on a wiped core are listed, and can only be abandoned", async () =
   expect((await after.cli("recover", otherCores[0].id)).code).toBe(4);
   await after.ok("recover", otherCores[0].id, "--abandon");
   expect((await after.ok("recover")).otherCores).toEqual([]);
+
+  await sandbox.app.sync();
+  await after.ok("takeover");
+  const { stdout } = await after.text("status", "--all");
+  expect([stdout.match(/^Team /gm).length, stdout.match(/\(you\)/g).length]).toEqual([2, 1]);
 });

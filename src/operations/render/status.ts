@@ -10,7 +10,10 @@ const CLOSED_SHOWN = 5;
 
 export function renderStatus(status: Status): string {
   const teams = status.teams?.length ? status.teams : [status];
-  return teams.map((team) => renderTeam(team, team.root === status.root && status.you === "coordinator")).join("\n\n");
+  // The same root can have a team on another core, of whose coordinator nothing is known.
+  const isYours = ({ root, coordinator }: TeamStatus): boolean =>
+    status.you === "coordinator" && root === status.root && coordinator?.live === true;
+  return teams.map((team) => renderTeam(team, isYours(team))).join("\n\n");
 }
 
 /** Such as `api (t2, pi): working for 4m`. */
