@@ -47,6 +47,7 @@ export async function waitForNews(
   const others = (): Worker[] => ledger.workers.open(team.id).filter(({ id }) => id !== caller.workerId);
   const fixed = named.length > 0 ? named : all ? others() : undefined;
   const overhear = overhearing(context, wantedFrom(context, named));
+  const remember = all ? remembering(context) : undefined;
 
   let silent: Worker[] = [];
   const look = async (): Promise<News | undefined> => {
@@ -58,7 +59,8 @@ export async function waitForNews(
     const onItsWay = arriving(context, party).filter(wanted);
     const overheard = party === COORDINATOR ? [] : overhear();
     const waiting: Heading[] = [...deliverable(context, party).filter(wanted), ...onItsWay, ...overheard];
-    silent = running.filter((worker) => !waiting.some((message) => concerns(message, worker)));
+    const heard = remember?.(waiting, wanted);
+    silent = running.filter((worker) => !(heard ?? waiting).some((message) => concerns(message, worker)));
     // Whoever asks is waiting too, and would never give the news that is missing.
     const enough = all
       ? waiting.some(({ kind }) => kind === "question" || kind === "handoff_request")
@@ -67,7 +69,11 @@ export async function waitForNews(
     const taken = viewTaken(context, takeMail(context, party, { only: wanted, maxBytes }));
     const messages = [...taken, ...overheard.map((message) => viewMail(context, message))];
     // Another reader of the same mail, such as the agent's own adapter, may have been quicker.
-    if (messages.length + onItsWay.length === 0 && running.length > 0) return undefined;
+    if (messages.length + onItsWay.length === 0 && running.length > 0) {
+      const last = silent.length === 0 ? heard?.at(-1) : undefined;
+      if (last === undefined) return undefined;
+      messages.push(viewMail(context, last));
+    }
     const reason = messages.length > 0 ? "news" : onItsWay.length > 0 ? "arriving" : "ended";
     return { reason, messages, remaining: deliverable(context, party).filter(wanted).length };
   };
@@ -88,7 +94,8 @@ function wantedFrom(context: Context, named: readonly Worker[]): (message: Headi
 }
 
 /** Gives the coordinator's reports and notices that are unread now or come later, whoever has read them since. */
-function overhearing({ ledger, team, caller }: Context, wanted: (message: Heading) => boolean): () => Message[] {
+function overhearing(context: Context, wanted: (message: Heading) => boolean): () => Message[] {
+  const { ledger, team, caller } = context;
   const isHeard = (message: Heading): boolean =>
     (message.kind === "report" || message.kind === "notice") && message.sender !== caller.workerId && wanted(message);
   let lastId = ledger.messages.lastId();
@@ -99,8 +106,29 @@ function overhearing({ ledger, team, caller }: Context, wanted: (message: Headin
       if (message.recipient === COORDINATOR && isHeard(message)) ids.add(message.id);
       lastId = message.id;
     }
-    return [...ids].flatMap((id) => ledger.messages.find(id) ?? []).filter(({ state }) => state !== "withdrawn");
+    return standing(context, ids);
   };
+}
+
+/** Gives all the news that a wait has had, although another reader may take some before or after a look. */
+function remembering(
+  context: Context,
+): (waiting: readonly Heading[], wanted: (message: Heading) => boolean) => Message[] {
+  const { ledger, team } = context;
+  let lastId = ledger.messages.lastId();
+  const ids = new Set<number>();
+  return (waiting, wanted) => {
+    for (const { id } of waiting) ids.add(id);
+    for (const message of ledger.messages.after(team.id, lastId)) {
+      if (message.recipient === context.party && wanted(message)) ids.add(message.id);
+      lastId = message.id;
+    }
+    return standing(context, ids);
+  };
+}
+
+function standing({ ledger }: Context, ids: ReadonlySet<number>): Message[] {
+  return [...ids].flatMap((id) => ledger.messages.find(id) ?? []).filter(({ state }) => state !== "withdrawn");
 }
 
 function concerns({ sender, about }: Heading, worker: Worker): boolean {

@@ -53,6 +53,33 @@ test("--all takes nothing until each has news, and a death counts", async () => 
   expect(await lead.ok("wait", "web")).toMatchObject({ reason: "ended", messages: [] });
 });
 
+test("--all remembers news that another reader took, but not news that was withdrawn", async () => {
+  const { sandbox, lead } = await testTeam();
+  const [api, web, db] = await Promise.all(["api", "web", "db"].map((name) => startPuppet(lead, name)));
+  const waiting = lead.ok("wait", "--all", "--timeout", "20");
+  await subscribed(sandbox);
+  await api.ok("report", "done");
+  await lead.ok("inbox");
+  await db.ok("withdraw", (await db.ok("report", "blocked")).message);
+  await web.ok("report", "done");
+  await db.ok("report", "done");
+  expect((await waiting).messages).toMatchObject([{ from: "web" }, { from: "db", status: "done" }]);
+});
+
+test("--all ends when another reader has taken even the last news, and shows that", async () => {
+  const { sandbox, lead } = await testTeam();
+  const [api, web] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
+  // The wait is held while it reads the screen of another worker, and so never sees the report queued.
+  const reading = sandbox.faults.hold("terminal.read");
+  await web.exit(0);
+  const waiting = lead.ok("wait", "api", "--all", "--timeout", "20");
+  await reading.reached;
+  await api.ok("report", "done");
+  await lead.ok("inbox");
+  reading.release();
+  expect(await waiting).toMatchObject({ reason: "news", messages: [{ from: "api", state: "delivered" }] });
+});
+
 test("a question ends a wait for all, as its asker would never report", async () => {
   const { lead } = await testTeam();
   const [api] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
