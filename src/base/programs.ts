@@ -6,10 +6,14 @@ import type { Runtime } from "./runtime.ts";
 export function findProgram(runtime: Runtime, program: string, cwd: string = runtime.cwd): string | undefined {
   const { env, platform } = runtime;
   const windows = platform === "win32";
-  const hasPath = program.includes("/") || (windows && program.includes("\\"));
-  const folders = hasPath ? [""] : (env.PATH ?? env.Path)?.split(delimiter);
+  const folders = hasPath(runtime, program) ? [""] : (env.PATH ?? env.Path)?.split(delimiter);
   const endings = windows ? [...(env.PATHEXT ?? ".EXE;.CMD").split(";"), ""] : [""];
   return folders?.flatMap((folder) => endings.map((ending) => resolve(cwd, folder, program + ending))).find(canRun);
+}
+
+/** Whether a program is named by a path, and so is not looked for on `PATH`. */
+export function hasPath({ platform }: Runtime, program: string): boolean {
+  return program.includes("/") || (platform === "win32" && program.includes("\\"));
 }
 
 function canRun(path: string): boolean {

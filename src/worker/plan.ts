@@ -2,7 +2,7 @@ import { closest } from "fastest-levenshtein";
 import { IntercomError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
-import { findProgram } from "../base/programs.ts";
+import { findProgram, hasPath } from "../base/programs.ts";
 import { cleanLabel, shorten } from "../base/text.ts";
 import type { Agent } from "../config/agents.ts";
 import type { Config, Role } from "../config/config.ts";
@@ -57,7 +57,7 @@ export function planWorker(context: Context, request: StartRequest): Plan {
     cwd: request.cwd === undefined ? team.root : realFolder(runtime, request.cwd, "working folder"),
     conversation: agent === "command" ? null : hostOf(agent).newConversation(),
     task: task === undefined ? null : shorten(task, TASK_PREVIEW_CHARACTERS),
-    args: argv,
+    args: agent === "command" ? withProgramPinned(context, argv) : argv,
   };
   return { worker, briefing: [role?.instructions, task].filter(Boolean).join("\n\n") || null };
 }
@@ -158,9 +158,20 @@ function assertArguments(argv: readonly string[]): void {
   });
 }
 
-/** A relative path is tried from the caller's folder, as a shell would, and then from the worker's. */
+/**
+ * A path is tried from the caller's folder first, as a shell would, and is stored as found, because a resume may come
+ * from anywhere. One that stays relative belongs to the worker's own folder, which may be a worktree yet to be made.
+ */
+function withProgramPinned({ runtime }: Context, argv: readonly string[]): readonly string[] {
+  const [program = "", ...args] = argv;
+  const path = hasPath(runtime, program) && findProgram(runtime, program);
+  return path ? [path, ...args] : argv;
+}
+
+/** A relative path is taken from `cwd` alone. */
 function requireProgram({ runtime }: Context, program: string, cwd: string, hint: string): string {
-  const path = findProgram(runtime, program) ?? findProgram(runtime, program, cwd);
+  const onCallersPath = hasPath(runtime, program) ? undefined : findProgram(runtime, program);
+  const path = onCallersPath ?? findProgram(runtime, program, cwd);
   if (path) return path;
   throw new IntercomError(
     "program_not_found",

@@ -1,4 +1,7 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { tempFolder } from "../support/folders.ts";
 import { tabsOf } from "../support/layout.ts";
 import { actor, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
 
@@ -51,3 +54,21 @@ test("only a closed worker is forgotten, and its id still reaches its handoff", 
   expect((await lead.ok("status")).workers).toEqual([]);
   expect((await lead.ok("worker", "show", id)).handoff.summary).toBe("all done");
 });
+
+test.each(["caller", "worker"])(
+  "./run.sh from the %s's folder is the same program wherever it is resumed",
+  async (whose) => {
+    const { sandbox, lead } = await testTeam();
+    const [first, elsewhere] = [tempFolder(), tempFolder()];
+    const script = (folder, word) =>
+      writeFileSync(join(folder, "run.sh"), `#!/bin/sh\necho ${word}\nexec cat\n`, { mode: 0o755 });
+    script(whose === "caller" ? first : sandbox.root, "ours");
+    script(elsewhere, "another");
+    const from = (cwd, ...args) => actor(sandbox, lead.address, { cwd }).ok("--root", sandbox.root, "worker", ...args);
+    await from(first, "start", "api", "--", "./run.sh");
+    await lead.library.closeWorkers({ names: ["api"], noHandoff: true });
+    const [{ terminal }] = (await from(elsewhere, "resume", "api")).workers;
+    await expect.poll(() => sandbox.screen(terminal)).toMatch(/\w/);
+    expect(await sandbox.screen(terminal)).toContain("ours");
+  },
+);
