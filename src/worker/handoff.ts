@@ -10,6 +10,7 @@ import type { Context } from "../team/context.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { readScreen } from "./screen.ts";
 import { transcriptSize } from "./transcript.ts";
+import { gitRuntime } from "./worktree/git.ts";
 import { worktreeState } from "./worktree/state.ts";
 
 /** No character takes more than four bytes. */
@@ -57,7 +58,7 @@ async function save(context: Context, worker: Worker, summary: string, mechanica
     mechanical,
     transcriptOffset: transcriptSize(worker.transcript),
     savedMs: runtime.now(),
-    git: worker.worktree && (await worktreeState(runtime, worker.worktree)),
+    git: worker.worktree && (await worktreeState(gitRuntime(context), worker.worktree)),
     summary,
   };
   ledger.durably(() => ledger.handoffs.insert(handoff));

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { IntercomError } from "../base/errors.ts";
 import { type OwnedRecord, workerSlot } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
@@ -113,14 +112,13 @@ export function assertRoom({ config: { maxWorkers }, ledger, team }: Context): v
  * whose worktree can't be taken back, for `forget` to find.
  */
 async function dropIfNeverRan(context: Context, workerId: string): Promise<void> {
-  const { ledger, runtime, team } = context;
+  const { ledger, team } = context;
   const record = ledger.records.latestOf(workerId);
   const worker = ledger.workers.find(workerId);
   if (worker === undefined || (record && record.ending !== "refused")) return;
   if (worker.worktree) {
-    const { removeWorktree } = await import("./worktree/remove.ts");
-    await removeWorktree(runtime, team.root, worker.worktree, []);
-    if (existsSync(worker.worktree.path)) return context.noteChange();
+    const { takeBackWorktree } = await import("./worktree/own.ts");
+    if (!(await takeBackWorktree(context, worker.worktree))) return context.noteChange();
   }
   ledger.transaction(() => {
     ledger.messages.remove("teamId = ? AND recipient = ? AND state = 'queued'", team.id, workerId);

@@ -1,9 +1,9 @@
 import { chmodSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { runOperation } from "../../src/operations/run.ts";
-import { workerStart } from "../../src/operations/worker.ts";
+import { workerClose, workerForget, workerResume, workerStart } from "../../src/operations/worker.ts";
 import { identifySelf } from "../../src/process/identity.ts";
 import { Session } from "../../src/team/session.ts";
 import { writeFiles } from "../support/files.ts";
@@ -169,4 +169,29 @@ test("git's hooks run for a person's worktree, and not for one that an agent ask
   expect([existsSync(`${root}.worktrees/web/.git`), existsSync(ran)]).toEqual([true, false]);
   await start();
   expect(existsSync(ran)).toBe(true);
+});
+
+test("nor does one run when an agent's start is taken back, or its worker is closed, resumed or forgotten", async () => {
+  const { sandbox, lead, root, path } = await repositoryTeam();
+  const ran = join(writeFiles(tempFolder(), { ran: "" }), "ran");
+  for (const name of ["reference-transaction", "post-checkout", "post-index-change", "fsmonitor-watchman"]) {
+    writeFiles(root, { [`.git/hooks/${name}`]: `#!/bin/sh\necho ${name} >> ${ran}` });
+    chmodSync(join(root, ".git/hooks", name), 0o755);
+  }
+  git(root, "config", "core.fsmonitor", join(root, ".git/hooks/fsmonitor-watchman"));
+  const runtime = currentRuntime({ env: lead.env, cwd: root });
+  const session = new Session(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
+  onTestFinished(() => session.close());
+  const start = () => runOperation(session, workerStart, { name: "api", worktree: true, argv: DEAF });
+  const close = () => runOperation(session, workerClose, { names: ["api"], noHandoff: true });
+
+  sandbox.faults.next("terminal.run", { refuse: "spawn_failed" });
+  await expect(start()).rejects.toMatchObject({ code: "core_refused", changed: "nothing" });
+  await start();
+  await close();
+  rmSync(path, { recursive: true });
+  await runOperation(session, workerResume, { names: ["api"] });
+  await close();
+  expect((await runOperation(session, workerForget, { name: "api" })).worktree.branchDeleted).toBe(true);
+  expect(readFileSync(ran, "utf8")).toBe("");
 });

@@ -4,6 +4,10 @@ import { IntercomError } from "../../base/errors.ts";
 import { findProgram } from "../../base/programs.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import { printableLine, shorten } from "../../base/text.ts";
+import type { Context } from "../../team/context.ts";
+
+/** The file-system monitor is the one hook that has a setting of its own. */
+const NO_HOOKS = ["'core.hooksPath=/dev/null'", "'core.fsmonitor='"];
 
 /** A hook or an alias exports these, and they would point every command at the caller's own checkout. */
 const LOCATING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX|\w+_PATHSPECS)$/;
@@ -37,9 +41,13 @@ export async function git(runtime: Runtime, folder: string, args: string[], time
   });
 }
 
-/** A runtime in which git runs no hook. The variable is how git itself passes on `-c`. */
-export function withoutHooks(runtime: Runtime): Runtime {
-  const settings = [runtime.env.GIT_CONFIG_PARAMETERS, "'core.hooksPath=/dev/null'"].filter(Boolean).join(" ");
+/**
+ * The runtime for all of a caller's git commands. For an agent git runs no hook: a sandboxed one can write hooks that
+ * live in the checkout, and they would run outside its sandbox. The variable is how git itself passes on `-c`.
+ */
+export function gitRuntime({ runtime, session }: Context): Runtime {
+  if (!session.options.agent) return runtime;
+  const settings = [runtime.env.GIT_CONFIG_PARAMETERS, ...NO_HOOKS].filter(Boolean).join(" ");
   return { ...runtime, env: { ...runtime.env, GIT_CONFIG_PARAMETERS: settings } };
 }
 

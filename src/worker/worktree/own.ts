@@ -4,7 +4,7 @@ import { readInventory } from "../../core-client/inventory.ts";
 import type { Worker, Worktree } from "../../ledger/workers.ts";
 import type { Context } from "../../team/context.ts";
 import { CHECKOUT_TIMEOUT_MS, ensureWorktree, planWorktree, projectCheckout, type WorktreePlan } from "./create.ts";
-import { withoutHooks } from "./git.ts";
+import { gitRuntime } from "./git.ts";
 import { type Occupant, type Removal, removeWorktree } from "./remove.ts";
 
 /**
@@ -27,7 +27,7 @@ export function giveWorktree(
 
 export function planFor(context: Context, { name, cwd }: Worker, base: string | undefined): Promise<WorktreePlan> {
   const reserved = context.ledger.workers.many("worktree IS NOT NULL").flatMap(({ worktree }) => worktree?.path ?? []);
-  return planWorktree(context.runtime, { root: context.team.root, name, cwd, base, reserved });
+  return planWorktree(gitRuntime(context), { root: context.team.root, name, cwd, base, reserved });
 }
 
 /** For a resume: a worktree whose folder has gone is made again from its branch. */
@@ -41,22 +41,27 @@ export async function restoreWorktree(context: Context, worktree: Worktree, cwd:
 /** Removes the worktree if nothing would be lost, and no live terminal works in it. */
 export async function releaseWorktree(context: Context, worktree: Worktree): Promise<Removal> {
   const occupants = await occupantsOf(context);
-  return removeWorktree(context.runtime, context.team.root, worktree, occupants);
+  return removeWorktree(gitRuntime(context), context.team.root, worktree, occupants);
+}
+
+/** For a start that failed before anything ran in the worktree. Returns whether its folder is gone. */
+export async function takeBackWorktree(context: Context, worktree: Worktree): Promise<boolean> {
+  await removeWorktree(gitRuntime(context), context.team.root, worktree, []);
+  return !existsSync(worktree.path);
 }
 
 async function make(context: Context, worktree: Worktree, cwd: string): Promise<string[]> {
-  const { team, config, session } = context;
-  // A sandboxed agent can write hooks that live in the checkout, and they would run outside its sandbox.
-  const runtime = session.options.agent ? withoutHooks(context.runtime) : context.runtime;
-  const warnings = await ensureWorktree(runtime, team.root, worktree, config.worktree.copy);
+  const { team, config } = context;
+  const warnings = await ensureWorktree(gitRuntime(context), team.root, worktree, config.worktree.copy);
   // Git has no empty or untracked folders.
   mkdirSync(cwd, { recursive: true });
   return warnings;
 }
 
 /** Git fails when two worktrees are added to a repository at once, and two names may want one slug. */
-async function inTurn<T>({ ledger, runtime, team, signal }: Context, work: () => Promise<T>): Promise<T> {
-  const { repository } = await projectCheckout(runtime, team.root);
+async function inTurn<T>(context: Context, work: () => Promise<T>): Promise<T> {
+  const { ledger, team, signal } = context;
+  const { repository } = await projectCheckout(gitRuntime(context), team.root);
   const lock = { name: `worktrees ${repository}`, subject: `The repository ${repository}` };
   return ledger.locks.hold({ ...lock, timeoutMs: CHECKOUT_TIMEOUT_MS, signal }, work);
 }
