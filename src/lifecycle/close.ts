@@ -27,7 +27,7 @@ export interface Closed {
   readonly terminal: string;
   /** False if the program had already ended. */
   readonly stopped: boolean;
-  /** `left`: the address now belongs to something else, so its terminal and pane were not touched. */
+  /** `left`: the address now belongs to something else, or was given up, so its terminal and pane were not touched. */
   readonly pane: "removed" | "already_gone" | "left";
   readonly waived: readonly string[];
   readonly note: string | null;

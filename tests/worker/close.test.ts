@@ -295,3 +295,17 @@ test("a worker that is named twice is closed once", async () => {
   const { workers } = await lead.library.closeWorkers({ names: ["api", "API", id], noHandoff: true });
   expect(workers).toMatchObject([{ id, stopped: true }]);
 });
+
+test("a worker whose record was given up is not said to be closed", async () => {
+  const { sandbox, lead } = await testTeam();
+  sandbox.faults.next("terminal.label", { reply: "hang_up" });
+  const { details } = await lead.library.startWorker({ name: "api", argv: DEAF }).catch((error) => error);
+  await lead.library.recover({ id: details.fence, abandon: true });
+  expect((await lead.text("worker", "close", "api")).stdout).toBe(
+    "Did not close api (t2). Its record was given up, so its terminal and pane were not touched, and it may still run.\n",
+  );
+  expect((await lead.ok("worker", "close", "api")).workers).toMatchObject([
+    { abandoned: true, stopped: false, pane: "left" },
+  ]);
+  expect(sandbox.terminal("t2").state).toBe("live");
+});

@@ -38,8 +38,9 @@ export function renderResumed(resumed: Resumed): string {
 
 export function renderClosed(closed: ClosedWorker): string {
   const { name, terminal, stopped, note, handoff, proofs, unproven, waived, survivors, unread } = closed;
+  const verb = closed.abandoned ? "Did not close" : "Closed";
   return lines(
-    joined(" ", `Closed ${name}${terminal ? ` (${terminal})` : ""}.`, note ?? (!stopped && "It had already ended.")),
+    joined(" ", `${verb} ${name}${terminal ? ` (${terminal})` : ""}.`, note ?? (!stopped && "It had already ended.")),
     proofs.length && `Proven: ${proofs.map((proof) => proof.replaceAll("_", " ")).join(", ")}.`,
     proofs.includes("process_identity_by_ps") &&
       "The identity from ps is the weaker proof: it is exact only to the second.",

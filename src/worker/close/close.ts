@@ -29,6 +29,8 @@ export interface ClosedWorker extends Omit<Closed, "terminal"> {
   readonly name: string;
   readonly terminal: string | null;
   readonly stage: "closed";
+  /** Its record was given up with `recover --abandon`, so nothing was closed, and it may still run. */
+  readonly abandoned: boolean;
   readonly handoff: HandoffView | null;
   /** The proofs that were made, and no others. */
   readonly proofs: readonly Proof[];
@@ -67,7 +69,8 @@ export async function closeRun(
   const closed = await reopeningOnRefusal(context, record, () => stopAfterHandoff(context, record, guard, options));
   announce(context, COORDINATOR);
   const unproven = worker.agent === "command" || !closed.stopped ? [] : hostOf(worker.agent).unproven;
-  return { ...summaryOf(context, worker), ...closed, proofs: guard.proofs, unproven, survivors: guard.survivors };
+  const { proofs, survivors } = guard;
+  return { ...summaryOf(context, worker), ...closed, abandoned: false, proofs, unproven, survivors };
 }
 
 export function assertSupported({ runtime }: Context): void {
@@ -136,15 +139,19 @@ async function stopOnceSettled(
 }
 
 function alreadyClosed(context: Context, worker: Worker): ClosedWorker {
-  const terminal = context.ledger.records.latestOf(worker.id)?.terminal?.address ?? null;
+  const record = context.ledger.records.latestOf(worker.id);
+  const abandoned = record?.ending === "abandoned";
   const nothing = { waived: [], proofs: [], unproven: [], survivors: [] };
   return {
     ...summaryOf(context, worker),
     ...nothing,
-    terminal,
+    terminal: record?.terminal?.address ?? null,
+    abandoned,
     stopped: false,
-    pane: "already_gone",
-    note: "It was already closed.",
+    pane: abandoned ? "left" : "already_gone",
+    note: abandoned
+      ? "Its record was given up, so its terminal and pane were not touched, and it may still run."
+      : "It was already closed.",
   };
 }
 
