@@ -10,7 +10,7 @@ import { findWorker, requireWorker } from "../team/names.ts";
 import { claimSeatIfPlaced } from "../team/seat.ts";
 import { eachTarget } from "../team/targets.ts";
 import type { Started } from "../worker/arrival.ts";
-import { assertSupported, closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
+import { closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import { forgetWorker } from "../worker/forget.ts";
 import { assertOldSessionsEnded, lostWorkers, resumeWorker } from "../worker/resume.ts";
 import { interruptWorker, readWorker } from "../worker/screen.ts";
@@ -50,7 +50,6 @@ export const workerClose = defineOperation({
   effect: "acts",
   input: z.strictObject({ names: list, all: flag, timeout: seconds, noHandoff: flag, ignore: list }),
   run: async (context, { timeout = DEFAULT_TIMEOUT_S, noHandoff = false, ignore = [], ...which }) => {
-    assertSupported(context);
     const names = await chosen(which, async () => context.ledger.workers.open(context.team.id));
     const overrides = closeOverrides({ noHandoff, ignore });
     const workers = await onEach(context, { action: "worker close", names, overrides }, (fork, worker) =>

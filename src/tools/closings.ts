@@ -10,7 +10,6 @@ import { openRecordOf, requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { claimSeat } from "../team/seat.ts";
 import type { Session } from "../team/session.ts";
-import { assertSupported } from "../worker/close/close.ts";
 
 export interface CloseRequest {
   readonly names: readonly string[];
@@ -36,7 +35,6 @@ export class Closings {
 
   /** Refuses the whole request if any name is wrong. A worker that is already being closed is left to that close. */
   async begin(context: Context, { names, ...options }: CloseRequest): Promise<Begun> {
-    assertSupported(context);
     const workers = names.map((name) => requireWorker(context, name));
     await claimSeat(context);
     const underWay = new Set(workers.filter(({ id }) => this.#running.has(id)).map(({ name }) => name));

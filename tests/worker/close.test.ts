@@ -1,7 +1,8 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
+import { workerPurge } from "../../src/operations/purge.ts";
 import { runOperation } from "../../src/operations/run.ts";
-import { workerClose } from "../../src/operations/worker.ts";
+import { workerClose, workerForget } from "../../src/operations/worker.ts";
 import { Session } from "../../src/team/session.ts";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
@@ -272,13 +273,28 @@ test("nobody closes their own terminal or its ancestor", async () => {
   expect(kills(sandbox)).toEqual([]);
 });
 
-test("on Windows a close is refused as unsupported", async () => {
+test("on Windows the close of a running worker is refused, with a command that gives it up", async () => {
   const { sandbox, lead } = await testTeam();
   await lead.ok("worker", "start", "api", "--", ...DEAF);
-  await expect(closeWith(sandbox, lead, { platform: "win32" }, { names: ["api"] })).rejects.toMatchObject({
-    code: "unsupported_platform",
-    exitCode: 4,
-  });
+  const error = await closeWith(sandbox, lead, { platform: "win32" }, { names: ["api"] }).catch((error) => error);
+  expect(error).toMatchObject({ code: "unsupported_platform", exitCode: 4, changed: "nothing" });
+  const [, command = ""] = /`intercom (recover \w+ --abandon)`/.exec(error.hint) ?? [];
+  expect(await lead.ok(...command.split(" "))).toMatchObject({ outcome: "abandoned" });
+  expect(kills(sandbox)).toEqual([]);
+});
+
+test("on Windows a worker that has ended is closed, forgotten and purged", async () => {
+  const { sandbox, lead } = await testTeam({ app: false });
+  const { id, terminal } = await lead.library.startWorker({ name: "api", argv: DEAF });
+  await sandbox.call("terminal.kill", { terminal });
+  const session = new Session(currentRuntime({ env: lead.env, cwd: sandbox.root, platform: "win32" }));
+  onTestFinished(() => session.close());
+  expect((await runOperation(session, workerClose, { names: ["api"] })).workers).toMatchObject([
+    { stopped: false, pane: "removed" },
+  ]);
+  await runOperation(session, workerForget, { name: "api" });
+  await runOperation(session, workerPurge, { name: id, yes: true });
+  await expect(lead.library.showWorker({ name: id })).rejects.toMatchObject({ code: "not_found" });
 });
 
 test("closing a worker that had ended is a change, when another target fails", async () => {

@@ -5,6 +5,7 @@ import { COORDINATOR } from "../../ledger/messages.ts";
 import type { CloseOptions, OwnedRecord } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import { type Closed, closeOwned, reopeningOnRefusal } from "../../lifecycle/close.ts";
+import { describe } from "../../lifecycle/fate.ts";
 import { assertNotFenced, withSlot } from "../../lifecycle/fence.ts";
 import { observeClosable } from "../../lifecycle/observe.ts";
 import { notifyCoordinator } from "../../mail/post.ts";
@@ -58,7 +59,6 @@ export async function closeRun(
   record: OwnedRecord,
   options: WorkerCloseOptions,
 ): Promise<ClosedWorker> {
-  assertSupported(context);
   const { ledger, team } = context;
   const worker = workerOf(context, record);
   const guard = new WorkerGuard(context, record, options.noHandoff, () => {
@@ -73,13 +73,13 @@ export async function closeRun(
   return { ...summaryOf(context, worker), ...closed, abandoned: false, proofs, unproven, survivors };
 }
 
-export function assertSupported({ runtime }: Context): void {
+function assertCanStop({ runtime }: Context, record: OwnedRecord): void {
   if (runtime.platform !== "win32") return;
   throw new IntercomError(
     "unsupported_platform",
-    "Intercom can't prove a worker's identity on Windows, so it won't close one.",
+    `Not closed: ${describe(record)} still runs, and Intercom can't prove a worker's identity on Windows.`,
     {
-      hint: "Ask the worker for its handoff and close its tab yourself, or run the team under WSL.",
+      hint: `Ask it for its handoff, end it in its tab and close again, or run the team under WSL. To leave it running and drop it from the team: \`intercom recover ${record.id} --abandon\`.`,
     },
   );
 }
@@ -96,6 +96,7 @@ async function stopAfterHandoff(
   // First, so that a handoff is not spent on a close that will be refused.
   const { fate } = await observeClosable(context, record, closeOptions);
   if (fate.kind !== "running") return stop();
+  assertCanStop(context, record);
   const worker = workerOf(context, record);
   assertIdentity(context, worker, record);
 
