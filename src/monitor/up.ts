@@ -28,8 +28,13 @@ export interface TeamUp {
   readonly monitor: "open" | "keep" | "none" | "not_coordinator";
 }
 
-/** Brings the team to what its file lists: its workers, and the monitor. */
-export async function teamUp(context: Context, file: string, dryRun: boolean): Promise<TeamUp> {
+/** Brings the team to what its file lists: its workers, and the monitor. `render` words what is done beside a failure. */
+export async function teamUp(
+  context: Context,
+  file: string,
+  dryRun: boolean,
+  render: (done: TeamUp) => string,
+): Promise<TeamUp> {
   const { ledger, team, signal } = context;
   const listed = await loadTeam(context, file);
   const { monitor: wanted = true } = listed;
@@ -47,10 +52,16 @@ export async function teamUp(context: Context, file: string, dryRun: boolean): P
     const [steps, monitor] = await plan();
     await claimSeat(context);
     const take = stepTaker();
-    const jobs = steps.map((step) => ({ name: step.member.name, run: (fork: Context) => take(fork, step) }));
+    const jobs: { name: string; step?: Step }[] = steps.map((step) => ({ name: step.member.name, step }));
     const placement = typeof wanted === "string" ? wanted : undefined;
-    if (monitor === "open") jobs.push({ name: "The monitor", run: (fork) => open(fork, placement) });
-    const started = await eachTarget(context, jobs, (fork, { run }) => run(fork));
+    if (monitor === "open") jobs.push({ name: "The monitor" });
+    const started = await eachTarget(
+      context,
+      jobs,
+      (fork, { step }) => (step ? take(fork, step) : open(fork, placement)),
+      (result, { step }) =>
+        render(step ? { dryRun, workers: [view(step, result)], monitor: "none" } : { dryRun, workers: [], monitor }),
+    );
     return { dryRun, workers: steps.map((step, index) => view(step, started[index])), monitor };
   });
 }

@@ -10,7 +10,7 @@ import { findWorker, requireWorker } from "../team/names.ts";
 import { claimSeatIfPlaced } from "../team/seat.ts";
 import { eachTarget } from "../team/targets.ts";
 import type { Started } from "../worker/arrival.ts";
-import { closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
+import { type ClosedWorker, closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import { forgetWorker } from "../worker/forget.ts";
 import { assertOldSessionsEnded, lostWorkers, resumeWorker } from "../worker/resume.ts";
 import { interruptWorker, readWorker } from "../worker/screen.ts";
@@ -52,10 +52,9 @@ export const workerClose = defineOperation({
   run: async (context, { timeout = DEFAULT_TIMEOUT_S, noHandoff = false, ignore = [], ...which }) => {
     const names = await chosen(which, async () => context.ledger.workers.open(context.team.id));
     const overrides = closeOverrides({ noHandoff, ignore });
-    const workers = await onEach(context, { action: "worker close", names, overrides }, (fork, worker) =>
-      closeWorker(fork, worker, { timeoutMs: timeout * 1000, noHandoff, ignore }),
-    );
-    return { workers };
+    const close = (fork: Context, worker: Worker): Promise<ClosedWorker> =>
+      closeWorker(fork, worker, { timeoutMs: timeout * 1000, noHandoff, ignore });
+    return { workers: await onEach(context, { action: "worker close", names, overrides }, close, renderClosed) };
   },
   render: ({ workers }) => workers.map(renderClosed).join("\n") || "No worker is open.",
 });
@@ -69,7 +68,9 @@ export const workerResume = defineOperation({
     const names = await chosen(which, () => lostWorkers(context));
     if (!yes) assertOldSessionsEnded(names.flatMap((name) => findWorker(context, name) ?? []));
     const overrides = flagsSet({ "--yes": yes });
-    return { workers: await onEach(context, { action: "worker resume", names, overrides }, resumeWorker) };
+    return {
+      workers: await onEach(context, { action: "worker resume", names, overrides }, resumeWorker, renderResumed),
+    };
   },
   render: ({ workers }) => workers.map(renderResumed).join("\n") || "No worker is lost.",
 });
@@ -133,6 +134,7 @@ async function onEach<Result>(
     overrides,
   }: { readonly action: string; readonly names: readonly string[]; readonly overrides: readonly string[] },
   work: (context: Context, worker: Worker) => Promise<Result>,
+  render: (result: Result) => string,
 ): Promise<Result[]> {
   const asked = names.map((given) => {
     const worker = findWorker(context, given);
@@ -141,9 +143,13 @@ async function onEach<Result>(
   // A worker that is named twice would wait for its own lock, and fail as busy.
   const targets = [...new Map(asked.map((target) => [target.worker?.id ?? target.name, target])).values()];
   if (targets.some(({ worker }) => worker)) await claimSeatIfPlaced(context);
-  return eachTarget(context, targets, (fork, { name, worker }) =>
-    logged(fork, { action, subject: name, workerId: worker?.id, overrides }, async () =>
-      work(fork, worker ?? requireWorker(fork, name)),
-    ),
+  return eachTarget(
+    context,
+    targets,
+    (fork, { name, worker }) =>
+      logged(fork, { action, subject: name, workerId: worker?.id, overrides }, async () =>
+        work(fork, worker ?? requireWorker(fork, name)),
+      ),
+    render,
   );
 }

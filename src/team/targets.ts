@@ -7,30 +7,37 @@ export type Outcome<Result> =
 
 /**
  * Works on several targets at once, and lets each reach its own end. If any fails, the error is the one with exit
- * code 6, else the first, and `details.outcomes` has every target's outcome.
+ * code 6, else the first, and `details.outcomes` has every target's outcome. So has the message, with each result
+ * as `render` words it.
  */
 export async function eachTarget<Target extends { readonly name: string }, Result>(
   context: Context,
   targets: readonly Target[],
   work: (context: Context, target: Target) => Promise<Result>,
+  render: (result: Result, target: Target) => string,
 ): Promise<Result[]> {
   const [only] = targets;
   if (only && targets.length === 1) return [await work(context, only)];
   const ends = await Promise.all(
-    targets.map((target) => context.fork((fork) => work(fork, target)).catch(toIntercomError)),
+    targets.map(async (target) => ({
+      target,
+      end: await context.fork((fork) => work(fork, target)).catch(toIntercomError),
+    })),
   );
-  const failures = ends.filter((end) => end instanceof IntercomError);
+  const failures = ends.map(({ end }) => end).filter((end) => end instanceof IntercomError);
   const chosen =
     failures.find((error) => error.changed === "unknown") ??
     failures.find((error) => error.exitCode === 6) ??
     failures[0];
-  if (chosen === undefined) return ends.flatMap((end) => (end instanceof IntercomError ? [] : [end]));
+  if (chosen === undefined) return ends.flatMap(({ end }) => (end instanceof IntercomError ? [] : [end]));
 
-  const outcomes = ends.map((end, index): Outcome<Result> => {
-    const name = targets[index]?.name ?? "";
-    return end instanceof IntercomError ? { name, ok: false, error: end.toJSON() } : { name, ok: true, result: end };
-  });
-  const lines = outcomes.map((outcome) => `${outcome.name}: ${outcome.ok ? "done" : outcome.error.message}`);
+  const outcomes = ends.map(
+    ({ target: { name }, end }): Outcome<Result> =>
+      end instanceof IntercomError ? { name, ok: false, error: end.toJSON() } : { name, ok: true, result: end },
+  );
+  const lines = ends.map(({ target, end }) =>
+    end instanceof IntercomError ? `${target.name}: ${end.message}` : render(end, target),
+  );
   throw chosen.with({
     message: [`${failures.length} of ${ends.length} failed.`, ...lines].join("\n"),
     hint: [...new Set(failures.map((error) => error.hint))].join("\n"),

@@ -81,6 +81,14 @@ test("one worker's failure doesn't hold the others back, and the same command co
   expect(runs()).toBe(2);
 });
 
+test("beside a failure, each other worker's result and the monitor's are told in full", async () => {
+  const { sandbox, up } = await teamWith("monitor: tab\nworkers: [{name: a}, {name: b}]");
+  sandbox.faults.next(({ method, params }) => method === "terminal.run" && params.env.INTERCOM_WORKER === "a", {
+    refuse: "spawn_failed",
+  });
+  await expect(up()).rejects.toThrow(/\nStarted b .*It is waiting for a person.*\nOpened the monitor\.$/s);
+});
+
 test("a fenced start is never repeated", async () => {
   const { sandbox, up, actions, runs } = await teamWith(TWO);
   sandbox.faults.next("terminal.run", { reply: "hang_up" });
