@@ -127,6 +127,19 @@ test("a handoff says so when git's state is unknown, and a resume makes a missin
   expect(existsSync(join(path, "b.txt"))).toBe(true);
 });
 
+test("a resume says so when the branch has gone too, and is made anew", async () => {
+  const { lead, root, start, close, path } = await repositoryTeam();
+  const { base } = (await start()).worktree;
+  commit(path, { "b.txt": "b" });
+  await close();
+  git(root, "worktree", "remove", path);
+  git(root, "branch", "-D", "intercom/api");
+  expect((await lead.library.resumeWorkers({ names: ["api"] })).workers[0].warnings).toEqual([
+    `Its worktree and its branch intercom/api were missing. Both were made anew at its base, ${base.slice(0, 12)}, without any later commits.`,
+  ]);
+  expect(git(path, "rev-parse", "HEAD")).toBe(base);
+});
+
 test("a start that fails takes its worktree back", async () => {
   const { sandbox, lead, root, start } = await repositoryTeam();
   sandbox.faults.next("terminal.run", { refuse: "spawn_failed" });

@@ -5,7 +5,17 @@ import type { Runtime } from "../../base/runtime.ts";
 import { printableLine } from "../../base/text.ts";
 import type { Worktree } from "../../ledger/workers.ts";
 import { copyIgnored } from "./copy.ts";
-import { type Checkout, checkoutOf, commitOf, entries, git, isInside, refNames, uncommittedFiles } from "./git.ts";
+import {
+  type Checkout,
+  checkoutOf,
+  commitOf,
+  entries,
+  git,
+  hasBranch,
+  isInside,
+  refNames,
+  uncommittedFiles,
+} from "./git.ts";
 import { freeSlug } from "./slug.ts";
 import { describeFiles } from "./state.ts";
 
@@ -71,7 +81,7 @@ export async function ensureWorktree(
   const ignore = join(dirname(path), ".gitignore");
   if (isInside(top, path) && !lstatSync(ignore, { throwIfNoEntry: false })) writeFileSync(ignore, "*\n");
   if ((await registeredPaths(runtime, root)).includes(path)) await git(runtime, root, ["worktree", "remove", path]);
-  const exists = (await refNames(runtime, root, [`refs/heads/${branch}`])).includes(`refs/heads/${branch}`);
+  const exists = await hasBranch(runtime, root, branch);
   const what = exists ? [path, branch] : ["--no-track", "-b", branch, path, base];
   await git(runtime, root, ["worktree", "add", "--quiet", ...what], CHECKOUT_TIMEOUT_MS);
   return copyIgnored(runtime, { top, root, worktree: path }, copy);

@@ -79,6 +79,10 @@ export async function refNames(runtime: Runtime, folder: string, selection: stri
   return entries(await git(runtime, folder, ["for-each-ref", "--format=%(refname)", ...selection]), "\n");
 }
 
+export async function hasBranch(runtime: Runtime, folder: string, branch: string): Promise<boolean> {
+  return (await refNames(runtime, folder, [`refs/heads/${branch}`])).includes(`refs/heads/${branch}`);
+}
+
 export function entries(output: string, separator: string = "\0"): string[] {
   return output.split(separator).filter((entry) => entry !== "");
 }

@@ -4,7 +4,7 @@ import { readInventory } from "../../core-client/inventory.ts";
 import type { Worker, Worktree } from "../../ledger/workers.ts";
 import type { Context } from "../../team/context.ts";
 import { CHECKOUT_TIMEOUT_MS, ensureWorktree, planWorktree, projectCheckout, type WorktreePlan } from "./create.ts";
-import { gitRuntime } from "./git.ts";
+import { gitRuntime, hasBranch } from "./git.ts";
 import { type Occupant, type Removal, removeWorktree } from "./remove.ts";
 
 /**
@@ -30,12 +30,18 @@ export function planFor(context: Context, { name, cwd }: Worker, base: string | 
   return planWorktree(gitRuntime(context), { root: context.team.root, name, cwd, base, reserved });
 }
 
-/** For a resume: a worktree whose folder has gone is made again from its branch. */
+/** For a resume: a worktree whose folder has gone is made again from its branch or, without that, from its base. */
 export async function restoreWorktree(context: Context, worktree: Worktree, cwd: string): Promise<string[]> {
   if (existsSync(worktree.path)) return [];
-  const warnings = await inTurn(context, () => make(context, worktree, cwd));
-  context.noteChange();
-  return [`Its worktree was missing, and was made again from ${worktree.branch}.`, ...warnings];
+  const { branch, base } = worktree;
+  return inTurn(context, async () => {
+    const told = (await hasBranch(gitRuntime(context), context.team.root, branch))
+      ? `Its worktree was missing, and was made again from ${branch}.`
+      : `Its worktree and its branch ${branch} were missing. Both were made anew at its base, ${base.slice(0, 12)}, without any later commits.`;
+    const warnings = await make(context, worktree, cwd);
+    context.noteChange();
+    return [told, ...warnings];
+  });
 }
 
 /** Removes the worktree if nothing would be lost, and no live terminal works in it. */
