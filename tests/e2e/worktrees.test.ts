@@ -88,6 +88,20 @@ test("a closed worker keeps its worktree from a new one of its name, until it is
   expect(existsSync(path)).toBe(true);
 });
 
+test("a worktree that was removed by hand counts as gone, and its unmerged branch stays", async () => {
+  const { lead, root, start, close, path } = await repositoryTeam();
+  const { id } = await start();
+  const tip = commit(path, { "b.txt": "b" });
+  await close();
+  git(root, "worktree", "remove", path);
+  expect((await lead.text("worker", "forget", id)).stdout).toContain(
+    `Its worktree ${path} was already gone. No branch was deleted.`,
+  );
+  expect(git(root, "rev-parse", "intercom/api")).toBe(tip);
+  git(root, "branch", "-D", "intercom/api");
+  expect((await start()).worktree.path).toBe(path);
+});
+
 test("a worker whose worktree was removed is not resumed in a later worker's", async () => {
   const { lead, start, close } = await repositoryTeam();
   const { id } = await start();

@@ -211,6 +211,28 @@ describe("removal", () => {
     expect(git(made.root, "rev-parse", made.branch)).toBe(tip);
   });
 
+  test("of a deleted folder takes git's record of it and its merged branch, and no other record", async () => {
+    const made = await create(makeRepository());
+    const other = await create(made.root, { name: "web" });
+    for (const { path } of [made, other]) rmSync(path, { recursive: true });
+    expect(await remove(made)).toEqual({ removed: true, alreadyGone: true, branchDeleted: true });
+    const listed = git(made.root, "worktree", "list");
+    expect([listed.includes(made.path), listed.includes(other.path)]).toEqual([false, true]);
+  });
+
+  test("of a deleted folder keeps a record that is locked, or that alone holds a commit", async () => {
+    const made = await create(makeRepository());
+    git(made.path, "switch", "--detach");
+    const tip = commit(made.path);
+    git(made.root, "worktree", "lock", made.path);
+    rmSync(made.path, { recursive: true });
+    expect((await remove(made)).reason).toContain(`git branch NAME ${tip}`);
+    git(made.root, "branch", "rescued", tip);
+    expect((await remove(made)).reason).toMatch(/locked/);
+    git(made.root, "worktree", "unlock", made.path);
+    expect((await remove(made)).removed).toBe(true);
+  });
+
   const hideChange = (flag) => (path) => git(writeFiles(path, { "src/a.txt": "x" }), "update-index", flag, "src/a.txt");
   test.each([
     ["a changed file", (path) => writeFiles(path, { "src/a.txt": "x" }), /1 uncommitted file \(src\/a\.txt\)/],

@@ -99,6 +99,10 @@ export function renderForgotten({ id, name, worktree }: Forgotten): string {
   const forgot = `Forgot ${name}. Its conversation and handoffs are kept, under the id ${id}.`;
   if (worktree === null) return forgot;
   const { path, branch } = worktree;
+  if (worktree.removed && worktree.alreadyGone) {
+    const deleted = worktree.branchDeleted ? `Removed its merged branch ${branch}.` : "No branch was deleted.";
+    return lines(forgot, `Its worktree ${path} was already gone. ${deleted}`);
+  }
   return worktree.removed
     ? lines(
         forgot,

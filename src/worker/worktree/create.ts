@@ -9,11 +9,11 @@ import {
   type Checkout,
   checkoutOf,
   commitOf,
-  entries,
   git,
   hasBranch,
   isInside,
   refNames,
+  registrations,
   uncommittedFiles,
 } from "./git.ts";
 import { freeSlug } from "./slug.ts";
@@ -147,8 +147,7 @@ async function chooseSlug(runtime: Runtime, { root, name, reserved }: WorktreeRe
 }
 
 async function registeredPaths(runtime: Runtime, root: string): Promise<string[]> {
-  const lines = entries(await git(runtime, root, ["worktree", "list", "--porcelain"]), "\n");
-  return lines.filter((line) => line.startsWith("worktree ")).map((line) => join(line.slice("worktree ".length)));
+  return (await registrations(runtime, root)).map(({ path }) => path);
 }
 
 async function leftBehind(runtime: Runtime, checkout: string): Promise<string[]> {

@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { isAbsolute, relative, sep } from "node:path";
+import { isAbsolute, join, relative, sep } from "node:path";
 import { IntercomError } from "../../base/errors.ts";
 import { findProgram } from "../../base/programs.ts";
 import type { Runtime } from "../../base/runtime.ts";
@@ -81,6 +81,22 @@ export async function refNames(runtime: Runtime, folder: string, selection: stri
 
 export async function hasBranch(runtime: Runtime, folder: string, branch: string): Promise<boolean> {
   return (await refNames(runtime, folder, [`refs/heads/${branch}`])).includes(`refs/heads/${branch}`);
+}
+
+/** Git's record of a checkout, which outlives its folder. */
+export interface Registration {
+  readonly path: string;
+  /** The commit of a HEAD that is on no branch. */
+  readonly detachedAt: string | undefined;
+}
+
+export async function registrations(runtime: Runtime, folder: string): Promise<Registration[]> {
+  return entries(await git(runtime, folder, ["worktree", "list", "--porcelain"]), "\n\n").map((block) => {
+    const lines = block.split("\n");
+    const value = (label: string): string | undefined =>
+      lines.find((line) => line.startsWith(`${label} `))?.slice(label.length + 1);
+    return { path: join(value("worktree") ?? ""), detachedAt: lines.includes("detached") ? value("HEAD") : undefined };
+  });
 }
 
 export function entries(output: string, separator: string = "\0"): string[] {

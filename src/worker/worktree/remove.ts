@@ -4,13 +4,14 @@ import { messageOf } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import { printableLine } from "../../base/text.ts";
 import type { Worktree } from "../../ledger/workers.ts";
-import { commitOf, entries, git, isInside, refNames, uncommittedFiles } from "./git.ts";
+import { commitOf, entries, git, isInside, refNames, registrations, uncommittedFiles } from "./git.ts";
 import { assertCheckedOut, describeFiles } from "./state.ts";
 
 const SUBMODULE_MODE = "160000 ";
 
 export type Removal =
-  { readonly removed: true; readonly branchDeleted: boolean } | { readonly removed: false; readonly reason: string };
+  | { readonly removed: true; readonly alreadyGone?: true; readonly branchDeleted: boolean }
+  | { readonly removed: false; readonly reason: string };
 
 /** Someone who works in a folder. */
 export interface Occupant {
@@ -26,16 +27,34 @@ export async function removeWorktree(
   worktree: Worktree,
   occupants: readonly Occupant[],
 ): Promise<Removal> {
+  const { path, branch } = worktree;
   try {
-    const reason = await reasonToKeep(runtime, worktree, occupants);
+    const alreadyGone = !lstatSync(path, { throwIfNoEntry: false });
+    const record = alreadyGone ? (await registrations(runtime, root)).find((each) => each.path === path) : undefined;
+    const reason = await (alreadyGone
+      ? reasonToKeepRecord(runtime, root, worktree, record?.detachedAt)
+      : reasonToKeep(runtime, worktree, occupants));
     if (reason !== undefined) return { removed: false, reason };
     // Never forced, so git checks once more that it is clean, and refuses one that is locked or has submodules.
-    await git(runtime, root, ["worktree", "remove", worktree.path], 10 * 60_000);
+    if (record || !alreadyGone) await git(runtime, root, ["worktree", "remove", path], 10 * 60_000);
+    removeIfEmpty(dirname(path));
+    const branchDeleted = await deleteIfMerged(runtime, root, branch);
+    return { removed: true, ...(alreadyGone && { alreadyGone }), branchDeleted };
   } catch (error) {
     return { removed: false, reason: messageOf(error) };
   }
-  removeIfEmpty(dirname(worktree.path));
-  return { removed: true, branchDeleted: await deleteIfMerged(runtime, root, worktree.branch) };
+}
+
+/** A branch outlives git's record of a worktree, but a detached HEAD's commits may be held by that record alone. */
+async function reasonToKeepRecord(
+  runtime: Runtime,
+  root: string,
+  { base }: Worktree,
+  detachedAt: string | undefined,
+): Promise<string | undefined> {
+  if (detachedAt === undefined || detachedAt === base) return undefined;
+  if ((await holdersOf(runtime, root, detachedAt)).length > 0) return undefined;
+  return `Its folder is gone, but its detached HEAD has commits that no branch holds: \`git branch NAME ${detachedAt}\` keeps them.`;
 }
 
 async function reasonToKeep(
@@ -43,7 +62,6 @@ async function reasonToKeep(
   { path, branch, base }: Worktree,
   occupants: readonly Occupant[],
 ): Promise<string | undefined> {
-  if (!lstatSync(path, { throwIfNoEntry: false })) return "Its folder is not there.";
   const occupant = occupants.find(({ folder }) => isInside(path, folder));
   if (occupant) return `${occupant.who} works in it.`;
   await assertCheckedOut(runtime, path);
@@ -86,8 +104,12 @@ async function unwatchedFiles(runtime: Runtime, path: string): Promise<string[]>
 async function isHeldElsewhere(runtime: Runtime, path: string, branch: string, base: string): Promise<boolean> {
   const commit = await commitOf(runtime, path, branch === "" ? "HEAD" : `refs/heads/${branch}`);
   if (commit === base) return true;
-  const holders = await refNames(runtime, path, ["--contains", commit, "refs/heads", "refs/remotes"]);
+  const holders = await holdersOf(runtime, path, commit);
   return holders.some((ref) => ref !== `refs/heads/${branch}` && !ref.startsWith("refs/heads/intercom/"));
+}
+
+function holdersOf(runtime: Runtime, folder: string, commit: string): Promise<string[]> {
+  return refNames(runtime, folder, ["--contains", commit, "refs/heads", "refs/remotes"]);
 }
 
 /** Only a branch that the team's own checkout has in full goes with its worktree. A pushed one stays. */
