@@ -66,17 +66,22 @@ export async function openOwned(context: Context, intent: OwnedRecord): Promise<
   return attach(context, running, intent.caller);
 }
 
+export interface Continued {
+  readonly record: OwnedRecord;
+  /** Its program had ended, so it was given no pane. */
+  readonly ended: boolean;
+}
+
 /** Takes an open up from its saved stage. Only `recover` may pass a marked record. */
-export async function continueOpen(context: Context, record: OwnedRecord, anchor: TerminalRef): Promise<OwnedRecord> {
+export async function continueOpen(context: Context, record: OwnedRecord, anchor: TerminalRef): Promise<Continued> {
   await assertAnchorLive(context, anchor);
   const running =
     record.stage === "run_pending"
       ? await findOrRun(context, record, anchor.address, () => preflight(context, record, anchor))
       : record;
   // A program that has ended needs no pane, and an address that is no longer ours must not get one.
-  return (await currentFate(context, running)).kind === "running"
-    ? attach(context, running, anchor)
-    : submit(context, running);
+  const ended = (await currentFate(context, running)).kind !== "running";
+  return { record: ended ? submit(context, running) : await attach(context, running, anchor), ended };
 }
 
 async function attach(context: Context, record: OwnedRecord, anchor: TerminalRef): Promise<OwnedRecord> {

@@ -45,7 +45,8 @@ export async function openMonitor(context: Context, placement: Placement | undef
         if (placed && existing.stage === "submitted") return view(existing, false);
         // The place that was first asked for may be the very thing that keeps it from getting a pane.
         const record = placement && !placed ? context.ledger.records.update(existing, { placement }) : existing;
-        return view(await continueOpen(context, record, seat), true);
+        const continued = await continueOpen(context, record, seat);
+        return view(continued.record, true);
       }
     }
     await preflight(context, intent, seat);

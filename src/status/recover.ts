@@ -98,7 +98,7 @@ async function act(
   }
   if (!isPending(record)) return { outcome: "nothing_to_do" };
   if (record.stage !== "close_pending") {
-    const opened = await continueOpen(context, record, anchorFor(context, record));
+    const { record: opened } = await continueOpen(context, record, anchorFor(context, record));
     const runs = (await currentFate(context, opened)).kind === "running";
     return {
       outcome: "opened",

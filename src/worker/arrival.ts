@@ -25,6 +25,8 @@ export interface Started {
   readonly detail: string | null;
   /** The end of its screen, if it has exited, waits for a person, or is slow to start. */
   readonly screen?: string;
+  /** This command continued a start whose program had ended, so it ran nothing and added no tab. */
+  readonly alreadyEnded?: true;
 }
 
 /** Gives an agent a moment to come up, so that a trust dialog or a failed launch is told at once. */

@@ -38,10 +38,12 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
   return withSlot(context, slotOf(named), async (existing) => {
     const worker = requireWorker(context, named.id);
     if (existing) assertNotFenced(existing);
-    const own = existing?.workerId === worker.id ? existing : undefined;
+    let own = existing?.workerId === worker.id ? existing : undefined;
     if (own?.stage === "attach_pending") {
-      const started = await awaitArrival(context, await continueOpen(context, own, caller));
-      return { ...started, conversationReopened: worker.transcriptSeen, note: null };
+      const { record, ended } = await continueOpen(context, own, caller);
+      if (!ended)
+        return { ...(await awaitArrival(context, record)), conversationReopened: worker.transcriptSeen, note: null };
+      own = record;
     }
     if (own) await assertEnded(context, own);
     assertNobodyHolds(context, worker);

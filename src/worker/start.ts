@@ -29,7 +29,8 @@ export async function startWorker(context: Context, request: StartRequest, onPla
     if (existing) assertNotFenced(existing);
     if (existing?.stage === "attach_pending") {
       assertSameStart(context, existing, plan, request.worktree ?? false);
-      return awaitArrival(context, await continueOpen(context, existing, caller));
+      const { record, ended } = await continueOpen(context, existing, caller);
+      return { ...(await awaitArrival(context, record)), ...(ended && { alreadyEnded: true }) };
     }
     if (existing) await retireOrRefuse(context, existing);
     await preflight(context, intent, caller);

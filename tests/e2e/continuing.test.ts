@@ -117,3 +117,26 @@ test("a hung worker can be closed although core refuses to show its screen", asy
     { stopped: true, handoff: { mechanical: true, summary: expect.stringContaining("could not be read") } },
   ]);
 });
+
+async function startThatDiedUnplaced() {
+  const { sandbox, lead } = await testTeam({ app: false });
+  conflictOnce(sandbox);
+  await expect(lead.library.startWorker({ name: "api", argv: DEAF })).rejects.toMatchObject({ code: "conflict" });
+  await sandbox.call("terminal.kill", { terminal: "t2" });
+  return { sandbox, lead };
+}
+
+test("a start that is continued after its program has ended claims no tab, and runs nothing", async () => {
+  const { sandbox, lead } = await startThatDiedUnplaced();
+  expect((await lead.text("worker", "start", "api", "--", ...DEAF)).stdout).toMatch(
+    /^api \(t2, command\) ended before its start was finished, so nothing was run and no tab was added\./,
+  );
+  expect([tabsOf(sandbox), sandbox.clientCalls("terminal.run").length]).toEqual([[["lead", "t1"]], 1]);
+});
+
+test("a resume runs a worker afresh whose program ended before its start was finished", async () => {
+  const { sandbox, lead } = await startThatDiedUnplaced();
+  expect((await lead.library.resumeWorkers({ names: ["api"] })).workers).toMatchObject([{ terminal: "t3" }]);
+  expect(tabsOf(sandbox).slice(1)).toEqual([["api", "t3"]]);
+  expect((await lead.library.fences()).unfinished).toEqual([]);
+});

@@ -12,6 +12,7 @@ import { ago, joined, lines, quote } from "./text.ts";
 
 export function renderStarted(verb: string, started: Started): string {
   const { name, terminal, agent, worktree, warnings, state, detail, screen } = started;
+  const subject = `${name} (${terminal}, ${agent})`;
   const trouble: Partial<Record<Started["state"], string>> = {
     blocked: "It is waiting for a person in its tab",
     exited: "It has already exited",
@@ -19,7 +20,9 @@ export function renderStarted(verb: string, started: Started): string {
     starting: "It is still starting",
   };
   return lines(
-    `${verb} ${name} (${terminal}, ${agent}) in a tab of its name.`,
+    started.alreadyEnded
+      ? `${subject} ended before its start was finished, so nothing was run and no tab was added. \`intercom worker resume ${started.id}\` runs it again.`
+      : `${verb} ${subject} in a tab of its name.`,
     worktree && `Worktree: ${worktreeLine(worktree)}`,
     ...warnings.map((warning) => `Warning: ${warning}`),
     trouble[state] && `${trouble[state]}${detail ? ` (${printableLine(detail)})` : ""}.`,
