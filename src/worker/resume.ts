@@ -16,6 +16,7 @@ import { realFolder } from "../team/root.ts";
 import { claimSeat, requireTerminal } from "../team/seat.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
 import { WorkerGuard } from "./close/guard.ts";
+import { withdrawCloseMail } from "./close/mail.ts";
 import { hostOf } from "./hosts/hosts.ts";
 import { intentFor } from "./plan.ts";
 import { assertRoom, retireOrRefuse, slotOf } from "./start.ts";
@@ -144,7 +145,7 @@ function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean
   const cleared = { process: null, activity: null, activityMs: null, closer: null, leaseUntilMs: null };
   ledger.workers.update(worker, { ...cleared, transcriptSeen, imported: false, forgotten: false });
   ledger.workers.raiseEpoch(worker.id);
-  ledger.messages.withdrawKind(worker.id, team.id, "handoff_request");
+  withdrawCloseMail(context, worker.id);
   ledger.messages.withdrawKind(worker.id, team.id, "handoff");
   store(context, { sender: INTERCOM, recipient: worker.id, kind: "handoff", text: welcomeBack(context, worker) });
 }

@@ -12,6 +12,7 @@ import type { Context } from "../team/context.ts";
 import { workerWord } from "../team/names.ts";
 import { claimSeat, requireTerminal } from "../team/seat.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
+import { withdrawCloseMail } from "./close/mail.ts";
 import { saveLastScreenIfNeeded, workerOf } from "./handoff.ts";
 import { intentFor, type Plan, planWorker, type StartRequest } from "./plan.ts";
 import { assertSameStart } from "./same-start.ts";
@@ -97,7 +98,10 @@ export async function retireOrRefuse(context: Context, record: OwnedRecord): Pro
     });
   }
   await saveLastScreenIfNeeded(context, record);
-  archive(context, record, "retired");
+  context.ledger.durably(() => {
+    archive(context, record, "retired");
+    withdrawCloseMail(context, workerOf(context, record).id);
+  });
 }
 
 /** Called in the transaction that saves the intent, so that starts made together can't pass the cap. */

@@ -94,6 +94,32 @@ test("a worker that doesn't answer times out, keeps running and is told", async 
   expect((await lead.ok("status")).workers).toMatchObject([{ stage: "submitted", closing: false }]);
 });
 
+test("an unread notice that a close is off gives way to the next request, and ends with the worker", async () => {
+  const { sandbox, lead } = await testTeam();
+  const unread = async (name) =>
+    (await historyOf(lead, name)).filter(({ state }) => state === "queued").map(({ kind }) => kind);
+  const giveUp = (name) =>
+    expect(lead.library.closeWorkers({ names: [name], timeout: 0 })).rejects.toMatchObject({ code: "timeout" });
+  const started = [];
+  for (const name of ["api", "web", "db"]) {
+    started.push(await lead.library.startWorker({ name, argv: DEAF }));
+    await giveUp(name);
+  }
+  await giveUp("api");
+  expect.soft(await unread("api")).toEqual(["notice"]);
+  expect
+    .soft((await lead.library.closeWorkers({ names: ["api"], noHandoff: true })).workers)
+    .toMatchObject([{ unread: 0 }]);
+
+  const [, web, db] = started;
+  for (const { terminal } of [web, db]) await sandbox.call("terminal.kill", { terminal });
+  await expect.poll(() => tabsOf(sandbox)).toHaveLength(1);
+  await lead.library.resumeWorkers({ names: ["web"] });
+  expect.soft(await unread("web")).toEqual(["handoff"]);
+  await lead.library.startWorker({ name: "db", argv: DEAF });
+  expect.soft(await unread(db.id)).toEqual([]);
+});
+
 test("an interrupted close tells the worker too", async () => {
   const { lead } = await testTeam();
   const api = await startPuppet(lead, "api");

@@ -17,6 +17,7 @@ import { type HandoffView, viewHandoff } from "../show.ts";
 import { slotOf } from "../start.ts";
 import { type Proof, StaleHandoff, type Survivor, WorkerGuard } from "./guard.ts";
 import { assertIdentity } from "./identity.ts";
+import { withdrawCloseMail } from "./mail.ts";
 import { HandoffRequest } from "./request.ts";
 
 export const DEFAULT_TIMEOUT_S = 120;
@@ -59,10 +60,9 @@ export async function closeRun(
   record: OwnedRecord,
   options: WorkerCloseOptions,
 ): Promise<ClosedWorker> {
-  const { ledger, team } = context;
   const worker = workerOf(context, record);
   const guard = new WorkerGuard(context, record, options.noHandoff, () => {
-    ledger.messages.withdrawKind(worker.id, team.id, "handoff_request");
+    withdrawCloseMail(context, worker.id);
     const text = `${worker.name} was closed by the user.`;
     if (context.party !== COORDINATOR) notifyCoordinator(context, { about: worker.id, text });
   });

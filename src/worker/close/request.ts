@@ -14,6 +14,7 @@ import { workerOf } from "../handoff.ts";
 import { hostOf } from "../hosts/hosts.ts";
 import { screenTail } from "../screen.ts";
 import { runStateOf } from "../transcript.ts";
+import { CALLED_OFF, withdrawCloseMail } from "./mail.ts";
 import { settlementOf } from "./settlement.ts";
 
 /** A host writes its transcript without telling anyone. */
@@ -48,7 +49,7 @@ export class HandoffRequest {
   /** Tells the worker that the close is off, if it was ever told of it. */
   callOff(): void {
     if (this.#asked === undefined) return;
-    this.#tell("notice", "The close was called off. You stay open, so carry on with anything unfinished.");
+    this.#tell("notice", CALLED_OFF);
   }
 
   timedOut(): IntercomError {
@@ -95,12 +96,12 @@ export class HandoffRequest {
     return unread ? "has not read the request for its handoff" : "has read the request, but has saved no handoff";
   }
 
-  /** Whatever is said replaces any request that is still unread. */
+  /** Whatever is said replaces what this close, or an earlier one, has left unread. */
   #tell(kind: "handoff_request" | "notice", text: string): number {
     const context = this.#context;
     const recipient = this.#worker.id;
     const { message } = context.ledger.transaction(() => {
-      context.ledger.messages.withdrawKind(recipient, context.team.id, "handoff_request");
+      withdrawCloseMail(context, recipient);
       return store(context, { sender: INTERCOM, recipient, kind, text });
     });
     announce(context, recipient);
