@@ -147,7 +147,15 @@ function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean
   ledger.workers.raiseEpoch(worker.id);
   withdrawCloseMail(context, worker.id);
   ledger.messages.withdrawKind(worker.id, team.id, "handoff");
-  store(context, { sender: INTERCOM, recipient: worker.id, kind: "handoff", text: welcomeBack(context, worker) });
+  const address = { sender: INTERCOM, recipient: worker.id };
+  // A message of its own, as this run may be refused or read nothing, and the next replaces the welcome.
+  if (worker.imported) store(context, { ...address, kind: "notice", text: introduction(worker) });
+  store(context, { ...address, kind: "handoff", text: welcomeBack(context, worker) });
+}
+
+function introduction({ task }: Worker): string {
+  const moved = "You have moved from pi-intercom to Intercom, so use the tools that you have now.";
+  return task ? `${moved} Your description was:\n${task}` : moved;
 }
 
 function welcomeBack({ ledger }: Context, worker: Worker): string {
@@ -155,8 +163,6 @@ function welcomeBack({ ledger }: Context, worker: Worker): string {
   const written = ledger.handoffs.latestWrittenBy(worker.id);
   return [
     "You have been resumed. Any earlier request to hand off and stop no longer stands.",
-    worker.imported &&
-      `You have moved from pi-intercom to Intercom, so use the tools that you have now.${worker.task ? ` Your description was:\n${worker.task}` : ""}`,
     written && `Your last handoff:\n${written.summary}`,
     latest?.mechanical && `You ended without a current handoff. Your last screen:\n${latest.summary}`,
   ]

@@ -64,10 +64,29 @@ test("old workers come over closed, once, and resume in their sessions only afte
     { conversationReopened: true },
   ]);
   expect(sandbox.clientCalls("terminal.run")[0].params.argv.join(" ")).toContain(`--session ${transcript}`);
-  expect((await lead.library.showWorker({ name: "prüfer" })).mail[0].text).toMatch(/Reviews\..*Half done\./s);
+  expect((await lead.library.showWorker({ name: "prüfer" })).mail.map(({ text }) => text).join()).toMatch(
+    /Reviews\..*Half done\./s,
+  );
 
   await lead.library.closeWorkers({ all: true, noHandoff: true });
   await lead.library.resumeWorkers({ names: ["prüfer"] });
+});
+
+test("an imported worker's introduction waits for it, through a refused resume and a run that reads nothing", async () => {
+  const { sandbox, lead } = await project(roster(agent("api", "s-1", { description: "Reviews." })));
+  const resume = () => lead.library.resumeWorkers({ names: ["api"], yes: true });
+  const introductions = async () =>
+    (await lead.library.history({ with: "api" })).messages.filter(
+      ({ state, text }) => state === "queued" && /moved from pi-intercom.*Reviews\./s.test(text),
+    );
+  await lead.library.importWorkers();
+  sandbox.faults.next("terminal.run", { refuse: "spawn_failed" });
+  await expect(resume()).rejects.toMatchObject({ code: "core_refused" });
+  await resume();
+  expect(await introductions()).toHaveLength(1);
+  await lead.library.closeWorkers({ all: true, noHandoff: true });
+  await resume();
+  expect(await introductions()).toHaveLength(1);
 });
 
 test("at a terminal, a resume asks whether the old session has ended", async () => {
