@@ -12,6 +12,7 @@ import { locate } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
 import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import { tryPlacing } from "../lifecycle/open.ts";
+import { oldFences } from "../monitor/legacy.ts";
 import { MONITOR_TITLE } from "../monitor/monitor.ts";
 import { pendingOf } from "../status/pending.ts";
 import { Context } from "../team/context.ts";
@@ -136,9 +137,9 @@ async function checkLedger(session: Session, checks: Checks, coreReached: boolea
     ledger.teams.find(team.id) ? `${team.root}, as ${nameOfParty(ledger, context.party)}` : `none yet at ${team.root}`,
   );
   const { fences, unfinished } = pendingOf(context);
-  for (const { subject, why } of [...fences, ...unfinished])
-    checks.warn("fences", `${subject}: ${why}`, "See `intercom recover`.");
-  if (fences.length + unfinished.length === 0) checks.ok("fences", "none");
+  const pending = [...fences, ...oldFences(context), ...unfinished];
+  for (const { subject, why } of pending) checks.warn("fences", `${subject}: ${why}`, "See `intercom recover`.");
+  if (pending.length === 0) checks.ok("fences", "none");
   return team.root;
 }
 

@@ -53,6 +53,14 @@ test("a completed record stays when the open is refused", async () => {
   expect(files()).toEqual([FILE]);
 });
 
+test("doctor lists the fence that an old record makes", async () => {
+  const { lead } = await withOld({ [FILE]: v1({ stage: "split_pending" }) });
+  await lead.library.takeover();
+  expect((await lead.ok("doctor")).checks.filter(({ name }) => name === "fences")).toMatchObject([
+    { status: "warn", detail: expect.stringContaining("pi-intercom") },
+  ]);
+});
+
 test("another session's record and lock are ignored", async () => {
   const other = { [fileOf("s-2")]: v1({ sessionId: "s-2", stage: "run_pending" }), [`${fileOf("s-2")}.lock`]: "" };
   const all = { ...other, [FILE]: v1({ sessionId: "s-3", stage: "run_pending" }) };
