@@ -2,7 +2,9 @@ import { resolve } from "node:path";
 import { hasCode, IntercomError } from "../base/errors.ts";
 import { type LoadedTeam, readTeamFile, type TeamMember } from "../config/team-file.ts";
 import { readInventory } from "../core-client/inventory.ts";
-import { workerSlot } from "../ledger/records.ts";
+import { isHeld } from "../ledger/holds.ts";
+import { type OwnedRecord, workerSlot } from "../ledger/records.ts";
+import { describe, fateOf } from "../lifecycle/fate.ts";
 import { assertNotFenced, unattended } from "../lifecycle/fence.ts";
 import { assertNotClosing } from "../lifecycle/retire.ts";
 import { assertMessageText } from "../mail/send.ts";
@@ -96,8 +98,7 @@ function stepFor(context: Context, member: TeamMember, terminals: Terminals): St
   const found = context.ledger.records.inSlot(context.team.id, workerSlot(nameKey(member.name)));
   if (found === undefined) return { member, action: "start" };
   const record = unattended(context, found);
-  // Another command is at work on it.
-  if (record === undefined) return { member, action: "keep" };
+  if (record === undefined) return stepWhileLocked(context, member, found, terminals);
   try {
     assertNotFenced(record);
     assertNotClosing(record);
@@ -109,6 +110,21 @@ function stepFor(context: Context, member: TeamMember, terminals: Terminals): St
   const { state } = stateOf(context.runtime, workerOf(context, record), record, terminals);
   if (state === "lost") return { member, action: "resume" };
   return { member, action: state === "exited" || state === "closed" ? "start" : "keep" };
+}
+
+/** Another command is at work on the record, so nothing is started, and only a worker that runs on is kept. */
+function stepWhileLocked(context: Context, member: TeamMember, record: OwnedRecord, terminals: Terminals): Step {
+  const closing = record.stage === "close_pending" || isHeld(context.runtime, workerOf(context, record).closer);
+  const runs = record.terminal !== null && fateOf(record, terminals.get(record.terminal.address)).kind === "running";
+  if (runs && !closing) return { member, action: "keep" };
+  const error = new IntercomError(
+    "busy",
+    `Another command is ${closing ? "closing" : "at work on"} ${describe(record)}.`,
+    {
+      hint: "Give this command again when that one has ended.",
+    },
+  );
+  return { member, action: "refuse", error };
 }
 
 function assertRoomFor({ config: { maxWorkers }, ledger, team }: Context, starting: readonly TeamMember[]): void {

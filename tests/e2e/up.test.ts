@@ -89,6 +89,24 @@ test("beside a failure, each other worker's result and the monitor's are told in
   await expect(up()).rejects.toThrow(/\nStarted b .*It is waiting for a person.*\nOpened the monitor\.$/s);
 });
 
+test("a worker that another command is closing or starting is not called running", async () => {
+  const { sandbox, lead, up } = await teamWith(TWO);
+  await lead.library.startWorker({ name: "a", argv: DEAF });
+  lead.start(["worker", "close", "a"]);
+  await expect.poll(async () => (await lead.library.status()).workers[0].closing).toBe(true);
+  const run = sandbox.faults.hold("terminal.run");
+  const starting = lead.library.startWorker({ name: "b", argv: DEAF });
+  await run.reached;
+  const { workers } = await up(true);
+  run.release();
+  await starting;
+  expect(workers).toMatchObject([
+    { action: "refuse", reason: expect.stringContaining("is closing a (t2)") },
+    { action: "refuse", reason: expect.stringContaining("is at work on b") },
+  ]);
+  await expect(up()).rejects.toMatchObject({ code: "busy", message: expect.stringContaining("b is already running") });
+});
+
 test("a fenced start is never repeated", async () => {
   const { sandbox, up, actions, runs } = await teamWith(TWO);
   sandbox.faults.next("terminal.run", { reply: "hang_up" });
