@@ -129,14 +129,14 @@ function assertNobodyHolds({ ledger, runtime }: Context, worker: Worker): void {
   });
 }
 
-function transcriptToReopen({ name, agent, transcript, conversation, transcriptSeen }: Worker): string | null {
+function transcriptToReopen({ id, name, agent, transcript, conversation, transcriptSeen }: Worker): string | null {
   if (agent === "command" || transcript === null || conversation === null) return null;
   const check = checkTranscript(hostOf(agent), transcript, conversation);
   if (check.kind === "ours") return transcript;
   if (check.kind === "absent" && !transcriptSeen) return null;
   const why = check.kind === "other" ? check.why : "is gone";
   throw new IntercomError("identity_changed", `Not resumed: the transcript of ${name}, ${transcript}, ${why}.`, {
-    hint: "Restore the file, or start a new worker and give it the handoff from `intercom worker show`.",
+    hint: `Restore the file, or start a new worker and give it the handoff from \`intercom worker show ${id}\`.`,
   });
 }
 

@@ -7,7 +7,6 @@ import type { OwnedRecord } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { addressOf, currentFate, describe } from "../lifecycle/fate.ts";
 import type { Context } from "../team/context.ts";
-import { workerWord } from "../team/names.ts";
 
 /** An agent reports a dialog or an error first, and draws it a moment later. */
 const DRAW_MS = 300;
@@ -52,7 +51,7 @@ export async function readWorker(
   const text = record && (await readScreen(context, record, lines));
   if (record && text !== undefined) return { terminal: addressOf(record), text };
   throw new IntercomError("wrong_state", `Core no longer has the terminal of ${worker.name}.`, {
-    hint: `\`intercom worker show ${workerWord(worker.name, worker.id)}\` has what was saved of it.`,
+    hint: `\`intercom worker show ${worker.id}\` has what was saved of it.`,
   });
 }
 

@@ -1,4 +1,4 @@
-import { readFileSync, symlinkSync } from "node:fs";
+import { readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { listFiles, SAVED_FORMS, writeFiles } from "../support/files.ts";
@@ -87,6 +87,18 @@ test("an imported worker's introduction waits for it, through a refused resume a
   await lead.library.closeWorkers({ all: true, noHandoff: true });
   await resume();
   expect(await introductions()).toHaveLength(1);
+});
+
+test("a resume without its transcript is refused, and names the command that shows the handoff", async () => {
+  const { env, lead } = await project(roster(agent("api", "s-1")));
+  const transcript = join(env.HOME, ".pi/agent/sessions/--p--/t_s-1.jsonl");
+  writeFiles("/", { [transcript]: '{"type":"session","id":"s-1"}\n' });
+  const [{ id }] = (await lead.library.importWorkers()).workers;
+  rmSync(transcript);
+  await expect(lead.library.resumeWorkers({ names: ["api"], yes: true })).rejects.toMatchObject({
+    code: "identity_changed",
+    hint: expect.stringContaining(`\`intercom worker show ${id}\``),
+  });
 });
 
 test("at a terminal, a resume asks whether the old session has ended", async () => {

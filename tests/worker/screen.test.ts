@@ -3,7 +3,7 @@ import { currentRuntime } from "../../src/base/runtime.ts";
 import { runOperation } from "../../src/operations/run.ts";
 import { workerRead } from "../../src/operations/worker.ts";
 import { Session } from "../../src/team/session.ts";
-import { testTeam } from "../support/team.ts";
+import { DEAF, testTeam } from "../support/team.ts";
 
 test("a screen is not read in the moment between a dialog's report and its drawing", async () => {
   const { sandbox, lead } = await testTeam();
@@ -18,4 +18,13 @@ test("a screen is not read in the moment between a dialog's report and its drawi
   sandbox.faults.next("terminal.read", { before: () => void times.push(performance.now()) });
   await runOperation(session, workerRead, { name: "api" }).finally(() => session.close());
   expect(times[1] - times[0]).toBeGreaterThan(250);
+});
+
+test("the hint for a screen that is gone reaches that worker, and not a newer one of its name", async () => {
+  const { sandbox, lead } = await testTeam();
+  const { id, terminal } = await lead.library.startWorker({ name: "api", argv: DEAF });
+  await lead.library.closeWorkers({ names: ["api"], noHandoff: true });
+  sandbox.faults.prune(terminal);
+  await lead.library.startWorker({ name: "api", argv: DEAF });
+  expect((await lead.cli("worker", "read", id)).error.hint).toContain(`\`intercom worker show ${id}\``);
 });
