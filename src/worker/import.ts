@@ -1,8 +1,8 @@
-import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { IntercomError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { assertByteLimit, LIMITS } from "../base/limits.ts";
+import { isInside, realPathIfExists } from "../base/paths.ts";
 import { printableLine, shorten } from "../base/text.ts";
 import { type OldAgent, type OldConfig, oldConfigPath, readOldConfig } from "../config/pi-intercom.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -11,7 +11,6 @@ import { findWorker, isWorkerParty, nameKey } from "../team/names.ts";
 import { announce } from "../team/scope.ts";
 import { blankWorker } from "./plan.ts";
 import { footprintOf } from "./purge/footprint.ts";
-import { isInside } from "./worktree/git.ts";
 
 export interface ImportedWorker {
   /** Null if it was skipped. */
@@ -61,8 +60,7 @@ function locate({ runtime, team }: Context, agent: OldAgent): Pick<Worker, "cwd"
   assertByteLimit("description", agent.description ?? "", LIMITS.messageBytes);
   assertByteLimit("handoff", agent.handoff?.summary ?? "", LIMITS.handoffBytes);
   const folder = (agent.projectDirectory ?? ".").replaceAll("\\", "/");
-  const spelt = resolve(team.root, folder);
-  const cwd = existsSync(spelt) ? realpathSync.native(spelt) : spelt;
+  const cwd = realPathIfExists(resolve(team.root, folder));
   if (folder.includes("\0") || !isInside(team.root, cwd)) {
     const message = `Its folder, ${tidy(folder)}, is outside the project.`;
     throw new IntercomError("invalid_input", message, { hint: "Start a new worker there with --cwd." });

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { IntercomError } from "../base/errors.ts";
+import { isInside } from "../base/paths.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import { mayLive } from "../ledger/conversations.ts";
 import { INTERCOM } from "../ledger/messages.ts";
@@ -22,7 +23,6 @@ import { intentFor } from "./plan.ts";
 import { assertRoom, retireOrRefuse, slotOf } from "./start.ts";
 import { stateOf } from "./state.ts";
 import { checkTranscript } from "./transcript.ts";
-import { isInside } from "./worktree/git.ts";
 
 export interface Resumed extends Started {
   /** False for a command worker, and for an agent that never had a conversation to reopen. */

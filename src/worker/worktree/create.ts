@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { hasCode, IntercomError, messageOf } from "../../base/errors.ts";
+import { isInside, realPathIfExists } from "../../base/paths.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import { printableLine } from "../../base/text.ts";
 import type { Worktree } from "../../ledger/workers.ts";
@@ -11,7 +12,6 @@ import {
   commitOf,
   git,
   hasBranch,
-  isInside,
   refNames,
   registrations,
   uncommittedFiles,
@@ -88,8 +88,7 @@ export async function ensureWorktree(
 }
 
 function worktreesFolder(root: string): string {
-  const folder = `${root}.worktrees`;
-  return existsSync(folder) ? realpathSync.native(folder) : folder;
+  return realPathIfExists(`${root}.worktrees`);
 }
 
 /** A link that came with a clone could put the repository's files anywhere, such as among an agent's extensions. */

@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { isAbsolute, join, relative, sep } from "node:path";
+import { join } from "node:path";
 import { IntercomError } from "../../base/errors.ts";
 import { findProgram } from "../../base/programs.ts";
 import type { Runtime } from "../../base/runtime.ts";
@@ -101,9 +101,4 @@ export async function registrations(runtime: Runtime, folder: string): Promise<R
 
 export function entries(output: string, separator: string = "\0"): string[] {
   return output.split(separator).filter((entry) => entry !== "");
-}
-
-export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }

@@ -1,5 +1,6 @@
 // A worker's own worktree, from its start to its removal.
-import { existsSync, mkdirSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, readlinkSync } from "node:fs";
+import { realPathIfExists } from "../../base/paths.ts";
 import { readInventory } from "../../core-client/inventory.ts";
 import type { Worker, Worktree } from "../../ledger/workers.ts";
 import type { Context } from "../../team/context.ts";
@@ -72,14 +73,14 @@ async function inTurn<T>(context: Context, work: () => Promise<T>): Promise<T> {
   return ledger.locks.hold({ ...lock, timeoutMs: CHECKOUT_TIMEOUT_MS, signal }, work);
 }
 
-/** Any team's terminals and a person's too: where each began, and where its programs are now. */
+/** Any team's terminals and a person's too: where each began, and where its programs are now. Core resolves no link. */
 async function occupantsOf(context: Context): Promise<Occupant[]> {
   const { terminals } = await readInventory(await context.core());
   const inTerminals = [...terminals.values()]
     .filter(({ state, address }) => state === "live" && !address.includes("/"))
     .flatMap(({ address, cwd, pid, foreground }) =>
       [cwd, foreground?.cwd, folderOfProcess(pid)].flatMap((folder) =>
-        folder ? [{ who: `Terminal ${address}`, folder: realPath(folder) }] : [],
+        folder ? [{ who: `Terminal ${address}`, folder: realPathIfExists(folder) }] : [],
       ),
     );
   return [...inTerminals, { who: "This command", folder: context.runtime.cwd }];
@@ -92,9 +93,4 @@ function folderOfProcess(pid: number | null): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** Core keeps a folder as it was spelt. */
-function realPath(folder: string): string {
-  return existsSync(folder) ? realpathSync.native(folder) : folder;
 }
