@@ -6,12 +6,11 @@ import { packagePath } from "../base/package.ts";
 import type { Runtime } from "../base/runtime.ts";
 import type { Agent } from "../config/agents.ts";
 import type { Source } from "../config/source.ts";
+import { claudeHome, codexHome, piHome } from "../worker/hosts/homes.ts";
 import {
   CODEX_TOOL_LIMITS,
-  claudeHome,
   claudeHooks,
   claudeServer,
-  codexHome,
   codexHooks,
   codexServer,
   SERVER_NAME,
@@ -94,9 +93,8 @@ function skillPart(home: string): Part {
   };
 }
 
-export function piSettingsPath({ env, home, cwd }: Runtime): string {
-  const folder = env.PI_CODING_AGENT_DIR?.replace(/^~(?=$|[/\\])/, () => home);
-  return join(folder ? resolve(cwd, folder) : join(home, ".pi", "agent"), "settings.json");
+export function piSettingsPath(runtime: Runtime): string {
+  return join(piHome(runtime), "settings.json");
 }
 
 /** Where each of Pi's packages comes from, in the order of its settings. */

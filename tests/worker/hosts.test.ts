@@ -4,6 +4,7 @@ import { setUp } from "../../src/setup/setup.ts";
 import { toolsOf } from "../../src/tools/catalog.ts";
 import { claude } from "../../src/worker/hosts/claude.ts";
 import { codex } from "../../src/worker/hosts/codex.ts";
+import { claudeHome, codexHome, piHome } from "../../src/worker/hosts/homes.ts";
 import { tempFolder } from "../support/folders.ts";
 
 const newRuntime = () => currentRuntime({ env: { HOME: tempFolder() } });
@@ -40,6 +41,12 @@ test("the user's own --settings don't cost Claude Code its hooks", () => {
   expect(() => argsOf(claude, withFile)).toThrow("would replace the hooks");
   setUp(withFile.runtime, "claude", {});
   expect(argsOf(claude, withFile).slice(-2)).toEqual(withFile.args);
+});
+
+test("only Pi's variable has its ~ expanded", () => {
+  const env = { HOME: "/h", CLAUDE_CONFIG_DIR: "~/a", CODEX_HOME: "~/b", PI_CODING_AGENT_DIR: "~/c" };
+  const runtime = currentRuntime({ env, cwd: "/w" });
+  expect([claudeHome, codexHome, piHome].map((homeOf) => homeOf(runtime))).toEqual(["/w/~/a", "/w/~/b", "/h/c"]);
 });
 
 describe("a handoff's progress", () => {

@@ -2,8 +2,9 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { IntercomError } from "../../base/errors.ts";
 import { field, listOf } from "../../base/loose.ts";
+import { claudeHome } from "./homes.ts";
 import type { Entry, Host, LaunchRequest, RunState } from "./host.ts";
-import { claudeHome, claudeHooks, claudeServer, hasHooks, hookSettings, SERVER_NAME, WORKER_TOOLS } from "./wiring.ts";
+import { claudeHooks, claudeServer, hasHooks, hookSettings, SERVER_NAME, WORKER_TOOLS } from "./wiring.ts";
 
 /** What Claude Code writes for a slash command, which starts no run. */
 const LOCAL_COMMAND = /^<(command-name|local-command-)/;

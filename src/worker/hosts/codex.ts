@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { field, listOf } from "../../base/loose.ts";
 import type { Runtime } from "../../base/runtime.ts";
+import { codexHome } from "./homes.ts";
 import type { Entry, Host, RunState } from "./host.ts";
 import {
   CODEX_TOOL_LIMITS,
-  codexHome,
   codexHooks,
   codexServer,
   hasHooks,

@@ -1,7 +1,6 @@
 // How Claude Code and Codex are told to run Intercom. A worker's launch and `intercom setup` give the very same
 // definitions, because Claude Code runs equal hooks once, and Codex asks for a review of every new one.
 import { readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { LIMITS } from "../../base/limits.ts";
 import { field, listOf } from "../../base/loose.ts";
@@ -61,14 +60,6 @@ const CODEX_VARIABLES = [
   "XDG_RUNTIME_DIR",
   "XDG_STATE_HOME",
 ];
-
-export function claudeHome({ env, home, cwd }: Runtime): string {
-  return env.CLAUDE_CONFIG_DIR ? resolve(cwd, env.CLAUDE_CONFIG_DIR) : join(home, ".claude");
-}
-
-export function codexHome({ env, home, cwd }: Runtime): string {
-  return env.CODEX_HOME ? resolve(cwd, env.CODEX_HOME) : join(home, ".codex");
-}
 
 export function claudeServer({ execPath }: Runtime): Record<string, unknown> {
   return { type: "stdio", command: execPath, args: [cliScript(), "mcp"] };

@@ -2,8 +2,9 @@ import { basename, dirname, join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import { identify, startedAtMs } from "../../process/identity.ts";
+import { claudeHome } from "../hosts/homes.ts";
 import { readObject } from "./contents.ts";
-import { distinctFolders, entriesOf, hostFolder, isFolder, present, subfolders } from "./folders.ts";
+import { distinctFolders, entriesOf, isFolder, present, subfolders } from "./folders.ts";
 import type { Conversation, Footprint, Holder, OwnedPath } from "./footprint.ts";
 
 /** Claude Code writes its session file after it has started, so a process that started this much later is another. */
@@ -14,7 +15,7 @@ export function claudeFootprint(runtime: Runtime, { id, transcript }: Conversati
   const project = transcript && basename(transcript) === `${id}.jsonl` ? dirname(transcript) : undefined;
   // The worker may have run with another CLAUDE_CONFIG_DIR than this command has, and its transcript shows which.
   const itsHome = project && basename(dirname(project)) === "projects" ? dirname(dirname(project)) : undefined;
-  const homes = distinctFolders([hostFolder(runtime, "CLAUDE_CONFIG_DIR", ".claude"), itsHome]);
+  const homes = distinctFolders([claudeHome(runtime), itsHome]);
   const temps = tempFolders(runtime);
   const recorded = project && isFolder(project) ? [project] : [];
   const projects = distinctFolders([...homes.flatMap((home) => subfolders(join(home, "projects"))), ...recorded]);

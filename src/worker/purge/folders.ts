@@ -1,18 +1,6 @@
 import { type Dirent, lstatSync, readdirSync, realpathSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { accessDenied, isDenial, systemCodeOf } from "../../base/errors.ts";
-import type { Runtime } from "../../base/runtime.ts";
-
-/** The folder that a host's variable names, or else its default under the home folder. */
-export function hostFolder({ env, home, cwd }: Runtime, variable: string, ...fallback: string[]): string {
-  const given = env[variable];
-  return given
-    ? resolve(
-        cwd,
-        given.replace(/^~(?=$|[/\\])/, () => home),
-      )
-    : join(home, ...fallback);
-}
 
 /** The real paths of those that exist, each once. */
 export function distinctFolders(folders: readonly (string | undefined)[]): string[] {

@@ -1,17 +1,15 @@
 import { basename, dirname, join } from "node:path";
 import type { Runtime } from "../../base/runtime.ts";
 import { isObject } from "../../core-client/exact-json.ts";
+import { codexHome, piFolder, piHome } from "../hosts/homes.ts";
 import { readObject } from "./contents.ts";
-import { distinctFolders, entriesOf, hostFolder, present, subfolders } from "./folders.ts";
+import { distinctFolders, entriesOf, present, subfolders } from "./folders.ts";
 import type { Conversation, Footprint } from "./footprint.ts";
 
 /** Pi keeps a conversation in one file. */
 export function piFootprint(runtime: Runtime, { id, transcript }: Conversation): Footprint {
   const { PI_CODING_AGENT_SESSION_DIR: custom } = runtime.env;
-  const folders = distinctFolders([
-    join(hostFolder(runtime, "PI_CODING_AGENT_DIR", ".pi", "agent"), "sessions"),
-    custom && hostFolder(runtime, "PI_CODING_AGENT_SESSION_DIR"),
-  ]);
+  const folders = distinctFolders([join(piHome(runtime), "sessions"), custom && piFolder(runtime, custom)]);
   const isNamed = (name: string): boolean => name.endsWith(`_${id}.jsonl`);
   const found = transcript ? at(transcript) : folders.flatMap((folder) => filesBelow(folder, 1, isNamed));
   const owned = found.filter((path) => isOwn(path, id, isNamed, (header) => header.id));
@@ -21,7 +19,7 @@ export function piFootprint(runtime: Runtime, { id, transcript }: Conversation):
 
 /** Codex keeps a transcript, which it may move to an archive, and snapshots of the shell that hold its secrets. */
 export function codexFootprint(runtime: Runtime, { id, transcript }: Conversation): Footprint {
-  const homes = distinctFolders([hostFolder(runtime, "CODEX_HOME", ".codex")]);
+  const homes = distinctFolders([codexHome(runtime)]);
   const outputs = distinctFolders([runtime.temp]).map((temp) => join(temp, "hook_outputs"));
   const named = homes.flatMap((home) => [
     ...filesBelow(join(home, "shell_snapshots"), 0, (name) => /^(.+)\.\d+\.\w+$/.exec(name)?.[1] === id),
