@@ -1,7 +1,5 @@
 import * as z from "zod/mini";
 import { IntercomError } from "../base/errors.ts";
-import { assertByteLimit, LIMITS } from "../base/limits.ts";
-import { cleanLabel } from "../base/text.ts";
 import type { Agent } from "./agents.ts";
 import { checkFile, faultIn, section } from "./check.ts";
 import { agentName, modelName, NO_PROGRAM, setting } from "./fields.ts";
@@ -78,8 +76,6 @@ export function teamSchema(): z.ZodMiniType<TeamFile> {
 }
 
 const OWN_CHECKS: MemberChecks = {
-  name: ({ name }) => cleanLabel("name", name, LIMITS.nameCharacters),
-  task: ({ task = "" }) => assertByteLimit("task", task, LIMITS.messageBytes),
   base: ({ worktree }) => {
     if (worktree) return;
     throw new IntercomError("invalid_input", "A base is for a worktree.", { hint: "Add `worktree: true`." });

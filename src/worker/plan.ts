@@ -6,6 +6,7 @@ import { findProgram, hasPath } from "../base/programs.ts";
 import { cleanLabel, shorten } from "../base/text.ts";
 import type { Agent } from "../config/agents.ts";
 import type { Config, Role } from "../config/config.ts";
+import { MODEL_NAME } from "../config/fields.ts";
 import { workerSlot } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Intent } from "../lifecycle/open.ts";
@@ -133,17 +134,21 @@ function modelOf(
   role: Role | undefined,
   asked: string | undefined,
 ): string | null {
-  if (
-    asked !== undefined &&
-    (agent === "command" || cleanLabel("model", asked, LIMITS.titleCharacters).startsWith("-"))
-  ) {
-    const message = agent === "command" ? "A command worker takes no model." : `"${asked}" is a flag, not a model.`;
-    throw new IntercomError("invalid_input", message, { hint: "Give --model a model's name, together with an agent." });
-  }
+  if (asked !== undefined) return checkedModel(agent, asked);
   if (agent === "command") return null;
-  return (
-    asked?.trim() ?? (role && suits(config, role, agent) ? role.model : undefined) ?? config.agents[agent].model ?? null
-  );
+  return (role && suits(config, role, agent) ? role.model : undefined) ?? config.agents[agent].model ?? null;
+}
+
+function checkedModel(agent: Worker["agent"], asked: string): string {
+  if (agent === "command") {
+    throw new IntercomError("invalid_input", "A command worker takes no model.", {
+      hint: "Give --model a model's name, together with an agent.",
+    });
+  }
+  const model = cleanLabel("model", asked, LIMITS.titleCharacters);
+  if (MODEL_NAME.pattern.test(model)) return model;
+  const message = `"${model}" is ${model.startsWith("-") ? "a flag, " : ""}not a model.`;
+  throw new IntercomError("invalid_input", message, { hint: MODEL_NAME.rule });
 }
 
 /** A role's model and arguments make sense only to the agent that they were written for. */

@@ -54,7 +54,6 @@ test.each([
   ["workers:\n  - name: 1\n", "2:11: workers[0].name can't be 1. Put it in quotes."],
   ["workers:\n  - name: a\n    worktree: yes\n", '3:15: workers[0].worktree can\'t be "yes". Give true or false.'],
   ["workers:\n  - name: a\n    base: main\n", "3:11: A base is for a worktree."],
-  ['workers:\n  - name: "a\\e[2J"\n', "2:11: The name holds the control character \\x1b."],
   ["workers:\n  - name: a\n    args: [--yolo]\n", "3:5: workers[0].args is not a valid key. Only your own"],
   ["workers:\n  - name: a\n    program: sh\n", "3:5: workers[0].program is not a valid key. Only your own"],
   ["workers:\n  - name: a\n    model: --yolo\n", '3:12: workers[0].model can\'t be "--yolo".'],

@@ -125,6 +125,7 @@ test("from a terminal that isn't the coordinator's, the workers start and the mo
 
 test.each([
   ["  - name: A", /team\.yaml:3:11: "A" is listed twice/],
+  ['  - name: "a\\e[2J"', /team\.yaml:3:11: The name holds the control character \\x1b/],
   ["  - name: user", /team\.yaml:3:11: "user" is an address/],
   ["  - {name: b, role: testr}", /team\.yaml:3:21: There is no role "testr"/],
   ["  - {name: b, cwd: none}", /team\.yaml:3:20: The working folder .* is not a folder/],
