@@ -1,9 +1,9 @@
 import { COORDINATOR, type Party } from "../ledger/messages.ts";
-import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
+import type { ProcessIdentity } from "../process/identity.ts";
 import { recordOfBearer } from "../team/bearer.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { Session } from "../team/session.ts";
-import { bindAgent } from "../worker/presence.ts";
+import { bindAgent, mayHost } from "../worker/presence.ts";
 import { canonicalPath } from "../worker/transcript.ts";
 import type { HookAgent } from "./event.ts";
 
@@ -44,7 +44,7 @@ export function holdConversation(session: Session, process: ProcessIdentity, id:
 /** Binds only when there is something new, as binding signals the very listeners that then call this. */
 function hostsWorker(desk: Desk): boolean {
   const worker = desk.ledger.workers.find(desk.party);
-  if (worker?.agent !== desk.agent || (worker.process && !sameProcess(worker.process, desk.process))) return false;
+  if (worker === undefined || !mayHost(desk, worker)) return false;
   const known =
     desk.conversation === null ||
     (worker.conversation === desk.conversation && (desk.transcript ?? worker.transcript) === worker.transcript);

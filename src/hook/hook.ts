@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { messageOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { type HookEvent, parseEvent } from "./event.ts";
-import { mayMatter } from "./triage.ts";
+import { isOneShotClaude, mayMatter } from "./triage.ts";
 
 /** To an agent, 1 is a hook that failed. 2 wakes Claude Code from the background, and otherwise refuses a prompt. */
 export interface HookOutcome {
@@ -17,7 +17,7 @@ export async function runHook(runtime: Runtime, args: readonly string[]): Promis
   try {
     const event = readEvent(args.find((arg) => arg !== "--wait"));
     // `claude -p` would wait for its background hook to end.
-    if (waiting && runtime.env.CLAUDE_CODE_ENTRYPOINT?.startsWith("sdk")) return { exitCode: 0 };
+    if (waiting && isOneShotClaude(runtime)) return { exitCode: 0 };
     if (runtime.platform === "win32" || !mayMatter(runtime, event, waiting)) return { exitCode: 0 };
     const output = await (await import("./handle.ts")).handleEvent(runtime, event, waiting);
     return waiting && output !== "" ? { exitCode: 2, stderr: output } : { exitCode: 0, stdout: output };

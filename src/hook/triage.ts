@@ -11,6 +11,11 @@ const MAILBOXES = `SELECT teamId, workerId FROM records WHERE token = ?
 const WITH_MAIL = `SELECT 1 FROM (${MAILBOXES}) AS box WHERE EXISTS
   (SELECT 1 FROM messages WHERE teamId = box.teamId AND recipient = box.workerId AND state = 'queued')`;
 
+/** Whether this runs under `claude -p`, or a program that drives Claude Code as that does. */
+export function isOneShotClaude({ env }: Runtime): boolean {
+  return env.CLAUDE_CODE_ENTRYPOINT?.startsWith("sdk") ?? false;
+}
+
 /** False only if the event is certainly nothing to Intercom. */
 export function mayMatter(runtime: Runtime, event: HookEvent, waiting: boolean): boolean {
   const { INTERCOM_TOKEN: token = "", HC_TERMINAL_ID: terminal = "" } = runtime.env;

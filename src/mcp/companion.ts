@@ -1,6 +1,7 @@
 import { type IntercomError, toIntercomError } from "../base/errors.ts";
 import { isFresh, reconcile, TRANSCRIPT_REREAD_MS } from "../hook/delivery.ts";
 import { findDesk } from "../hook/desk.ts";
+import { isOneShotClaude } from "../hook/triage.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { notifyCoordinator } from "../mail/post.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
@@ -45,12 +46,11 @@ export class Companion {
 
   /** Throws if the agent may not act for its terminal. Otherwise it is attended from now on. */
   async admit(): Promise<void> {
-    const { env } = this.#session.runtime;
+    const { runtime } = this.#session;
     if (!this.#proven) await assertOwnTerminal(this.#session, this.#agent);
     this.#proven = true;
     // A one-shot `claude -p` in the coordinator's terminal must not take the seat just by starting.
-    if (env.HC_TERMINAL_ID && !env.CLAUDE_CODE_ENTRYPOINT?.startsWith("sdk"))
-      this.#attending ??= this.#attendant.start();
+    if (runtime.env.HC_TERMINAL_ID && !isOneShotClaude(runtime)) this.#attending ??= this.#attendant.start();
     await this.#attending;
   }
 

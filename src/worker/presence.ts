@@ -23,8 +23,7 @@ export function bindAgent(scope: TeamScope, workerId: string, presence: AgentPre
   const { ledger, runtime } = scope;
   const bound = ledger.durably(() => {
     const worker = ledger.workers.find(workerId);
-    if (worker?.agent !== presence.agent || (worker.process && !sameProcess(worker.process, presence.process)))
-      return false;
+    if (worker === undefined || !mayHost(presence, worker)) return false;
     const arriving = worker.process
       ? {}
       : { process: presence.process, activity: "idle" as const, activityMs: runtime.now() };
@@ -34,6 +33,11 @@ export function bindAgent(scope: TeamScope, workerId: string, presence: AgentPre
   });
   announce(scope, workerId);
   return bound;
+}
+
+/** Whether the agent is of the worker's kind, and no other has bound to this run. */
+export function mayHost({ agent, process }: AgentPresence, worker: Worker): boolean {
+  return worker.agent === agent && (worker.process === null || sameProcess(worker.process, process));
 }
 
 /** Raises the epoch for a person's input. Under a commit it returns false instead, and saves the text as mail. */

@@ -9,6 +9,9 @@ import type { Terminals } from "../team/shared-watch.ts";
 /** `blocked` means on a person, at a dialog. `lost` means ended by a reboot or by core, not by itself. */
 export type State = "starting" | "working" | "idle" | "blocked" | "exited" | "lost" | "closed" | "unknown";
 
+/** The detail of a state that only the worker's own report shows. */
+export const BY_ITS_REPORT = "by its report";
+
 export interface Evidence {
   readonly state: State;
   /** When the evidence dates from, if that is known. */
@@ -61,7 +64,7 @@ function liveState(worker: Worker, record: OwnedRecord, terminal: Terminal): Evi
   if (worker.activity) return { state: worker.activity, sinceMs: worker.activityMs, detail: null };
   const { report } = worker;
   if (report && report.atMs >= record.startedMs) {
-    return { state: report.status === "working" ? "working" : "idle", sinceMs: report.atMs, detail: "by its report" };
+    return { state: report.status === "working" ? "working" : "idle", sinceMs: report.atMs, detail: BY_ITS_REPORT };
   }
   return worker.agent === "command"
     ? { state: "unknown", sinceMs: record.startedMs, detail: "running, and has reported nothing" }

@@ -5,6 +5,7 @@ import { toolsOf } from "../../src/tools/catalog.ts";
 import { claude } from "../../src/worker/hosts/claude.ts";
 import { codex } from "../../src/worker/hosts/codex.ts";
 import { claudeHome, codexHome, piHome } from "../../src/worker/hosts/homes.ts";
+import { CODEX_TOOL_LIMITS, WORKER_TOOLS } from "../../src/worker/hosts/wiring.ts";
 import { tempFolder } from "../support/folders.ts";
 
 const newRuntime = () => currentRuntime({ env: { HOME: tempFolder() } });
@@ -20,6 +21,12 @@ test.each([
     toolsOf("worker").map(({ name }) => name),
   );
   expect(line).not.toMatch(/dangerous|bypass|trust_level|permission-mode|default_tools_approval/);
+});
+
+test("the hosts' lists of a worker's tools, and of those that page, are the catalog's", () => {
+  expect(WORKER_TOOLS).toEqual(toolsOf("worker").map(({ name }) => name));
+  const paging = [...toolsOf("worker"), ...toolsOf("coordinator")].filter(({ pages }) => pages);
+  expect(new Set(Object.keys(CODEX_TOOL_LIMITS))).toEqual(new Set(paging.map(({ name }) => name)));
 });
 
 test("Codex gets the same hooks for every worker, and none that the set-up has given it", () => {

@@ -1,4 +1,5 @@
 import type { TeamStatus, WorkerStatus } from "../../status/snapshot.ts";
+import { BY_ITS_REPORT } from "../../worker/state.ts";
 import { ageIn, reportLabel, type Scene, STATE_LOOKS } from "./scene.ts";
 import { cell, clip, gap, type Line, spaced, span, widthOf } from "./spans.ts";
 
@@ -121,7 +122,7 @@ export function nowDoing(worker: WorkerStatus, { activity, status, trouble }: Sc
   if (question) return [span(`asks ${question.to}: ${question.text}`, "magenta")];
   const live = state === "idle" ? undefined : activity.get(id);
   if (live) return [span(live)];
-  const informs = detail && detail !== "by its report" && !(state === "unknown" && trouble);
+  const informs = detail && detail !== BY_ITS_REPORT && !(state === "unknown" && trouble);
   return informs ? [state === "unknown" ? span(detail, "dim") : span(detail)] : [];
 }
 

@@ -1,14 +1,14 @@
 import { IntercomError } from "../../base/errors.ts";
 import { ifLedgerAllows } from "../../ledger/faults.ts";
 import { newHold } from "../../ledger/holds.ts";
-import { COORDINATOR } from "../../ledger/messages.ts";
+import { COORDINATOR, INTERCOM } from "../../ledger/messages.ts";
 import type { CloseOptions, OwnedRecord } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import { type Closed, closeOwned, reopeningOnRefusal } from "../../lifecycle/close.ts";
 import { describe } from "../../lifecycle/fate.ts";
 import { assertNotFenced, withSlot } from "../../lifecycle/fence.ts";
 import { observeClosable } from "../../lifecycle/observe.ts";
-import { notifyCoordinator } from "../../mail/post.ts";
+import { store } from "../../mail/post.ts";
 import type { Context } from "../../team/context.ts";
 import { announce } from "../../team/scope.ts";
 import { saveLastScreen, workerOf } from "../handoff.ts";
@@ -63,8 +63,9 @@ export async function closeRun(
   const worker = workerOf(context, record);
   const guard = new WorkerGuard(context, record, options.noHandoff, () => {
     withdrawCloseMail(context, worker.id);
+    if (context.party === COORDINATOR) return;
     const text = `${worker.name} was closed by the user.`;
-    if (context.party !== COORDINATOR) notifyCoordinator(context, { about: worker.id, text });
+    store(context, { sender: INTERCOM, recipient: COORDINATOR, kind: "notice", about: worker.id, text });
   });
   const closed = await reopeningOnRefusal(context, record, () => stopAfterHandoff(context, record, guard, options));
   announce(context, COORDINATOR);
