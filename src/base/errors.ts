@@ -102,7 +102,7 @@ export class IntercomError extends Error {
   }
 }
 
-export function exitCodeOf(code: ErrorCode): number {
+function exitCodeOf(code: ErrorCode): number {
   return EXIT_CODES[code];
 }
 

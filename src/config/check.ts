@@ -45,7 +45,7 @@ export function section<Shape extends z.core.$ZodLooseShape>(
 }
 
 /** A hint that lists the choices, led by the nearest where one is near. */
-export function suggest(given: string, choices: readonly string[]): string {
+function suggest(given: string, choices: readonly string[]): string {
   const wanted = shorten(given, 80).toLowerCase();
   const gap = (choice: string): number => distance(wanted, choice.toLowerCase());
   const isNear = (choice: string): boolean =>

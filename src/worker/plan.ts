@@ -109,7 +109,7 @@ export function intentFor(context: Context, worker: Worker, resumeFrom: string |
   }
   const role = worker.role === null ? undefined : config.roles[worker.role];
   const args = [...config.agents[agent].args, ...(role && suits(config, role, agent) ? role.args : []), ...worker.args];
-  const launch = hostOf(agent).launch({ runtime, name, cwd, model, conversation, resumeFrom, args });
+  const launch = hostOf(agent).launch({ runtime, name, model, conversation, resumeFrom, args });
   const fix = `Install it, choose another with --agent, or set agents.${agent}.program in your configuration.`;
   return {
     ...pane,

@@ -10,7 +10,7 @@ import { tempFolder } from "../support/folders.ts";
 
 const newRuntime = () => currentRuntime({ env: { HOME: tempFolder() } });
 const argsOf = (host, { runtime = newRuntime(), name = "api", args = [] } = {}) =>
-  host.launch({ runtime, name, cwd: "/", model: null, conversation: null, resumeFrom: null, args }).args;
+  host.launch({ runtime, name, model: null, conversation: null, resumeFrom: null, args }).args;
 
 test.each([
   ["Claude Code", claude],

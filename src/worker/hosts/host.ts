@@ -6,7 +6,6 @@ export type Entry = Readonly<Record<string, unknown>>;
 export interface LaunchRequest {
   readonly runtime: Runtime;
   readonly name: string;
-  readonly cwd: string;
   readonly model: string | null;
   readonly conversation: string | null;
   /** The conversation's transcript, when it exists and is to be reopened. */

@@ -30,7 +30,7 @@ export function isFolder(path: string): boolean {
 }
 
 /** Only absence is an answer. A folder that can't be read may hold anything. */
-export function unlessMissing<T>(path: string, read: () => T): T | undefined {
+function unlessMissing<T>(path: string, read: () => T): T | undefined {
   try {
     return read();
   } catch (error) {

@@ -51,6 +51,6 @@ export function footprintOf(runtime: Runtime, conversation: Conversation): Footp
 }
 
 /** Whether an id can stand in a path without reaching anything else. */
-export function isSafeId(id: string): boolean {
+function isSafeId(id: string): boolean {
   return /^[A-Za-z0-9][\w.-]*$/.test(id) && !id.includes("..");
 }
