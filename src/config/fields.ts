@@ -9,12 +9,8 @@ export function setting<Schema extends z.ZodMiniType>(schema: Schema, descriptio
 export const agentName = (): z.ZodMiniEnum<{ [Name in (typeof AGENTS)[number]]: Name }> => z.enum(AGENTS);
 
 /** It becomes an argument of the agent, so it must never read as a flag. */
-export const MODEL_NAME = {
-  pattern: /^[A-Za-z0-9][!-~]*$/,
-  rule: "A model's name starts with a letter or digit, and has no spaces.",
-} as const;
-
-export const modelName = (): z.ZodMiniString<string> => z.string().check(z.regex(MODEL_NAME.pattern, MODEL_NAME.rule));
+export const modelName = (): z.ZodMiniString<string> =>
+  z.string().check(z.regex(/^[A-Za-z0-9][!-~]*$/, "A model's name starts with a letter or digit, and has no spaces."));
 
 /** A path that can't leave the folder it is resolved from, on any platform. */
 export const innerPath = (): z.ZodMiniString<string> =>

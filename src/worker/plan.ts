@@ -6,7 +6,6 @@ import { findProgram, hasPath } from "../base/programs.ts";
 import { cleanLabel, shorten } from "../base/text.ts";
 import type { Agent } from "../config/agents.ts";
 import type { Config, Role } from "../config/config.ts";
-import { MODEL_NAME } from "../config/fields.ts";
 import { workerSlot } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Intent } from "../lifecycle/open.ts";
@@ -146,9 +145,11 @@ function checkedModel(agent: Worker["agent"], asked: string): string {
     });
   }
   const model = cleanLabel("model", asked, LIMITS.titleCharacters);
-  if (MODEL_NAME.pattern.test(model)) return model;
-  const message = `"${model}" is ${model.startsWith("-") ? "a flag, " : ""}not a model.`;
-  throw new IntercomError("invalid_input", message, { hint: MODEL_NAME.rule });
+  // Looser than the rule for files, which may come with a cloned repository: some real names begin with `@`.
+  if (!model.startsWith("-")) return model;
+  throw new IntercomError("invalid_input", `"${model}" is a flag, not a model.`, {
+    hint: "Give --model a model's name.",
+  });
 }
 
 /** A role's model and arguments make sense only to the agent that they were written for. */

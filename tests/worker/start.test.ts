@@ -129,7 +129,6 @@ test.each([
   ["an empty task", ["api", "--task", "", "--", "cat"], "invalid_input"],
   ["an unknown agent", ["api", "--agent", "hal"], "invalid_input"],
   ["a flag as the model", ["api", "--agent", "pi", "--model=--approve"], "invalid_input"],
-  ["a model that a configuration would refuse", ["api", "--agent", "pi", "--model", "m --approve"], "invalid_input"],
   ["a task without --task", ["api", "fix", "it"], "usage"],
 ])("%s is refused before any effect", async (_what, args, code) => {
   const { sandbox, lead } = await testTeam();
