@@ -3,7 +3,7 @@ import { printableLine, shorten } from "../base/text.ts";
 import type { LayoutDocument } from "./document.ts";
 import type { Slot, TabSurvey } from "./survey.ts";
 
-export interface Placement {
+export interface Whereabouts {
   readonly spaceId: string;
   readonly tabId: string;
   readonly paneId: string;
@@ -14,7 +14,7 @@ export interface Placement {
 }
 
 /** Where a terminal is. Throws unless it has exactly one pane, and the ids of its space, tab and pane are unique. */
-export function locate(document: LayoutDocument, terminal: string): Placement {
+export function locate(document: LayoutDocument, terminal: string): Whereabouts {
   const { id, within } = soleSlot(document, terminal);
   return {
     spaceId: within.space.id ?? "",

@@ -1,5 +1,5 @@
 import type { Runtime } from "../base/runtime.ts";
-import { livenessOf, type ProcessIdentity } from "../process/identity.ts";
+import { mayLive, type ProcessIdentity } from "../process/identity.ts";
 import type { Database } from "./database.ts";
 
 /** Which agent has which conversation open, as each adapter tells it, worker or not. Hosts don't lock their own. */
@@ -39,10 +39,4 @@ export class Conversations {
   remove(id: string): void {
     this.#database.run("DELETE FROM conversations WHERE id = ?", id);
   }
-}
-
-/** Any doubt counts as live. */
-export function mayLive(runtime: Runtime, process: ProcessIdentity): boolean {
-  const liveness = livenessOf(runtime, process);
-  return liveness === "alive" || liveness === "unknown";
 }

@@ -3,7 +3,7 @@ import { newId, newToken } from "../base/ids.ts";
 import { refusalKind } from "../core-client/connection.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { appendTab, openPanel } from "../doc-adapter/edits.ts";
-import { locate, type Placement } from "../doc-adapter/locate.ts";
+import { locate, type Whereabouts } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
 import type { OwnedRecord } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
@@ -102,7 +102,7 @@ async function label(
   context: Context,
   record: OwnedRecord,
   anchor: TerminalRef,
-  { spaceId, tabId }: Placement,
+  { spaceId, tabId }: Whereabouts,
 ): Promise<void> {
   const isAgent = context.ledger.workers.find(record.workerId ?? "")?.agent !== "command";
   if (isAgent || showsApp(await findTerminal(await context.core(), anchor.address))) {

@@ -1,9 +1,9 @@
 import { IntercomError } from "../base/errors.ts";
 import { printableLine, shorten } from "../base/text.ts";
-import { mayLive } from "../ledger/conversations.ts";
 import { isHeld, newHold } from "../ledger/holds.ts";
 import { COORDINATOR, type Message, type Party } from "../ledger/messages.ts";
 import { fateOf } from "../lifecycle/fate.ts";
+import { mayLive } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
 import { isWorkerParty, nameOfParty, openRecordOf } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";

@@ -1,7 +1,7 @@
 import { IntercomError } from "../base/errors.ts";
 import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { findWorker, isWorkerId, liveNames, nameKey, openRecordOf, requireWorker, workerWord } from "../team/names.ts";
+import { findWorker, isWorkerId, liveNames, nameKey, openRecordOf, requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 
 /**
@@ -41,7 +41,7 @@ export function openWorker(scope: TeamScope, worker: Worker): Party {
   if (openRecordOf(scope, worker.id)) return worker.id;
   const { hint, details } = liveNames(scope);
   throw new IntercomError("recipient_gone", `${worker.name} is closed, so nothing was sent.`, {
-    hint: `${hint} \`intercom worker resume ${workerWord(worker.name, worker.id)}\` brings it back.`,
+    hint: `${hint} \`intercom worker resume ${worker.id}\` brings it back.`,
     details,
   });
 }

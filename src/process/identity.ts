@@ -107,3 +107,9 @@ function signalZero(pid: number): Liveness {
     return systemCodeOf(error) === "ESRCH" ? "gone" : "unknown";
   }
 }
+
+/** Any doubt counts as live. */
+export function mayLive(runtime: Runtime, process: ProcessIdentity): boolean {
+  const liveness = livenessOf(runtime, process);
+  return liveness === "alive" || liveness === "unknown";
+}

@@ -6,8 +6,8 @@ import { addressOf, describe, fateOf } from "../lifecycle/fate.ts";
 import { unattended } from "../lifecycle/fence.ts";
 import { notifyCoordinator } from "../mail/post.ts";
 import type { Context } from "../team/context.ts";
+import { workerOf } from "../team/names.ts";
 import { findTerminal } from "../team/terminals.ts";
-import { workerOf } from "../worker/handoff.ts";
 import { screenTail } from "../worker/screen.ts";
 import { stateOf } from "../worker/state.ts";
 

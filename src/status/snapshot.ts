@@ -83,7 +83,7 @@ export function snapshotOf(scope: TeamScope, sight: CoreSight): TeamStatus {
   const monitor = ledger.records.inSlot(team.id, MONITOR_SLOT);
   const workers = ledger.workers
     .ofTeam(team.id)
-    .map((worker) => statusOf(scope, worker, sight, { fences, unread: unread.get(worker.id) }));
+    .map((worker) => workerStatusOf(scope, worker, sight, { fences, unread: unread.get(worker.id) }));
   const questions = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isHeld(runtime, awaited));
   return {
     root: team.root,
@@ -99,7 +99,7 @@ export function snapshotOf(scope: TeamScope, sight: CoreSight): TeamStatus {
   };
 }
 
-export function statusOf(
+export function workerStatusOf(
   scope: TeamScope,
   worker: Worker,
   { terminals, tabNames }: CoreSight,

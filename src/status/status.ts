@@ -8,7 +8,7 @@ import { nameOfParty } from "../team/names.ts";
 import { screenTail } from "../worker/screen.ts";
 import { type HandoffView, viewHandoff, wholeTask } from "../worker/show.ts";
 import { type Pending, pendingOf } from "./pending.ts";
-import { type CoreSight, snapshotOf, statusOf, type TeamStatus, type WorkerStatus } from "./snapshot.ts";
+import { type CoreSight, snapshotOf, type TeamStatus, type WorkerStatus, workerStatusOf } from "./snapshot.ts";
 
 const RECENT_MAIL = 5;
 
@@ -50,7 +50,10 @@ export async function readStatus(context: Context, all: boolean, otherFences: re
 export async function showWorker(context: Context, worker: Worker): Promise<WorkerDetails> {
   const { ledger, team } = context;
   const unread = ledger.messages.unreadByRecipient(team.id).get(worker.id);
-  const brief = statusOf(context, worker, await lookAtCore(context), { fences: pendingOf(context).fences, unread });
+  const brief = workerStatusOf(context, worker, await lookAtCore(context), {
+    fences: pendingOf(context).fences,
+    unread,
+  });
   const [handoff = null, ...earlierHandoffs] = ledger.handoffs
     .allOf(worker.id)
     .map((saved) => viewHandoff(context, saved));

@@ -71,3 +71,10 @@ export function isWorkerParty(party: Party): boolean {
 export function nameOfParty(ledger: Ledger, party: Party): string {
   return (isWorkerParty(party) ? ledger.workers.nameOf(party) : undefined) ?? party;
 }
+
+/** The record's worker, as it stands now. */
+export function workerOf({ ledger }: TeamScope, record: OwnedRecord): Worker {
+  const worker = record.workerId === null ? undefined : ledger.workers.find(record.workerId);
+  if (worker === undefined) throw new Error(`Record ${record.id} has no worker.`);
+  return worker;
+}

@@ -5,8 +5,8 @@ import type { Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
 import { addressOf, describe } from "../lifecycle/fate.ts";
 import { waitFor } from "../mail/waiting.ts";
 import type { Context } from "../team/context.ts";
+import { workerOf } from "../team/names.ts";
 import { findTerminal } from "../team/terminals.ts";
-import { workerOf } from "./handoff.ts";
 import { screenTail } from "./screen.ts";
 import { type Evidence, type State, stateOf } from "./state.ts";
 

@@ -1,9 +1,6 @@
-import { IntercomError } from "../base/errors.ts";
 import type { Worker, Worktree } from "../ledger/workers.ts";
-import { assertNotFenced, closeCommand, withSlot } from "../lifecycle/fence.ts";
 import type { Context } from "../team/context.ts";
-import { requireWorker } from "../team/names.ts";
-import { slotOf } from "./start.ts";
+import { whileClosed } from "./slot.ts";
 import type { Removal } from "./worktree/remove.ts";
 
 export interface Forgotten {
@@ -30,17 +27,4 @@ export function forgetWorker(context: Context, named: Worker): Promise<Forgotten
 async function release(context: Context, worktree: Worktree): Promise<Removal> {
   const { releaseWorktree } = await import("./worktree/own.ts");
   return releaseWorktree(context, worktree);
-}
-
-/** Runs `work` on a closed worker, under the lock that a resume would need. */
-export function whileClosed<T>(context: Context, named: Worker, work: (worker: Worker) => Promise<T>): Promise<T> {
-  return withSlot(context, slotOf(named), (record) => {
-    // It may have run again, or been purged, while this waited for the lock.
-    const worker = requireWorker(context, named.id);
-    if (record?.workerId !== worker.id) return work(worker);
-    assertNotFenced(record);
-    throw new IntercomError("wrong_state", `${worker.name} is not closed.`, {
-      hint: `Close it first: \`${closeCommand(record)}\`.`,
-    });
-  });
 }

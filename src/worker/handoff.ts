@@ -7,7 +7,8 @@ import type { OwnedRecord } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { assertMessageText } from "../mail/send.ts";
 import type { Context } from "../team/context.ts";
-import { announce, type TeamScope } from "../team/scope.ts";
+import { workerOf } from "../team/names.ts";
+import { announce } from "../team/scope.ts";
 import { readScreen } from "./screen.ts";
 import { transcriptSize } from "./transcript.ts";
 import { gitRuntime } from "./worktree/git.ts";
@@ -38,13 +39,6 @@ export async function saveLastScreenIfNeeded(context: Context, record: OwnedReco
   const worker = workerOf(context, record);
   const latest = context.ledger.handoffs.latestOf(worker.id);
   return latest?.recordId === record.id && latest.epoch === worker.epoch ? latest : saveLastScreen(context, record);
-}
-
-/** The record's worker, as it stands now. */
-export function workerOf({ ledger }: TeamScope, record: OwnedRecord): Worker {
-  const worker = record.workerId === null ? undefined : ledger.workers.find(record.workerId);
-  if (worker === undefined) throw new Error(`Record ${record.id} has no worker.`);
-  return worker;
 }
 
 /** The epoch is the one in which the summary was written: input that comes while it is being saved voids it. */

@@ -3,8 +3,8 @@ import { IntercomError } from "../base/errors.ts";
 import type { OwnedRecord } from "../ledger/records.ts";
 import { describe } from "../lifecycle/fate.ts";
 import { closeCommand } from "../lifecycle/fence.ts";
+import { workerOf } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
-import { workerOf } from "./handoff.ts";
 import type { Plan } from "./plan.ts";
 import { wholeTask } from "./show.ts";
 

@@ -1,21 +1,14 @@
-import { IntercomError } from "../base/errors.ts";
-import { type OwnedRecord, workerSlot } from "../ledger/records.ts";
+import type { OwnedRecord } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
-import type { Worker } from "../ledger/workers.ts";
-import { archive } from "../lifecycle/archive.ts";
-import { describe } from "../lifecycle/fate.ts";
-import { assertNotFenced, type Slot, withSlot } from "../lifecycle/fence.ts";
+import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen, type Intent, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
-import { assertNotClosing, fateForRetiring } from "../lifecycle/retire.ts";
 import { store } from "../mail/post.ts";
 import type { Context } from "../team/context.ts";
-import { workerWord } from "../team/names.ts";
 import { claimSeat, requireTerminal } from "../team/seat.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
-import { withdrawCloseMail } from "./close/mail.ts";
-import { saveLastScreenIfNeeded, workerOf } from "./handoff.ts";
 import { intentFor, type Plan, planWorker, type StartRequest } from "./plan.ts";
 import { assertSameStart } from "./same-start.ts";
+import { assertRoom, retireOrRefuse, slotOf } from "./slot.ts";
 
 /**
  * Starts a worker in a tab of its name. Given again after a conflict, it finishes that start instead.
@@ -82,33 +75,6 @@ function enrol(context: Context, { worker, briefing }: Plan): void {
     ledger.teams.ensure(team);
     ledger.workers.insert(worker);
     if (briefing !== null) store(context, { sender, recipient: worker.id, kind: "task", text: briefing });
-  });
-}
-
-export function slotOf(worker: Worker): Slot {
-  return { slot: workerSlot(worker.nameKey), subject: worker.name };
-}
-
-/** Frees the name of a worker that has gone, with its pane. */
-export async function retireOrRefuse(context: Context, record: OwnedRecord): Promise<void> {
-  assertNotClosing(record);
-  if ((await fateForRetiring(context, record)).kind === "running") {
-    throw new IntercomError("name_taken", `${describe(record)} is already running.`, {
-      hint: `Choose another name, give it more work with \`intercom send ${workerWord(record.title, workerOf(context, record).id)} <text>\`, or close it first.`,
-    });
-  }
-  await saveLastScreenIfNeeded(context, record);
-  context.ledger.durably(() => {
-    archive(context, record, "retired");
-    withdrawCloseMail(context, workerOf(context, record).id);
-  });
-}
-
-/** Called in the transaction that saves the intent, so that starts made together can't pass the cap. */
-export function assertRoom({ config: { maxWorkers }, ledger, team }: Context): void {
-  if (maxWorkers === null || ledger.workers.open(team.id).length < maxWorkers) return;
-  throw new IntercomError("not_allowed", `The team already has its cap of ${maxWorkers} open workers.`, {
-    hint: "Close one, or raise maxWorkers in the configuration.",
   });
 }
 

@@ -12,7 +12,7 @@ import { Lookups } from "./lookups.ts";
 import type { Dossier, Scene } from "./scene.ts";
 
 /** A lost signal, or a command that died and so sent none, shows after at most this. */
-export const REREAD_MS = 5000;
+export const REFRESH_MS = 5000;
 const RECENT_MAIL = 8;
 /** Mail is looked for among this many of the latest messages, so that a frame costs the same whatever the history. */
 const MAIL_SEARCHED = 5000;
@@ -62,7 +62,7 @@ export class Feed {
   /** Reads the ledger only if something has changed, or the last reading is old. */
   scene(): Scene {
     const { runtime, team } = this.#context;
-    const due = this.#stale || Math.abs(runtime.now() - this.#readAtMs) >= REREAD_MS;
+    const due = this.#stale || Math.abs(runtime.now() - this.#readAtMs) >= REFRESH_MS;
     const status = due || this.#status === undefined ? this.#read() : this.#status;
     return {
       status,

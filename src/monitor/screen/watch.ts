@@ -4,7 +4,7 @@ import { Bell, pause } from "../../base/wait.ts";
 import { Context } from "../../team/context.ts";
 import type { Session } from "../../team/session.ts";
 import { Display } from "./display.ts";
-import { Feed, REREAD_MS } from "./feed.ts";
+import { Feed, REFRESH_MS } from "./feed.ts";
 import { drawFrame } from "./frame.ts";
 import { FIRST_VIEW, isQuit, navigate } from "./view.ts";
 
@@ -52,7 +52,7 @@ async function keepDrawing(feed: Feed, display: Display, keys: Key[], bell: Bell
     frame = drawn;
 
     const drawnAt = performance.now();
-    const tickMs = drawnAt < livelyUntil ? 1000 : REREAD_MS;
+    const tickMs = drawnAt < livelyUntil ? 1000 : REFRESH_MS;
     await bell.wait(tickMs, signal);
     const waited = performance.now() - drawnAt;
     if (waited < tickMs - FRAME_MS) livelyUntil = performance.now() + LIVELY_MS;

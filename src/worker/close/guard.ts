@@ -2,15 +2,15 @@ import { IntercomError } from "../../base/errors.ts";
 import { shorten } from "../../base/text.ts";
 import { lookUntil } from "../../base/wait.ts";
 import type { Terminal } from "../../core-client/terminal.ts";
-import { mayLive } from "../../ledger/conversations.ts";
 import type { OwnedRecord } from "../../ledger/records.ts";
 import type { StopGuard } from "../../lifecycle/close.ts";
 import { describe, type Fate } from "../../lifecycle/fate.ts";
 import { closeCommand } from "../../lifecycle/fence.ts";
-import { livenessOf, type ProcessIdentity } from "../../process/identity.ts";
+import { livenessOf, mayLive, type ProcessIdentity } from "../../process/identity.ts";
 import { descendants } from "../../process/tree.ts";
 import type { Context } from "../../team/context.ts";
-import { saveLastScreenIfNeeded, workerOf } from "../handoff.ts";
+import { workerOf } from "../../team/names.ts";
+import { saveLastScreenIfNeeded } from "../handoff.ts";
 import { assertIdentity } from "./identity.ts";
 import { settlementOf } from "./settlement.ts";
 

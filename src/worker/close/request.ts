@@ -1,6 +1,5 @@
 import { IntercomError } from "../../base/errors.ts";
 import { statusOf, type Terminal } from "../../core-client/terminal.ts";
-import { mayLive } from "../../ledger/conversations.ts";
 import { INTERCOM } from "../../ledger/messages.ts";
 import type { OwnedRecord } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
@@ -8,9 +7,10 @@ import { describe, fateOf } from "../../lifecycle/fate.ts";
 import { closeCommand } from "../../lifecycle/fence.ts";
 import { store } from "../../mail/post.ts";
 import { waitFor } from "../../mail/waiting.ts";
+import { mayLive } from "../../process/identity.ts";
 import type { Context } from "../../team/context.ts";
+import { workerOf } from "../../team/names.ts";
 import { announce } from "../../team/scope.ts";
-import { workerOf } from "../handoff.ts";
 import { hostOf } from "../hosts/hosts.ts";
 import { screenTail } from "../screen.ts";
 import { runStateOf } from "../transcript.ts";

@@ -1,8 +1,8 @@
 import { statusOf, type Terminal } from "../../core-client/terminal.ts";
 import type { Handoff } from "../../ledger/handoffs.ts";
 import type { OwnedRecord } from "../../ledger/records.ts";
+import { workerOf } from "../../team/names.ts";
 import type { TeamScope } from "../../team/scope.ts";
-import { workerOf } from "../handoff.ts";
 import { hostOf } from "../hosts/hosts.ts";
 import { entriesSince } from "../transcript.ts";
 import { assertIdentity } from "./identity.ts";

@@ -3,7 +3,7 @@ import { shellWord } from "../../base/text.ts";
 import { lookUntil } from "../../base/wait.ts";
 import type { Worker, WorkerKind } from "../../ledger/workers.ts";
 import type { Context } from "../../team/context.ts";
-import { whileClosed } from "../forget.ts";
+import { whileClosed } from "../slot.ts";
 import { deleteOwned, holdersOf, shownPaths } from "./files.ts";
 import { type Conversation, footprintOf, type Holder, type OwnedPath } from "./footprint.ts";
 import { type Remnant, residueOf } from "./residue.ts";

@@ -2,6 +2,7 @@ import { readInventory } from "../core-client/inventory.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { MONITOR_SLOT, type Placement } from "../ledger/records.ts";
 import { fateIn } from "../lifecycle/fate.ts";
+import { openMonitor } from "../monitor/monitor.ts";
 import type { Context } from "../team/context.ts";
 import { logged } from "../team/log.ts";
 import { claimSeat, requireTerminal } from "../team/seat.ts";
@@ -9,7 +10,6 @@ import { eachTarget } from "../team/targets.ts";
 import { isLive } from "../team/terminals.ts";
 import type { Started } from "../worker/arrival.ts";
 import { loadTeam, planUp, type Step, stepTaker } from "../worker/up.ts";
-import { openMonitor } from "./monitor.ts";
 
 const UP_WAIT_MS = 10 * 60_000;
 

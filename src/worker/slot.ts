@@ -1,0 +1,52 @@
+// A worker's name is a slot in its team: one open record, and one lock for the operations on it.
+import { IntercomError } from "../base/errors.ts";
+import { type OwnedRecord, workerSlot } from "../ledger/records.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { archive } from "../lifecycle/archive.ts";
+import { describe } from "../lifecycle/fate.ts";
+import { assertNotFenced, closeCommand, type Slot, withSlot } from "../lifecycle/fence.ts";
+import { assertNotClosing, fateForRetiring } from "../lifecycle/retire.ts";
+import type { Context } from "../team/context.ts";
+import { requireWorker, workerOf, workerWord } from "../team/names.ts";
+import { withdrawCloseMail } from "./close/mail.ts";
+import { saveLastScreenIfNeeded } from "./handoff.ts";
+
+export function slotOf(worker: Worker): Slot {
+  return { slot: workerSlot(worker.nameKey), subject: worker.name };
+}
+
+/** Frees the name of a worker that has gone, with its pane. */
+export async function retireOrRefuse(context: Context, record: OwnedRecord): Promise<void> {
+  assertNotClosing(record);
+  if ((await fateForRetiring(context, record)).kind === "running") {
+    throw new IntercomError("name_taken", `${describe(record)} is already running.`, {
+      hint: `Choose another name, give it more work with \`intercom send ${workerWord(record.title, workerOf(context, record).id)} <text>\`, or close it first.`,
+    });
+  }
+  await saveLastScreenIfNeeded(context, record);
+  context.ledger.durably(() => {
+    archive(context, record, "retired");
+    withdrawCloseMail(context, workerOf(context, record).id);
+  });
+}
+
+/** Called in the transaction that saves the intent, so that starts made together can't pass the cap. */
+export function assertRoom({ config: { maxWorkers }, ledger, team }: Context): void {
+  if (maxWorkers === null || ledger.workers.open(team.id).length < maxWorkers) return;
+  throw new IntercomError("not_allowed", `The team already has its cap of ${maxWorkers} open workers.`, {
+    hint: "Close one, or raise maxWorkers in the configuration.",
+  });
+}
+
+/** Runs `work` on a closed worker, under the lock that a resume would need. */
+export function whileClosed<T>(context: Context, named: Worker, work: (worker: Worker) => Promise<T>): Promise<T> {
+  return withSlot(context, slotOf(named), (record) => {
+    // It may have run again, or been purged, while this waited for the lock.
+    const worker = requireWorker(context, named.id);
+    if (record?.workerId !== worker.id) return work(worker);
+    assertNotFenced(record);
+    throw new IntercomError("wrong_state", `${worker.name} is not closed.`, {
+      hint: `Close it first: \`${closeCommand(record)}\`.`,
+    });
+  });
+}
