@@ -22,7 +22,8 @@ export function parseExact(text: string): unknown {
 }
 
 export function stringifyExact(value: unknown): string {
-  return JSON.stringify(value).replace(MARKED, "$1");
+  const text = JSON.stringify(value);
+  return text.includes(OPENING) ? text.replace(MARKED, "$1") : text;
 }
 
 export function numberOf(value: unknown): number | undefined {

@@ -32,19 +32,15 @@ export class LayoutDocument {
   withTab({ space, tab }: TabSurvey, replacement: Tab | undefined): LayoutDocument {
     const tabs = replaced(space.tabs, tab, replacement);
     const { layout } = this.survey;
-    return checked({
-      ...layout,
-      spaces: replaced(layout.spaces, space, tabs.length > 0 ? { ...space, tabs } : undefined),
-    });
+    const spaces = replaced(layout.spaces, space, tabs.length > 0 ? { ...space, tabs } : undefined);
+    return checked({ ...layout, spaces }, replacement);
   }
 
   /** The document with one more tab, at the end of another tab's space. */
   withTabBeside({ space }: TabSurvey, tab: Tab): LayoutDocument {
     const { layout } = this.survey;
-    return checked({
-      ...layout,
-      spaces: replaced(layout.spaces, space, { ...space, tabs: [...(space.tabs ?? []), tab] }),
-    });
+    const spaces = replaced(layout.spaces, space, { ...space, tabs: [...(space.tabs ?? []), tab] });
+    return checked({ ...layout, spaces }, tab);
   }
 }
 
@@ -52,9 +48,9 @@ function replaced<T>(items: readonly T[] | undefined, old: T, replacement: T | u
   return (items ?? []).map((item) => (item === old ? replacement : item)).filter((item) => item !== undefined);
 }
 
-/** No edit may give a document that the app couldn't read or core wouldn't store. */
-function checked(layout: Layout): LayoutDocument {
-  assertLayout(layout);
+/** No edit may give a document that the app couldn't read or core wouldn't store. All but `newTab` has been checked. */
+function checked(layout: Layout, newTab: Tab | undefined): LayoutDocument {
+  if (newTab) assertLayout({ spaces: [{ tabs: [newTab] }] });
   if (Buffer.byteLength(stringifyExact(layout)) > LIMITS.documentBytes) {
     const message = `The layout would be over core's limit of ${formatBytes(LIMITS.documentBytes)}.`;
     throw new IntercomError("limit_exceeded", message, { hint: "Close some tabs or panes." });
