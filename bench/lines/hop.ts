@@ -11,14 +11,10 @@ export async function hop(stage: Stage): Promise<Result[]> {
   const received = receiver("receiveTimes", path, COUNT);
   await lookUntil(() => existsSync(path) || undefined, 10_000);
   await sender("sendTimes", "reader", path, COUNT, 18);
-  const { mail, bare } = await received;
+  const { mail, bare, stored } = await received;
+  const against = { unit: "ms", baseline: { name: "a Unix-socket hop", samples: bare.slice(WARM_UP) } } as const;
   return [
-    {
-      work: "`send` to a waiting worker",
-      unit: "ms",
-      samples: mail.slice(WARM_UP),
-      baseline: { name: "a Unix-socket hop", samples: bare.slice(WARM_UP) },
-      target: atMostTimes(3.5),
-    },
+    { work: "`send` to a waiting worker", samples: mail.slice(WARM_UP), ...against, target: atMostTimes(3.5) },
+    { work: "Its floor: insert, wake, take", samples: stored.slice(WARM_UP), ...against },
   ];
 }

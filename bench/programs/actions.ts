@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { lookUntil } from "../../src/base/wait.ts";
 import { now, timed } from "../support/results.ts";
-import { bareCore } from "./bare-core.ts";
+import { type BareCore, bareCore } from "./bare-core.ts";
 
 export type Actions = typeof actions;
 
@@ -17,6 +17,7 @@ const built: typeof import("../../src/index.ts") = await import(new URL("../../d
 const intercom = built.createIntercom();
 const WORKER = fileURLToPath(new URL("worker.mjs", import.meta.url));
 const TEXT = "x".repeat(256);
+const WAKE = "!";
 const stamped = (): string => String(now()).padEnd(TEXT.length);
 
 export const actions = {
@@ -33,12 +34,14 @@ export const actions = {
 
   bareRename: (tab: number, title: string): Promise<number> =>
     timed(async () => {
-      const core = await bareCore();
-      type Stored = { value: { spaces: [{ tabs: object[] }] }; version: number };
-      const { value, version } = await core.call<Stored>("doc.get", { name: "herdr-app" });
-      Object.assign(value.spaces[0].tabs.at(tab) ?? {}, { name: title });
-      await core.call("doc.set", { name: "herdr-app", value, version });
-      core.close();
+      await renameUnchecked(await bareCore(), tab, title);
+    }),
+
+  /** The calls of the library's rename, in as many round trips, with no ledger and no look at an answer. */
+  bareVerifiedRename: (terminal: string, title: string): Promise<number> =>
+    timed(async () => {
+      const core = await bareCore(["server.status", {}], ["terminal.get", { terminal: process.env.HC_TERMINAL_ID }]);
+      await Promise.all([renameUnchecked(core, -1, title), core.call("terminal.get", { terminal })]);
     }),
 
   send: (to: string, count: number): Promise<number> =>
@@ -52,13 +55,17 @@ export const actions = {
       for (let sent = 0; sent < count; sent++) insert.run(TEXT);
     }),
 
-  /** Sends the time, as mail and down a bare socket in turn, with a pause before each. */
+  /** Sends the time in turn down a bare socket, through a bare table and as mail, with a pause before each. */
   async sendTimes(to: string, path: string, count: number, pauseMs: number): Promise<void> {
+    const insert = bareTable(`${path}.db`).prepare("INSERT INTO messages (text) VALUES (?)");
     const socket = connect(path);
     await once(socket, "connect");
     for (let sent = 0; sent < count; sent++) {
       await sleep(pauseMs);
       socket.write(stamped());
+      await sleep(pauseMs);
+      insert.run(stamped());
+      socket.write(WAKE);
       await sleep(pauseMs);
       await intercom.send({ to, text: stamped() });
     }
@@ -66,14 +73,19 @@ export const actions = {
   },
 
   /** How long each of those took to arrive. */
-  async receiveTimes(path: string, count: number): Promise<{ mail: number[]; bare: number[] }> {
-    const delays = { mail: [] as number[], bare: [] as number[] };
+  async receiveTimes(path: string, count: number): Promise<Record<"mail" | "bare" | "stored", number[]>> {
+    const delays = { mail: [] as number[], bare: [] as number[], stored: [] as number[] };
+    const take = bareTable(`${path}.db`).prepare("DELETE FROM messages RETURNING text");
+    const sinceStamp = (text: unknown): number => now() - Number.parseFloat(String(text));
     const server = createServer((socket) =>
-      socket.on("data", (bytes) => delays.bare.push(now() - Number.parseFloat(String(bytes)))),
+      socket.on("data", (bytes) => {
+        if (String(bytes) === WAKE) delays.stored.push(...take.all().map(({ text }) => sinceStamp(text)));
+        else delays.bare.push(sinceStamp(bytes));
+      }),
     ).listen(path);
     while (delays.mail.length < count) {
       const { messages } = await intercom.inbox({ wait: true });
-      for (const { text } of messages) delays.mail.push(now() - Number.parseFloat(text));
+      for (const { text } of messages) delays.mail.push(sinceStamp(text));
     }
     server.close();
     return delays;
@@ -93,6 +105,14 @@ export const actions = {
       core.close();
     }),
 };
+
+async function renameUnchecked(core: BareCore, tab: number, title: string): Promise<void> {
+  type Stored = { value: { spaces: [{ tabs: object[] }] }; version: number };
+  const { value, version } = await core.call<Stored>("doc.get", { name: "herdr-app" });
+  Object.assign(value.spaces[0].tabs.at(tab) ?? {}, { name: title });
+  await core.call("doc.set", { name: "herdr-app", value, version });
+  core.close();
+}
 
 /** Starts scripted workers together, and waits until every one is ready. */
 async function startAll<T>(count: number, start: (argv: string[], name: string) => Promise<T>): Promise<T[]> {
