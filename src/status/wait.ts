@@ -1,4 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
+import { isHeld } from "../ledger/holds.ts";
 import { COORDINATOR, type Envelope, type Message } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { questionsHoldingUp } from "../mail/ask.ts";
@@ -110,7 +111,10 @@ function overhearing(context: Context, wanted: (message: Heading) => boolean): (
   };
 }
 
-/** Gives all the news that a wait has had, although another reader may take some before or after a look. */
+/**
+ * Gives all the news that a wait has had, although another reader may take some before or after a look. Mail that a
+ * close holds back is no news yet.
+ */
 function remembering(
   context: Context,
 ): (waiting: readonly Heading[], wanted: (message: Heading) => boolean) => Message[] {
@@ -123,7 +127,10 @@ function remembering(
       if (message.recipient === context.party && wanted(message)) ids.add(message.id);
       lastId = message.id;
     }
-    return standing(context, ids);
+    const offered = new Set(waiting.map(({ id }) => id));
+    return standing(context, ids).filter(
+      ({ id, state, claim }) => state !== "queued" || offered.has(id) || isHeld(context.runtime, claim),
+    );
   };
 }
 

@@ -66,6 +66,22 @@ test("--all remembers news that another reader took, but not news that was withd
   expect((await waiting).messages).toMatchObject([{ from: "web" }, { from: "db", status: "done" }]);
 });
 
+test("--all doesn't show a worker the mail that its close holds back", async () => {
+  const { sandbox, lead } = await testTeam();
+  const [api, web] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
+  await api.signal("working");
+  const closing = lead.ok("worker", "close", "api");
+  await api.awaitRequest();
+  await api.ok("handoff", "done");
+  const listening = subscribed(sandbox);
+  const waiting = api.cli("wait", "web", "--all", "--timeout", "3");
+  await listening;
+  await web.ok("send", "api", "one more thing");
+  expect((await waiting).error).toMatchObject({ code: "timeout" });
+  await api.signal("idle");
+  await closing;
+});
+
 test("--all ends when another reader has taken even the last news, and shows that", async () => {
   const { sandbox, lead } = await testTeam();
   const [api, web] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
