@@ -99,7 +99,9 @@ export function intentFor(context: Context, worker: Worker, resumeFrom: string |
   const { id, name, cwd, agent, model, conversation } = worker;
   const pane = { slot: workerSlot(worker.nameKey), workerId: id, title: name, placement: "tab", cwd } as const;
   if (agent === "command") {
-    const [program = "", ...args] = worker.args;
+    const [given = "", ...args] = worker.args;
+    // A relative path means what it meant at the last run.
+    const program = (hasPath(runtime, given) && context.ledger.records.latestOf(id)?.argv[0]) || given;
     return {
       ...pane,
       env: {},

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { Ledger } from "../../src/ledger/ledger.ts";
 import { tempFolder } from "../support/folders.ts";
 import { tabsOf } from "../support/layout.ts";
 import { actor, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
@@ -67,6 +68,10 @@ test.each(["caller", "worker"])(
     const from = (cwd, ...args) => actor(sandbox, lead.address, { cwd }).ok("--root", sandbox.root, "worker", ...args);
     await from(first, "start", "api", "--", "./run.sh");
     await lead.library.closeWorkers({ names: ["api"], noHandoff: true });
+    // A ledger may hold the path as it was typed.
+    const ledger = new Ledger(lead.env.INTERCOM_STATE_DIR);
+    ledger.database.run("UPDATE workers SET args = ?", JSON.stringify(["./run.sh"]));
+    ledger.close();
     const [{ terminal }] = (await from(elsewhere, "resume", "api")).workers;
     await expect.poll(() => sandbox.screen(terminal)).toMatch(/\w/);
     expect(await sandbox.screen(terminal)).toContain("ours");
