@@ -7,6 +7,7 @@ import { locate } from "../doc-adapter/locate.ts";
 import { type Edit, swapLayout } from "../doc-adapter/swap.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { sameTerminal, type TerminalRef } from "../ledger/teams.ts";
+import type { Worker } from "../ledger/workers.ts";
 import { addressOf } from "../lifecycle/fate.ts";
 import { withLayoutLock } from "../lifecycle/layout.ts";
 import type { Context } from "../team/context.ts";
@@ -36,8 +37,9 @@ export async function renameWorkerTab(
   { target, title: text, unmanaged }: RenameRequest,
 ): Promise<Renamed> {
   const title = cleanLabel("title", text, LIMITS.titleCharacters);
-  const findTarget = (): Promise<string> =>
-    unmanaged && isAddress(target) ? unmanagedTerminal(context, target) : workerTerminal(context, target);
+  const worker = unmanaged && isAddress(target) ? undefined : targetWorker(context, target);
+  const findTarget = async (): Promise<string> =>
+    worker ? addressOf(await requireRunning(context, worker)) : unmanagedTerminal(context, target);
   if (context.party !== COORDINATOR) {
     // A rename with a wrong target takes no seat.
     await findTarget();
@@ -64,7 +66,7 @@ export async function renameWorkerTab(
   }
 }
 
-async function workerTerminal(context: Context, target: string): Promise<string> {
+function targetWorker(context: Context, target: string): Worker {
   const { ledger, team } = context;
   const byAddress = (): string => {
     const workerId = ledger.records.openAt(target, team.coreId).find(({ teamId }) => teamId === team.id)?.workerId;
@@ -73,8 +75,7 @@ async function workerTerminal(context: Context, target: string): Promise<string>
       hint: `${liveNames(context).hint} For a worker that was started by hand, add --unmanaged.`,
     });
   };
-  const worker = findWorker(context, target) ?? requireWorker(context, isAddress(target) ? byAddress() : target);
-  return addressOf(await requireRunning(context, worker));
+  return findWorker(context, target) ?? requireWorker(context, isAddress(target) ? byAddress() : target);
 }
 
 async function unmanagedTerminal(context: Context, address: string): Promise<string> {
