@@ -79,8 +79,10 @@ export const actions = {
     const sinceStamp = (text: unknown): number => now() - Number.parseFloat(String(text));
     const server = createServer((socket) =>
       socket.on("data", (bytes) => {
-        if (String(bytes) === WAKE) delays.stored.push(...take.all().map(({ text }) => sinceStamp(text)));
-        else delays.bare.push(sinceStamp(bytes));
+        // After a stall, several writes come as one.
+        const [first, ...afterWakes] = String(bytes).split(WAKE);
+        if (first) delays.bare.push(sinceStamp(first));
+        if (afterWakes.length > 0) delays.stored.push(...take.all().map(({ text }) => sinceStamp(text)));
       }),
     ).listen(path);
     while (delays.mail.length < count) {
