@@ -5,16 +5,16 @@ import { Ledger } from "../../src/ledger/ledger.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startCli } from "../support/team.ts";
 
-async function help(env, command = "status") {
-  const { code, stdout, stderr } = await startCli([command, "--help"], { env: { ...process.env, ...env } }).ended;
-  expect({ code, stderr, stdout }).toEqual({ code: 0, stderr: "", stdout: expect.stringContaining(command) });
+async function run(env, command = "status") {
+  const { code, stdout, stderr } = await startCli([command, "--version"], { env: { ...process.env, ...env } }).ended;
+  expect({ code, stderr, stdout }).toEqual({ code: 0, stderr: "", stdout: expect.stringMatching(/^\d+\.\d+\.\d+\n$/) });
 }
 
 test("a command's compiled code is kept privately, and replaced only when it can't be trusted", async () => {
   const INTERCOM_STATE_DIR = tempFolder();
   new Ledger(INTERCOM_STATE_DIR).close();
   const folder = join(INTERCOM_STATE_DIR, "code");
-  await help({ INTERCOM_STATE_DIR });
+  await run({ INTERCOM_STATE_DIR });
   const path = join(folder, readdirSync(folder)[0]);
   const code = readFileSync(path);
   expect([statSync(folder).mode & 0o777, statSync(path).mode & 0o777]).toEqual([0o700, 0o600]);
@@ -22,7 +22,7 @@ test("a command's compiled code is kept privately, and replaced only when it can
   async function isReplacedAfter(change) {
     change();
     const before = statSync(path).ino;
-    await help({ INTERCOM_STATE_DIR });
+    await run({ INTERCOM_STATE_DIR });
     return statSync(path).ino !== before;
   }
   expect(await isReplacedAfter(() => {})).toBe(false);
@@ -35,11 +35,11 @@ test("a command's compiled code is kept privately, and replaced only when it can
 
 test("commands work where no cache can be kept, and keep none if they are rare or there is no ledger", async () => {
   const INTERCOM_STATE_DIR = tempFolder();
-  await help({ INTERCOM_STATE_DIR });
+  await run({ INTERCOM_STATE_DIR });
   new Ledger(INTERCOM_STATE_DIR).close();
-  await help({ INTERCOM_STATE_DIR }, "demo");
-  await help({ INTERCOM_STATE_DIR, NODE_DISABLE_COMPILE_CACHE: "1" });
+  await run({ INTERCOM_STATE_DIR }, "demo");
+  await run({ INTERCOM_STATE_DIR, NODE_DISABLE_COMPILE_CACHE: "1" });
   expect(readdirSync(INTERCOM_STATE_DIR)).toEqual(["ledger.db"]);
   writeFileSync(join(INTERCOM_STATE_DIR, "code"), "a file in the way");
-  await help({ INTERCOM_STATE_DIR });
+  await run({ INTERCOM_STATE_DIR });
 });
