@@ -7,6 +7,7 @@ import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
 import { isWorkerParty } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
+import { callOffKilledClose, wasCloseKilled } from "./closing.ts";
 
 /** One batch. A message is never split, so a larger one goes alone. */
 const BATCH_BYTES = 16 * 1024 * 1024;
@@ -29,7 +30,7 @@ export function deliverable(scope: TeamScope, recipient: Party): Envelope[] {
   if (worker === undefined) return free;
   if (isCommitted(scope, worker)) return [];
   // A close that was killed must not stop the worker's task. Given again, it asks again.
-  if (!isHeld(runtime, worker.closer)) return free.filter(({ kind }) => kind !== "handoff_request");
+  if (wasCloseKilled(scope, worker)) return free.filter(({ kind }) => kind !== "handoff_request");
   return hasHandedOff(scope, worker) ? free.filter(({ kind }) => kind === "handoff_request") : free;
 }
 
@@ -38,7 +39,7 @@ export function claimMail(scope: TeamScope, recipient: Party, hold: Hold | null,
   const { ledger, team } = scope;
   if (!ledger.messages.anyQueuedFor(team.id, recipient)) return [];
   return ledger.transaction(() => {
-    endKilledClose(scope, recipient);
+    if (isWorkerParty(recipient)) callOffKilledClose(scope, recipient);
     return claim(scope, recipient, batchOf(deliverable(scope, recipient), selection), hold);
   });
 }
@@ -134,16 +135,10 @@ function batchOf(envelopes: readonly Envelope[], { only, maxBytes = BATCH_BYTES 
   });
 }
 
-/** A close that was killed had no chance to take its request back. */
-function endKilledClose({ ledger, runtime, team }: TeamScope, recipient: Party): void {
-  const closer = isWorkerParty(recipient) && ledger.workers.ifClosing(recipient)?.closer;
-  if (closer && !isHeld(runtime, closer)) ledger.messages.withdrawKind(recipient, team.id, "handoff_request");
-}
-
 /** From the handoff until the close ends, mail would only void it. */
-function hasHandedOff({ ledger }: TeamScope, worker: Worker): boolean {
+function hasHandedOff({ ledger, runtime }: TeamScope, worker: Worker): boolean {
   const { closer } = worker;
-  if (closer === null) return false;
+  if (closer === null || !isHeld(runtime, closer)) return false;
   const handoff = ledger.handoffs.latestWrittenBy(worker.id);
   return handoff !== undefined && (handoff.epoch === worker.epoch || handoff.savedMs >= closer.sinceMs);
 }

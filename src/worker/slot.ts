@@ -6,9 +6,9 @@ import { archive } from "../lifecycle/archive.ts";
 import { describe } from "../lifecycle/fate.ts";
 import { assertNotFenced, closeCommand, type Slot, withSlot } from "../lifecycle/fence.ts";
 import { assertNotClosing, fateForRetiring } from "../lifecycle/retire.ts";
+import { withdrawCloseMail } from "../mail/closing.ts";
 import type { Context } from "../team/context.ts";
 import { requireWorker, workerOf, workerWord } from "../team/names.ts";
-import { withdrawCloseMail } from "./close/mail.ts";
 import { saveLastScreenIfNeeded } from "./handoff.ts";
 
 export function slotOf(worker: Worker): Slot {

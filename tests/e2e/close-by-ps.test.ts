@@ -41,7 +41,8 @@ const DATE = "[A-Z][a-z]{2} [A-Z][a-z]{2} +[0-9]+ ([0-9:]{8} [0-9]{4})";
 
 test.each([
   ["the real ps", undefined],
-  ["BSD's padding and a single-digit day", `s/${DATE}/Sat Jan  3 \\1    /`],
+  // This process is the closer, and remembers its own start.
+  ["BSD's padding and a single-digit day", `/^ *${process.pid} /!s/${DATE}/Sat Jan  3 \\1    /`],
 ])("a worker is closed by %s, and the result names the weaker proof", async (_, filter) => {
   const { close } = await teamWithPs(filter);
   const result = await close();

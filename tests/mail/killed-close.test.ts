@@ -2,16 +2,31 @@ import { expect, test } from "vitest";
 import { startPuppet } from "../support/puppet.ts";
 import { testTeam } from "../support/team.ts";
 
-test("the unread request of a close that was killed is withdrawn, not delivered", async () => {
-  const { lead } = await testTeam();
+const CALLED_OFF = { kind: "notice", text: expect.stringContaining("called off") };
+
+async function afterKilledClose() {
+  const { sandbox, lead } = await testTeam();
   const api = await startPuppet(lead, "api");
   const closing = lead.start(["worker", "close", "api"]);
-  const history = async () => (await lead.library.history()).messages;
-  await expect.poll(history).toMatchObject([{ kind: "handoff_request", state: "queued" }]);
+  await expect.poll(async () => (await lead.library.history()).messages).toMatchObject([{ kind: "handoff_request" }]);
   closing.child.kill("SIGKILL");
   await closing.ended;
-  await lead.library.send({ to: "api", text: "carry on" });
+  return { sandbox, lead, api };
+}
 
-  expect(await api.ok("inbox")).toMatchObject({ messages: [{ text: "carry on" }], remaining: 0 });
-  expect(await history()).toMatchObject([{ state: "withdrawn" }, { state: "delivered" }]);
+test("the unread request of a close that was killed gives way to one notice that it is off", async () => {
+  const { lead, api } = await afterKilledClose();
+  await lead.library.send({ to: "api", text: "carry on" });
+  expect(await api.ok("inbox")).toMatchObject({ messages: [{ text: "carry on" }, CALLED_OFF], remaining: 0 });
+  expect((await lead.library.status()).workers).toMatchObject([{ unread: { count: 0 } }]);
+});
+
+test("a later close that is refused doesn't bring that request back", async () => {
+  const { sandbox, lead, api } = await afterKilledClose();
+  await api.signal("blocked");
+  await expect
+    .poll(() => sandbox.call("terminal.get", { terminal: api.terminal }))
+    .toMatchObject({ status: { state: "blocked" } });
+  expect((await lead.cli("worker", "close", "api")).error.code).toBe("worker_blocked");
+  expect((await api.ok("inbox")).messages).toMatchObject([CALLED_OFF]);
 });

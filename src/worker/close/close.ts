@@ -8,6 +8,7 @@ import { type Closed, closeOwned, reopeningOnRefusal } from "../../lifecycle/clo
 import { describe } from "../../lifecycle/fate.ts";
 import { assertNotFenced, withSlot } from "../../lifecycle/fence.ts";
 import { observeClosable } from "../../lifecycle/observe.ts";
+import { callOffKilledClose, withdrawCloseMail } from "../../mail/closing.ts";
 import { store } from "../../mail/post.ts";
 import type { Context } from "../../team/context.ts";
 import { workerOf } from "../../team/names.ts";
@@ -18,7 +19,6 @@ import { type HandoffView, viewHandoff } from "../show.ts";
 import { slotOf } from "../slot.ts";
 import { type Proof, StaleHandoff, type Survivor, WorkerGuard } from "./guard.ts";
 import { assertIdentity } from "./identity.ts";
-import { withdrawCloseMail } from "./mail.ts";
 import { HandoffRequest } from "./request.ts";
 
 export const DEFAULT_TIMEOUT_S = 120;
@@ -103,7 +103,10 @@ async function stopAfterHandoff(
   assertIdentity(context, worker, record);
 
   const request = new HandoffRequest(context, worker, record, fate.terminal);
-  ledger.workers.update(worker, { closer: newHold(runtime), leaseUntilMs: null });
+  ledger.transaction(() => {
+    callOffKilledClose(context, worker.id);
+    ledger.workers.update(worker, { closer: newHold(runtime), leaseUntilMs: null });
+  });
   try {
     if (!options.noHandoff) return await stopOnceSettled(context, request, stop, timeoutMs);
     await saveLastScreen(context, record);

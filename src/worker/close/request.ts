@@ -5,6 +5,7 @@ import type { OwnedRecord } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import { describe, fateOf } from "../../lifecycle/fate.ts";
 import { closeCommand } from "../../lifecycle/fence.ts";
+import { CALLED_OFF, withdrawCloseMail } from "../../mail/closing.ts";
 import { store } from "../../mail/post.ts";
 import { waitFor } from "../../mail/waiting.ts";
 import { mayLive } from "../../process/identity.ts";
@@ -14,7 +15,6 @@ import { announce } from "../../team/scope.ts";
 import { hostOf } from "../hosts/hosts.ts";
 import { screenTail } from "../screen.ts";
 import { runStateOf } from "../transcript.ts";
-import { CALLED_OFF, withdrawCloseMail } from "./mail.ts";
 import { settlementOf } from "./settlement.ts";
 
 /** A host writes its transcript without telling anyone. */
@@ -92,7 +92,7 @@ export class HandoffRequest {
       this.#asked = { messageId: this.#tell("handoff_request", text), after };
       this.#context.noteChange();
     }
-    const unread = ledger.messages.find(this.#asked.messageId)?.state === "queued";
+    const unread = !ledger.messages.find(this.#asked.messageId)?.deliveredMs;
     return unread ? "has not read the request for its handoff" : "has read the request, but has saved no handoff";
   }
 
