@@ -12,7 +12,7 @@ export async function throughput(stage: Stage): Promise<Result[]> {
   const rateOf = async (work: (sender: Actor) => Promise<number>): Promise<number> =>
     (SENDERS * EACH * 1000) / (await timed(() => Promise.all(senders.map(work))));
   const { mail, bare } = await interleave(
-    { rounds: 5, warmUp: 1 },
+    { rounds: 15, warmUp: 1 },
     {
       mail: () => rateOf((sender) => sender("send", "coordinator", EACH)),
       bare: () => rateOf((sender) => sender("bareInsert", path, EACH)),

@@ -6,11 +6,11 @@ import { Statement, type Value } from "./statement.ts";
 
 const BUSY_TIMEOUT_MS = 10_000;
 /** SQLite's naps between tries grow to 100 ms, long after the lock is free. Starting afresh keeps them short. */
-const BUSY_SPELL_MS = 18;
+const BUSY_SPELL_MS = 53;
 /** A commit writes whole pages, and most of ours change one short row in each. */
 const PAGE_BYTES = 2048;
 /** Each checkpoint waits for the disk. SQLite's default would make a sender wait every few hundred messages. */
-const CHECKPOINT_PAGES = 4000;
+const CHECKPOINT_PAGES = 8000;
 
 /** The ledger's file: its format, its transactions, and its faults as coded errors. */
 export class Database {
