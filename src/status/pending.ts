@@ -1,6 +1,6 @@
 import type { OwnedRecord, Stage } from "../ledger/records.ts";
 import { describe } from "../lifecycle/fate.ts";
-import { closeCommand, STEP_NAMES, unattended } from "../lifecycle/fence.ts";
+import { STEP_NAMES, unattended } from "../lifecycle/fence.ts";
 import type { TeamScope } from "../team/scope.ts";
 
 /** An operation that stopped part of the way. */
@@ -11,7 +11,7 @@ export interface Pending {
   /** Null for a record of pi-intercom's. */
   readonly stage: Stage | null;
   readonly why: string;
-  /** The command that continues it. */
+  /** The command that continues it. It gives the id, as a name would reach another worker from another team. */
   readonly command: string;
 }
 
@@ -46,6 +46,6 @@ export function viewPending(record: OwnedRecord): Pending {
     why: inFlight
       ? `A command ended while ${STEP_NAMES[inFlight]}.`
       : `Its ${closing ? "close" : "start"} is not finished.`,
-    command: closing && !inFlight ? closeCommand(record) : `intercom recover ${id}`,
+    command: `intercom recover ${id}`,
   };
 }

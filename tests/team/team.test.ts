@@ -3,7 +3,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { tabsOf } from "../support/layout.ts";
+import { conflictOnce, tabsOf } from "../support/layout.ts";
 import { startPuppet } from "../support/puppet.ts";
 import { actor, CLI, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
 
@@ -158,6 +158,21 @@ test("recover names the root of a record that is another team's", async () => {
   sandbox.faults.next("terminal.run", { drop: true });
   const { fence } = (await lead.cli("--root", root, "monitor", "open")).error.details;
   expect((await lead.cli("recover", fence)).error.hint).toContain(`--root ${root}`);
+});
+
+test("the command that continues another team's close never reaches our worker of that name", async () => {
+  const { sandbox, lead } = await testTeam({ app: false });
+  const root = folder(sandbox, "there");
+  const ours = await lead.library.startWorker({ name: "api", argv: OBEDIENT });
+  await lead.ok("--root", root, "worker", "start", "api", "--", ...DEAF);
+  conflictOnce(sandbox);
+  expect((await lead.cli("--root", root, "worker", "close", "api", "--no-handoff")).code).toBe(5);
+
+  const [{ command }] = (await lead.ok("status", "--all")).teams.flatMap(({ unfinished }) => unfinished);
+  const words = command.split(" ").slice(1);
+  expect((await lead.cli(...words)).error?.hint).toContain(`--root ${root}`);
+  expect(sandbox.terminal(ours.terminal).state).toBe("live");
+  expect(await lead.ok("--root", root, ...words)).toMatchObject({ outcome: "closed" });
 });
 
 test("a team whose folder was deleted is still reached by its root, even from inside that folder", async () => {
