@@ -33,6 +33,7 @@ test.for(scenarios)(
     console.log(
       `${scenario.name}: ${points}; ${single.passed.length} faults, ${double.passed.length} with a second in the recovery; ${missed.length} not reached`,
     );
+    for (const faults of missed) console.log(`  not reached: ${faults.map(nameOf).join(", then ")}`);
     expect([...single.failures, ...double.failures]).toEqual([]);
     // How often a command looks at something depends on timing. Its mutations don't.
     expect(single.missed.filter(([{ isEffect, point }]) => isEffect && !point.startsWith("ledger"))).toEqual([]);
