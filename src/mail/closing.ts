@@ -24,13 +24,12 @@ export function wasCloseKilled({ runtime }: TeamScope, { closer }: Worker): bool
 }
 
 /** Does what a killed close had no chance to: its unread request gives way to the notice that it is off. */
-export function callOffKilledClose(scope: TeamScope, workerId: string): void {
+export function callOffKilledClose(scope: TeamScope, worker: Worker): void {
   const { ledger, team } = scope;
+  if (!wasCloseKilled(scope, worker)) return;
   ledger.transaction(() => {
-    const worker = ledger.workers.ifClosing(workerId);
-    if (!worker || !wasCloseKilled(scope, worker)) return;
-    if (!ledger.messages.queuedFor(team.id, workerId).some(({ kind }) => kind === "handoff_request")) return;
-    withdrawCloseMail(scope, workerId);
-    post(scope, { sender: INTERCOM, recipient: workerId, kind: "notice", text: CALLED_OFF });
+    if (!ledger.messages.queuedFor(team.id, worker.id).some(({ kind }) => kind === "handoff_request")) return;
+    withdrawCloseMail(scope, worker.id);
+    post(scope, { sender: INTERCOM, recipient: worker.id, kind: "notice", text: CALLED_OFF });
   });
 }

@@ -24,14 +24,8 @@ export interface Selection {
 
 /** The queued mail that a reader may take now, oldest first. It only reads. */
 export function deliverable(scope: TeamScope, recipient: Party): Envelope[] {
-  const { ledger, runtime, team } = scope;
-  const free = ledger.messages.queuedFor(team.id, recipient).filter(({ claim }) => !isHeld(runtime, claim));
-  const worker = free.length > 0 && isWorkerParty(recipient) ? ledger.workers.ifClosing(recipient) : undefined;
-  if (worker === undefined) return free;
-  if (isCommitted(scope, worker)) return [];
-  // A close that was killed must not stop the worker's task. Given again, it asks again.
-  if (wasCloseKilled(scope, worker)) return free.filter(({ kind }) => kind !== "handoff_request");
-  return hasHandedOff(scope, worker) ? free.filter(({ kind }) => kind === "handoff_request") : free;
+  const free = unclaimed(scope, recipient);
+  return free.length > 0 ? notHeldBack(scope, closingWorker(scope, recipient), free) : free;
 }
 
 /** Claims a batch for `hold`, or with null marks it delivered at once. Either is input, so a worker's epoch rises. */
@@ -39,8 +33,10 @@ export function claimMail(scope: TeamScope, recipient: Party, hold: Hold | null,
   const { ledger, team } = scope;
   if (!ledger.messages.anyQueuedFor(team.id, recipient)) return [];
   return ledger.transaction(() => {
-    if (isWorkerParty(recipient)) callOffKilledClose(scope, recipient);
-    return claim(scope, recipient, batchOf(deliverable(scope, recipient), selection), hold);
+    const closing = closingWorker(scope, recipient);
+    if (closing) callOffKilledClose(scope, closing);
+    const offered = notHeldBack(scope, closing, unclaimed(scope, recipient));
+    return claim(scope, recipient, batchOf(offered, selection), hold);
   });
 }
 
@@ -133,6 +129,22 @@ function batchOf(envelopes: readonly Envelope[], { only, maxBytes = BATCH_BYTES 
     bytes += envelope.bytes + HEADING_BYTES;
     return index === 0 || bytes <= maxBytes;
   });
+}
+
+function unclaimed({ ledger, runtime, team }: TeamScope, recipient: Party): Envelope[] {
+  return ledger.messages.queuedFor(team.id, recipient).filter(({ claim }) => !isHeld(runtime, claim));
+}
+
+function closingWorker({ ledger }: TeamScope, recipient: Party): Worker | undefined {
+  return isWorkerParty(recipient) ? ledger.workers.ifClosing(recipient) : undefined;
+}
+
+function notHeldBack(scope: TeamScope, closing: Worker | undefined, free: Envelope[]): Envelope[] {
+  if (closing === undefined) return free;
+  if (isCommitted(scope, closing)) return [];
+  // A close that was killed must not stop the worker's task. Given again, it asks again.
+  if (wasCloseKilled(scope, closing)) return free.filter(({ kind }) => kind !== "handoff_request");
+  return hasHandedOff(scope, closing) ? free.filter(({ kind }) => kind === "handoff_request") : free;
 }
 
 /** From the handoff until the close ends, mail would only void it. */

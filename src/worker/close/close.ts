@@ -1,7 +1,7 @@
 import { IntercomError } from "../../base/errors.ts";
 import { ifLedgerAllows } from "../../ledger/faults.ts";
 import { newHold } from "../../ledger/holds.ts";
-import { COORDINATOR, INTERCOM } from "../../ledger/messages.ts";
+import { COORDINATOR } from "../../ledger/messages.ts";
 import type { CloseOptions, OwnedRecord } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import { type Closed, closeOwned, reopeningOnRefusal } from "../../lifecycle/close.ts";
@@ -9,7 +9,7 @@ import { describe } from "../../lifecycle/fate.ts";
 import { assertNotFenced, withSlot } from "../../lifecycle/fence.ts";
 import { observeClosable } from "../../lifecycle/observe.ts";
 import { callOffKilledClose, withdrawCloseMail } from "../../mail/closing.ts";
-import { store } from "../../mail/post.ts";
+import { notifyCoordinator } from "../../mail/post.ts";
 import type { Context } from "../../team/context.ts";
 import { workerOf } from "../../team/names.ts";
 import { announce } from "../../team/scope.ts";
@@ -64,9 +64,8 @@ export async function closeRun(
   const worker = workerOf(context, record);
   const guard = new WorkerGuard(context, record, options.noHandoff, () => {
     withdrawCloseMail(context, worker.id);
-    if (context.party === COORDINATOR) return;
     const text = `${worker.name} was closed by the user.`;
-    store(context, { sender: INTERCOM, recipient: COORDINATOR, kind: "notice", about: worker.id, text });
+    if (context.party !== COORDINATOR) notifyCoordinator(context, { about: worker.id, text });
   });
   const closed = await reopeningOnRefusal(context, record, () => stopAfterHandoff(context, record, guard, options));
   announce(context, COORDINATOR);
@@ -104,7 +103,7 @@ async function stopAfterHandoff(
 
   const request = new HandoffRequest(context, worker, record, fate.terminal);
   ledger.transaction(() => {
-    callOffKilledClose(context, worker.id);
+    callOffKilledClose(context, worker);
     ledger.workers.update(worker, { closer: newHold(runtime), leaseUntilMs: null });
   });
   try {

@@ -6,12 +6,11 @@ import type { Worker } from "../../ledger/workers.ts";
 import { describe, fateOf } from "../../lifecycle/fate.ts";
 import { closeCommand } from "../../lifecycle/fence.ts";
 import { CALLED_OFF, withdrawCloseMail } from "../../mail/closing.ts";
-import { store } from "../../mail/post.ts";
+import { post } from "../../mail/post.ts";
 import { waitFor } from "../../mail/waiting.ts";
 import { mayLive } from "../../process/identity.ts";
 import type { Context } from "../../team/context.ts";
 import { workerOf } from "../../team/names.ts";
-import { announce } from "../../team/scope.ts";
 import { hostOf } from "../hosts/hosts.ts";
 import { screenTail } from "../screen.ts";
 import { runStateOf } from "../transcript.ts";
@@ -102,9 +101,8 @@ export class HandoffRequest {
     const recipient = this.#worker.id;
     const { message } = context.ledger.transaction(() => {
       withdrawCloseMail(context, recipient);
-      return store(context, { sender: INTERCOM, recipient, kind, text });
+      return post(context, { sender: INTERCOM, recipient, kind, text });
     });
-    announce(context, recipient);
     return message.id;
   }
 }
