@@ -99,14 +99,11 @@ function overhearing(context: Context, wanted: (message: Heading) => boolean): (
   const { ledger, team, caller } = context;
   const isHeard = (message: Heading): boolean =>
     (message.kind === "report" || message.kind === "notice") && message.sender !== caller.workerId && wanted(message);
-  let lastId = ledger.messages.lastId();
+  const newMail = following(context);
   const unread = ledger.messages.queuedFor(team.id, COORDINATOR).filter(isHeard);
   const ids = new Set(unread.map(({ id }) => id));
   return () => {
-    for (const message of ledger.messages.after(team.id, lastId)) {
-      if (message.recipient === COORDINATOR && isHeard(message)) ids.add(message.id);
-      lastId = message.id;
-    }
+    for (const message of newMail()) if (message.recipient === COORDINATOR && isHeard(message)) ids.add(message.id);
     return standing(context, ids);
   };
 }
@@ -118,19 +115,25 @@ function overhearing(context: Context, wanted: (message: Heading) => boolean): (
 function remembering(
   context: Context,
 ): (waiting: readonly Heading[], wanted: (message: Heading) => boolean) => Message[] {
-  const { ledger, team } = context;
-  let lastId = ledger.messages.lastId();
+  const newMail = following(context);
   const ids = new Set<number>();
   return (waiting, wanted) => {
     for (const { id } of waiting) ids.add(id);
-    for (const message of ledger.messages.after(team.id, lastId)) {
-      if (message.recipient === context.party && wanted(message)) ids.add(message.id);
-      lastId = message.id;
-    }
+    for (const message of newMail()) if (message.recipient === context.party && wanted(message)) ids.add(message.id);
     const offered = new Set(waiting.map(({ id }) => id));
     return standing(context, ids).filter(
       ({ id, state, claim }) => state !== "queued" || offered.has(id) || isHeld(context.runtime, claim),
     );
+  };
+}
+
+/** Gives the team's messages from now on, each once. */
+function following({ ledger, team }: Context): () => Message[] {
+  let lastId = ledger.messages.lastId();
+  return () => {
+    const messages = ledger.messages.after(team.id, lastId);
+    lastId = messages.at(-1)?.id ?? lastId;
+    return messages;
   };
 }
 
