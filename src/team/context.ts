@@ -41,7 +41,8 @@ export class Context implements TeamScope {
     };
     try {
       const standing = await resolveStanding(session, connect, options.signal);
-      session.standing = standing.isStored ? standing : undefined;
+      // Until its team exists, a call from this folder may yet turn out to belong to another.
+      session.standing = session.ledger.teams.exists(standing.team.id) ? standing : undefined;
       const context = new Context(session, standing, options);
       context.#connection = connection;
       return context;

@@ -20,17 +20,12 @@ export interface Standing {
   readonly caller: Caller;
 }
 
-interface Resolved extends Standing {
-  /** Until its team exists, a call from this folder may yet turn out to belong to another. */
-  readonly isStored: boolean;
-}
-
 /** A worker that bears its token is known without core. */
 export async function resolveStanding(
   session: Session,
   connect: (meanwhile: (core: Queryable) => void) => Promise<CoreConnection>,
   signal: AbortSignal | undefined,
-): Promise<Resolved> {
+): Promise<Standing> {
   const { runtime, options } = session;
   const root = options.root === undefined ? undefined : namedRoot(session, options.root);
   const borne = runtime.env.INTERCOM_TOKEN ? await recordOfBearer(runtime, session.ledger, signal) : undefined;
@@ -52,7 +47,6 @@ export async function resolveStanding(
   const stored = root === undefined ? nearestTeam(teams, folder, core.id) : teams.rootedAt(root, core.id);
   return {
     team: stored ?? teamKey(folder, core.id),
-    isStored: stored !== undefined,
     caller: { workerId: null, terminal: terminal ? refOf(terminal) : null },
   };
 }
@@ -69,7 +63,7 @@ function standingOfTerminal(
   terminal: Terminal,
   coreId: string,
   root: string | undefined,
-): Resolved | undefined {
+): Standing | undefined {
   const record = session.ledger.records
     .openAt(terminal.address, coreId)
     .find((candidate) => sameTerminal(candidate.terminal, refOf(terminal)));
@@ -77,12 +71,11 @@ function standingOfTerminal(
 }
 
 /** With another root a worker is not that team's worker, and may lead it. */
-function workerStanding({ ledger }: Session, record: WorkerRecord, root: string | undefined): Resolved | undefined {
+function workerStanding({ ledger }: Session, record: WorkerRecord, root: string | undefined): Standing | undefined {
   const team = ledger.teams.find(record.teamId);
   if (!team || (root !== undefined && root !== team.root)) return undefined;
   return {
     team: { id: team.id, root: team.root, coreId: team.coreId },
-    isStored: true,
     caller: { workerId: record.workerId, terminal: record.terminal },
   };
 }
