@@ -22,8 +22,7 @@ export function parseExact(text: string): unknown {
 }
 
 export function stringifyExact(value: unknown): string {
-  const text = JSON.stringify(value);
-  return text.includes(OPENING) ? text.replace(MARKED, "$1") : text;
+  return JSON.stringify(value).replace(MARKED, "$1");
 }
 
 export function numberOf(value: unknown): number | undefined {

@@ -63,9 +63,9 @@ async function perform<Input, Result>(
 ): Promise<Result> {
   const log = (failure?: IntercomError): void => {
     const deed: Deed = { action: operation.name, ...operation.deed?.(input) };
-    const write = (): void =>
-      logEvent(context, { workerId: findWorker(context, deed.subject ?? "")?.id, ...deed }, failure);
-    ifLedgerAllows(() => context.ledger.transaction(write));
+    ifLedgerAllows(() =>
+      logEvent(context, { workerId: findWorker(context, deed.subject ?? "")?.id, ...deed }, failure),
+    );
   };
   let admitted = false;
   try {

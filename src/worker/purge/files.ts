@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { IntercomError, isDenial, systemCodeOf } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
-import { livenessOf, mayLive, type ProcessIdentity } from "../../process/identity.ts";
+import { livenessOf, type ProcessIdentity } from "../../process/identity.ts";
 import { entriesOf } from "./folders.ts";
 import type { Footprint, Holder, OwnedPath } from "./footprint.ts";
 
@@ -13,12 +13,11 @@ export function shownPaths(owned: readonly OwnedPath[]): string[] {
 
 /** Who holds the conversation: of the `agents` known to have had it, by the host's records, or by an open transcript. */
 export function holdersOf(runtime: Runtime, footprint: Footprint, agents: readonly ProcessIdentity[]): Holder[] {
-  const live = agents
-    .filter((agent) => mayLive(runtime, agent))
-    .map((agent) => {
-      const state = livenessOf(runtime, agent) === "alive" ? "is running" : "can't be shown to have ended";
-      return { pid: agent.pid, reason: `an agent that had it open, and ${state}` };
-    });
+  const live = agents.flatMap((agent) => {
+    const liveness = livenessOf(runtime, agent);
+    const reason = `an agent that had it open, and ${liveness === "alive" ? "is running" : "can't be shown to have ended"}`;
+    return liveness === "alive" || liveness === "unknown" ? [{ pid: agent.pid, reason }] : [];
+  });
   return [...live, ...footprint.holders, ...(runtime.platform === "linux" ? openers(footprint.owned) : [])];
 }
 
