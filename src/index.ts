@@ -16,7 +16,7 @@ export type { Mail } from "./mail/view.ts";
 export type { WorkerStatus } from "./status/snapshot.ts";
 
 const OPERATIONS = {
-  status: status,
+  status,
   layout: team.layout,
   log: team.log,
   takeover: team.takeover,

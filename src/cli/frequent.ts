@@ -10,8 +10,6 @@ export const FREQUENT_COMMANDS = {
   worker: ["worker"],
 } as const satisfies Record<string, readonly string[]>;
 
-export type FrequentModule = keyof typeof FREQUENT_COMMANDS;
-
 /** The command that the arguments name, read before any parser is loaded. Empty if there is none. */
 export function commandWordOf(args: readonly string[]): string {
   return args.find((word, at) => word[0] !== "-" && !/^--(root|socket|session)$/.test(args[at - 1] ?? "")) ?? "";

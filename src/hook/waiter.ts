@@ -1,8 +1,7 @@
 import { hasCode } from "../base/errors.ts";
 import { Bell } from "../base/wait.ts";
 import { REREAD_MS } from "../mail/waiting.ts";
-import type { ProcessIdentity } from "../process/identity.ts";
-import { mayLive } from "../process/identity.ts";
+import { mayLive, type ProcessIdentity } from "../process/identity.ts";
 import { partyTopic } from "../team/scope.ts";
 import type { Session } from "../team/session.ts";
 import { isFresh, reconcile, TRANSCRIPT_REREAD_MS, takeBatch } from "./delivery.ts";

@@ -7,7 +7,7 @@ export const up = defineOperation({
   access: "lead",
   effect: "acts",
   input: z.strictObject({ file: z.string(), dryRun: flag }),
-  run: async (context, { file, dryRun = false }) => (await import("./up.ts")).teamUp(context, file, dryRun, renderUp),
+  run: async (context, { file, dryRun = false }) => (await import("./up.ts")).teamUp(context, file, dryRun),
   render: renderUp,
 });
 

@@ -10,6 +10,7 @@ import { eachTarget } from "../team/targets.ts";
 import { isLive } from "../team/terminals.ts";
 import type { Started } from "../worker/arrival.ts";
 import { loadTeam, planUp, type Step, stepTaker } from "../worker/up.ts";
+import { renderUp } from "./render/files.ts";
 
 const UP_WAIT_MS = 10 * 60_000;
 
@@ -28,13 +29,8 @@ export interface TeamUp {
   readonly monitor: "open" | "keep" | "none" | "not_coordinator";
 }
 
-/** Brings the team to what its file lists: its workers, and the monitor. `render` words what is done beside a failure. */
-export async function teamUp(
-  context: Context,
-  file: string,
-  dryRun: boolean,
-  render: (done: TeamUp) => string,
-): Promise<TeamUp> {
+/** Brings the team to what its file lists: its workers, and the monitor. */
+export async function teamUp(context: Context, file: string, dryRun: boolean): Promise<TeamUp> {
   const { ledger, team, signal } = context;
   const listed = await loadTeam(context, file);
   const { monitor: wanted = true } = listed;
@@ -60,7 +56,7 @@ export async function teamUp(
       jobs,
       (fork, { step }) => (step ? take(fork, step) : open(fork, placement)),
       (result, { step }) =>
-        render(step ? { dryRun, workers: [view(step, result)], monitor: "none" } : { dryRun, workers: [], monitor }),
+        renderUp(step ? { dryRun, workers: [view(step, result)], monitor: "none" } : { dryRun, workers: [], monitor }),
     );
     return { dryRun, workers: steps.map((step, index) => view(step, started[index])), monitor };
   });

@@ -1,5 +1,5 @@
 import type { Imported, ImportedWorker } from "../../worker/import.ts";
-import type { TeamUp, WorkerUp } from ".././up.ts";
+import type { TeamUp, WorkerUp } from "../up.ts";
 import { joined, lines } from "./text.ts";
 import { renderStarted } from "./worker.ts";
 
