@@ -9,7 +9,7 @@ import { status } from "./operations/status.ts";
 import { tabRename } from "./operations/tab.ts";
 import * as team from "./operations/team.ts";
 import * as worker from "./operations/worker.ts";
-import { Session } from "./team/session.ts";
+import { Client } from "./team/client.ts";
 
 export { type Changed, type ErrorCode, IntercomError } from "./base/errors.ts";
 export type { Mail } from "./mail/view.ts";
@@ -77,10 +77,10 @@ export type Intercom = { readonly [Name in keyof typeof OPERATIONS]: Method<(typ
 /** Nothing is opened until the first call. */
 export function createIntercom({ env, cwd, root, socket, session: conversation }: IntercomOptions = {}): Intercom {
   const runtime = currentRuntime({ ...(env && { env }), ...(cwd && { cwd }) });
-  const session = new Session(runtime, { root, socket, session: conversation });
+  const client = new Client(runtime, { root, socket, session: conversation });
   const methods = Object.entries<Operation<unknown, unknown>>(OPERATIONS).map(([name, operation]) => [
     name,
-    (input: unknown, options?: CallOptions) => runOperation(session, operation, input, { signal: options?.signal }),
+    (input: unknown, options?: CallOptions) => runOperation(client, operation, input, { signal: options?.signal }),
   ]);
-  return { ...Object.fromEntries(methods), doctor: () => doctor(session), close: () => session.close() };
+  return { ...Object.fromEntries(methods), doctor: () => doctor(client), close: () => client.close() };
 }

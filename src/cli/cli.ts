@@ -6,7 +6,7 @@ import type { Runtime } from "../base/runtime.ts";
 import { printable, shellWord } from "../base/text.ts";
 import type { Operation, Rooted } from "../operations/operation.ts";
 import { runOperation } from "../operations/run.ts";
-import { Session, type SessionOptions } from "../team/session.ts";
+import { Client, type ClientOptions } from "../team/client.ts";
 
 export interface Streams {
   readonly stdin: NodeJS.ReadStream;
@@ -14,7 +14,7 @@ export interface Streams {
   readonly stderr: NodeJS.WriteStream;
 }
 
-/** One run of the command line: its streams, its global options and its session. */
+/** One run of the command line: its streams, its global options and its client. */
 export class Cli {
   readonly runtime: Runtime;
   readonly streams: Streams;
@@ -24,10 +24,10 @@ export class Cli {
   /** Read from the arguments themselves, so that a usage error is JSON too. */
   readonly json: boolean;
   /** `--root`, `--socket` and `--session`, once they have been parsed. */
-  options: SessionOptions = {};
+  options: ClientOptions = {};
   /** For a command that passes on another program's. */
   exitCode = 0;
-  #session: Session | undefined;
+  #client: Client | undefined;
 
   constructor(runtime: Runtime, streams: Streams, args: readonly string[], signal: AbortSignal) {
     this.runtime = runtime;
@@ -42,15 +42,15 @@ export class Cli {
     return this.args.includes("--") ? this.args.slice(this.args.indexOf("--") + 1) : [];
   }
 
-  get session(): Session {
-    this.#session ??= new Session(this.runtime, this.options);
-    return this.#session;
+  get client(): Client {
+    this.#client ??= new Client(this.runtime, this.options);
+    return this.#client;
   }
 
   /** Runs an operation and prints its result. */
   async run<Input, Result>(operation: Operation<Input, Result>, input: NoInfer<Input>): Promise<void> {
     const output = (result: Rooted<Result>): Promise<void> => this.print(result, () => operation.render(result));
-    await runOperation(this.session, operation, input, { signal: this.signal, output });
+    await runOperation(this.client, operation, input, { signal: this.signal, output });
   }
 
   print(result: unknown, render: () => string): Promise<void> {
@@ -88,12 +88,12 @@ export class Cli {
   }
 
   async close(): Promise<void> {
-    await this.#session?.close();
+    await this.#client?.close();
   }
 }
 
 /** Without the options that chose this team, a hint's command would reach another's worker of the same name. */
-function forSameTeam(hint: string, { root, socket }: SessionOptions): string {
+function forSameTeam(hint: string, { root, socket }: ClientOptions): string {
   const options = Object.entries({ root, socket }).map(([name, value]) =>
     value ? `--${name} ${shellWord(value)} ` : "",
   );

@@ -1,5 +1,5 @@
 // Mail is claimed in the agent's name when a hook hands it over, and is delivered once the transcript shows it.
-import { newHold } from "../ledger/holds.ts";
+import { newClaim } from "../ledger/claims.ts";
 import type { Envelope } from "../ledger/messages.ts";
 import { framedIds } from "../mail/frame.ts";
 import { claimMail, confirmDelivery, releaseMail, unconfirmed } from "../mail/mailbox.ts";
@@ -17,7 +17,7 @@ export const TRANSCRIPT_REREAD_MS = 250;
 
 /** Claims the next batch, and returns it framed. Empty means no mail. */
 export function takeBatch(desk: Desk): string {
-  const hold = newHold(desk.runtime, { process: desk.process });
+  const hold = newClaim(desk.runtime, { process: desk.process });
   const messages = claimMail(desk, desk.party, hold, { maxBytes: OUTPUT_CHARACTERS });
   return showMail(messages.map((message) => viewMail(desk, message)));
 }

@@ -1,8 +1,8 @@
 import { COORDINATOR, type Party } from "../ledger/messages.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
-import { recordOfBearer } from "../team/bearer.ts";
+import type { Client } from "../team/client.ts";
+import { findOwnRun } from "../team/own-run.ts";
 import type { TeamScope } from "../team/scope.ts";
-import type { Session } from "../team/session.ts";
 import { bindAgent, mayHost } from "../worker/presence.ts";
 import { canonicalPath } from "../worker/transcript.ts";
 import type { HookAgent } from "./event.ts";
@@ -18,13 +18,9 @@ export interface Desk extends TeamScope {
 }
 
 /** Undefined for an agent that is neither a worker nor a seated coordinator, such as one nested in either. */
-export async function findDesk(
-  session: Session,
-  agent: HookAgent,
-  process: ProcessIdentity,
-): Promise<Desk | undefined> {
-  const { runtime, ledger, link } = session;
-  const record = await recordOfBearer(runtime, ledger);
+export async function findDesk(client: Client, agent: HookAgent, process: ProcessIdentity): Promise<Desk | undefined> {
+  const { runtime, ledger, link } = client;
+  const record = await findOwnRun(runtime, ledger);
   const team = record ? ledger.teams.find(record.teamId) : ledger.teams.ledBy(process);
   if (team === undefined) return undefined;
   const held = ledger.conversations.heldBy(process);
@@ -34,8 +30,8 @@ export async function findDesk(
 }
 
 /** Notes which conversation the agent has open, for all of Intercom's processes. It changes with `/clear`. */
-export function holdConversation(session: Session, process: ProcessIdentity, id: string, path: string | null): void {
-  const { runtime, ledger } = session;
+export function holdConversation(client: Client, process: ProcessIdentity, id: string, path: string | null): void {
+  const { runtime, ledger } = client;
   const transcript = path && canonicalPath(path);
   const held = ledger.conversations.heldBy(process);
   if (held?.id !== id || held.transcript !== transcript) ledger.conversations.hold(runtime, id, process, transcript);

@@ -1,7 +1,7 @@
 import type { Runtime } from "../base/runtime.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import { ancestry, commandOf } from "../process/tree.ts";
-import { Session } from "../team/session.ts";
+import { Client } from "../team/client.ts";
 import { findDesk, holdConversation } from "./desk.ts";
 import type { HookEvent } from "./event.ts";
 import { respond } from "./respond.ts";
@@ -16,15 +16,15 @@ const USER_INIT = /^\S*systemd --user\b/;
 export async function handleEvent(runtime: Runtime, event: HookEvent, waiting: boolean): Promise<string> {
   const agent = callingAgent(runtime);
   if (agent === undefined) return "";
-  const session = new Session(runtime);
+  const client = new Client(runtime);
   try {
-    if (waiting) return await awaitMail(session, agent);
-    holdConversation(session, agent, event.conversation, event.transcript);
-    const desk = await findDesk(session, event.agent, agent);
+    if (waiting) return await awaitMail(client, agent);
+    holdConversation(client, agent, event.conversation, event.transcript);
+    const desk = await findDesk(client, event.agent, agent);
     const response = desk && (await respond(desk, event));
     return response ? JSON.stringify(response) : "";
   } finally {
-    await session.close();
+    await client.close();
   }
 }
 

@@ -2,8 +2,8 @@ import { hasCode } from "../base/errors.ts";
 import { Bell } from "../base/wait.ts";
 import { REREAD_MS } from "../mail/waiting.ts";
 import { mayLive, type ProcessIdentity } from "../process/identity.ts";
+import type { Client } from "../team/client.ts";
 import { partyTopic } from "../team/scope.ts";
-import type { Session } from "../team/session.ts";
 import { isFresh, reconcile, TRANSCRIPT_REREAD_MS, takeBatch } from "./delivery.ts";
 import { findDesk } from "./desk.ts";
 
@@ -15,25 +15,25 @@ const SEATING_REREAD_MS = 250;
  * Waits in Claude Code's background for its next mail, and returns it claimed and framed. It returns nothing when
  * another waiter is already there, when the agent has no mailbox, and when the agent has ended.
  */
-export async function awaitMail(session: Session, agent: ProcessIdentity): Promise<string> {
-  const lock = session.ledger.locks.tryAcquire(`waiter ${agent.pid} ${agent.start}`);
+export async function awaitMail(client: Client, agent: ProcessIdentity): Promise<string> {
+  const lock = client.ledger.locks.tryAcquire(`waiter ${agent.pid} ${agent.start}`);
   try {
-    return lock ? await watch(session, agent) : "";
+    return lock ? await watch(client, agent) : "";
   } finally {
     lock?.release();
   }
 }
 
-async function watch(session: Session, agent: ProcessIdentity): Promise<string> {
-  const { runtime, link } = session;
+async function watch(client: Client, agent: ProcessIdentity): Promise<string> {
+  const { runtime, link } = client;
   const seatingEnds = performance.now() + SEATING_MS;
   const bell = new Bell();
   let topic: string | undefined;
   while (mayLive(runtime, agent)) {
     try {
-      const desk = await findDesk(session, "claude", agent);
+      const desk = await findDesk(client, "claude", agent);
       if (desk === undefined) {
-        if (performance.now() > seatingEnds || !seatAwaitsAgent(session)) break;
+        if (performance.now() > seatingEnds || !seatAwaitsAgent(client)) break;
         await bell.wait(SEATING_REREAD_MS);
         continue;
       }
@@ -54,7 +54,7 @@ async function watch(session: Session, agent: ProcessIdentity): Promise<string> 
   return "";
 }
 
-function seatAwaitsAgent({ runtime, ledger }: Session): boolean {
-  const teams = ledger.teams.seatedAt(runtime.env.HC_TERMINAL_ID ?? "");
+function seatAwaitsAgent({ runtime, ledger }: Client): boolean {
+  const teams = ledger.teams.coordinatedFrom(runtime.env.HC_TERMINAL_ID ?? "");
   return teams.some(({ agent }) => agent === null || !mayLive(runtime, agent));
 }

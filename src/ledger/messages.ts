@@ -1,5 +1,5 @@
+import type { ProcessClaim } from "./claims.ts";
 import type { Database } from "./database.ts";
-import type { Hold } from "./holds.ts";
 import { Table } from "./table.ts";
 import type { ReportStatus } from "./workers.ts";
 
@@ -30,9 +30,9 @@ export interface Message {
   readonly sentMs: number;
   readonly deliveredMs: number | null;
   /** Who is handing it to the recipient now. Nobody else may, so it never comes twice. */
-  readonly claim: Hold | null;
+  readonly claim: ProcessClaim | null;
   /** The `ask` that is waiting for this question's answer. */
-  readonly awaited: Hold | null;
+  readonly awaited: ProcessClaim | null;
   readonly text: string;
 }
 
@@ -134,7 +134,7 @@ export class Messages extends Table<Message> {
     this.database.run(sql, atMs, id);
   }
 
-  setClaim(id: number, claim: Hold | null): void {
+  setClaim(id: number, claim: ProcessClaim | null): void {
     this.database.run("UPDATE messages SET claim = ? WHERE id = ?", claim && JSON.stringify(claim), id);
   }
 

@@ -19,7 +19,7 @@ export interface CloseOptions {
 }
 
 /** One terminal that Intercom started, with its pane: a monitor, or one run of a worker. */
-export interface OwnedRecord {
+export interface TerminalRun {
   readonly id: string;
   readonly teamId: string;
   /** A team has at most one open record in a slot, and operations on it hold the slot's lock. */
@@ -57,7 +57,7 @@ export function workerSlot(nameKey: string): string {
   return `worker:${nameKey}`;
 }
 
-export class Records extends Table<OwnedRecord> {
+export class Records extends Table<TerminalRun> {
   constructor(database: Database) {
     super(database, "records", {
       killSent: "boolean",
@@ -74,29 +74,29 @@ export class Records extends Table<OwnedRecord> {
    * A change is on disk before the effect that it announces, and before a command reports its end. One that only
    * clears a mark need not wait for the disk: were a power cut to lose it, the mark would stand as a fence.
    */
-  override update(record: OwnedRecord, changes: Partial<OwnedRecord>): OwnedRecord {
+  override update(record: TerminalRun, changes: Partial<TerminalRun>): TerminalRun {
     const onlyClears = changes.inFlight === null && (changes.stage ?? "attach_pending") === "attach_pending";
     return onlyClears ? super.update(record, changes) : this.database.durably(() => super.update(record, changes));
   }
 
-  reread(record: OwnedRecord): OwnedRecord {
+  reread(record: TerminalRun): TerminalRun {
     return this.find(record.id) ?? record;
   }
 
-  inSlot(teamId: string, slot: string): OwnedRecord | undefined {
+  inSlot(teamId: string, slot: string): TerminalRun | undefined {
     return this.one("teamId = ? AND slot = ? AND stage <> 'closed'", teamId, slot);
   }
 
-  open(teamId: string): OwnedRecord[] {
+  open(teamId: string): TerminalRun[] {
     return this.many("teamId = ? AND stage <> 'closed' ORDER BY rowid", teamId);
   }
 
-  abandoned(teamId: string): OwnedRecord[] {
+  abandoned(teamId: string): TerminalRun[] {
     return this.many("teamId = ? AND ending = 'abandoned'", teamId);
   }
 
   /** The open records of any team that name this address. */
-  openAt(address: string, coreId: string): OwnedRecord[] {
+  openAt(address: string, coreId: string): TerminalRun[] {
     return this.many(
       "teamId IN (SELECT id FROM teams WHERE coreId = ?) AND stage <> 'closed' AND terminal ->> 'address' = ?",
       coreId,
@@ -105,11 +105,11 @@ export class Records extends Table<OwnedRecord> {
   }
 
   /** The worker's current run, or its last. An imported worker has none. */
-  latestOf(workerId: string): OwnedRecord | undefined {
+  latestOf(workerId: string): TerminalRun | undefined {
     return this.one("workerId = ? ORDER BY rowid DESC", workerId);
   }
 
-  withToken(token: string): OwnedRecord | undefined {
+  withToken(token: string): TerminalRun | undefined {
     return this.one("token = ?", token);
   }
 }

@@ -56,7 +56,7 @@ export class Teams extends Table<Team> {
   }
 
   /** On any core, and at any time: an address alone proves nothing. */
-  seatedAt(address: string): Team[] {
+  coordinatedFrom(address: string): Team[] {
     return this.many("seat ->> 'address' = ?", address);
   }
 
@@ -71,7 +71,7 @@ export class Teams extends Table<Team> {
   }
 
   /** The seat alone, as every operation asks who holds it. */
-  seatOf(id: string): TerminalRef | null {
+  coordinatorOf(id: string): TerminalRef | null {
     return JSON.parse(
       this.database.get<{ seat: string | null }>("SELECT seat FROM teams WHERE id = ?", id)?.seat ?? "null",
     );

@@ -1,6 +1,6 @@
 import type { ProcessIdentity } from "../process/identity.ts";
+import type { ProcessClaim } from "./claims.ts";
 import type { Database } from "./database.ts";
-import type { Hold } from "./holds.ts";
 import { workerSlot } from "./records.ts";
 import { Table } from "./table.ts";
 
@@ -52,7 +52,7 @@ export interface Worker {
   readonly activity: "idle" | "working" | null;
   readonly activityMs: number | null;
   /** The close that is under way. */
-  readonly closer: Hold | null;
+  readonly closer: ProcessClaim | null;
   /** Until then a close is committed, and new input is held. */
   readonly leaseUntilMs: number | null;
   /** The start of its first task. The whole of it is in its mail. */

@@ -2,11 +2,11 @@ import { IntercomError } from "../base/errors.ts";
 import { refusalKind } from "../core-client/connection.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import { removePane } from "../doc-adapter/edits.ts";
-import type { CloseOptions, OwnedRecord } from "../ledger/records.ts";
+import type { CloseOptions, TerminalRun } from "../ledger/records.ts";
 import type { Context } from "../team/context.ts";
 import { archive } from "./archive.ts";
-import { addressOf, awaitEnd, describe, type Fate, fateOf } from "./fate.ts";
-import { isDefinite, marking } from "./fence.ts";
+import { addressOf, awaitEnd, conditionOf, describe, type TerminalCondition } from "./condition.ts";
+import { isDefinite, withInFlightMark } from "./fence.ts";
 import { appRemovesPane } from "./grace.ts";
 import { editLayout, hasPane } from "./layout.ts";
 import { observeClosable } from "./observe.ts";
@@ -18,7 +18,7 @@ export interface StopGuard {
   /** Called with nothing left to do but send the kill. It throws to refuse. */
   confirm(): void;
   /** Called once the terminal is known to have ended, whoever ended it. */
-  ended(fate: Fate): Promise<void>;
+  ended(condition: TerminalCondition): Promise<void>;
   /** Called in the transaction that saves `closed`. */
   closed(): void;
 }
@@ -36,18 +36,18 @@ export interface Closed {
 /** Stops an owned terminal and removes its pane. The caller holds the slot's lock and has passed any fence. */
 export function closeOwned(
   context: Context,
-  record: OwnedRecord,
+  record: TerminalRun,
   options: CloseOptions,
   guard?: StopGuard,
 ): Promise<Closed> {
   const { records } = context.ledger;
   return reopeningOnRefusal(context, record, async () => {
     const first = await observeClosable(context, record, options);
-    const running = first.fate.kind === "running";
+    const running = first.condition.kind === "running";
     const inFlight = running ? (record.inFlight ?? "recheck") : null;
     const pending = records.update(record, { stage: "close_pending", inFlight, closeOptions: options });
-    const { fate, waived } = running ? await observeClosable(context, pending, options) : first;
-    const end = fate.kind === "running" ? await stopOnce(context, pending, fate.terminal, guard) : fate;
+    const { condition, waived } = running ? await observeClosable(context, pending, options) : first;
+    const end = condition.kind === "running" ? await stopOnce(context, pending, condition.terminal, guard) : condition;
     if (running) records.update(pending, { inFlight: null });
     await guard?.ended(end);
     const pane = end.kind === "replaced" ? "left" : await clearPane(context, pending, end);
@@ -57,12 +57,12 @@ export function closeOwned(
     });
     context.noteChange();
     const note = end.kind === "replaced" ? `${end.why}, so that terminal and its pane were left as they are.` : null;
-    return { terminal: addressOf(record), stopped: fate.kind === "running", pane, waived, note };
+    return { terminal: addressOf(record), stopped: condition.kind === "running", pane, waived, note };
   });
 }
 
 /** A definite refusal takes a pending close back, unless a kill may have been sent. A failed query leaves the fence. */
-export async function reopeningOnRefusal<T>(context: Context, record: OwnedRecord, work: () => Promise<T>): Promise<T> {
+export async function reopeningOnRefusal<T>(context: Context, record: TerminalRun, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
@@ -72,7 +72,7 @@ export async function reopeningOnRefusal<T>(context: Context, record: OwnedRecor
   }
 }
 
-function reopen({ ledger }: Context, before: OwnedRecord): void {
+function reopen({ ledger }: Context, before: TerminalRun): void {
   const record = ledger.records.reread(before);
   if (record.stage !== "close_pending" || record.killSent) return;
   const stage = before.stage === "close_pending" ? "submitted" : before.stage;
@@ -81,10 +81,10 @@ function reopen({ ledger }: Context, before: OwnedRecord): void {
 
 async function stopOnce(
   context: Context,
-  pending: OwnedRecord,
+  pending: TerminalRun,
   terminal: Terminal,
   guard: StopGuard | undefined,
-): Promise<Fate> {
+): Promise<TerminalCondition> {
   const { records } = context.ledger;
   const core = await context.core();
   guard?.commit(terminal);
@@ -99,8 +99,8 @@ async function stopOnce(
     throw error;
   }
   // Core answers after 3 s even if the program is still there.
-  const fate = fateOf(pending, answer);
-  const end = fate.kind === "running" ? await awaitEnd(context, pending) : fate;
+  const condition = conditionOf(pending, answer);
+  const end = condition.kind === "running" ? await awaitEnd(context, pending) : condition;
   if (end) return end;
   throw new IntercomError(
     "outcome_unknown",
@@ -111,11 +111,11 @@ async function stopOnce(
   );
 }
 
-async function clearPane(context: Context, record: OwnedRecord, fate: Fate): Promise<Closed["pane"]> {
+async function clearPane(context: Context, record: TerminalRun, condition: TerminalCondition): Promise<Closed["pane"]> {
   const address = addressOf(record);
-  if (await appRemovesPane(context, address, fate)) return "already_gone";
+  if (await appRemovesPane(context, address, condition)) return "already_gone";
 
-  const core = marking(context, await context.core(), record, "remove_pane");
+  const core = withInFlightMark(context, await context.core(), record, "remove_pane");
   const { written } = await editLayout(context, core, (document) => removePane(document, address));
   if (written && (await hasPane(context, address))) {
     throw new IntercomError("conflict", `Another writer put the pane of ${describe(record)} back.`, {

@@ -6,7 +6,7 @@ import { packagePath } from "../base/package.ts";
 import type { Environment, Runtime } from "../base/runtime.ts";
 import { shellWord } from "../base/text.ts";
 import { ledgerFault } from "../ledger/faults.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 
 /** These describe the caller's terminal or shell, or its place in herdr. The worker's terminal has its own. */
 const CALLERS_OWN =
@@ -44,7 +44,7 @@ const AGENT_SESSION: readonly string[] = [
 const LAUNCH_SCRIPT = '. "$1" && command -p rm -f -- "$1" && shift && exec "$@"';
 
 /** Writes the one-use file, and returns the argv that runs the record's program with it. */
-export function argvWithEnvironment(runtime: Runtime, stateDir: string, record: OwnedRecord): string[] {
+export function argvWithEnvironment(runtime: Runtime, stateDir: string, record: TerminalRun): string[] {
   const file = environmentFile(stateDir, record);
   const variables = { ...inheritable(runtime.env), ...record.env };
   const windows = runtime.platform === "win32";
@@ -61,11 +61,11 @@ export function argvWithEnvironment(runtime: Runtime, stateDir: string, record: 
 }
 
 /** For a record whose program never ran, or never will. */
-export function discardEnvironment(stateDir: string, record: OwnedRecord): void {
+export function discardEnvironment(stateDir: string, record: TerminalRun): void {
   rmSync(environmentFile(stateDir, record), { force: true });
 }
 
-function environmentFile(stateDir: string, record: OwnedRecord): string {
+function environmentFile(stateDir: string, record: TerminalRun): string {
   return join(stateDir, "launch", record.id);
 }
 

@@ -1,10 +1,10 @@
 import { hasCode, IntercomError, toIntercomError } from "../base/errors.ts";
 import type { CoreConnection } from "../core-client/connection.ts";
-import type { OwnedRecord, Step } from "../ledger/records.ts";
+import type { Step, TerminalRun } from "../ledger/records.ts";
 import { aroundMutations, type Context } from "../team/context.ts";
 import { workerWord } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
-import { describe } from "./fate.ts";
+import { describe } from "./condition.ts";
 
 const SLOT_WAIT_MS = 30_000;
 
@@ -32,7 +32,7 @@ export interface Slot {
 export function withSlot<T>(
   context: Context,
   { slot, subject, teamId = context.team.id }: Slot,
-  work: (record: OwnedRecord | undefined) => Promise<T>,
+  work: (record: TerminalRun | undefined) => Promise<T>,
 ): Promise<T> {
   const { ledger, signal } = context;
   return ledger.locks.hold({ name: lockName(teamId, slot), subject, timeoutMs: SLOT_WAIT_MS, signal }, async () => {
@@ -48,14 +48,14 @@ export function withSlot<T>(
 }
 
 /** For the holder of the slot's lock, any mark is an earlier command's. */
-export function assertNotFenced(record: OwnedRecord): void {
+export function assertNotFenced(record: TerminalRun): void {
   if (record.inFlight === null) return;
   const message = `An earlier command on ${describe(record)} ended while ${STEP_NAMES[record.inFlight]}, with the outcome unknown.`;
   throw new IntercomError("fenced", message, { hint: wayOut(record), details: { fence: record.id } });
 }
 
 /** The record as it stands, if no command is working on it. */
-export function unattended({ ledger }: TeamScope, record: OwnedRecord): OwnedRecord | undefined {
+export function readIfUnlocked({ ledger }: TeamScope, record: TerminalRun): TerminalRun | undefined {
   const lock = ledger.locks.tryShare(lockName(record.teamId, record.slot));
   try {
     return lock && ledger.records.reread(record);
@@ -65,7 +65,12 @@ export function unattended({ ledger }: TeamScope, record: OwnedRecord): OwnedRec
 }
 
 /** A connection on which the record is marked before each mutation, and cleared on any definite outcome. */
-export function marking(context: Context, core: CoreConnection, record: OwnedRecord, step: Step): CoreConnection {
+export function withInFlightMark(
+  context: Context,
+  core: CoreConnection,
+  record: TerminalRun,
+  step: Step,
+): CoreConnection {
   const { records } = context.ledger;
   return aroundMutations(core, async (send) => {
     records.update(record, { inFlight: step });
@@ -83,17 +88,17 @@ export function isDefinite(error: unknown): boolean {
   return error instanceof IntercomError && error.changed === "nothing" && error.code !== "internal";
 }
 
-export function closeCommand({ workerId, title }: OwnedRecord): string {
+export function closeCommand({ workerId, title }: TerminalRun): string {
   return workerId === null ? "intercom monitor close" : `intercom worker close ${workerWord(title, workerId)}`;
 }
 
-function withWayOut(error: IntercomError, record: OwnedRecord): IntercomError {
+function withWayOut(error: IntercomError, record: TerminalRun): IntercomError {
   const inPlace = record.stage === "close_pending" ? " Give it in place of the close, with the same flags." : "";
   const hint = error.code === "outcome_unknown" ? wayOut(record) : `${error.hint} ${wayOut(record)}${inPlace}`;
   return error.with({ hint, details: { ...error.details, fence: record.id } });
 }
 
-function wayOut({ id }: OwnedRecord): string {
+function wayOut({ id }: TerminalRun): string {
   return `Nothing is repeated by itself: \`intercom recover\` shows the evidence, and \`intercom recover ${id}\` continues.`;
 }
 

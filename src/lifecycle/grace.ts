@@ -2,21 +2,25 @@
 import { Bell } from "../base/wait.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import type { Context } from "../team/context.ts";
-import type { Fate } from "./fate.ts";
+import type { TerminalCondition } from "./condition.ts";
 import { hasPane } from "./layout.ts";
 
 /**
  * Gives the app its chance to remove a dead pane, as a write of ours could cost the user an edit in progress.
  * Returns whether the pane is gone. The grace counts from when the terminal finished.
  */
-export async function appRemovesPane(context: Context, address: string, fate: Fate): Promise<boolean> {
-  const { runtime, session } = context;
-  const finishedMs = (fate.kind === "finished" && fate.terminal.finished_ms) || 0;
+export async function appRemovesPane(
+  context: Context,
+  address: string,
+  condition: TerminalCondition,
+): Promise<boolean> {
+  const { runtime, client } = context;
+  const finishedMs = (condition.kind === "finished" && condition.terminal.finished_ms) || 0;
   const isGone = async (): Promise<boolean> => !(await hasPane(context, address));
   let seen: number | undefined;
   const goneSinceLastLook = (): boolean | Promise<boolean> => {
-    if (seen === session.watch.layoutChanges) return false;
-    seen = session.watch.layoutChanges;
+    if (seen === client.watch.layoutChanges) return false;
+    seen = client.watch.layoutChanges;
     return isGone();
   };
   return (await withinGrace(context, Math.min(finishedMs, runtime.now()), goneSinceLastLook)) || isGone();
@@ -29,9 +33,9 @@ export function showsApp(terminal: Terminal | undefined): boolean {
 
 /** Waits until the app has read a new tab. Before that, it labels the terminal with its parent's place. */
 export async function appReadsTab(context: Context, address: string, title: string): Promise<void> {
-  const { runtime, session, team } = context;
+  const { runtime, client, team } = context;
   await withinGrace(context, runtime.now(), () => {
-    const terminals = session.watch.terminalsOf(team.coreId);
+    const terminals = client.watch.terminalsOf(team.coreId);
     const terminal = terminals?.get(address);
     const place = terminal?.labels.where;
     const isOwnPlace =
@@ -46,11 +50,11 @@ async function withinGrace(
   sinceMs: number,
   isDone: () => boolean | Promise<boolean>,
 ): Promise<boolean> {
-  const { runtime, config, session, signal } = context;
+  const { runtime, config, client, signal } = context;
   const left = (): number => sinceMs + config.layout.appGraceMs - runtime.now();
   if (left() <= 0) return false;
   const bell = new Bell();
-  const listening = session.watch.listen(bell.ring);
+  const listening = client.watch.listen(bell.ring);
   try {
     for (; left() > 0; await bell.wait(Math.max(0, left()), signal)) {
       if (await isDone()) return true;

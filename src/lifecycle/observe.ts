@@ -4,15 +4,23 @@ import { readInventory } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import { removePane } from "../doc-adapter/edits.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
-import type { CloseOptions, OwnedRecord } from "../ledger/records.ts";
+import type { CloseOptions, TerminalRun } from "../ledger/records.ts";
 import { sameTerminal } from "../ledger/teams.ts";
 import { livenessOf } from "../process/identity.ts";
-import { runsInside } from "../team/bearer.ts";
 import type { Context } from "../team/context.ts";
-import { addressOf, awaitEnd, describe, type Fate, fateIn, noLongerRunning, subjectOf } from "./fate.ts";
+import { runsInside } from "../team/own-run.ts";
+import {
+  addressOf,
+  awaitEnd,
+  conditionIn,
+  describe,
+  noLongerRunning,
+  subjectOf,
+  type TerminalCondition,
+} from "./condition.ts";
 
 export interface Observed {
-  readonly fate: Fate;
+  readonly condition: TerminalCondition;
   /** The machines and terminals that `ignore` waived. */
   readonly waived: readonly string[];
 }
@@ -21,27 +29,30 @@ export interface Observed {
  * Looks at an owned terminal, and refuses if it runs and may not be stopped. The inventory is read last, to leave
  * a new child the shortest time to slip in before the kill.
  */
-export async function observeClosable(context: Context, record: OwnedRecord, options: CloseOptions): Promise<Observed> {
+export async function observeClosable(context: Context, record: TerminalRun, options: CloseOptions): Promise<Observed> {
   const ignore = [...options.ignore, ...context.config.close.ignore];
   const core = await context.core();
   const { document } = await readLayout(core);
   const inventory = await readInventory(core);
-  const listed = fateIn(inventory, record);
-  const fate = listed.kind === "running" ? await checkProcess(context, record, listed.terminal) : listed;
-  if (fate.kind !== "running") return { fate, waived: [] };
+  const listed = conditionIn(inventory, record);
+  const condition = listed.kind === "running" ? await checkProcess(context, record, listed.terminal) : listed;
+  if (condition.kind !== "running") return { condition, waived: [] };
 
   assertNotOwnTerminal(context, record);
   // A trial: a pane that couldn't be removed afterwards refuses now, while nothing has been stopped.
   removePane(document, addressOf(record));
-  return { fate, waived: assertNoLiveDescendant(inventory, addressOf(record), { subject: subjectOf(record), ignore }) };
+  return {
+    condition,
+    waived: assertNoLiveDescendant(inventory, addressOf(record), { subject: subjectOf(record), ignore }),
+  };
 }
 
 /** The way out when a terminal can no longer be proven ours. */
-export function giveUpHint(record: OwnedRecord): string {
+export function giveUpHint(record: TerminalRun): string {
   return `If you are sure of it, end it yourself with \`hc kill ${addressOf(record)}\` and close again. To leave it running and drop it from the team: \`intercom recover ${record.id} --abandon\`.`;
 }
 
-async function checkProcess(context: Context, record: OwnedRecord, terminal: Terminal): Promise<Fate> {
+async function checkProcess(context: Context, record: TerminalRun, terminal: Terminal): Promise<TerminalCondition> {
   const liveness = record.process && livenessOf(context.runtime, record.process);
   if (liveness === "reused") {
     const message = `Not closed: process ${record.pid} of ${describe(record)} has another start time than the one that Intercom launched.`;
@@ -54,7 +65,7 @@ async function checkProcess(context: Context, record: OwnedRecord, terminal: Ter
 }
 
 /** An ancestor of the caller's terminal has a live descendant, and is refused for that. */
-function assertNotOwnTerminal({ caller, runtime }: Context, record: OwnedRecord): void {
+function assertNotOwnTerminal({ caller, runtime }: Context, record: TerminalRun): void {
   const inside = caller.terminal ? sameTerminal(caller.terminal, record.terminal) : runsInside(runtime, record);
   if (!inside) return;
   throw new IntercomError("not_allowed", `Not closed: ${describe(record)} is the terminal that this command runs in.`, {

@@ -5,18 +5,18 @@ import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { appendTab, openPanel } from "../doc-adapter/edits.ts";
 import { locate, type Whereabouts } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import type { Context } from "../team/context.ts";
 import { findTerminal, isLive } from "../team/terminals.ts";
-import { addressOf, currentFate } from "./fate.ts";
-import { marking } from "./fence.ts";
+import { addressOf, currentCondition } from "./condition.ts";
+import { withInFlightMark } from "./fence.ts";
 import { appReadsTab, showsApp } from "./grace.ts";
 import { editLayout } from "./layout.ts";
 import { findOrRun, runOnce } from "./run.ts";
 
-export type Intent = Pick<OwnedRecord, "slot" | "workerId" | "title" | "placement" | "cwd" | "env" | "argv">;
-type Pane = Pick<OwnedRecord, "title" | "placement">;
+export type Intent = Pick<TerminalRun, "slot" | "workerId" | "title" | "placement" | "cwd" | "env" | "argv">;
+type Pane = Pick<TerminalRun, "title" | "placement">;
 
 /** As long as any address, and never one that core hands out. */
 const PLACEHOLDER = "t9zzzzzzzzz";
@@ -33,9 +33,9 @@ export function tryPlacing(document: LayoutDocument, pane: Pane, anchor: string)
 }
 
 /** Saves the intent, already marked: from here on a terminal may exist. */
-export function saveIntent(context: Context, intent: Intent, caller: TerminalRef): OwnedRecord {
-  const { ledger, team, session, runtime } = context;
-  const record: OwnedRecord = {
+export function saveIntent(context: Context, intent: Intent, caller: TerminalRef): TerminalRun {
+  const { ledger, team, client, runtime } = context;
+  const record: TerminalRun = {
     ...intent,
     id: newId("r"),
     teamId: team.id,
@@ -44,7 +44,7 @@ export function saveIntent(context: Context, intent: Intent, caller: TerminalRef
     killSent: false,
     ending: null,
     token: newToken(),
-    session: session.conversation,
+    session: client.conversation,
     caller,
     terminal: null,
     pid: null,
@@ -61,33 +61,33 @@ export function saveIntent(context: Context, intent: Intent, caller: TerminalRef
 }
 
 /** Runs and places an intent that was just saved. */
-export async function openOwned(context: Context, intent: OwnedRecord): Promise<OwnedRecord> {
+export async function openOwned(context: Context, intent: TerminalRun): Promise<TerminalRun> {
   const running = await runOnce(context, intent, intent.caller.address);
   return attach(context, running, intent.caller);
 }
 
 export interface Continued {
-  readonly record: OwnedRecord;
+  readonly record: TerminalRun;
   /** Its program had ended, so it was given no pane. */
   readonly ended: boolean;
 }
 
 /** Takes an open up from its saved stage. Only `recover` may pass a marked record. */
-export async function continueOpen(context: Context, record: OwnedRecord, anchor: TerminalRef): Promise<Continued> {
+export async function continueOpen(context: Context, record: TerminalRun, anchor: TerminalRef): Promise<Continued> {
   await assertAnchorLive(context, anchor);
   const running =
     record.stage === "run_pending"
       ? await findOrRun(context, record, anchor.address, () => preflight(context, record, anchor))
       : record;
   // A program that has ended needs no pane, and an address that is no longer ours must not get one.
-  const ended = (await currentFate(context, running)).kind !== "running";
+  const ended = (await currentCondition(context, running)).kind !== "running";
   return { record: ended ? submit(context, running) : await attach(context, running, anchor), ended };
 }
 
-async function attach(context: Context, record: OwnedRecord, anchor: TerminalRef): Promise<OwnedRecord> {
+async function attach(context: Context, record: TerminalRun, anchor: TerminalRef): Promise<TerminalRun> {
   const core = await context.core();
   const address = addressOf(record);
-  const { document } = await editLayout(context, marking(context, core, record, "attach"), (current) =>
+  const { document } = await editLayout(context, withInFlightMark(context, core, record, "attach"), (current) =>
     place(current, record, anchor.address, address),
   );
   if (record.workerId !== null) await label(context, record, anchor, locate(document, address));
@@ -100,7 +100,7 @@ async function attach(context: Context, record: OwnedRecord, anchor: TerminalRef
  */
 async function label(
   context: Context,
-  record: OwnedRecord,
+  record: TerminalRun,
   anchor: TerminalRef,
   { spaceId, tabId }: Whereabouts,
 ): Promise<void> {
@@ -108,17 +108,17 @@ async function label(
   if (isAgent || showsApp(await findTerminal(await context.core(), anchor.address))) {
     await appReadsTab(context, addressOf(record), record.title);
   }
-  const core = marking(context, await context.core(), record, "label");
+  const core = withInFlightMark(context, await context.core(), record, "label");
   const labels = { "herdr.space": spaceId, "herdr.tab": tabId };
   await core.mutate("terminal.label", { terminal: addressOf(record), labels }).catch(unlessEnded("not_found"));
   await clearKeep(context, record);
 }
 
 /** The app turns `keep` on when it adopts a terminal, which would bring a dead worker back as a plain shell. */
-async function clearKeep(context: Context, record: OwnedRecord): Promise<void> {
-  const fate = await currentFate(context, record);
-  if (fate.kind !== "running" || !fate.terminal.keep) return;
-  const core = marking(context, await context.core(), record, "label");
+async function clearKeep(context: Context, record: TerminalRun): Promise<void> {
+  const condition = await currentCondition(context, record);
+  if (condition.kind !== "running" || !condition.terminal.keep) return;
+  const core = withInFlightMark(context, await context.core(), record, "label");
   await core
     .mutate("terminal.keep", { terminal: addressOf(record), keep: false })
     .catch(unlessEnded("not_found", "invalid_params"));
@@ -131,7 +131,7 @@ function unlessEnded(...kinds: string[]): (error: unknown) => void {
   };
 }
 
-function submit({ ledger }: Context, record: OwnedRecord): OwnedRecord {
+function submit({ ledger }: Context, record: TerminalRun): TerminalRun {
   return ledger.records.update(record, { stage: "submitted", inFlight: null });
 }
 

@@ -4,7 +4,7 @@ import { refusalKind } from "../core-client/connection.ts";
 import { endpointEnvironment } from "../core-client/endpoint.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 import { identify, type ProcessIdentity } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
 import { refOf } from "../team/terminals.ts";
@@ -15,7 +15,7 @@ import { isDefinite } from "./fence.ts";
 const TOKEN_LABEL = "intercom.token";
 
 /** Sends the record's one `terminal.run`. A run that definitely didn't happen archives its intent. */
-export async function runOnce(context: Context, record: OwnedRecord, parent: string): Promise<OwnedRecord> {
+export async function runOnce(context: Context, record: TerminalRun, parent: string): Promise<TerminalRun> {
   const terminal = await run(context, record, parent).catch((error: unknown) => {
     if (isDefinite(error)) archive(context, record, "refused");
     throw error;
@@ -29,10 +29,10 @@ export async function runOnce(context: Context, record: OwnedRecord, parent: str
  */
 export async function findOrRun(
   context: Context,
-  record: OwnedRecord,
+  record: TerminalRun,
   parent: string,
   beforeRun: () => Promise<void>,
-): Promise<OwnedRecord> {
+): Promise<TerminalRun> {
   const { terminals } = await readInventory(await context.core());
   const found = terminalWithToken(terminals.values(), record);
   if (found?.state === "live" && found.pid === null) {
@@ -58,14 +58,14 @@ export async function findOrRun(
 }
 
 /** Anyone can copy a label, so the name, which is fixed at the start, must be the token's too. */
-export function terminalWithToken(terminals: Iterable<Terminal>, record: OwnedRecord): Terminal | undefined {
+export function terminalWithToken(terminals: Iterable<Terminal>, record: TerminalRun): Terminal | undefined {
   return [...terminals].findLast(
     ({ address, name, labels }) =>
       !address.includes("/") && name === terminalName(record) && labels[TOKEN_LABEL] === record.token,
   );
 }
 
-async function run(context: Context, record: OwnedRecord, parent: string): Promise<Terminal> {
+async function run(context: Context, record: TerminalRun, parent: string): Promise<Terminal> {
   const { runtime, ledger } = context;
   const core = await context.core();
   return core.mutate("terminal.run", {
@@ -80,7 +80,7 @@ async function run(context: Context, record: OwnedRecord, parent: string): Promi
   });
 }
 
-function adopt({ ledger, runtime }: Context, record: OwnedRecord, terminal: Terminal): OwnedRecord {
+function adopt({ ledger, runtime }: Context, record: TerminalRun, terminal: Terminal): TerminalRun {
   const { pid } = terminal;
   const process = pid !== null && terminal.state === "live" ? identityOf(runtime, pid) : null;
   return ledger.records.update(record, {
@@ -103,11 +103,11 @@ function identityOf(runtime: Runtime, pid: number): ProcessIdentity | null {
 }
 
 /** Core keeps these on disk, so nothing here is secret. */
-function publicEnvironment({ runtime, session, ledger, team }: Context, record: OwnedRecord): Record<string, string> {
+function publicEnvironment({ runtime, client, ledger, team }: Context, record: TerminalRun): Record<string, string> {
   const path = runtime.env.PATH ?? runtime.env.Path;
   return {
     ...(path !== undefined && { PATH: path }),
-    ...endpointEnvironment(session.endpoint),
+    ...endpointEnvironment(client.endpoint),
     INTERCOM_STATE_DIR: ledger.stateDir,
     INTERCOM_ROOT: team.root,
     ...(record.workerId !== null && { INTERCOM_TOKEN: record.token, INTERCOM_WORKER: record.title }),
@@ -115,6 +115,6 @@ function publicEnvironment({ runtime, session, ledger, team }: Context, record: 
 }
 
 /** Core allows 32 characters, and only one live terminal of a name. */
-function terminalName({ token }: OwnedRecord): string {
+function terminalName({ token }: TerminalRun): string {
   return `intercom-${token.slice(0, 23)}`;
 }

@@ -1,8 +1,8 @@
 import { IntercomError } from "../base/errors.ts";
 import { printableLine, shorten } from "../base/text.ts";
-import { isHeld, newHold } from "../ledger/holds.ts";
+import { isClaimLive, newClaim } from "../ledger/claims.ts";
 import { COORDINATOR, type Message, type Party } from "../ledger/messages.ts";
-import { fateOf } from "../lifecycle/fate.ts";
+import { conditionOf } from "../lifecycle/condition.ts";
 import { mayLive } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
 import { isWorkerParty, nameOfParty, openRecordOf } from "../team/names.ts";
@@ -51,7 +51,7 @@ export async function ask(context: Context, { to, text, timeout = DEFAULT_TIMEOU
 function storeQuestion(context: Context, to: string, text: string, timeoutMs: number): Message {
   assertMessageText("question", text);
   const { ledger, runtime, party: sender } = context;
-  const awaited = newHold(runtime, { untilMs: runtime.now() + timeoutMs + RESERVATION_MARGIN_MS });
+  const awaited = newClaim(runtime, { untilMs: runtime.now() + timeoutMs + RESERVATION_MARGIN_MS });
   return ledger.transaction(() => {
     const recipient = resolveRecipient(context, to);
     assertNoDeadlock(context, sender, recipient);
@@ -70,7 +70,7 @@ function assertNoDeadlock(scope: TeamScope, asker: Party, recipient: Party): voi
 
 /** The questions that these parties wait on, directly or through those whom they have asked. */
 export function questionsHoldingUp({ ledger, runtime, team }: TeamScope, parties: readonly Party[]): Message[] {
-  const waiting = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isHeld(runtime, awaited));
+  const waiting = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isClaimLive(runtime, awaited));
   const reached = new Set(parties);
   const found: Message[] = [];
   for (const party of reached) {
@@ -97,8 +97,8 @@ function answerOrEnd(context: Context, question: Message): Message | undefined {
 }
 
 function whyGone(context: Context, party: Party): string | undefined {
-  const { ledger, runtime, team, session } = context;
-  const terminals = session.watch.terminalsOf(team.coreId);
+  const { ledger, runtime, team, client } = context;
+  const terminals = client.watch.terminalsOf(team.coreId);
   if (party === COORDINATOR) {
     const seat = ledger.teams.find(team.id)?.seat;
     return seat && terminals && !isLiveAs(seat, terminals.get(seat.address)) ? "has exited" : undefined;
@@ -106,7 +106,7 @@ function whyGone(context: Context, party: Party): string | undefined {
   if (!isWorkerParty(party)) return undefined;
   const record = openRecordOf(context, party);
   if (record === undefined) return "was closed";
-  const { kind } = fateOf(record, record.terminal ? terminals?.get(record.terminal.address) : undefined);
+  const { kind } = conditionOf(record, record.terminal ? terminals?.get(record.terminal.address) : undefined);
   const ended = kind === "finished" || kind === "replaced" || (record.process && !mayLive(runtime, record.process));
   return ended ? "has exited" : undefined;
 }

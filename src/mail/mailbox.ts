@@ -1,6 +1,6 @@
 // A reader claims messages, hands them over, and only then marks them delivered. A claim dies with its process,
 // so a crash loses nothing, and while it lives no other reader gets the same message.
-import { type Hold, isHeld, newHold } from "../ledger/holds.ts";
+import { isClaimLive, newClaim, type ProcessClaim } from "../ledger/claims.ts";
 import { COORDINATOR, type Envelope, type Message, type Party } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
@@ -29,7 +29,12 @@ export function deliverable(scope: TeamScope, recipient: Party): Envelope[] {
 }
 
 /** Claims a batch for `hold`, or with null marks it delivered at once. Either is input, so a worker's epoch rises. */
-export function claimMail(scope: TeamScope, recipient: Party, hold: Hold | null, selection: Selection = {}): Message[] {
+export function claimMail(
+  scope: TeamScope,
+  recipient: Party,
+  hold: ProcessClaim | null,
+  selection: Selection = {},
+): Message[] {
   const { ledger, team } = scope;
   if (!ledger.messages.anyQueuedFor(team.id, recipient)) return [];
   return ledger.transaction(() => {
@@ -67,10 +72,10 @@ export function unconfirmed(
   recipient: Party,
   agent: ProcessIdentity,
 ): Envelope[] {
-  const isOwn = (claim: Hold): boolean => claim.untilMs === null && sameProcess(claim.process, agent);
+  const isOwn = (claim: ProcessClaim): boolean => claim.untilMs === null && sameProcess(claim.process, agent);
   return ledger.messages
     .queuedFor(team.id, recipient)
-    .filter(({ claim }) => claim !== null && (isOwn(claim) || !isHeld(runtime, claim)));
+    .filter(({ claim }) => claim !== null && (isOwn(claim) || !isClaimLive(runtime, claim)));
 }
 
 /**
@@ -81,7 +86,7 @@ export function arriving(scope: TeamScope, party: Party): Envelope[] {
   const { ledger, runtime, team } = scope;
   const agent = party === COORDINATOR ? ledger.teams.find(team.id)?.agent : ledger.workers.find(party)?.process;
   const isArriving = ({ claim }: Envelope): boolean =>
-    claim !== null && isHeld(runtime, claim) && runtime.now() - claim.sinceMs < ARRIVING_MS;
+    claim !== null && isClaimLive(runtime, claim) && runtime.now() - claim.sinceMs < ARRIVING_MS;
   return agent ? unconfirmed(scope, party, agent).filter(isArriving) : [];
 }
 
@@ -102,16 +107,21 @@ export function isCommitted({ runtime }: TeamScope, worker: Worker): boolean {
   return worker.leaseUntilMs !== null && runtime.now() < worker.leaseUntilMs;
 }
 
-function handOver(context: Context, recipient: Party, take: (hold: Hold | null) => Message[]): Message[] {
+function handOver(context: Context, recipient: Party, take: (hold: ProcessClaim | null) => Message[]): Message[] {
   const { afterOutput, runtime } = context;
-  const messages = take(afterOutput ? newHold(runtime) : null);
+  const messages = take(afterOutput ? newClaim(runtime) : null);
   const ids = messages.map(({ id }) => id);
   if (ids.length === 0) return messages;
   afterOutput?.push((written) => (written ? confirmDelivery(context, ids) : releaseMail(context, recipient, ids)));
   return messages;
 }
 
-function claim(scope: TeamScope, recipient: Party, chosen: readonly { id: number }[], hold: Hold | null): Message[] {
+function claim(
+  scope: TeamScope,
+  recipient: Party,
+  chosen: readonly { id: number }[],
+  hold: ProcessClaim | null,
+): Message[] {
   const { ledger, runtime } = scope;
   if (chosen.length === 0) return [];
   if (isWorkerParty(recipient)) ledger.workers.raiseEpoch(recipient);
@@ -132,7 +142,7 @@ function batchOf(envelopes: readonly Envelope[], { only, maxBytes = BATCH_BYTES 
 }
 
 function unclaimed({ ledger, runtime, team }: TeamScope, recipient: Party): Envelope[] {
-  return ledger.messages.queuedFor(team.id, recipient).filter(({ claim }) => !isHeld(runtime, claim));
+  return ledger.messages.queuedFor(team.id, recipient).filter(({ claim }) => !isClaimLive(runtime, claim));
 }
 
 function closingWorker({ ledger }: TeamScope, recipient: Party): Worker | undefined {
@@ -150,7 +160,7 @@ function notHeldBack(scope: TeamScope, closing: Worker | undefined, free: Envelo
 /** From the handoff until the close ends, mail would only void it. */
 function hasHandedOff({ ledger, runtime }: TeamScope, worker: Worker): boolean {
   const { closer } = worker;
-  if (closer === null || !isHeld(runtime, closer)) return false;
+  if (closer === null || !isClaimLive(runtime, closer)) return false;
   const handoff = ledger.handoffs.latestWrittenBy(worker.id);
   return handoff !== undefined && (handoff.epoch === worker.epoch || handoff.savedMs >= closer.sinceMs);
 }

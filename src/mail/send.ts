@@ -1,7 +1,7 @@
 import { IntercomError } from "../base/errors.ts";
 import { assertByteLimit, LIMITS } from "../base/limits.ts";
 import { cleanLabel } from "../base/text.ts";
-import { isHeld } from "../ledger/holds.ts";
+import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, INTERCOM, type Message, type MessageState, type Party, USER } from "../ledger/messages.ts";
 import type { Context } from "../team/context.ts";
 import { isWorkerParty, nameOfParty, requireWorker } from "../team/names.ts";
@@ -49,7 +49,7 @@ export function replyTo(context: Context, id: string, text: string): Receipt {
     const question = requireMessage(context, id);
     assertMayAnswer(context, question);
     if (isWorkerParty(question.sender)) openWorker(context, requireWorker(context, question.sender));
-    const reserved = question.state !== "answered" && isHeld(runtime, question.awaited) ? question.awaited : null;
+    const reserved = question.state !== "answered" && isClaimLive(runtime, question.awaited) ? question.awaited : null;
     if (isSettledByReply(question, party)) {
       const deliveredMs = question.deliveredMs ?? runtime.now();
       ledger.messages.update(question, { state: "answered", deliveredMs, claim: null });

@@ -11,7 +11,7 @@ const FIRST_SIGHT_MS = 1000;
 export interface Waiting {
   /** Whose signals wake it. */
   readonly parties: readonly Party[] | "everyone";
-  /** Also wake on core's events, which `session.watch` then shows. */
+  /** Also wake on core's events, which `client.watch` then shows. */
   readonly watchCore?: boolean;
   /** Undefined waits for ever. */
   readonly timeoutMs: number | undefined;
@@ -28,16 +28,16 @@ export async function waitFor<T>(
   { parties, watchCore, rereadMs = REREAD_MS, timeoutMs = Number.POSITIVE_INFINITY }: Waiting,
   look: () => T | undefined | Promise<T | undefined>,
 ): Promise<T | undefined> {
-  const { team, link, session, signal } = context;
+  const { team, link, client, signal } = context;
   const began = performance.now();
   const bell = new Bell();
   const topics = parties === "everyone" ? [teamTopic(team)] : parties.map((party) => partyTopic(team, party));
-  let informed = !watchCore || session.watch.terminalsOf(team.coreId) !== undefined;
+  let informed = !watchCore || client.watch.terminalsOf(team.coreId) !== undefined;
   const hearCore = (): void => {
     informed = true;
     bell.ring();
   };
-  const events = watchCore ? session.watch.listen(hearCore) : undefined;
+  const events = watchCore ? client.watch.listen(hearCore) : undefined;
   const signals = await link.listen(topics, bell.ring);
   try {
     for (;;) {

@@ -8,8 +8,8 @@ import { connectCore } from "../core-client/connection.ts";
 import type { Desk } from "../hook/desk.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import { ancestry, commandOf } from "../process/tree.ts";
-import type { Session } from "../team/session.ts";
-import { callerTerminal } from "../team/standing.ts";
+import { callerTerminal } from "../team/caller.ts";
+import type { Client } from "../team/client.ts";
 import { DOORBELL } from "../worker/hosts/codex.ts";
 
 const QUEUE_TIMEOUT_MS = 20_000;
@@ -25,15 +25,15 @@ export function isCodex(runtime: Runtime, agent: ProcessIdentity): boolean {
  * Codex's shared server runs the tools of every Codex with the variables of the one that started it, so there
  * HC_TERMINAL_ID can name someone else's terminal. Ancestry alone doesn't tell: the server is that first one's child.
  */
-export async function assertOwnTerminal(session: Session, agent: ProcessIdentity): Promise<void> {
-  const { runtime } = session;
+export async function assertOwnTerminal(client: Client, agent: ProcessIdentity): Promise<void> {
+  const { runtime } = client;
   const refuse = (why: string): IntercomError =>
     new IntercomError("not_allowed", `This Codex can't prove which herdr terminal it runs in: ${why}.`, {
       hint: "Ask the user to start Codex again as `codex --no-daemon`, directly in a herdr pane.",
     });
   if (/codex app-server\b/.test(programOf(runtime, agent))) throw refuse("its tools run in Codex's shared server");
-  const core = await connectCore(runtime, session.endpoint);
-  const terminal = await callerTerminal(session, core).finally(() => core.close());
+  const core = await connectCore(runtime, client.endpoint);
+  const terminal = await callerTerminal(client, core).finally(() => core.close());
   if (terminal && !ancestry(runtime, agent.pid).some(({ pid }) => pid === terminal.pid)) {
     throw refuse(`HC_TERMINAL_ID names ${terminal.address}, and it doesn't descend from that terminal's program`);
   }

@@ -5,10 +5,10 @@ import { isOneShotClaude } from "../hook/triage.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { notifyCoordinator } from "../mail/post.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
+import type { Client } from "../team/client.ts";
 import { nameOfParty } from "../team/names.ts";
-import type { Session } from "../team/session.ts";
-import { Attendant } from "../tools/attendant.ts";
 import type { Role } from "../tools/tool.ts";
+import { MailWatcher } from "../tools/watcher.ts";
 import { assertOwnTerminal, isCodex } from "./codex.ts";
 import { Doorbell } from "./doorbell.ts";
 
@@ -18,20 +18,20 @@ const NO_HOOKS =
 
 /** What the server does for its agent besides the tools: it is Intercom's one lasting process there. */
 export class Companion {
-  readonly #session: Session;
+  readonly #client: Client;
   readonly #agent: ProcessIdentity;
   readonly #isCodex: boolean;
-  readonly #attendant: Attendant;
+  readonly #watcher: MailWatcher;
   readonly #doorbell = new Doorbell();
   #proven: boolean;
   #attending: Promise<void> | undefined;
   #ringing: Promise<void> | undefined;
   #nextLook: NodeJS.Timeout | undefined;
 
-  constructor(session: Session, agent: ProcessIdentity, role: Role, onFault: (error: IntercomError) => void) {
-    this.#session = session;
+  constructor(client: Client, agent: ProcessIdentity, role: Role, onFault: (error: IntercomError) => void) {
+    this.#client = client;
     this.#agent = agent;
-    this.#isCodex = isCodex(session.runtime, agent);
+    this.#isCodex = isCodex(client.runtime, agent);
     // A worker is proven by its ancestry, at every call.
     this.#proven = role === "worker" || !this.#isCodex;
     const onLook = (): void => {
@@ -41,24 +41,24 @@ export class Companion {
           this.#ringing = undefined;
         });
     };
-    this.#attendant = new Attendant(session, { onLook, onFault });
+    this.#watcher = new MailWatcher(client, { onLook, onFault });
   }
 
   /** Throws if the agent may not act for its terminal. Otherwise it is attended from now on. */
   async admit(): Promise<void> {
-    const { runtime } = this.#session;
-    if (!this.#proven) await assertOwnTerminal(this.#session, this.#agent);
+    const { runtime } = this.#client;
+    if (!this.#proven) await assertOwnTerminal(this.#client, this.#agent);
     this.#proven = true;
     // A one-shot `claude -p` in the coordinator's terminal must not take the seat just by starting.
-    if (runtime.env.HC_TERMINAL_ID && !isOneShotClaude(runtime)) this.#attending ??= this.#attendant.start();
+    if (runtime.env.HC_TERMINAL_ID && !isOneShotClaude(runtime)) this.#attending ??= this.#watcher.start();
     await this.#attending;
   }
 
   /** Returns what to add to the call's result. */
   afterCall(): string {
     // The call may have made the team.
-    this.#attendant.lookSoon();
-    const address = this.#isCodex ? this.#attendant.address : undefined;
+    this.#watcher.lookSoon();
+    const address = this.#isCodex ? this.#watcher.address : undefined;
     if (!address || address.scope.ledger.conversations.heldBy(this.#agent)) return "";
     const { scope, party } = address;
     if (party !== COORDINATOR) {
@@ -69,7 +69,7 @@ export class Companion {
   }
 
   async stop(): Promise<void> {
-    await this.#attendant.stop();
+    await this.#watcher.stop();
     await this.#ringing;
     clearTimeout(this.#nextLook);
     this.#doorbell.close();
@@ -77,11 +77,11 @@ export class Companion {
 
   /** Claude Code's waiter does the same for it. */
   async #look(): Promise<void> {
-    const desk = this.#isCodex ? await findDesk(this.#session, "codex", this.#agent) : undefined;
+    const desk = this.#isCodex ? await findDesk(this.#client, "codex", this.#agent) : undefined;
     if (desk === undefined) return;
     const arriving = reconcile(desk).some((envelope) => isFresh(desk, envelope));
     await this.#doorbell.ringIfDue(desk);
     clearTimeout(this.#nextLook);
-    if (arriving) this.#nextLook = setTimeout(() => this.#attendant.lookSoon(), TRANSCRIPT_REREAD_MS);
+    if (arriving) this.#nextLook = setTimeout(() => this.#watcher.lookSoon(), TRANSCRIPT_REREAD_MS);
   }
 }

@@ -4,7 +4,7 @@ import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { failureText, type IntercomError, toIntercomError } from "../base/errors.ts";
 import { packageVersion } from "../base/package.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
-import type { Session } from "../team/session.ts";
+import type { Client } from "../team/client.ts";
 import { instructionsFor, listingOf } from "../tools/catalog.ts";
 import { roleOf } from "../tools/role.ts";
 import { Toolbox } from "../tools/toolbox.ts";
@@ -13,15 +13,15 @@ import { ReceiptTransport } from "./transport.ts";
 
 /** Serves the caller's tools until the client hangs up or the signal aborts. */
 export async function serveMcp(
-  session: Session,
+  client: Client,
   agent: ProcessIdentity,
   { stdin, stdout, stderr }: { readonly stdin: Readable; readonly stdout: Writable; readonly stderr: Writable },
   signal: AbortSignal,
 ): Promise<void> {
-  const toolbox = new Toolbox(session, await roleOf(session));
+  const toolbox = new Toolbox(client, await roleOf(client));
   const transport = new ReceiptTransport(stdin, stdout);
   const report = faultReporter(stderr);
-  const companion = new Companion(session, agent, toolbox.role, report);
+  const companion = new Companion(client, agent, toolbox.role, report);
   const served = serveStdio(() => createServer(toolbox, companion, transport), { transport });
   const admitted = companion.admit().catch((error: unknown) => report(toIntercomError(error)));
   await transport.ended(signal);

@@ -20,16 +20,16 @@ const SUBJECT = "pi-intercom's monitor record";
 const ID = /^old-([0-9a-f]{24})$/;
 
 /** The fence that the calling session's old record makes, if it makes one. */
-export function oldFences({ session, team }: Context): Examined[] {
-  const fence = session.conversation === null ? undefined : fenceOf(team.root, keyOf(session.conversation));
+export function oldFences({ client, team }: Context): Examined[] {
+  const fence = client.conversation === null ? undefined : fenceOf(team.root, keyOf(client.conversation));
   return fence ? [fence] : [];
 }
 
 /** Refuses an open that this session's old record is in the way of, and archives one that is done with. */
 export async function passOldRecord(context: Context): Promise<void> {
-  const { session, team } = context;
-  if (session.conversation === null) return;
-  const key = keyOf(session.conversation);
+  const { client, team } = context;
+  if (client.conversation === null) return;
+  const key = keyOf(client.conversation);
   assertNoFence(team.root, key);
   const record = readOldRecord(team.root, key);
   if (record.kind === "version2") {

@@ -1,18 +1,18 @@
 import { IntercomError, toIntercomError } from "../base/errors.ts";
 import { cliScript } from "../base/package.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
-import { MONITOR_SLOT, type OwnedRecord, type Placement, type Stage } from "../ledger/records.ts";
+import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import { archive } from "../lifecycle/archive.ts";
 import { type Closed, closeOwned } from "../lifecycle/close.ts";
-import { addressOf } from "../lifecycle/fate.ts";
+import { addressOf } from "../lifecycle/condition.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { hasPane } from "../lifecycle/layout.ts";
 import { continueOpen, type Intent, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
-import { assertNotClosing, fateForRetiring } from "../lifecycle/retire.ts";
+import { assertNotClosing, conditionForRetiring } from "../lifecycle/retire.ts";
 import type { Context } from "../team/context.ts";
+import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { logged } from "../team/log.ts";
-import { claimSeat, requireTerminal } from "../team/seat.ts";
 import { passOldRecord } from "./legacy.ts";
 
 export const MONITOR_TITLE = "Intercom monitor";
@@ -35,12 +35,12 @@ export interface ClosedMonitor extends Omit<Closed, "terminal"> {
 /** Opens the team's one monitor, or returns the one that is open. */
 export async function openMonitor(context: Context, placement: Placement | undefined): Promise<OpenedMonitor> {
   const intent = intentFor(context, placement ?? context.config.monitor.placement);
-  const seat = await requireSeat(context, "open");
+  const seat = await requireCoordinator(context, "open");
   return withSlot(context, SLOT, async (existing) => {
     if (existing) {
       assertNotFenced(existing);
       assertNotClosing(existing);
-      if ((await fateForRetiring(context, existing)).kind === "running") {
+      if ((await conditionForRetiring(context, existing)).kind === "running") {
         const placed = await hasPane(context, addressOf(existing));
         if (placed && existing.stage === "submitted") return view(existing, false);
         // The place that was first asked for may be the very thing that keeps it from getting a pane.
@@ -72,7 +72,7 @@ export async function closeMonitor(context: Context, ignore: readonly string[]):
   const none: ClosedMonitor = { terminal: null, stopped: false, pane: "already_gone", waived: [], note: null };
   // Closing nothing must not found a team in this folder.
   if (!context.ledger.teams.find(context.team.id)) return none;
-  await requireSeat(context, "close");
+  await requireCoordinator(context, "close");
   return withSlot(context, SLOT, async (record) => {
     if (record === undefined) return none;
     assertNotFenced(record);
@@ -80,9 +80,9 @@ export async function closeMonitor(context: Context, ignore: readonly string[]):
   });
 }
 
-async function requireSeat(context: Context, verb: string): Promise<TerminalRef> {
+async function requireCoordinator(context: Context, verb: string): Promise<TerminalRef> {
   const terminal = requireTerminal(context, `${verb} the monitor`);
-  await claimSeat(context);
+  await claimCoordinator(context);
   if (context.party === COORDINATOR) return terminal;
   const seat = context.ledger.teams.find(context.team.id)?.seat;
   throw new IntercomError(
@@ -99,6 +99,6 @@ function intentFor({ runtime, team }: Context, placement: Placement): Intent {
   return { slot: MONITOR_SLOT, workerId: null, title: MONITOR_TITLE, placement, cwd: team.root, env: {}, argv };
 }
 
-function view(record: OwnedRecord, opened: boolean): OpenedMonitor {
+function view(record: TerminalRun, opened: boolean): OpenedMonitor {
   return { terminal: addressOf(record), stage: record.stage, placement: record.placement, opened };
 }

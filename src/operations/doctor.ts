@@ -15,11 +15,11 @@ import { tryPlacing } from "../lifecycle/open.ts";
 import { oldFences } from "../monitor/legacy.ts";
 import { MONITOR_TITLE } from "../monitor/monitor.ts";
 import { pendingOf } from "../status/pending.ts";
+import { callerTerminal } from "../team/caller.ts";
+import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
 import { namedRoot } from "../team/root.ts";
-import type { Session } from "../team/session.ts";
-import { callerTerminal } from "../team/standing.ts";
 import { lines } from "./render/text.ts";
 
 export interface Check {
@@ -39,13 +39,13 @@ export interface Diagnosis {
  * Checks everything that Intercom needs here. It only reads, and creates no ledger. It stands outside the table
  * because it must also work where no operation can. If a check fails, the error has them all in `details.checks`.
  */
-export async function doctor(session: Session, signal?: AbortSignal): Promise<Diagnosis> {
-  const { runtime, options } = session;
+export async function doctor(client: Client, signal?: AbortSignal): Promise<Diagnosis> {
+  const { runtime, options } = client;
   const checks = new Checks();
   checks.ok("intercom", `${packageVersion()} on Node ${process.versions.node} (${runtime.execPath})`);
-  let root = namedRoot(session, options.root ?? ".");
-  const reached = await checks.attempt("core", "fail", () => checkCore(session, checks, signal));
-  root = (await checks.attempt("ledger", "fail", () => checkLedger(session, checks, reached === true))) ?? root;
+  let root = namedRoot(client, options.root ?? ".");
+  const reached = await checks.attempt("core", "fail", () => checkCore(client, checks, signal));
+  root = (await checks.attempt("ledger", "fail", () => checkLedger(client, checks, reached === true))) ?? root;
   const config = await checks.attempt("configuration", "fail", async () => loadConfig(runtime, root));
   if (config) checkAgents(runtime, config, checks);
   await checkSetups(runtime, checks);
@@ -87,8 +87,8 @@ class Checks {
   }
 }
 
-async function checkCore(session: Session, checks: Checks, signal: AbortSignal | undefined): Promise<true> {
-  const { runtime, endpoint } = session;
+async function checkCore(client: Client, checks: Checks, signal: AbortSignal | undefined): Promise<true> {
+  const { runtime, endpoint } = client;
   const core = await connectCore(runtime, endpoint, { signal });
   try {
     checks.ok("endpoint", `${endpoint.label} (from ${endpoint.source})`);
@@ -98,15 +98,15 @@ async function checkCore(session: Session, checks: Checks, signal: AbortSignal |
       assertOffers(core.core, methods);
       checks.ok("methods", `all ${methods.length} that Intercom uses`);
     });
-    await checks.attempt("terminal", "warn", () => checkTerminal(session, core, checks));
+    await checks.attempt("terminal", "warn", () => checkTerminal(client, core, checks));
     return true;
   } finally {
     core.close();
   }
 }
 
-async function checkTerminal(session: Session, core: CoreConnection, checks: Checks): Promise<void> {
-  const address = (await callerTerminal(session, core))?.address;
+async function checkTerminal(client: Client, core: CoreConnection, checks: Checks): Promise<void> {
+  const address = (await callerTerminal(client, core))?.address;
   if (address === undefined) {
     throw new IntercomError("not_in_herdr", "HC_TERMINAL_ID names no live terminal of this core.", {
       hint: "Starting workers and opening the monitor need a herdr-app pane.",
@@ -125,11 +125,11 @@ async function checkTerminal(session: Session, core: CoreConnection, checks: Che
 }
 
 /** Returns the team's root, if there is a ledger and a core to tell it from. */
-async function checkLedger(session: Session, checks: Checks, coreReached: boolean): Promise<string | undefined> {
-  const path = ledgerPath(stateDirOf(session.runtime));
-  checks.ok("ledger", existsSync(path) ? session.ledger.database.path : `${path} (made at the first use)`);
+async function checkLedger(client: Client, checks: Checks, coreReached: boolean): Promise<string | undefined> {
+  const path = ledgerPath(stateDirOf(client.runtime));
+  checks.ok("ledger", existsSync(path) ? client.ledger.database.path : `${path} (made at the first use)`);
   if (!existsSync(path) || !coreReached) return undefined;
-  const context = await Context.open(session);
+  const context = await Context.open(client);
   context.disconnect();
   const { ledger, team } = context;
   checks.ok(

@@ -16,7 +16,7 @@ export const importOld = defineOperation({
   access: "lead",
   effect: "acts",
   input: z.strictObject({}),
-  deed: () => ({}),
+  audit: () => ({}),
   run: async (context) => (await import("../worker/import.ts")).importWorkers(context),
   render: renderImported,
 });

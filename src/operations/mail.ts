@@ -19,7 +19,7 @@ export const send = defineOperation({
     text: z.string(),
     key: optionalText,
   }),
-  deed: ({ to }) => ({ subject: [to].flat().join(", ") }),
+  audit: ({ to }) => ({ subject: [to].flat().join(", ") }),
   run: async (context, { to, text, key }) => ({
     messages: sendMail(context, { to: typeof to === "string" ? [to] : to, text, key }),
   }),
@@ -31,7 +31,7 @@ export const ask = defineOperation({
   access: "anyone",
   effect: "mail",
   input: z.strictObject({ to: z.string(), text: z.string(), timeout: seconds }),
-  deed: ({ to }) => ({ subject: to }),
+  audit: ({ to }) => ({ subject: to }),
   run: askQuestion,
   render: ({ answer }) => answer.text,
 });
@@ -41,7 +41,7 @@ export const reply = defineOperation({
   access: "anyone",
   effect: "mail",
   input: z.strictObject({ id: z.string(), text: z.string() }),
-  deed: ({ id }) => ({ subject: id }),
+  audit: ({ id }) => ({ subject: id }),
   run: async (context, { id, text }) => replyTo(context, id, text),
   render: renderReceipt,
 });
@@ -51,7 +51,7 @@ export const withdraw = defineOperation({
   access: "anyone",
   effect: "acts",
   input: z.strictObject({ id: z.string() }),
-  deed: ({ id }) => ({ subject: id }),
+  audit: ({ id }) => ({ subject: id }),
   run: async (context, { id }) => withdrawMessage(context, id),
   render: ({ id, to }) => `Withdrew ${id}: ${to} won't see it.`,
 });
@@ -90,7 +90,7 @@ export const report = defineOperation({
   access: "worker",
   effect: "mail",
   input: z.strictObject({ status: z.enum(REPORT_STATUSES), summary: optionalText }),
-  deed: ({ status }) => ({ detail: status }),
+  audit: ({ status }) => ({ detail: status }),
   run: async (context, { status, summary = "" }) => ({
     status,
     message: saveReport(context, callingWorker(context), status, summary),
@@ -104,7 +104,7 @@ export const handoff = defineOperation({
   access: "worker",
   effect: "acts",
   input: z.strictObject({ summary: z.string() }),
-  deed: () => ({}),
+  audit: () => ({}),
   run: async (context, { summary }) => ({ id: (await saveHandoff(context, callingWorker(context), summary)).id }),
   // A close looks for this id in the agent's transcript.
   render: ({ id }) => `Handoff ${id} is saved. It stands until your next input, so stop here.`,

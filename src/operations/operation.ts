@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { Context } from "../team/context.ts";
-import type { Deed } from "../team/log.ts";
+import type { AuditEntry } from "../team/log.ts";
 
 /** Every result names the team that it is about. */
 export type Rooted<Result> = Result & { readonly root: string };
@@ -14,7 +14,7 @@ export interface Operation<Input, Result> {
   /** `mail` needs no core once the caller is known, and is in the log by itself, so only its refusals are added. */
   readonly effect: "reads" | "mail" | "acts";
   /** What the log says of it. An operation on several targets has none, and logs each. */
-  deed?(input: Input): Omit<Deed, "action">;
+  audit?(input: Input): Omit<AuditEntry, "action">;
   run(context: Context, input: Input): Promise<Result>;
   /** For people and models. Front ends make it printable. */
   render(result: Rooted<Result>): string;

@@ -2,11 +2,11 @@ import { IntercomError, toIntercomError } from "../base/errors.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { sameProcess } from "../process/identity.ts";
+import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
-import { type Deed, logEvent } from "../team/log.ts";
+import { assertNoRivalAgent, bindCoordinatorAgent, claimCoordinator } from "../team/coordinator.ts";
+import { type AuditEntry, logEvent } from "../team/log.ts";
 import { findWorker } from "../team/names.ts";
-import { assertNoRivalAgent, bindCoordinatorAgent, claimSeat } from "../team/seat.ts";
-import type { Session } from "../team/session.ts";
 import type { Operation, Rooted } from "./operation.ts";
 
 export interface RunOptions<Result> {
@@ -19,14 +19,14 @@ export interface RunOptions<Result> {
 
 /** Runs an operation. It throws only `IntercomError`, whose `changed` covers the whole of it. */
 export async function runOperation<Input, Result>(
-  session: Session,
+  client: Client,
   operation: Operation<Input, Result>,
   rawInput: unknown,
   { signal, output, defer }: RunOptions<Result> = {},
 ): Promise<Rooted<Result>> {
   const input = parseInput(operation, rawInput);
-  const options = { signal, reuseStanding: operation.effect === "mail", deferredOutput: !!(output ?? defer) };
-  const context = await Context.open(session, options).catch((error: unknown) => {
+  const options = { signal, reuseCaller: operation.effect === "mail", deferredOutput: !!(output ?? defer) };
+  const context = await Context.open(client, options).catch((error: unknown) => {
     throw toIntercomError(error);
   });
   let written = false;
@@ -62,9 +62,9 @@ async function perform<Input, Result>(
   input: Input,
 ): Promise<Result> {
   const log = (failure?: IntercomError): void => {
-    const deed: Deed = { action: operation.name, ...operation.deed?.(input) };
+    const entry: AuditEntry = { action: operation.name, ...operation.audit?.(input) };
     ifLedgerAllows(() =>
-      logEvent(context, { workerId: findWorker(context, deed.subject ?? "")?.id, ...deed }, failure),
+      logEvent(context, { workerId: findWorker(context, entry.subject ?? "")?.id, ...entry }, failure),
     );
   };
   let admitted = false;
@@ -72,10 +72,10 @@ async function perform<Input, Result>(
     await admit(context, operation);
     admitted = true;
     const result = await operation.run(context, input);
-    if (operation.deed && operation.effect === "acts") log();
+    if (operation.audit && operation.effect === "acts") log();
     return result;
   } catch (error) {
-    if (operation.deed || !admitted) log(context.failure(error));
+    if (operation.audit || !admitted) log(context.failure(error));
     throw error;
   }
 }
@@ -84,19 +84,19 @@ async function admit(
   context: Context,
   { name, access, effect }: Pick<Operation<never, never>, "name" | "access" | "effect">,
 ): Promise<void> {
-  const { caller, session, ledger, team } = context;
+  const { caller, client, ledger, team } = context;
   if (access === "worker") callingWorker(context);
   if (access === "lead" && caller.workerId !== null) {
     throw new IntercomError("not_allowed", `A worker can't use "${name}" on its own team.`, {
       hint: "Ask the coordinator, or lead a team of your own by giving another --root.",
     });
   }
-  const { agent } = session.options;
+  const { agent } = client.options;
   if (agent === undefined) return;
   if (caller.workerId === null) {
     assertNoRivalAgent(context);
     // An agent that acts on a team must be the one that its replies reach.
-    if (effect !== "reads" && ledger.teams.find(team.id)) await claimSeat(context);
+    if (effect !== "reads" && ledger.teams.find(team.id)) await claimCoordinator(context);
     else bindCoordinatorAgent(context);
     return;
   }

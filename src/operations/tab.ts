@@ -7,7 +7,7 @@ export const tabRename = defineOperation({
   access: "lead",
   effect: "acts",
   input: z.strictObject({ target: z.string(), title: z.string(), unmanaged: flag }),
-  deed: ({ target, title, unmanaged }) => ({
+  audit: ({ target, title, unmanaged }) => ({
     subject: target,
     detail: title,
     overrides: flagsSet({ "--unmanaged": unmanaged }),

@@ -7,7 +7,7 @@ import { closeMonitor, openMonitor } from "../monitor/monitor.ts";
 import { readLog } from "../status/log.ts";
 import { examine, recoverRecord } from "../status/recover.ts";
 import type { Context } from "../team/context.ts";
-import { takeOver } from "../team/seat.ts";
+import { takeOver } from "../team/coordinator.ts";
 import { closeOverrides, count, defineOperation, flag, flagsSet, list } from "./operation.ts";
 import { renderLog } from "./render/log.ts";
 import { renderExamination, renderRecovered } from "./render/recover.ts";
@@ -40,7 +40,7 @@ export const takeover = defineOperation({
   access: "lead",
   effect: "acts",
   input: z.strictObject({}),
-  deed: () => ({}),
+  audit: () => ({}),
   run: takeOver,
   render: ({ coordinator, previous, root }) =>
     `${coordinator} now coordinates the team at ${root}${previous && previous !== coordinator ? `, in place of ${previous}` : ""}.`,
@@ -51,7 +51,7 @@ export const monitorOpen = defineOperation({
   access: "lead",
   effect: "acts",
   input: z.strictObject({ placement: z.optional(z.enum(["panel", "tab"])) }),
-  deed: () => ({}),
+  audit: () => ({}),
   run: (context, { placement }) => openMonitor(context, placement),
   render: ({ terminal, placement, opened }) =>
     `The monitor ${opened ? "is" : "was already"} open in a ${placement} (${terminal}).`,
@@ -62,7 +62,7 @@ export const monitorClose = defineOperation({
   access: "lead",
   effect: "acts",
   input: z.strictObject({ ignore: list }),
-  deed: (flags) => ({ overrides: closeOverrides(flags) }),
+  audit: (flags) => ({ overrides: closeOverrides(flags) }),
   run: (context, { ignore = [] }) => closeMonitor(context, ignore),
   render: ({ terminal, note }) =>
     terminal ? `Closed the monitor (${terminal}).${note ? ` ${note}` : ""}` : "No monitor is open.",
@@ -85,7 +85,7 @@ export const recover = defineOperation({
   access: "lead",
   effect: "acts",
   input: z.strictObject({ id: z.string(), abandon: flag, noHandoff: flag, ignore: list }),
-  deed: ({ id, abandon, ...flags }) => ({
+  audit: ({ id, abandon, ...flags }) => ({
     subject: id,
     overrides: [...flagsSet({ "--abandon": abandon }), ...closeOverrides(flags)],
   }),

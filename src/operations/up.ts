@@ -1,11 +1,11 @@
 import { readInventory } from "../core-client/inventory.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { MONITOR_SLOT, type Placement } from "../ledger/records.ts";
-import { fateIn } from "../lifecycle/fate.ts";
+import { conditionIn } from "../lifecycle/condition.ts";
 import { openMonitor } from "../monitor/monitor.ts";
 import type { Context } from "../team/context.ts";
+import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { logged } from "../team/log.ts";
-import { claimSeat, requireTerminal } from "../team/seat.ts";
 import { eachTarget } from "../team/targets.ts";
 import { isLive } from "../team/terminals.ts";
 import type { Started } from "../worker/arrival.ts";
@@ -46,7 +46,7 @@ export async function teamUp(context: Context, file: string, dryRun: boolean): P
   // The plan is made in turn too, so that the second of two at once finds the workers of the first.
   return ledger.locks.hold({ name: `up ${team.id}`, subject: "The team", timeoutMs: UP_WAIT_MS, signal }, async () => {
     const [steps, monitor] = await plan();
-    await claimSeat(context);
+    await claimCoordinator(context);
     const take = stepTaker();
     const jobs: { name: string; step?: Step }[] = steps.map((step) => ({ name: step.member.name, step }));
     const placement = typeof wanted === "string" ? wanted : undefined;
@@ -67,7 +67,7 @@ async function monitorAction(context: Context): Promise<TeamUp["monitor"]> {
   const core = await context.core();
   const record = ledger.records.inSlot(team.id, MONITOR_SLOT);
   const settled = record?.stage === "submitted" && record.inFlight === null;
-  if (settled && fateIn(await readInventory(core), record).kind === "running") return "keep";
+  if (settled && conditionIn(await readInventory(core), record).kind === "running") return "keep";
   const seat = ledger.teams.find(team.id)?.seat;
   return context.party !== COORDINATOR && seat && (await isLive(core, seat)) ? "not_coordinator" : "open";
 }

@@ -5,9 +5,9 @@ import type { Worker } from "../ledger/workers.ts";
 import { autoOpenMonitor } from "../monitor/monitor.ts";
 import { showWorker } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
+import { claimCoordinatorIfPlaced } from "../team/coordinator.ts";
 import { logged } from "../team/log.ts";
 import { findWorker, requireWorker } from "../team/names.ts";
-import { claimSeatIfPlaced } from "../team/seat.ts";
 import { eachTarget } from "../team/targets.ts";
 import type { Started } from "../worker/arrival.ts";
 import { type ClosedWorker, closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
@@ -35,7 +35,7 @@ export const workerStart = defineOperation({
     base: optionalText,
     argv: list,
   }),
-  deed: ({ name }) => ({ subject: name }),
+  audit: ({ name }) => ({ subject: name }),
   run: async (context, request): Promise<Started> => {
     const isFirst = context.config.monitor.autoOpen && context.ledger.workers.open(context.team.id).length === 0;
     const started = await startWorker(context, request);
@@ -98,7 +98,7 @@ export const workerInterrupt = defineOperation({
   access: "lead",
   effect: "acts",
   input: named,
-  deed: ({ name }) => ({ subject: name }),
+  audit: ({ name }) => ({ subject: name }),
   run: (context, { name }) => interruptWorker(context, requireWorker(context, name)),
   render: ({ terminal, key, outcome }) => `Pressed ${key} in ${terminal}. Core reports: ${outcome}.`,
 });
@@ -108,7 +108,7 @@ export const workerForget = defineOperation({
   access: "lead",
   effect: "acts",
   input: named,
-  deed: ({ name }) => ({ subject: name }),
+  audit: ({ name }) => ({ subject: name }),
   run: (context, { name }) => forgetWorker(context, requireWorker(context, name)),
   render: renderForgotten,
 });
@@ -142,7 +142,7 @@ async function onEach<Result>(
   });
   // A worker that is named twice would wait for its own lock, and fail as busy.
   const targets = [...new Map(asked.map((target) => [target.worker?.id ?? target.name, target])).values()];
-  if (targets.some(({ worker }) => worker)) await claimSeatIfPlaced(context);
+  if (targets.some(({ worker }) => worker)) await claimCoordinatorIfPlaced(context);
   return eachTarget(
     context,
     targets,

@@ -5,10 +5,10 @@ import { packagePath } from "../base/package.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printable } from "../base/text.ts";
 import { identifySelf } from "../process/identity.ts";
-import { Session } from "../team/session.ts";
-import { Attendant } from "../tools/attendant.ts";
+import { Client } from "../team/client.ts";
 import { instructionsFor } from "../tools/catalog.ts";
 import { Toolbox } from "../tools/toolbox.ts";
+import { MailWatcher } from "../tools/watcher.ts";
 import { Delivery } from "./delivery.ts";
 import { keepDraft } from "./draft.ts";
 import { remindOfTeam } from "./reminder.ts";
@@ -30,38 +30,38 @@ export async function startAdapter(pi: ExtensionAPI, ctx: ExtensionContext, star
   const { runtime } = start;
   const conversation = ctx.sessionManager.getSessionId();
   const process = identifySelf(runtime);
-  const session = new Session(runtime, { agent: { process, conversation: () => conversation } });
+  const client = new Client(runtime, { agent: { process, conversation: () => conversation } });
   let serving = false;
   try {
-    session.ledger.conversations.hold(runtime, conversation, process);
-    const worker = start.inHerdr ? await bindWorker(session, ctx) : undefined;
+    client.ledger.conversations.hold(runtime, conversation, process);
+    const worker = start.inHerdr ? await bindWorker(client, ctx) : undefined;
     if (!start.inHerdr || worker === "nested") return;
     const rival = findRival(pi);
     if (rival) ctx.ui.notify(rivalWarning(rival, worker), "warning");
     serving = rival === undefined || worker !== undefined;
-    if (serving) await serve(pi, ctx, session, worker, start);
+    if (serving) await serve(pi, ctx, client, worker, start);
   } finally {
-    if (!serving) await session.close();
+    if (!serving) await client.close();
   }
 }
 
 async function serve(
   pi: ExtensionAPI,
   ctx: ExtensionContext,
-  session: Session,
+  client: Client,
   worker: Worker | undefined,
   { reloaded }: Start,
 ): Promise<void> {
-  const toolbox = new Toolbox(session, worker ? "worker" : "coordinator");
-  const attendant: Attendant = new Attendant(session, { onLook: () => delivery.wakeIfIdle(), onFault: warner(ctx) });
-  const delivery = new Delivery(pi, ctx, attendant);
+  const toolbox = new Toolbox(client, worker ? "worker" : "coordinator");
+  const watcher: MailWatcher = new MailWatcher(client, { onLook: () => delivery.wakeIfIdle(), onFault: warner(ctx) });
+  const delivery = new Delivery(pi, ctx, watcher);
 
   // Pi calls handlers in this order: a run is admitted, and a turn's results settled, before more mail is taken.
   if (worker) {
     trackWorker(pi, worker);
     keepDraft(pi, ctx, worker);
   } else {
-    remindOfTeam(pi, attendant, !reloaded);
+    remindOfTeam(pi, watcher, !reloaded);
     pi.on("resources_discover", () => ({ skillPaths: [packagePath("skills")] }));
   }
   registerTools(pi, toolbox, worker);
@@ -71,14 +71,14 @@ async function serve(
     sections.intercom = instructionsFor(toolbox.role) + name;
   });
   pi.on("session_shutdown", async ({ reason }) => {
-    await attendant.stop();
-    const closed = toolbox.finish({ cancelCloses: reason === "quit" }).then(() => session.close());
+    await watcher.stop();
+    const closed = toolbox.finish({ cancelCloses: reason === "quit" }).then(() => client.close());
     // After /reload or /new a close goes on, and the next adapter delivers its outcome.
     if (reason === "quit") await closed;
     else closed.catch(() => undefined);
   });
   // A one-shot `pi --print` in the coordinator's terminal must not swallow the team's mail.
-  if (worker || ctx.hasUI) await Promise.race([attendant.start(), sleep(START_WAIT_MS, null, { ref: false })]);
+  if (worker || ctx.hasUI) await Promise.race([watcher.start(), sleep(START_WAIT_MS, null, { ref: false })]);
 }
 
 /** Tells each fault once. A core that is out of reach concerns nobody until a tool is called, which says so. */

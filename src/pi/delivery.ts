@@ -2,12 +2,12 @@
 // Pi is about to write entries: at the start of a run, and between turns. An idle Pi is only given a reason to run.
 import { existsSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { newHold } from "../ledger/holds.ts";
+import { newClaim } from "../ledger/claims.ts";
 import { claimMail, confirmDelivery, deliverable, releaseMail, unconfirmed } from "../mail/mailbox.ts";
 import { mailId, viewMail } from "../mail/view.ts";
 import { identifySelf } from "../process/identity.ts";
-import type { Address, Attendant } from "../tools/attendant.ts";
 import { OUTPUT_CHARACTERS, showMail } from "../tools/output.ts";
+import type { Address, MailWatcher } from "../tools/watcher.ts";
 import { mailIn } from "./transcript.ts";
 
 const WAKE = { customType: "intercom-wake", content: "You have mail.", display: false };
@@ -25,16 +25,16 @@ interface MailEntry {
 export class Delivery {
   readonly #pi: ExtensionAPI;
   readonly #ctx: ExtensionContext;
-  readonly #attendant: Attendant;
+  readonly #watcher: MailWatcher;
   /** Whose mail is on its way into the transcript. The seat may move meanwhile. */
   #underWay: Address | undefined;
   #dialogOpen = false;
   #wokenAt: number | undefined;
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext, attendant: Attendant) {
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, watcher: MailWatcher) {
     this.#pi = pi;
     this.#ctx = ctx;
-    this.#attendant = attendant;
+    this.#watcher = watcher;
   }
 
   listen(): void {
@@ -52,21 +52,21 @@ export class Delivery {
     pi.on("tool_execution_start", () => this.#confirm());
     pi.on("agent_settled", () => {
       if (this.#underWay) this.#reconcile(this.#underWay);
-      this.#attendant.lookSoon();
+      this.#watcher.lookSoon();
     });
     // Pi counts as idle again only after these handlers have returned.
-    pi.on("session_compact", () => void setTimeout(() => this.#attendant.lookSoon()));
+    pi.on("session_compact", () => void setTimeout(() => this.#watcher.lookSoon()));
     pi.on("ui_prompt_start", () => {
       this.#dialogOpen = true;
     });
     pi.on("ui_prompt_end", () => {
       this.#dialogOpen = false;
-      this.#attendant.lookSoon();
+      this.#watcher.lookSoon();
     });
   }
 
   wakeIfIdle(): void {
-    const { address } = this.#attendant;
+    const { address } = this.#watcher;
     if (address === undefined || !this.#ctx.isIdle()) return;
     this.#reconcile(address);
     if (this.#dialogOpen || deliverable(address.scope, address.party).length === 0) return;
@@ -89,11 +89,11 @@ export class Delivery {
 
   #take(): MailEntry | undefined {
     if (this.#underWay) this.#reconcile(this.#underWay);
-    const { address } = this.#attendant;
+    const { address } = this.#watcher;
     if (address === undefined) return undefined;
     this.#reconcile(address);
     const { scope, party } = address;
-    const claimed = claimMail(scope, party, newHold(scope.runtime), { maxBytes: OUTPUT_CHARACTERS });
+    const claimed = claimMail(scope, party, newClaim(scope.runtime), { maxBytes: OUTPUT_CHARACTERS });
     if (claimed.length === 0) return undefined;
     this.#underWay = address;
     const mail = claimed.map((message) => viewMail(scope, message));

@@ -1,15 +1,15 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { printableLine, shorten } from "../base/text.ts";
-import type { Attendant } from "../tools/attendant.ts";
 import { bounded } from "../tools/output.ts";
+import type { MailWatcher } from "../tools/watcher.ts";
 
 const TASK_CHARACTERS = 120;
 
 /** Names the open workers, once, to a coordinator that has been restarted or compacted and may not know them. */
-export function remindOfTeam(pi: ExtensionAPI, attendant: Attendant, dueAtStart: boolean): void {
+export function remindOfTeam(pi: ExtensionAPI, watcher: MailWatcher, dueAtStart: boolean): void {
   let due = dueAtStart;
   const reminder = (): { customType: string; content: string; display: boolean } | undefined => {
-    const scope = due ? attendant.address?.scope : undefined;
+    const scope = due ? watcher.address?.scope : undefined;
     due = false;
     const workers = scope?.ledger.workers.open(scope.team.id) ?? [];
     if (workers.length === 0) return undefined;

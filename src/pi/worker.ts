@@ -1,11 +1,11 @@
 // The worker's side of a close: whatever could outdate a handoff raises the epoch, or is held under a commit.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isObject } from "../core-client/exact-json.ts";
-import { isHeld } from "../ledger/holds.ts";
+import { isClaimLive } from "../ledger/claims.ts";
 import { identifySelf } from "../process/identity.ts";
-import { recordOfBearer } from "../team/bearer.ts";
+import type { Client } from "../team/client.ts";
+import { findOwnRun } from "../team/own-run.ts";
 import type { TeamScope } from "../team/scope.ts";
-import type { Session } from "../team/session.ts";
 import { admitChange, admitInput, admitRun, bindAgent, markSettled, showActivity } from "../worker/presence.ts";
 
 const CLOSING = "This worker is being closed.";
@@ -17,9 +17,9 @@ export interface Worker {
 }
 
 /** `nested`: this Pi runs inside a worker whose agent is another process. */
-export async function bindWorker(session: Session, ctx: ExtensionContext): Promise<Worker | "nested" | undefined> {
-  const { runtime, ledger, link } = session;
-  const record = await recordOfBearer(runtime, ledger);
+export async function bindWorker(client: Client, ctx: ExtensionContext): Promise<Worker | "nested" | undefined> {
+  const { runtime, ledger, link } = client;
+  const record = await findOwnRun(runtime, ledger);
   const team = record && ledger.teams.find(record.teamId);
   if (!record || !team) return undefined;
   const scope = { runtime, ledger, link, team };
@@ -33,7 +33,7 @@ export async function bindWorker(session: Session, ctx: ExtensionContext): Promi
 }
 
 export function isBeingClosed({ scope, id }: Worker): boolean {
-  return isHeld(scope.runtime, scope.ledger.workers.find(id)?.closer ?? null);
+  return isClaimLive(scope.runtime, scope.ledger.workers.find(id)?.closer ?? null);
 }
 
 export function trackWorker(pi: ExtensionAPI, worker: Worker): void {

@@ -29,7 +29,7 @@ const VERBS: Readonly<Record<Message["kind"], string>> = {
   handoff: "return handoff",
 };
 
-/** The team's last deeds and messages, oldest first. */
+/** The team's last actions and messages, oldest first. */
 export function readLog(scope: TeamScope, limit: number): LogEntry[] {
   const { ledger, team } = scope;
   return merge(scope, ledger.events.after(team.id, 0, limit), ledger.messages.recentStarts(team.id, {}, limit)).slice(

@@ -1,9 +1,9 @@
 import { hasCode } from "../base/errors.ts";
 import { statusOf, type Terminal } from "../core-client/terminal.ts";
 import { COORDINATOR, INTERCOM } from "../ledger/messages.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
-import { addressOf, describe, fateOf } from "../lifecycle/fate.ts";
-import { unattended } from "../lifecycle/fence.ts";
+import type { TerminalRun } from "../ledger/records.ts";
+import { addressOf, conditionOf, describe } from "../lifecycle/condition.ts";
+import { readIfUnlocked } from "../lifecycle/fence.ts";
 import { notifyCoordinator } from "../mail/post.ts";
 import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
@@ -13,14 +13,14 @@ import { stateOf } from "../worker/state.ts";
 
 /**
  * Turns what core's events show into mail for the coordinator: a worker that is blocked, has failed or has died.
- * There is no daemon, so whoever waits for news calls this while listening to `session.watch`. Each thing is told
+ * There is no daemon, so whoever waits for news calls this while listening to `client.watch`. Each thing is told
  * once, however many notice it. Status flips are never news.
  */
 export async function noticeNews(context: Context): Promise<void> {
-  const { ledger, session, team } = context;
-  const terminals = session.watch.terminalsOf(team.coreId);
+  const { ledger, client, team } = context;
+  const terminals = client.watch.terminalsOf(team.coreId);
   if (terminals === undefined) return;
-  const isUntold = (record: OwnedRecord): boolean => {
+  const isUntold = (record: TerminalRun): boolean => {
     const key = newsKey(record, terminals.get(addressOf(record)));
     return key !== undefined && ledger.messages.withKey(team.id, INTERCOM, COORDINATOR, key) === undefined;
   };
@@ -37,12 +37,12 @@ export async function noticeNews(context: Context): Promise<void> {
   }
 }
 
-export function hasToldOfEnd({ ledger, team }: Context, record: OwnedRecord): boolean {
+export function hasToldOfEnd({ ledger, team }: Context, record: TerminalRun): boolean {
   return ledger.messages.withKey(team.id, INTERCOM, COORDINATOR, endKey(record)) !== undefined;
 }
 
 /** Asks core itself, as events lag: a terminal that is missing from them may only be new. */
-async function tell(context: Context, record: OwnedRecord): Promise<void> {
+async function tell(context: Context, record: TerminalRun): Promise<void> {
   const terminal = await findTerminal(await context.core(), addressOf(record));
   const key = newsKey(record, terminal);
   if (key === undefined) return;
@@ -68,19 +68,19 @@ async function tell(context: Context, record: OwnedRecord): Promise<void> {
 }
 
 /** What happens during a start or a close is that command's to tell, unless it has stopped part of the way. */
-function isAtRest(context: Context, record: OwnedRecord): boolean {
+function isAtRest(context: Context, record: TerminalRun): boolean {
   if (record.stage === "submitted") return true;
-  return (unattended(context, record)?.stage ?? "closed") !== "closed";
+  return (readIfUnlocked(context, record)?.stage ?? "closed") !== "closed";
 }
 
 /** Core's turn count rises whenever a program stops working, so it tells one dialog from the next. */
-function newsKey(record: OwnedRecord, terminal: Terminal | undefined): string | undefined {
-  const fate = fateOf(record, terminal);
-  if (fate.kind !== "running") return endKey(record);
-  const { state, id = "" } = statusOf(fate.terminal) ?? {};
-  return state === "blocked" || state === "error" ? `${record.id} ${state}${id} ${fate.terminal.turn}` : undefined;
+function newsKey(record: TerminalRun, terminal: Terminal | undefined): string | undefined {
+  const condition = conditionOf(record, terminal);
+  if (condition.kind !== "running") return endKey(record);
+  const { state, id = "" } = statusOf(condition.terminal) ?? {};
+  return state === "blocked" || state === "error" ? `${record.id} ${state}${id} ${condition.terminal.turn}` : undefined;
 }
 
-function endKey(record: OwnedRecord): string {
+function endKey(record: TerminalRun): string {
   return `${record.id} ended`;
 }

@@ -1,6 +1,6 @@
-import type { OwnedRecord, Stage } from "../ledger/records.ts";
-import { describe } from "../lifecycle/fate.ts";
-import { STEP_NAMES, unattended } from "../lifecycle/fence.ts";
+import type { Stage, TerminalRun } from "../ledger/records.ts";
+import { describe } from "../lifecycle/condition.ts";
+import { readIfUnlocked, STEP_NAMES } from "../lifecycle/fence.ts";
 import type { TeamScope } from "../team/scope.ts";
 
 /** An operation that stopped part of the way. */
@@ -23,7 +23,7 @@ export function pendingOf(scope: TeamScope): { fences: Pending[]; unfinished: Pe
   const idle = scope.ledger.records
     .open(scope.team.id)
     .filter(isPending)
-    .flatMap((record) => unattended(scope, record) ?? [])
+    .flatMap((record) => readIfUnlocked(scope, record) ?? [])
     .filter(isPending);
   return {
     fences: idle.filter(({ inFlight }) => inFlight !== null).map(viewPending),
@@ -31,11 +31,11 @@ export function pendingOf(scope: TeamScope): { fences: Pending[]; unfinished: Pe
   };
 }
 
-export function isPending({ stage, inFlight }: OwnedRecord): boolean {
+export function isPending({ stage, inFlight }: TerminalRun): boolean {
   return inFlight !== null || (stage !== "submitted" && stage !== "closed");
 }
 
-export function viewPending(record: OwnedRecord): Pending {
+export function viewPending(record: TerminalRun): Pending {
   const { id, stage, inFlight } = record;
   const closing = stage === "close_pending";
   return {

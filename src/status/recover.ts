@@ -4,17 +4,17 @@ import { readInventory } from "../core-client/inventory.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { isReferenced } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
-import type { CloseOptions, OwnedRecord, Stage } from "../ledger/records.ts";
+import type { CloseOptions, Stage, TerminalRun } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import { archive } from "../lifecycle/archive.ts";
 import { closeOwned } from "../lifecycle/close.ts";
-import { currentFate, describe, fateOf } from "../lifecycle/fate.ts";
+import { conditionOf, currentCondition, describe } from "../lifecycle/condition.ts";
 import { closeCommand, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen } from "../lifecycle/open.ts";
 import { terminalWithToken } from "../lifecycle/run.ts";
 import { livenessOf } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
-import { requireTerminal } from "../team/seat.ts";
+import { requireTerminal } from "../team/coordinator.ts";
 import type { Terminals } from "../team/shared-watch.ts";
 import { closeRun, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import { isPending, type Pending, pendingOf, viewPending } from "./pending.ts";
@@ -89,7 +89,7 @@ export function recoverRecord(context: Context, id: string, recovery: Recovery):
 
 async function act(
   context: Context,
-  record: OwnedRecord,
+  record: TerminalRun,
   { abandon, noHandoff, ignore }: Recovery,
 ): Promise<{ outcome: Recovered["outcome"]; note?: string | null }> {
   if (abandon && record.stage !== "closed") {
@@ -99,7 +99,7 @@ async function act(
   if (!isPending(record)) return { outcome: "nothing_to_do" };
   if (record.stage !== "close_pending") {
     const { record: opened } = await continueOpen(context, record, anchorFor(context, record));
-    const runs = (await currentFate(context, opened)).kind === "running";
+    const runs = (await currentCondition(context, opened)).kind === "running";
     return {
       outcome: "opened",
       note: runs ? null : `Its program has already ended: \`${closeCommand(opened)}\` closes it.`,
@@ -114,13 +114,13 @@ async function act(
 }
 
 /** The monitor belongs beside whoever holds the seat now. */
-function anchorFor(context: Context, record: OwnedRecord): TerminalRef {
+function anchorFor(context: Context, record: TerminalRun): TerminalRef {
   const seat = context.ledger.teams.find(context.team.id)?.seat;
   const anchor = record.workerId === null ? seat : (context.caller.terminal ?? seat);
   return anchor ?? requireTerminal(context, "place a pane");
 }
 
-function requireRecord({ ledger, team }: Context, id: string, abandon: boolean): OwnedRecord {
+function requireRecord({ ledger, team }: Context, id: string, abandon: boolean): TerminalRun {
   const record = ledger.records.find(id);
   const owner = record && ledger.teams.find(record.teamId);
   if (record === undefined || owner?.root !== team.root) {
@@ -136,7 +136,7 @@ function requireRecord({ ledger, team }: Context, id: string, abandon: boolean):
   });
 }
 
-function coreEvidence(record: OwnedRecord, terminals: Terminals, document: LayoutDocument): string[] {
+function coreEvidence(record: TerminalRun, terminals: Terminals, document: LayoutDocument): string[] {
   if (record.terminal === null) {
     const found = terminalWithToken(terminals.values(), record);
     return [
@@ -146,15 +146,15 @@ function coreEvidence(record: OwnedRecord, terminals: Terminals, document: Layou
     ];
   }
   const { address } = record.terminal;
-  const fate = fateOf(record, terminals.get(address));
+  const condition = conditionOf(record, terminals.get(address));
   const terminal = {
     running: `${address} is live.`,
     finished: `${address} has finished.`,
     missing: `Core no longer lists ${address}.`,
-    replaced: `${fate.kind === "replaced" && fate.why}.`,
-  }[fate.kind];
+    replaced: `${condition.kind === "replaced" && condition.why}.`,
+  }[condition.kind];
   const kill =
-    record.killSent && fate.kind === "running"
+    record.killSent && condition.kind === "running"
       ? ["A kill may have been sent. Continuing checks everything again, and sends one."]
       : [];
   return [terminal, paneEvidence(document, address), ...kill];
@@ -168,7 +168,7 @@ function paneEvidence(document: LayoutDocument, address: string): string {
   }
 }
 
-function processEvidence({ runtime }: Context, { process }: OwnedRecord): string[] {
+function processEvidence({ runtime }: Context, { process }: TerminalRun): string[] {
   if (process === null) return [];
   const words = {
     alive: "is running",

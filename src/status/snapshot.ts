@@ -1,9 +1,9 @@
 import { shorten } from "../base/text.ts";
-import { isHeld } from "../ledger/holds.ts";
+import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, type Unread } from "../ledger/messages.ts";
-import { MONITOR_SLOT, type OwnedRecord, type Placement, type Stage } from "../ledger/records.ts";
+import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../ledger/records.ts";
 import type { ReportStatus, Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
-import { fateOf } from "../lifecycle/fate.ts";
+import { conditionOf } from "../lifecycle/condition.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { Terminals } from "../team/shared-watch.ts";
@@ -16,7 +16,7 @@ import { type Pending, pendingOf } from "./pending.ts";
 const PREVIEW_CHARACTERS = 300;
 
 /** What core shows. Without `terminals`, it is out of reach. */
-export interface CoreSight {
+export interface CoreSnapshot {
   readonly terminals: Terminals | undefined;
   readonly tabNames: ReadonlyMap<string, string>;
 }
@@ -75,7 +75,7 @@ export interface TeamStatus {
 }
 
 /** One view of a team, from the ledger and what core shows. It calls nothing and writes nothing. */
-export function snapshotOf(scope: TeamScope, sight: CoreSight): TeamStatus {
+export function snapshotOf(scope: TeamScope, core: CoreSnapshot): TeamStatus {
   const { ledger, runtime, team } = scope;
   const { fences, unfinished } = pendingOf(scope);
   const unread = ledger.messages.unreadByRecipient(team.id);
@@ -83,17 +83,17 @@ export function snapshotOf(scope: TeamScope, sight: CoreSight): TeamStatus {
   const monitor = ledger.records.inSlot(team.id, MONITOR_SLOT);
   const workers = ledger.workers
     .ofTeam(team.id)
-    .map((worker) => workerStatusOf(scope, worker, sight, { fences, unread: unread.get(worker.id) }));
-  const questions = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isHeld(runtime, awaited));
+    .map((worker) => workerStatusOf(scope, worker, core, { fences, unread: unread.get(worker.id) }));
+  const questions = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isClaimLive(runtime, awaited));
   return {
     root: team.root,
     coordinator: seat
-      ? { terminal: seat.address, live: sight.terminals ? isLiveAs(seat, sight.terminals.get(seat.address)) : null }
+      ? { terminal: seat.address, live: core.terminals ? isLiveAs(seat, core.terminals.get(seat.address)) : null }
       : null,
     unread: viewUnread(scope, unread.get(COORDINATOR)),
     questions: questions.map((question) => viewMail(scope, { ...question, text: preview(question.text) })),
     workers: workers.sort((a, b) => urgencyOf(a) - urgencyOf(b)),
-    monitor: monitor ? monitorStatus(monitor, sight) : null,
+    monitor: monitor ? monitorStatus(monitor, core) : null,
     fences,
     unfinished,
   };
@@ -102,7 +102,7 @@ export function snapshotOf(scope: TeamScope, sight: CoreSight): TeamStatus {
 export function workerStatusOf(
   scope: TeamScope,
   worker: Worker,
-  { terminals, tabNames }: CoreSight,
+  { terminals, tabNames }: CoreSnapshot,
   { fences, unread }: { readonly fences: readonly Pending[]; readonly unread: Unread | undefined },
 ): WorkerStatus {
   const { ledger, runtime } = scope;
@@ -125,7 +125,7 @@ export function workerStatusOf(
     stateAgeMs: evidence.sinceMs === null ? null : ageOf(scope, evidence.sinceMs),
     detail: evidence.detail,
     exitCode: evidence.exitCode ?? null,
-    closing: isHeld(runtime, worker.closer),
+    closing: isClaimLive(runtime, worker.closer),
     task: task && preview(task),
     report: report && { status: report.status, summary: preview(report.summary), ageMs: ageOf(scope, report.atMs) },
     unread: viewUnread(scope, unread),
@@ -154,8 +154,8 @@ function preview(text: string): string {
   return shorten(text, PREVIEW_CHARACTERS);
 }
 
-function monitorStatus(record: OwnedRecord, { terminals }: CoreSight): TeamStatus["monitor"] {
+function monitorStatus(record: TerminalRun, { terminals }: CoreSnapshot): TeamStatus["monitor"] {
   const { terminal, stage, placement } = record;
-  const live = terminal && terminals ? fateOf(record, terminals.get(terminal.address)).kind === "running" : null;
+  const live = terminal && terminals ? conditionOf(record, terminals.get(terminal.address)).kind === "running" : null;
   return { terminal: terminal?.address ?? null, stage, placement, live };
 }

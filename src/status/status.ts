@@ -8,7 +8,7 @@ import { nameOfParty } from "../team/names.ts";
 import { screenTail } from "../worker/screen.ts";
 import { type HandoffView, viewHandoff, wholeTask } from "../worker/show.ts";
 import { type Pending, pendingOf } from "./pending.ts";
-import { type CoreSight, snapshotOf, type TeamStatus, type WorkerStatus, workerStatusOf } from "./snapshot.ts";
+import { type CoreSnapshot, snapshotOf, type TeamStatus, type WorkerStatus, workerStatusOf } from "./snapshot.ts";
 
 const RECENT_MAIL = 5;
 
@@ -33,15 +33,15 @@ export interface WorkerDetails extends WorkerStatus {
 /** `otherFences` hold this team back without being in the ledger. */
 export async function readStatus(context: Context, all: boolean, otherFences: readonly Pending[]): Promise<Status> {
   const { ledger, runtime, link, team } = context;
-  const sight = await lookAtCore(context);
-  const snapshot = await withScreens(context, snapshotOf(context, sight));
+  const core = await lookAtCore(context);
+  const snapshot = await withScreens(context, snapshotOf(context, core));
   const own = { ...snapshot, fences: [...snapshot.fences, ...otherFences] };
   const status = { ...own, you: nameOfParty(ledger, context.party) };
   if (!all) return status;
   const teams = ledger.teams.many("1 ORDER BY root").map((other) => {
     const scope = { ledger, runtime, link, team: other };
     if (other.coreId !== team.coreId) return snapshotOf(scope, { terminals: undefined, tabNames: new Map() });
-    return other.id === team.id ? own : withScreens(context, snapshotOf(scope, sight));
+    return other.id === team.id ? own : withScreens(context, snapshotOf(scope, core));
   });
   return { ...status, teams: await Promise.all(teams) };
 }
@@ -75,7 +75,7 @@ export async function showWorker(context: Context, worker: Worker): Promise<Work
   };
 }
 
-async function lookAtCore(context: Context): Promise<CoreSight> {
+async function lookAtCore(context: Context): Promise<CoreSnapshot> {
   const core = await context.core();
   const [{ terminals }, { document }] = await Promise.all([readInventory(core), readLayout(core)]);
   return { terminals, tabNames: tabNames(document) };

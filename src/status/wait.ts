@@ -1,5 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
-import { isHeld } from "../ledger/holds.ts";
+import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, type Envelope, type Message } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { questionsHoldingUp } from "../mail/ask.ts";
@@ -122,7 +122,7 @@ function remembering(
     for (const message of newMail()) if (message.recipient === context.party && wanted(message)) ids.add(message.id);
     const offered = new Set(waiting.map(({ id }) => id));
     return standing(context, ids).filter(
-      ({ id, state, claim }) => state !== "queued" || offered.has(id) || isHeld(context.runtime, claim),
+      ({ id, state, claim }) => state !== "queued" || offered.has(id) || isClaimLive(context.runtime, claim),
     );
   };
 }

@@ -6,21 +6,21 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
 import { sameTerminal, type TeamKey } from "../ledger/teams.ts";
 import type { Link } from "../link/link.ts";
+import { type Caller, type ResolvedCaller, resolveCaller } from "./caller.ts";
+import type { Client } from "./client.ts";
 import type { TeamScope } from "./scope.ts";
-import type { Session } from "./session.ts";
-import { type Caller, resolveStanding, type Standing } from "./standing.ts";
 
 export interface ContextOptions {
   readonly signal?: AbortSignal | undefined;
-  /** Trust the session's last proof of team and caller. For work that needs nothing else from core. */
-  readonly reuseStanding?: boolean | undefined;
+  /** Trust the client's last proof of team and caller. For work that needs nothing else from core. */
+  readonly reuseCaller?: boolean | undefined;
   /** The result goes to its reader only after the operation, so mail in it isn't delivered until then. */
   readonly deferredOutput?: boolean | undefined;
 }
 
 /** One operation: its team, its caller, its one connection to core, and whether it has changed anything. */
 export class Context implements TeamScope {
-  readonly session: Session;
+  readonly client: Client;
   readonly runtime: Runtime;
   readonly team: TeamKey;
   readonly caller: Caller;
@@ -32,18 +32,18 @@ export class Context implements TeamScope {
   #connection: Promise<CoreConnection> | undefined;
 
   /** The caller must `disconnect` when it has finished. */
-  static async open(session: Session, options: ContextOptions = {}): Promise<Context> {
-    if (options.reuseStanding && session.standing) return new Context(session, session.standing, options);
+  static async open(client: Client, options: ContextOptions = {}): Promise<Context> {
+    if (options.reuseCaller && client.resolved) return new Context(client, client.resolved, options);
     let connection: Promise<CoreConnection> | undefined;
     const connect = (meanwhile: (core: Queryable) => void): Promise<CoreConnection> => {
-      connection = connectCore(session.runtime, session.endpoint, { signal: options.signal, meanwhile });
+      connection = connectCore(client.runtime, client.endpoint, { signal: options.signal, meanwhile });
       return connection;
     };
     try {
-      const standing = await resolveStanding(session, connect, options.signal);
+      const resolved = await resolveCaller(client, connect, options.signal);
       // Until its team exists, a call from this folder may yet turn out to belong to another.
-      session.standing = session.ledger.teams.exists(standing.team.id) ? standing : undefined;
-      const context = new Context(session, standing, options);
+      client.resolved = client.ledger.teams.exists(resolved.team.id) ? resolved : undefined;
+      const context = new Context(client, resolved, options);
       context.#connection = connection;
       return context;
     } catch (error) {
@@ -52,9 +52,9 @@ export class Context implements TeamScope {
     }
   }
 
-  private constructor(session: Session, { team, caller }: Standing, options: ContextOptions) {
-    this.session = session;
-    this.runtime = session.runtime;
+  private constructor(client: Client, { team, caller }: ResolvedCaller, options: ContextOptions) {
+    this.client = client;
+    this.runtime = client.runtime;
     this.team = team;
     this.caller = caller;
     this.signal = options.signal;
@@ -62,11 +62,11 @@ export class Context implements TeamScope {
   }
 
   get ledger(): Ledger {
-    return this.session.ledger;
+    return this.client.ledger;
   }
 
   get link(): Link {
-    return this.session.link;
+    return this.client.link;
   }
 
   get config(): Config {
@@ -77,12 +77,12 @@ export class Context implements TeamScope {
   /** Who the caller is at this moment: the seat can move during an operation. */
   get party(): Party {
     if (this.caller.workerId !== null) return this.caller.workerId;
-    return sameTerminal(this.ledger.teams.seatOf(this.team.id), this.caller.terminal) ? COORDINATOR : USER;
+    return sameTerminal(this.ledger.teams.coordinatorOf(this.team.id), this.caller.terminal) ? COORDINATOR : USER;
   }
 
   /** The operation's verified connection. Each mutation that core confirms on it counts as a change. */
   async core(): Promise<CoreConnection> {
-    this.#connection ??= connectCore(this.runtime, this.session.endpoint, { signal: this.signal });
+    this.#connection ??= connectCore(this.runtime, this.client.endpoint, { signal: this.signal });
     const connection = await this.#connection;
     if (connection.core.id !== this.team.coreId) throw otherCore(this.team, connection.core.id);
     return aroundMutations(connection, async (send) => {
@@ -110,7 +110,7 @@ export class Context implements TeamScope {
 
   /** Runs one of several targets, with a connection and an outcome of its own. */
   async fork<T>(work: (context: Context) => Promise<T>): Promise<T> {
-    const fork = new Context(this.session, this, { signal: this.signal });
+    const fork = new Context(this.client, this, { signal: this.signal });
     fork.#config = this.#config;
     try {
       return await work(fork);

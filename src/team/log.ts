@@ -6,7 +6,7 @@ import type { Context } from "./context.ts";
 import { nameOfParty } from "./names.ts";
 import { announce } from "./scope.ts";
 
-export interface Deed {
+export interface AuditEntry {
   readonly action: string;
   readonly subject?: string | undefined;
   readonly workerId?: string | undefined;
@@ -15,18 +15,18 @@ export interface Deed {
 }
 
 /** Notes what the caller did, or was refused. */
-export function logEvent(context: Context, deed: Deed, failure?: IntercomError): void {
+export function logEvent(context: Context, entry: AuditEntry, failure?: IntercomError): void {
   const write = (): void => {
     context.ledger.events.insert({
       teamId: context.team.id,
       atMs: context.runtime.now(),
       actor: nameOfParty(context.ledger, context.party),
-      action: deed.action,
-      subject: deed.subject === undefined ? null : printableLine(shorten(deed.subject, LIMITS.titleCharacters)),
-      workerId: deed.workerId ?? context.caller.workerId,
+      action: entry.action,
+      subject: entry.subject === undefined ? null : printableLine(shorten(entry.subject, LIMITS.titleCharacters)),
+      workerId: entry.workerId ?? context.caller.workerId,
       outcome: failure?.code ?? "ok",
-      overrides: deed.overrides ?? [],
-      detail: failure?.message.split("\n")[0] ?? deed.detail ?? null,
+      overrides: entry.overrides ?? [],
+      detail: failure?.message.split("\n")[0] ?? entry.detail ?? null,
     });
     announce(context);
   };
@@ -34,14 +34,14 @@ export function logEvent(context: Context, deed: Deed, failure?: IntercomError):
 }
 
 /** Runs `work` and logs its outcome. */
-export async function logged<T>(context: Context, deed: Deed, work: () => Promise<T>): Promise<T> {
+export async function logged<T>(context: Context, entry: AuditEntry, work: () => Promise<T>): Promise<T> {
   let result: T;
   try {
     result = await work();
   } catch (error) {
-    logEvent(context, deed, context.failure(error));
+    logEvent(context, entry, context.failure(error));
     throw error;
   }
-  logEvent(context, deed);
+  logEvent(context, entry);
   return result;
 }

@@ -3,7 +3,7 @@ import { LIMITS } from "../base/limits.ts";
 import { cleanLabel, shellWord, shorten } from "../base/text.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { COORDINATOR, INTERCOM, type Party, USER } from "../ledger/messages.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { TeamScope } from "./scope.ts";
 
@@ -49,7 +49,7 @@ export function workerWord(name: string, id: string): string {
 }
 
 /** The worker's record, if it is not closed. */
-export function openRecordOf({ ledger }: TeamScope, workerId: string): OwnedRecord | undefined {
+export function openRecordOf({ ledger }: TeamScope, workerId: string): TerminalRun | undefined {
   const record = ledger.records.latestOf(workerId);
   return record?.stage === "closed" ? undefined : record;
 }
@@ -73,7 +73,7 @@ export function nameOfParty(ledger: Ledger, party: Party): string {
 }
 
 /** The record's worker, as it stands now. */
-export function workerOf({ ledger }: TeamScope, record: OwnedRecord): Worker {
+export function workerOf({ ledger }: TeamScope, record: TerminalRun): Worker {
   const worker = record.workerId === null ? undefined : ledger.workers.find(record.workerId);
   if (worker === undefined) throw new Error(`Record ${record.id} has no worker.`);
   return worker;

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { accessDenied, IntercomError, isDenial } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import type { TeamKey, Teams } from "../ledger/teams.ts";
-import type { Session } from "./session.ts";
+import type { Client } from "./client.ts";
 
 /** The nearest team whose root or worktree holds the folder within one git repository. */
 export function nearestTeam(teams: Teams, folder: string, coreId: string): TeamKey | undefined {
@@ -15,14 +15,14 @@ export function nearestTeam(teams: Teams, folder: string, coreId: string): TeamK
 }
 
 /** The root that the user named. A team outlasts its folder, as its workers may still have to be closed. */
-export function namedRoot(session: Session, path: string): string {
+export function namedRoot(client: Client, path: string): string {
   if (path === "") {
     // Usually an unset variable in a script. Falling back would act on a team that nobody asked for.
     throw new IntercomError("invalid_input", "--root is empty.", { hint: "Give the team's folder." });
   }
-  const absolute = resolve(session.runtime.cwd, path);
-  const isGoneTeam = !existsSync(absolute) && session.ledger.teams.many("root = ?", absolute).length > 0;
-  return isGoneTeam ? absolute : realFolder(session.runtime, path, "root");
+  const absolute = resolve(client.runtime.cwd, path);
+  const isGoneTeam = !existsSync(absolute) && client.ledger.teams.many("root = ?", absolute).length > 0;
+  return isGoneTeam ? absolute : realFolder(client.runtime, path, "root");
 }
 
 /** The real path of a folder that the user named. */

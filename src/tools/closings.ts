@@ -5,11 +5,11 @@ import type { Worker } from "../ledger/workers.ts";
 import { post } from "../mail/post.ts";
 import { runOperation } from "../operations/run.ts";
 import { workerClose } from "../operations/worker.ts";
+import type { Client } from "../team/client.ts";
 import type { Context } from "../team/context.ts";
+import { claimCoordinator } from "../team/coordinator.ts";
 import { openRecordOf, requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
-import { claimSeat } from "../team/seat.ts";
-import type { Session } from "../team/session.ts";
 
 export interface CloseRequest {
   readonly names: readonly string[];
@@ -25,18 +25,18 @@ export interface Begun {
 
 /** The closes that one agent has under way. They go on beside its turns, and each outcome reaches it as mail. */
 export class Closings {
-  readonly #session: Session;
+  readonly #client: Client;
   readonly #stop = new AbortController();
   readonly #running = new Map<string, { readonly scope: TeamScope; readonly done: Promise<void> }>();
 
-  constructor(session: Session) {
-    this.#session = session;
+  constructor(client: Client) {
+    this.#client = client;
   }
 
   /** Refuses the whole request if any name is wrong. A worker that is already being closed is left to that close. */
   async begin(context: Context, { names, ...options }: CloseRequest): Promise<Begun> {
     const workers = names.map((name) => requireWorker(context, name));
-    await claimSeat(context);
+    await claimCoordinator(context);
     const underWay = new Set(workers.filter(({ id }) => this.#running.has(id)).map(({ name }) => name));
     const begun: string[] = [];
     for (const worker of workers) {
@@ -64,7 +64,7 @@ export class Closings {
 
   async #close(scope: TeamScope, caller: Party, worker: Worker, options: Omit<CloseRequest, "names">): Promise<void> {
     const input = { names: [worker.id], ...options };
-    const text = await runOperation(this.#session, workerClose, input, { signal: this.#stop.signal }).then(
+    const text = await runOperation(this.#client, workerClose, input, { signal: this.#stop.signal }).then(
       workerClose.render,
       (error: unknown) => `The close of ${worker.name} failed. ${failureText(toIntercomError(error))}`,
     );

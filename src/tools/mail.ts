@@ -6,7 +6,7 @@ import * as operations from "../operations/mail.ts";
 import { list, optionalText } from "../operations/operation.ts";
 import { withRemaining } from "../operations/render/mail.ts";
 import { OUTPUT_CHARACTERS, showMail } from "./output.ts";
-import { type Call, defineTool, described, offset, told } from "./tool.ts";
+import { type Call, defineTool, described, offset, runAndRender } from "./tool.ts";
 
 const WAIT_SECONDS = 600;
 const timeout = described(
@@ -23,7 +23,7 @@ export const send = defineTool({
     to: described(z.string(), "A worker's name, names joined by commas, `all` or `coordinator`"),
     text: z.string(),
   }),
-  run: (call, input) => told(call, operations.send, input),
+  run: (call, input) => runAndRender(call, operations.send, input),
 });
 
 export const ask = defineTool({
@@ -42,7 +42,7 @@ export const reply = defineTool({
   roles: ["coordinator", "worker"],
   effect: "adds",
   input: z.strictObject({ id: described(z.string(), "The question's id, such as m12"), text: z.string() }),
-  run: (call, input) => told(call, operations.reply, input),
+  run: (call, input) => runAndRender(call, operations.reply, input),
 });
 
 export const inbox = defineTool({
@@ -95,7 +95,7 @@ export const reportWork = defineTool({
     status: z.enum(REPORT_STATUSES),
     summary: described(optionalText, "The result, or what you need"),
   }),
-  run: (call, input) => told(call, operations.report, input),
+  run: (call, input) => runAndRender(call, operations.report, input),
 });
 
 export const reportHandoff = defineTool({
@@ -106,7 +106,7 @@ export const reportHandoff = defineTool({
   input: z.strictObject({
     summary: described(z.string(), "What is done, what is left, the files changed, and what a successor must know"),
   }),
-  run: (call, input) => told(call, operations.handoff, input),
+  run: (call, input) => runAndRender(call, operations.handoff, input),
 });
 
 async function readAgain(call: Call, id: string, from = 0): Promise<string> {

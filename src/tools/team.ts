@@ -8,7 +8,7 @@ import { monitorClose, monitorOpen } from "../operations/team.ts";
 import { workerRead, workerResume, workerShow, workerStart } from "../operations/worker.ts";
 import { DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import { paged } from "./output.ts";
-import { defineTool, described, offset, told } from "./tool.ts";
+import { defineTool, described, offset, runAndRender } from "./tool.ts";
 
 export const createWorker = defineTool({
   name: "intercom_create_worker",
@@ -24,7 +24,7 @@ export const createWorker = defineTool({
     cwd: described(optionalText, "The team's root by default"),
     worktree: described(flag, "Give it a git worktree and branch of its own"),
   }),
-  run: (call, input) => told(call, workerStart, input),
+  run: (call, input) => runAndRender(call, workerStart, input),
 });
 
 export const workerStatus = defineTool({
@@ -39,9 +39,9 @@ export const workerStatus = defineTool({
     offset,
   }),
   run: async (call, { name, screen, offset }) => {
-    if (name === undefined) return paged(await told(call, status, {}), offset);
+    if (name === undefined) return paged(await runAndRender(call, status, {}), offset);
     return paged(
-      screen ? quote(await told(call, workerRead, { name })) : await told(call, workerShow, { name }),
+      screen ? quote(await runAndRender(call, workerRead, { name })) : await runAndRender(call, workerShow, { name }),
       offset,
     );
   },
@@ -73,7 +73,7 @@ export const closeWorker = defineTool({
           "Not closed yet: each outcome arrives as mail.",
         ),
     });
-    return told(call, begin, input);
+    return runAndRender(call, begin, input);
   },
 });
 
@@ -87,7 +87,7 @@ export const resumeWorker = defineTool({
     all: described(flag, "Every worker lost in a reboot, in place of names"),
     yes: described(flag, "Only once the user confirms that an imported worker's old session has ended"),
   }),
-  run: (call, input) => told(call, workerResume, input),
+  run: (call, input) => runAndRender(call, workerResume, input),
 });
 
 export const renameTab = defineTool({
@@ -96,7 +96,7 @@ export const renameTab = defineTool({
   roles: ["coordinator"],
   effect: "adds",
   input: z.strictObject({ name: described(z.string(), "The worker"), title: z.string() }),
-  run: (call, { name, title }) => told(call, tabRename, { target: name, title }),
+  run: (call, { name, title }) => runAndRender(call, tabRename, { target: name, title }),
 });
 
 export const openMonitor = defineTool({
@@ -105,7 +105,7 @@ export const openMonitor = defineTool({
   roles: ["coordinator"],
   effect: "adds",
   input: z.strictObject({ placement: z.optional(z.enum(["panel", "tab"])) }),
-  run: (call, input) => told(call, monitorOpen, input),
+  run: (call, input) => runAndRender(call, monitorOpen, input),
 });
 
 export const closeMonitor = defineTool({
@@ -114,5 +114,5 @@ export const closeMonitor = defineTool({
   roles: ["coordinator"],
   effect: "ends",
   input: z.strictObject({}),
-  run: (call) => told(call, monitorClose, {}),
+  run: (call) => runAndRender(call, monitorClose, {}),
 });

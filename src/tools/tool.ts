@@ -30,7 +30,7 @@ export function defineTool<Input>(tool: Tool<Input>): Tool<Input> {
 }
 
 /** Runs an operation and gives its usual text. */
-export async function told<Input, Result>(
+export async function runAndRender<Input, Result>(
   call: Call,
   operation: Operation<Input, Result>,
   input: NoInfer<Input>,

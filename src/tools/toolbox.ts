@@ -1,7 +1,7 @@
 import { failureText, IntercomError, toIntercomError } from "../base/errors.ts";
 import { shorten } from "../base/text.ts";
 import { parseInput, runOperation } from "../operations/run.ts";
-import type { Session } from "../team/session.ts";
+import type { Client } from "../team/client.ts";
 import { toolsOf } from "./catalog.ts";
 import { Closings } from "./closings.ts";
 import { bounded, showMail } from "./output.ts";
@@ -20,16 +20,16 @@ export interface ToolResult {
 export class Toolbox {
   readonly role: Role;
   readonly tools: readonly Tool[];
-  readonly #session: Session;
+  readonly #client: Client;
   readonly #closings: Closings;
   readonly #calls = new Set<Promise<ToolResult>>();
   readonly #finishing = new AbortController();
 
-  constructor(session: Session, role: Role) {
+  constructor(client: Client, role: Role) {
     this.role = role;
     this.tools = toolsOf(role);
-    this.#session = session;
-    this.#closings = new Closings(session);
+    this.#client = client;
+    this.#closings = new Closings(client);
   }
 
   /** Never rejects: a failure is a result, for the model to read. */
@@ -40,7 +40,7 @@ export class Toolbox {
     return call;
   }
 
-  /** Cancels the calls that wait. Resolves once no call or close is running, after which the session may be closed. */
+  /** Cancels the calls that wait. Resolves once no call or close is running, after which the client may be closed. */
   async finish({ cancelCloses }: { readonly cancelCloses: boolean }): Promise<void> {
     this.#finishing.abort();
     if (cancelCloses) this.#closings.cancel();
@@ -57,7 +57,7 @@ export class Toolbox {
     const call: Call = {
       closings: this.#closings,
       run: (operation, given) =>
-        runOperation(this.#session, operation, given, {
+        runOperation(this.#client, operation, given, {
           // An act is brief, and cutting one short could leave a fence.
           signal: operation.effect === "acts" ? undefined : signal,
           defer: (settleOne) => deferred.push(settleOne),

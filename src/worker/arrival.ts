@@ -1,8 +1,8 @@
 import { toIntercomError } from "../base/errors.ts";
 import type { Terminal } from "../core-client/terminal.ts";
-import type { OwnedRecord, Stage } from "../ledger/records.ts";
+import type { Stage, TerminalRun } from "../ledger/records.ts";
 import type { Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
-import { addressOf, describe } from "../lifecycle/fate.ts";
+import { addressOf, describe } from "../lifecycle/condition.ts";
 import { waitFor } from "../mail/waiting.ts";
 import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
@@ -32,7 +32,7 @@ export interface Started {
 /** Gives an agent a moment to come up, so that a trust dialog or a failed launch is told at once. */
 export async function awaitArrival(
   context: Context,
-  record: OwnedRecord,
+  record: TerminalRun,
   warnings: readonly string[] = [],
 ): Promise<Started> {
   try {
@@ -47,15 +47,15 @@ export async function awaitArrival(
   }
 }
 
-async function arrival(context: Context, record: OwnedRecord, warnings: readonly string[]): Promise<Started> {
-  const { runtime, session, team } = context;
+async function arrival(context: Context, record: TerminalRun, warnings: readonly string[]): Promise<Started> {
+  const { runtime, client, team } = context;
   const terminal = addressOf(record);
   const worker = workerOf(context, record);
   const evidenceOf = (found: Terminal | undefined): Evidence =>
     stateOf(runtime, workerOf(context, record), record, new Map(found && [[terminal, found]]));
   if (worker.agent !== "command") {
     await waitFor(context, { parties: [worker.id], watchCore: true, timeoutMs: ARRIVAL_WAIT_MS }, () => {
-      const found = session.watch.terminalsOf(team.coreId)?.get(terminal);
+      const found = client.watch.terminalsOf(team.coreId)?.get(terminal);
       return hasArrived(workerOf(context, record), found && evidenceOf(found).state) || undefined;
     });
   }

@@ -3,7 +3,7 @@ import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import { shorten } from "../base/text.ts";
 import type { Handoff } from "../ledger/handoffs.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { assertMessageText } from "../mail/send.ts";
 import type { Context } from "../team/context.ts";
@@ -24,7 +24,7 @@ export async function saveHandoff(context: Context, worker: Worker, summary: str
 }
 
 /** Saves the last screen in place of the worker's own words. */
-export async function saveLastScreen(context: Context, record: OwnedRecord): Promise<Handoff> {
+export async function saveLastScreen(context: Context, record: TerminalRun): Promise<Handoff> {
   const screen = await readScreen(context, record).catch((error: unknown) => {
     // Core's refusal would be the same next time, and would leave a hung worker with no way to be closed.
     if (hasCode(error, "core_refused")) return `(Its screen could not be read. ${error.message})`;
@@ -35,7 +35,7 @@ export async function saveLastScreen(context: Context, record: OwnedRecord): Pro
 }
 
 /** For a worker that has ended: a handoff that still stands is better than its screen. */
-export async function saveLastScreenIfNeeded(context: Context, record: OwnedRecord): Promise<Handoff> {
+export async function saveLastScreenIfNeeded(context: Context, record: TerminalRun): Promise<Handoff> {
   const worker = workerOf(context, record);
   const latest = context.ledger.handoffs.latestOf(worker.id);
   return latest?.recordId === record.id && latest.epoch === worker.epoch ? latest : saveLastScreen(context, record);

@@ -8,11 +8,11 @@ import { type Edit, swapLayout } from "../doc-adapter/swap.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { sameTerminal, type TerminalRef } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { addressOf } from "../lifecycle/fate.ts";
+import { addressOf } from "../lifecycle/condition.ts";
 import { withLayoutLock } from "../lifecycle/layout.ts";
 import type { Context } from "../team/context.ts";
+import { claimCoordinatorIfPlaced } from "../team/coordinator.ts";
 import { findWorker, liveNames, requireWorker } from "../team/names.ts";
-import { claimSeatIfPlaced } from "../team/seat.ts";
 import { findTerminal, refOf } from "../team/terminals.ts";
 import { requireRunning } from "./screen.ts";
 
@@ -43,7 +43,7 @@ export async function renameWorkerTab(
   if (context.party !== COORDINATOR) {
     // A rename with a wrong target takes no seat.
     await findTarget();
-    await claimSeatIfPlaced(context);
+    await claimCoordinatorIfPlaced(context);
   }
   let terminal = "";
   let previous: string | undefined;

@@ -3,19 +3,19 @@ import { IntercomError } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import { INTERCOM } from "../ledger/messages.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { closeOwned } from "../lifecycle/close.ts";
-import { describe, fateIn } from "../lifecycle/fate.ts";
+import { conditionIn, describe } from "../lifecycle/condition.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
 import { withdrawCloseMail } from "../mail/closing.ts";
 import { store } from "../mail/post.ts";
 import { mayLive } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
+import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { requireWorker } from "../team/names.ts";
 import { realFolder } from "../team/root.ts";
-import { claimSeat, requireTerminal } from "../team/seat.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
 import { WorkerGuard } from "./close/guard.ts";
 import { hostOf } from "./hosts/hosts.ts";
@@ -35,7 +35,7 @@ export interface Resumed extends Started {
 export async function resumeWorker(context: Context, named: Worker, onPlaced?: () => void): Promise<Resumed> {
   const { ledger } = context;
   const caller = requireTerminal(context, "resume a worker");
-  await claimSeat(context);
+  await claimCoordinator(context);
   return withSlot(context, slotOf(named), async (existing) => {
     const worker = requireWorker(context, named.id);
     if (existing) assertNotFenced(existing);
@@ -104,15 +104,15 @@ function assertHasFolder({ ledger, runtime }: Context, { id, name, cwd, createdM
   });
 }
 
-async function assertEnded(context: Context, record: OwnedRecord): Promise<void> {
-  if (fateIn(await readInventory(await context.core()), record).kind !== "running") return;
+async function assertEnded(context: Context, record: TerminalRun): Promise<void> {
+  if (conditionIn(await readInventory(await context.core()), record).kind !== "running") return;
   throw new IntercomError("wrong_state", `${describe(record)} is already running.`, {
     hint: "Send it a message instead.",
   });
 }
 
 /** Saves the old run's last screen and removes its dead pane. */
-async function clearAway(context: Context, record: OwnedRecord): Promise<string | null> {
+async function clearAway(context: Context, record: TerminalRun): Promise<string | null> {
   const options = { noHandoff: false, ignore: [] };
   return (await closeOwned(context, record, options, new WorkerGuard(context, record, false))).note;
 }

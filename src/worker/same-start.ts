@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { IntercomError } from "../base/errors.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
-import { describe } from "../lifecycle/fate.ts";
+import type { TerminalRun } from "../ledger/records.ts";
+import { describe } from "../lifecycle/condition.ts";
 import { closeCommand } from "../lifecycle/fence.ts";
 import { workerOf } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
@@ -11,7 +11,7 @@ import { wholeTask } from "./show.ts";
 /** An unfinished start already runs its program with its task, so finishing it would drop anything else that is asked. */
 export function assertSameStart(
   scope: TeamScope,
-  record: OwnedRecord,
+  record: TerminalRun,
   { worker: asked, briefing }: Plan,
   inWorktree: boolean,
 ): void {

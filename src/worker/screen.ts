@@ -3,9 +3,9 @@ import { shorten } from "../base/text.ts";
 import { pause } from "../base/wait.ts";
 import { refusalKind } from "../core-client/connection.ts";
 import { statusOf, type Terminal } from "../core-client/terminal.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { addressOf, currentFate, describe } from "../lifecycle/fate.ts";
+import { addressOf, currentCondition, describe } from "../lifecycle/condition.ts";
 import type { Context } from "../team/context.ts";
 
 /** An agent reports a dialog or an error first, and draws it a moment later. */
@@ -14,10 +14,10 @@ const TAIL_LINES = 12;
 const TAIL_LINE_CHARACTERS = 200;
 
 /** The terminal's screen, with `lines` of history. Undefined if core no longer has this very terminal. */
-export async function readScreen(context: Context, record: OwnedRecord, lines = 0): Promise<string | undefined> {
-  const fate = record.terminal && (await currentFate(context, record));
-  if (fate?.kind !== "running" && fate?.kind !== "finished") return undefined;
-  await untilDrawn(context, fate.terminal);
+export async function readScreen(context: Context, record: TerminalRun, lines = 0): Promise<string | undefined> {
+  const condition = record.terminal && (await currentCondition(context, record));
+  if (condition?.kind !== "running" && condition?.kind !== "finished") return undefined;
+  await untilDrawn(context, condition.terminal);
   try {
     const { text } = await (await context.core()).query("terminal.read", { terminal: addressOf(record), lines });
     return text.trimEnd();
@@ -34,7 +34,7 @@ async function untilDrawn({ runtime, signal }: Context, terminal: Terminal): Pro
 }
 
 /** The last lines that hold anything: enough to see a dialog or an error. */
-export async function screenTail(context: Context, record: OwnedRecord): Promise<string> {
+export async function screenTail(context: Context, record: TerminalRun): Promise<string> {
   const lines = ((await readScreen(context, record)) ?? "").split("\n").filter((line) => line.trim() !== "");
   return lines
     .slice(-TAIL_LINES)
@@ -66,10 +66,10 @@ export async function interruptWorker(
 }
 
 /** The worker's record, once core has confirmed that its terminal still runs its program. */
-export async function requireRunning(context: Context, worker: Worker): Promise<OwnedRecord> {
+export async function requireRunning(context: Context, worker: Worker): Promise<TerminalRun> {
   const record = context.ledger.records.latestOf(worker.id);
   const open = record?.terminal && record.stage !== "closed";
-  if (open && (await currentFate(context, record)).kind === "running") return record;
+  if (open && (await currentCondition(context, record)).kind === "running") return record;
   throw new IntercomError("wrong_state", `${open ? describe(record) : worker.name} is not running.`, {
     hint: "`intercom status` shows its state.",
   });

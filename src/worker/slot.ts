@@ -1,11 +1,11 @@
 // A worker's name is a slot in its team: one open record, and one lock for the operations on it.
 import { IntercomError } from "../base/errors.ts";
-import { type OwnedRecord, workerSlot } from "../ledger/records.ts";
+import { type TerminalRun, workerSlot } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { archive } from "../lifecycle/archive.ts";
-import { describe } from "../lifecycle/fate.ts";
+import { describe } from "../lifecycle/condition.ts";
 import { assertNotFenced, closeCommand, type Slot, withSlot } from "../lifecycle/fence.ts";
-import { assertNotClosing, fateForRetiring } from "../lifecycle/retire.ts";
+import { assertNotClosing, conditionForRetiring } from "../lifecycle/retire.ts";
 import { withdrawCloseMail } from "../mail/closing.ts";
 import type { Context } from "../team/context.ts";
 import { requireWorker, workerOf, workerWord } from "../team/names.ts";
@@ -16,9 +16,9 @@ export function slotOf(worker: Worker): Slot {
 }
 
 /** Frees the name of a worker that has gone, with its pane. */
-export async function retireOrRefuse(context: Context, record: OwnedRecord): Promise<void> {
+export async function retireOrRefuse(context: Context, record: TerminalRun): Promise<void> {
   assertNotClosing(record);
-  if ((await fateForRetiring(context, record)).kind === "running") {
+  if ((await conditionForRetiring(context, record)).kind === "running") {
     throw new IntercomError("name_taken", `${describe(record)} is already running.`, {
       hint: `Choose another name, give it more work with \`intercom send ${workerWord(record.title, workerOf(context, record).id)} <text>\`, or close it first.`,
     });

@@ -1,10 +1,10 @@
-import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen, type Intent, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
 import { store } from "../mail/post.ts";
 import type { Context } from "../team/context.ts";
-import { claimSeat, requireTerminal } from "../team/seat.ts";
+import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
 import { intentFor, type Plan, planWorker, type StartRequest } from "./plan.ts";
 import { assertSameStart } from "./same-start.ts";
@@ -18,7 +18,7 @@ export async function startWorker(context: Context, request: StartRequest, onPla
   const plan = planWorker(context, request);
   const intent = intentFor(context, plan.worker, null);
   const caller = requireTerminal(context, "start a worker");
-  await claimSeat(context);
+  await claimCoordinator(context);
   return withSlot(context, slotOf(plan.worker), async (existing) => {
     if (existing) assertNotFenced(existing);
     if (existing?.stage === "attach_pending") {
@@ -43,7 +43,7 @@ export async function startWorker(context: Context, request: StartRequest, onPla
   });
 }
 
-function enrolAtOnce(context: Context, plan: Plan, intent: Intent, caller: TerminalRef): OwnedRecord {
+function enrolAtOnce(context: Context, plan: Plan, intent: Intent, caller: TerminalRef): TerminalRun {
   return context.ledger.durably(() => {
     enrol(context, plan);
     return saveIntent(context, intent, caller);
@@ -55,7 +55,7 @@ async function enrolInWorktree(
   { worker: planned, briefing }: Plan,
   caller: TerminalRef,
   base: string | undefined,
-): Promise<{ record: OwnedRecord; warnings: string[] }> {
+): Promise<{ record: TerminalRun; warnings: string[] }> {
   const { giveWorktree } = await import("./worktree/own.ts");
   const { worker, warnings } = await giveWorktree(context, planned, base, (worker) =>
     enrol(context, { worker, briefing }),

@@ -1,8 +1,8 @@
 import type { Runtime } from "../base/runtime.ts";
 import { statusOf, type Terminal } from "../core-client/terminal.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { fateOf } from "../lifecycle/fate.ts";
+import { conditionOf } from "../lifecycle/condition.ts";
 import { identifySelf } from "../process/identity.ts";
 import type { Terminals } from "../team/shared-watch.ts";
 
@@ -24,7 +24,7 @@ export interface Evidence {
 export function stateOf(
   runtime: Runtime,
   worker: Worker,
-  record: OwnedRecord | undefined,
+  record: TerminalRun | undefined,
   terminals: Terminals | undefined,
 ): Evidence {
   if (record === undefined)
@@ -35,10 +35,10 @@ export function stateOf(
   if (record.terminal === null) return { state: "starting", sinceMs: record.startedMs, detail: null };
   if (terminals === undefined) return { state: "unknown", sinceMs: null, detail: "its core is out of reach" };
 
-  const fate = fateOf(record, terminals.get(record.terminal.address));
-  if (fate.kind === "running") return liveState(worker, record, fate.terminal);
-  if (fate.kind === "finished") return endedState(fate.terminal);
-  if (fate.kind === "replaced") return { state: "lost", sinceMs: null, detail: fate.why };
+  const condition = conditionOf(record, terminals.get(record.terminal.address));
+  if (condition.kind === "running") return liveState(worker, record, condition.terminal);
+  if (condition.kind === "finished") return endedState(condition.terminal);
+  if (condition.kind === "replaced") return { state: "lost", sinceMs: null, detail: condition.why };
   if (record.stage === "attach_pending") return { state: "starting", sinceMs: record.startedMs, detail: null };
   const boot = record.process?.boot;
   return boot && boot !== identifySelf(runtime).boot
@@ -46,7 +46,7 @@ export function stateOf(
     : { state: "exited", sinceMs: null, detail: "core no longer lists its terminal" };
 }
 
-function liveState(worker: Worker, record: OwnedRecord, terminal: Terminal): Evidence {
+function liveState(worker: Worker, record: TerminalRun, terminal: Terminal): Evidence {
   const status = statusOf(terminal);
   const sinceMs = terminal.status_ms;
   const said = status?.msg || status?.title || null;

@@ -2,10 +2,10 @@ import { resolve } from "node:path";
 import { hasCode, IntercomError } from "../base/errors.ts";
 import { type LoadedTeam, readTeamFile, type TeamMember } from "../config/team-file.ts";
 import { readInventory } from "../core-client/inventory.ts";
-import { isHeld } from "../ledger/holds.ts";
-import { type OwnedRecord, workerSlot } from "../ledger/records.ts";
-import { describe, fateOf } from "../lifecycle/fate.ts";
-import { assertNotFenced, unattended } from "../lifecycle/fence.ts";
+import { isClaimLive } from "../ledger/claims.ts";
+import { type TerminalRun, workerSlot } from "../ledger/records.ts";
+import { conditionOf, describe } from "../lifecycle/condition.ts";
+import { assertNotFenced, readIfUnlocked } from "../lifecycle/fence.ts";
 import { assertNotClosing } from "../lifecycle/retire.ts";
 import { assertMessageText } from "../mail/send.ts";
 import type { Context } from "../team/context.ts";
@@ -78,7 +78,7 @@ export function stepTaker(): (context: Context, step: Step) => Promise<Started |
 
 async function take(context: Context, { action, member }: Step, onPlaced: () => void): Promise<Started> {
   const { name } = member;
-  const deed = {
+  const entry = {
     action: action === "resume" ? "worker resume" : "worker start",
     subject: name,
     /** Read when the line is written, as a new worker has no id before. */
@@ -86,7 +86,7 @@ async function take(context: Context, { action, member }: Step, onPlaced: () => 
       return findWorker(context, name)?.id;
     },
   };
-  return logged(context, deed, () =>
+  return logged(context, entry, () =>
     action === "resume"
       ? resumeWorker(context, requireWorker(context, name), onPlaced)
       : startWorker(context, { ...member, cwd: folderOf(context, member) }, onPlaced),
@@ -96,7 +96,7 @@ async function take(context: Context, { action, member }: Step, onPlaced: () => 
 function stepFor(context: Context, member: TeamMember, terminals: Terminals): Step {
   const found = context.ledger.records.inSlot(context.team.id, workerSlot(nameKey(member.name)));
   if (found === undefined) return { member, action: "start" };
-  const record = unattended(context, found);
+  const record = readIfUnlocked(context, found);
   if (record === undefined) return stepWhileLocked(context, member, found, terminals);
   try {
     assertNotFenced(record);
@@ -112,9 +112,10 @@ function stepFor(context: Context, member: TeamMember, terminals: Terminals): St
 }
 
 /** Another command is at work on the record, so nothing is started, and only a worker that runs on is kept. */
-function stepWhileLocked(context: Context, member: TeamMember, record: OwnedRecord, terminals: Terminals): Step {
-  const closing = record.stage === "close_pending" || isHeld(context.runtime, workerOf(context, record).closer);
-  const runs = record.terminal !== null && fateOf(record, terminals.get(record.terminal.address)).kind === "running";
+function stepWhileLocked(context: Context, member: TeamMember, record: TerminalRun, terminals: Terminals): Step {
+  const closing = record.stage === "close_pending" || isClaimLive(context.runtime, workerOf(context, record).closer);
+  const runs =
+    record.terminal !== null && conditionOf(record, terminals.get(record.terminal.address)).kind === "running";
   if (runs && !closing) return { member, action: "keep" };
   const error = new IntercomError(
     "busy",

@@ -6,7 +6,7 @@ import { findProgram } from "../../src/base/programs.ts";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { runOperation } from "../../src/operations/run.ts";
 import { workerClose, workerStart } from "../../src/operations/worker.ts";
-import { Session } from "../../src/team/session.ts";
+import { Client } from "../../src/team/client.ts";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { DEAF, testTeam } from "../support/team.ts";
@@ -31,10 +31,10 @@ async function teamWithPs(filter, argv = [process.execPath, "--input-type=module
   };
   if (filter !== undefined) setFilter(filter);
   const env = { ...lead.env, PATH: `${bin}:${lead.env.PATH}` };
-  const session = new Session(currentRuntime({ env, cwd: sandbox.root, platform: "darwin" }));
-  onTestFinished(() => session.close());
-  await runOperation(session, workerStart, { name: "api", argv });
-  return { sandbox, setFilter, close: () => runOperation(session, workerClose, { names: ["api"] }) };
+  const client = new Client(currentRuntime({ env, cwd: sandbox.root, platform: "darwin" }));
+  onTestFinished(() => client.close());
+  await runOperation(client, workerStart, { name: "api", argv });
+  return { sandbox, setFilter, close: () => runOperation(client, workerClose, { names: ["api"] }) };
 }
 
 const DATE = "[A-Z][a-z]{2} [A-Z][a-z]{2} +[0-9]+ ([0-9:]{8} [0-9]{4})";

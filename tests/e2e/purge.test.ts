@@ -8,7 +8,7 @@ import { Ledger } from "../../src/ledger/ledger.ts";
 import { workerPurge } from "../../src/operations/purge.ts";
 import { runOperation } from "../../src/operations/run.ts";
 import { identify } from "../../src/process/identity.ts";
-import { Session } from "../../src/team/session.ts";
+import { Client } from "../../src/team/client.ts";
 import { listFiles, writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { CLI, DEAF, testTeam } from "../support/team.ts";
@@ -28,12 +28,12 @@ async function closedAgent(agent, filesOf) {
   const home = writeFiles(tempFolder(), filesOf(conversation, earlier));
   const env = { ...lead.env, HOME: home, TMPDIR: join(home, "tmp"), TMP: undefined, TEMP: undefined };
   const runtime = currentRuntime({ env, cwd: sandbox.root, systemTemp: join(home, "system") });
-  const session = new Session(runtime);
-  onTestFinished(() => session.close());
-  const { ledger } = session;
+  const client = new Client(runtime);
+  onTestFinished(() => client.close());
+  const { ledger } = client;
   const change = (changes, who = id) => ledger.workers.update(ledger.workers.find(who), changes);
   change({ agent, conversation, earlier: [{ conversation: earlier, transcript: null }] });
-  const purge = (input) => runOperation(session, workerPurge, { name: "api", ...input });
+  const purge = (input) => runOperation(client, workerPurge, { name: "api", ...input });
   return { lead, runtime, ledger, home, id, conversation, earlier, change, purge };
 }
 

@@ -5,7 +5,7 @@ import { currentRuntime } from "../../src/base/runtime.ts";
 import { runOperation } from "../../src/operations/run.ts";
 import { workerClose, workerForget, workerResume, workerStart } from "../../src/operations/worker.ts";
 import { identifySelf } from "../../src/process/identity.ts";
-import { Session } from "../../src/team/session.ts";
+import { Client } from "../../src/team/client.ts";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { commit, git, makeRepository } from "../support/git.ts";
@@ -191,8 +191,8 @@ test("git's hooks run for a person's worktree, and not for one that an agent ask
   writeFiles(root, { ".git/hooks/post-checkout": `#!/bin/sh\ntouch ${ran}` });
   chmodSync(join(root, ".git/hooks/post-checkout"), 0o755);
   const runtime = currentRuntime({ env: lead.env, cwd: root });
-  const session = new Session(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
-  await runOperation(session, workerStart, { name: "web", worktree: true, argv: DEAF }).finally(() => session.close());
+  const client = new Client(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
+  await runOperation(client, workerStart, { name: "web", worktree: true, argv: DEAF }).finally(() => client.close());
   expect([existsSync(`${root}.worktrees/web/.git`), existsSync(ran)]).toEqual([true, false]);
   await start();
   expect(existsSync(ran)).toBe(true);
@@ -207,18 +207,18 @@ test("nor does one run when an agent's start is taken back, or its worker is clo
   }
   git(root, "config", "core.fsmonitor", join(root, ".git/hooks/fsmonitor-watchman"));
   const runtime = currentRuntime({ env: lead.env, cwd: root });
-  const session = new Session(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
-  onTestFinished(() => session.close());
-  const start = () => runOperation(session, workerStart, { name: "api", worktree: true, argv: DEAF });
-  const close = () => runOperation(session, workerClose, { names: ["api"], noHandoff: true });
+  const client = new Client(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
+  onTestFinished(() => client.close());
+  const start = () => runOperation(client, workerStart, { name: "api", worktree: true, argv: DEAF });
+  const close = () => runOperation(client, workerClose, { names: ["api"], noHandoff: true });
 
   sandbox.faults.next("terminal.run", { refuse: "spawn_failed" });
   await expect(start()).rejects.toMatchObject({ code: "core_refused", changed: "nothing" });
   await start();
   await close();
   rmSync(path, { recursive: true });
-  await runOperation(session, workerResume, { names: ["api"] });
+  await runOperation(client, workerResume, { names: ["api"] });
   await close();
-  expect((await runOperation(session, workerForget, { name: "api" })).worktree.branchDeleted).toBe(true);
+  expect((await runOperation(client, workerForget, { name: "api" })).worktree.branchDeleted).toBe(true);
   expect(readFileSync(ran, "utf8")).toBe("");
 });

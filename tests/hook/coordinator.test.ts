@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { identifySelf } from "../../src/process/identity.ts";
-import { Session } from "../../src/team/session.ts";
+import { Client } from "../../src/team/client.ts";
 import { Toolbox } from "../../src/tools/toolbox.ts";
 import { DOORBELL } from "../../src/worker/hosts/codex.ts";
 import { startCli, testTeam } from "../support/team.ts";
@@ -9,10 +9,10 @@ import { startCli, testTeam } from "../support/team.ts";
 test("a Codex coordinator's doorbell costs no turn once its mail has gone, and other prompts pass", async () => {
   const { sandbox, lead } = await testTeam();
   const runtime = currentRuntime({ env: lead.env, cwd: sandbox.root });
-  const session = new Session(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
-  onTestFinished(() => session.close());
+  const client = new Client(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
+  onTestFinished(() => client.close());
   // This process takes the seat, and is the parent of the hooks.
-  expect((await new Toolbox(session, "coordinator").call("intercom_open_monitor", {})).isError).toBe(false);
+  expect((await new Toolbox(client, "coordinator").call("intercom_open_monitor", {})).isError).toBe(false);
 
   const submit = async (prompt) => {
     const input = JSON.stringify({ hook_event_name: "UserPromptSubmit", session_id: "c1", prompt });

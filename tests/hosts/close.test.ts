@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { workerPurge } from "../../src/operations/purge.ts";
 import { runOperation } from "../../src/operations/run.ts";
-import { Session } from "../../src/team/session.ts";
+import { Client } from "../../src/team/client.ts";
 import { call, gate, occurrences } from "../support/model.ts";
 import { dutiful, filesIn, HOSTS, inOrder, shell, startRig, transcriptIn } from "./rig.ts";
 
@@ -84,9 +84,9 @@ describe.each(HOSTS)("a %s worker", (host) => {
       filesIn(home).filter((file) => file.includes(id) || /\/sessions\/\d+\.(json|\w+\.key)$/.test(file));
     expect(named().length).toBeGreaterThan(2);
     // Not through the command line, which would also look in the machine's own temporary folder.
-    const session = new Session(currentRuntime({ env: lead.env, cwd: sandbox.root, systemTemp: home }));
-    const { remains } = await runOperation(session, workerPurge, { name: "api", yes: true }).finally(() =>
-      session.close(),
+    const client = new Client(currentRuntime({ env: lead.env, cwd: sandbox.root, systemTemp: home }));
+    const { remains } = await runOperation(client, workerPurge, { name: "api", yes: true }).finally(() =>
+      client.close(),
     );
     expect(named()).toEqual([]);
     const bearing = filesIn(join(home, `.${host}`)).filter(

@@ -2,8 +2,8 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { Feed } from "../../src/monitor/screen/feed.ts";
 import { identify } from "../../src/process/identity.ts";
+import { Client } from "../../src/team/client.ts";
 import { Context } from "../../src/team/context.ts";
-import { Session } from "../../src/team/session.ts";
 import { showActivity } from "../../src/worker/presence.ts";
 import { CLI, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
 
@@ -31,9 +31,9 @@ async function watched({ env = {}, size = { cols: 120, rows: 24 } } = {}) {
 describe("intercom monitor watch", () => {
   it("follows a worker's state, activity, mail and end, and only reads", async () => {
     const { sandbox, lead, api, shows, report } = await watched();
-    const session = new Session(currentRuntime({ env: lead.env, cwd: sandbox.root }));
-    onTestFinished(() => session.close());
-    const context = await Context.open(session);
+    const client = new Client(currentRuntime({ env: lead.env, cwd: sandbox.root }));
+    onTestFinished(() => client.close());
+    const context = await Context.open(client);
     context.disconnect();
     const before = sandbox.clientCalls().length;
 
@@ -101,13 +101,13 @@ describe("intercom monitor watch", () => {
   it("doesn't take a wiped core's terminals for the team's", async () => {
     const { sandbox, lead } = await testTeam();
     await lead.library.startWorker({ name: "api", argv: DEAF });
-    const session = new Session(currentRuntime({ env: lead.env, cwd: sandbox.root }));
-    const context = await Context.open(session);
+    const client = new Client(currentRuntime({ env: lead.env, cwd: sandbox.root }));
+    const context = await Context.open(client);
     context.disconnect();
     const feed = new Feed(context, () => {});
     onTestFinished(() => {
       feed.close();
-      return session.close();
+      return client.close();
     });
     await feed.start();
     await sandbox.faults.wipe();

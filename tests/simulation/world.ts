@@ -7,7 +7,7 @@ import { createIntercom } from "../../src/index.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import * as mail from "../../src/operations/mail.ts";
 import { runOperation } from "../../src/operations/run.ts";
-import { Session } from "../../src/team/session.ts";
+import { Client } from "../../src/team/client.ts";
 import { admitInput } from "../../src/worker/presence.ts";
 import { checkedSandbox } from "../support/sandbox.ts";
 import { Judge, tabsOf, terminalsIn } from "./judge.ts";
@@ -123,7 +123,7 @@ export class World {
 
   #sessionOf(worker) {
     const env = { ...this.sandbox.environment(worker.address), INTERCOM_TOKEN: worker.token };
-    worker.session ??= new Session(currentRuntime({ env, cwd: this.sandbox.root, pid: worker.pid }));
+    worker.session ??= new Client(currentRuntime({ env, cwd: this.sandbox.root, pid: worker.pid }));
     this.workerSessions.add(worker.session);
     return worker.session;
   }

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { packagePath } from "../../src/base/package.ts";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { identifySelf } from "../../src/process/identity.ts";
-import { Session } from "../../src/team/session.ts";
+import { Client } from "../../src/team/client.ts";
 import { listingOf, toolsOf } from "../../src/tools/catalog.ts";
 import { OUTPUT_CHARACTERS } from "../../src/tools/output.ts";
 import { Toolbox } from "../../src/tools/toolbox.ts";
@@ -16,9 +16,9 @@ async function coordinator(argv = DEAF) {
   const { sandbox, lead } = await testTeam();
   const { terminal } = await lead.library.startWorker({ name: "api", argv });
   const runtime = currentRuntime({ env: lead.env, cwd: sandbox.root });
-  const session = new Session(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
-  const toolbox = new Toolbox(session, "coordinator");
-  onTestFinished(() => toolbox.finish({ cancelCloses: true }).then(() => session.close()));
+  const client = new Client(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
+  const toolbox = new Toolbox(client, "coordinator");
+  onTestFinished(() => toolbox.finish({ cancelCloses: true }).then(() => client.close()));
   const use = async (name, input = {}) => {
     const result = await toolbox.call(`intercom_${name}`, input);
     result.settle(true);

@@ -3,7 +3,7 @@ import { currentRuntime } from "../../src/base/runtime.ts";
 import { workerPurge } from "../../src/operations/purge.ts";
 import { runOperation } from "../../src/operations/run.ts";
 import { workerClose, workerForget } from "../../src/operations/worker.ts";
-import { Session } from "../../src/team/session.ts";
+import { Client } from "../../src/team/client.ts";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { liveGrandchild, mutationsOf, tabsOf } from "../support/layout.ts";
@@ -14,8 +14,8 @@ const kills = (sandbox) => sandbox.clientCalls("terminal.kill").map(({ params })
 const historyOf = async (lead, name) => (await lead.library.history({ with: name })).messages;
 
 async function closeWith(sandbox, lead, overrides, input) {
-  const session = new Session(currentRuntime({ env: lead.env, cwd: sandbox.root, ...overrides }));
-  return runOperation(session, workerClose, input).finally(() => session.close());
+  const client = new Client(currentRuntime({ env: lead.env, cwd: sandbox.root, ...overrides }));
+  return runOperation(client, workerClose, input).finally(() => client.close());
 }
 
 test("a live grandchild refuses the close before a handoff is requested, whatever the flags", async () => {
@@ -313,13 +313,13 @@ test("on Windows a worker that has ended is closed, forgotten and purged", async
   const { sandbox, lead } = await testTeam({ app: false });
   const { id, terminal } = await lead.library.startWorker({ name: "api", argv: DEAF });
   await sandbox.call("terminal.kill", { terminal });
-  const session = new Session(currentRuntime({ env: lead.env, cwd: sandbox.root, platform: "win32" }));
-  onTestFinished(() => session.close());
-  expect((await runOperation(session, workerClose, { names: ["api"] })).workers).toMatchObject([
+  const client = new Client(currentRuntime({ env: lead.env, cwd: sandbox.root, platform: "win32" }));
+  onTestFinished(() => client.close());
+  expect((await runOperation(client, workerClose, { names: ["api"] })).workers).toMatchObject([
     { stopped: false, pane: "removed" },
   ]);
-  await runOperation(session, workerForget, { name: "api" });
-  await runOperation(session, workerPurge, { name: id, yes: true });
+  await runOperation(client, workerForget, { name: "api" });
+  await runOperation(client, workerPurge, { name: id, yes: true });
   await expect(lead.library.showWorker({ name: id })).rejects.toMatchObject({ code: "not_found" });
 });
 

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { runOperation } from "../../src/operations/run.ts";
 import { workerRead } from "../../src/operations/worker.ts";
-import { Session } from "../../src/team/session.ts";
+import { Client } from "../../src/team/client.ts";
 import { DEAF, testTeam } from "../support/team.ts";
 
 test("a screen is not read in the moment between a dialog's report and its drawing", async () => {
@@ -13,10 +13,10 @@ test("a screen is not read in the moment between a dialog's report and its drawi
 
   // By this clock the report has only just come, however slow the machine is.
   const now = () => sandbox.terminal(terminal).status_ms;
-  const session = new Session(currentRuntime({ env: lead.env, cwd: sandbox.root, now }));
+  const client = new Client(currentRuntime({ env: lead.env, cwd: sandbox.root, now }));
   const times = [performance.now()];
   sandbox.faults.next("terminal.read", { before: () => void times.push(performance.now()) });
-  await runOperation(session, workerRead, { name: "api" }).finally(() => session.close());
+  await runOperation(client, workerRead, { name: "api" }).finally(() => client.close());
   expect(times[1] - times[0]).toBeGreaterThan(250);
 });
 

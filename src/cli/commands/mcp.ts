@@ -12,8 +12,8 @@ export function addMcpCommand(program: Command, cli: Cli): void {
       const { runtime } = cli;
       // The agent is whoever started the server. Windows doesn't tell.
       const [, agent = identifySelf(runtime)] = runtime.platform === "win32" ? [] : ancestry(runtime, runtime.pid);
-      const conversation = (): string | undefined => cli.session.ledger.conversations.heldBy(agent)?.id;
+      const conversation = (): string | undefined => cli.client.ledger.conversations.heldBy(agent)?.id;
       cli.options = { ...cli.options, agent: { process: agent, conversation } };
-      await serveMcp(cli.session, agent, cli.streams, cli.signal);
+      await serveMcp(cli.client, agent, cli.streams, cli.signal);
     });
 }

@@ -80,7 +80,7 @@ async function runFollow(cli: Cli, limit: number | undefined): Promise<void> {
 async function runDoctor(cli: Cli): Promise<void> {
   const { doctor, renderChecks } = await import("../../operations/doctor.ts");
   try {
-    const diagnosis = await doctor(cli.session, cli.signal);
+    const diagnosis = await doctor(cli.client, cli.signal);
     await cli.print(diagnosis, () => renderChecks(diagnosis.checks));
   } catch (error) {
     const checks = error instanceof IntercomError ? error.details?.checks : undefined;

@@ -10,7 +10,7 @@ export function addWatchCommand(monitor: Command, cli: Cli): void {
       if (cli.json) return cli.run(status, {});
       if (cli.streams.stdout.isTTY && cli.runtime.env.TERM !== "dumb") {
         const { watchTeam } = await import("../../monitor/screen/watch.ts");
-        return watchTeam(cli.session, cli.streams, cli.signal);
+        return watchTeam(cli.client, cli.streams, cli.signal);
       }
       const { plainTable } = await import("../../monitor/screen/table.ts");
       return cli.run({ ...status, render: plainTable }, {});

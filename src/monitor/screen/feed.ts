@@ -40,14 +40,14 @@ export class Feed {
 
   /** Resolves once core has been heard from, or missed, so that the first frame is a true one. */
   async start(): Promise<void> {
-    const { link, runtime, session, team } = this.#context;
+    const { link, runtime, client, team } = this.#context;
     this.#subscriptions.push(await link.listen([teamTopic(team)], (signal) => this.#hear(signal)));
     await new Promise<void>((resolve) => {
       const see = (view: CoreView | undefined, trouble: string | undefined): void => {
         this.#see(view, trouble);
         resolve();
       };
-      const watch = watchCore(runtime, session.endpoint, {
+      const watch = watchCore(runtime, client.endpoint, {
         onChange: (view) =>
           view.coreId === team.coreId
             ? see(view, undefined)

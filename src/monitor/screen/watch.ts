@@ -1,8 +1,8 @@
 import { emitKeypressEvents, type Key } from "node:readline";
 import { hasCode } from "../../base/errors.ts";
 import { Bell, pause } from "../../base/wait.ts";
+import type { Client } from "../../team/client.ts";
 import { Context } from "../../team/context.ts";
-import type { Session } from "../../team/session.ts";
 import { Display } from "./display.ts";
 import { Feed, REFRESH_MS } from "./feed.ts";
 import { drawFrame } from "./frame.ts";
@@ -19,16 +19,16 @@ const FRAME_MS = 16;
 const LIVELY_MS = 61_000;
 
 /** Shows the team until the person quits or the signal aborts, then leaves the terminal as it was. */
-export async function watchTeam(session: Session, console: Console, interrupted: AbortSignal): Promise<void> {
+export async function watchTeam(client: Client, console: Console, interrupted: AbortSignal): Promise<void> {
   const quit = new AbortController();
   const signal = AbortSignal.any([interrupted, quit.signal]);
-  const context = await Context.open(session, { signal });
+  const context = await Context.open(client, { signal });
   context.disconnect();
   const bell = new Bell();
   const feed = new Feed(context, bell.ring);
   try {
     await feed.start();
-    const display = new Display(console.stdout, !session.runtime.env.NO_COLOR);
+    const display = new Display(console.stdout, !client.runtime.env.NO_COLOR);
     const keys: Key[] = [];
     const release = takeOver(console, display, bell, (key) => (key && !isQuit(key) ? keys.push(key) : quit.abort()));
     await keepDrawing(feed, display, keys, bell, signal).finally(release);

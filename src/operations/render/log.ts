@@ -5,8 +5,8 @@ import { joined } from "./text.ts";
 export function renderLog(entries: readonly LogEntry[]): string {
   return entries
     .map(({ at, actor, action, subject, outcome, overrides, detail }) => {
-      const deed = joined(" ", `${actor}:`, action, subject, ...overrides, outcome !== "ok" && `[${outcome}]`);
-      return printableLine(joined(" - ", `${at.slice(0, 19)}Z ${deed}`, detail && shorten(detail, 200)));
+      const entry = joined(" ", `${actor}:`, action, subject, ...overrides, outcome !== "ok" && `[${outcome}]`);
+      return printableLine(joined(" - ", `${at.slice(0, 19)}Z ${entry}`, detail && shorten(detail, 200)));
     })
     .join("\n");
 }

@@ -1,11 +1,11 @@
 import { IntercomError } from "../../base/errors.ts";
+import { newClaim } from "../../ledger/claims.ts";
 import { ifLedgerAllows } from "../../ledger/faults.ts";
-import { newHold } from "../../ledger/holds.ts";
 import { COORDINATOR } from "../../ledger/messages.ts";
-import type { CloseOptions, OwnedRecord } from "../../ledger/records.ts";
+import type { CloseOptions, TerminalRun } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import { type Closed, closeOwned, reopeningOnRefusal } from "../../lifecycle/close.ts";
-import { describe } from "../../lifecycle/fate.ts";
+import { describe } from "../../lifecycle/condition.ts";
 import { assertNotFenced, withSlot } from "../../lifecycle/fence.ts";
 import { observeClosable } from "../../lifecycle/observe.ts";
 import { callOffKilledClose, withdrawCloseMail } from "../../mail/closing.ts";
@@ -58,7 +58,7 @@ export function closeWorker(context: Context, worker: Worker, options: WorkerClo
 /** The caller holds the slot's lock and has passed any fence. */
 export async function closeRun(
   context: Context,
-  record: OwnedRecord,
+  record: TerminalRun,
   options: WorkerCloseOptions,
 ): Promise<ClosedWorker> {
   const worker = workerOf(context, record);
@@ -74,7 +74,7 @@ export async function closeRun(
   return { ...summaryOf(context, worker), ...closed, abandoned: false, proofs, unproven, survivors };
 }
 
-function assertCanStop({ runtime }: Context, record: OwnedRecord): void {
+function assertCanStop({ runtime }: Context, record: TerminalRun): void {
   if (runtime.platform !== "win32") return;
   throw new IntercomError(
     "unsupported_platform",
@@ -87,7 +87,7 @@ function assertCanStop({ runtime }: Context, record: OwnedRecord): void {
 
 async function stopAfterHandoff(
   context: Context,
-  record: OwnedRecord,
+  record: TerminalRun,
   guard: WorkerGuard,
   options: WorkerCloseOptions,
 ): Promise<Closed> {
@@ -95,16 +95,16 @@ async function stopAfterHandoff(
   const { ledger, runtime } = context;
   const stop = (): Promise<Closed> => closeOwned(context, ledger.records.reread(record), closeOptions, guard);
   // First, so that a handoff is not spent on a close that will be refused.
-  const { fate } = await observeClosable(context, record, closeOptions);
-  if (fate.kind !== "running") return stop();
+  const { condition } = await observeClosable(context, record, closeOptions);
+  if (condition.kind !== "running") return stop();
   assertCanStop(context, record);
   const worker = workerOf(context, record);
   assertIdentity(context, worker, record);
 
-  const request = new HandoffRequest(context, worker, record, fate.terminal);
+  const request = new HandoffRequest(context, worker, record, condition.terminal);
   ledger.transaction(() => {
     callOffKilledClose(context, worker);
-    ledger.workers.update(worker, { closer: newHold(runtime), leaseUntilMs: null });
+    ledger.workers.update(worker, { closer: newClaim(runtime), leaseUntilMs: null });
   });
   try {
     if (!options.noHandoff) return await stopOnceSettled(context, request, stop, timeoutMs);

@@ -2,9 +2,9 @@ import { IntercomError } from "../../base/errors.ts";
 import { shorten } from "../../base/text.ts";
 import { lookUntil } from "../../base/wait.ts";
 import type { Terminal } from "../../core-client/terminal.ts";
-import type { OwnedRecord } from "../../ledger/records.ts";
+import type { TerminalRun } from "../../ledger/records.ts";
 import type { StopGuard } from "../../lifecycle/close.ts";
-import { describe, type Fate } from "../../lifecycle/fate.ts";
+import { describe, type TerminalCondition } from "../../lifecycle/condition.ts";
 import { closeCommand } from "../../lifecycle/fence.ts";
 import { livenessOf, mayLive, type ProcessIdentity } from "../../process/identity.ts";
 import { descendants } from "../../process/tree.ts";
@@ -40,7 +40,7 @@ export interface Survivor {
 export class StaleHandoff extends IntercomError {
   readonly terminal: Terminal;
 
-  constructor(record: OwnedRecord, terminal: Terminal) {
+  constructor(record: TerminalRun, terminal: Terminal) {
     super("wrong_state", `Not closed: ${describe(record)} went back to work after its handoff.`, {
       hint: "Close it again.",
     });
@@ -54,12 +54,12 @@ export class WorkerGuard implements StopGuard {
   survivors: Survivor[] = [];
   readonly closed: () => void;
   readonly #context: Context;
-  readonly #record: OwnedRecord;
+  readonly #record: TerminalRun;
   readonly #noHandoff: boolean;
   #lease: { readonly untilMs: number; readonly terminal: Terminal } | undefined;
   #subprocesses: (ProcessIdentity & Survivor)[] = [];
 
-  constructor(context: Context, record: OwnedRecord, noHandoff: boolean, closed: () => void = () => undefined) {
+  constructor(context: Context, record: TerminalRun, noHandoff: boolean, closed: () => void = () => undefined) {
     this.closed = closed;
     this.#context = context;
     this.#record = record;
@@ -111,12 +111,12 @@ export class WorkerGuard implements StopGuard {
     );
   }
 
-  async ended(fate: Fate): Promise<void> {
+  async ended(condition: TerminalCondition): Promise<void> {
     const context = this.#context;
     const { runtime, signal } = context;
     const record = this.#record;
     await saveLastScreenIfNeeded(context, record);
-    if (fate.kind === "replaced") return;
+    if (condition.kind === "replaced") return;
 
     const own = [record.process, workerOf(context, record).process].filter((process) => process !== null);
     const alive = <T extends ProcessIdentity>(all: T[]): T[] =>

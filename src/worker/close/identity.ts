@@ -1,7 +1,7 @@
 import { IntercomError } from "../../base/errors.ts";
-import type { OwnedRecord } from "../../ledger/records.ts";
+import type { TerminalRun } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
-import { describe } from "../../lifecycle/fate.ts";
+import { describe } from "../../lifecycle/condition.ts";
 import { giveUpHint } from "../../lifecycle/observe.ts";
 import type { TeamScope } from "../../team/scope.ts";
 import { hostOf } from "../hosts/hosts.ts";
@@ -11,7 +11,7 @@ import { checkTranscript } from "../transcript.ts";
  * Refuses a running worker that can't be proven to be the one that was started, and returns whether its transcript
  * exists. The process's start time is checked with the terminal.
  */
-export function assertIdentity({ ledger }: TeamScope, worker: Worker, record: OwnedRecord): boolean {
+export function assertIdentity({ ledger }: TeamScope, worker: Worker, record: TerminalRun): boolean {
   const refuse = (why: string): IntercomError =>
     new IntercomError("identity_changed", `Not closed: ${why}.`, { hint: giveUpHint(record) });
   if (record.process === null)

@@ -1,9 +1,9 @@
 import { IntercomError } from "../../base/errors.ts";
 import { statusOf, type Terminal } from "../../core-client/terminal.ts";
 import { INTERCOM } from "../../ledger/messages.ts";
-import type { OwnedRecord } from "../../ledger/records.ts";
+import type { TerminalRun } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
-import { describe, fateOf } from "../../lifecycle/fate.ts";
+import { conditionOf, describe } from "../../lifecycle/condition.ts";
 import { closeCommand } from "../../lifecycle/fence.ts";
 import { CALLED_OFF, withdrawCloseMail } from "../../mail/closing.ts";
 import { post } from "../../mail/post.ts";
@@ -27,12 +27,12 @@ export class HandoffRequest {
   terminal: Terminal;
   readonly #context: Context;
   readonly #worker: Worker;
-  readonly #record: OwnedRecord;
+  readonly #record: TerminalRun;
   /** The request that stands, and the handoff that was the latest when it was made. */
   #asked: { readonly messageId: number; readonly after: string | undefined } | undefined;
   #awaiting = "";
 
-  constructor(context: Context, worker: Worker, record: OwnedRecord, terminal: Terminal) {
+  constructor(context: Context, worker: Worker, record: TerminalRun, terminal: Terminal) {
     this.#context = context;
     this.#worker = worker;
     this.#record = record;
@@ -65,9 +65,9 @@ export class HandoffRequest {
   async #look(): Promise<true | undefined> {
     const context = this.#context;
     const record = this.#record;
-    this.terminal = context.session.watch.terminalsOf(context.team.coreId)?.get(this.terminal.address) ?? this.terminal;
+    this.terminal = context.client.watch.terminalsOf(context.team.coreId)?.get(this.terminal.address) ?? this.terminal;
     if (
-      fateOf(record, this.terminal).kind !== "running" ||
+      conditionOf(record, this.terminal).kind !== "running" ||
       (record.process && !mayLive(context.runtime, record.process))
     )
       return true;
@@ -107,7 +107,7 @@ export class HandoffRequest {
   }
 }
 
-function assertNotPaused({ agent, transcript }: Worker, record: OwnedRecord): void {
+function assertNotPaused({ agent, transcript }: Worker, record: TerminalRun): void {
   if (agent === "command" || runStateOf(hostOf(agent), transcript) !== "paused") return;
   const message = `Not closed: ${describe(record)} was interrupted, and takes no mail until a person prompts it.`;
   throw new IntercomError("worker_blocked", message, {
@@ -115,7 +115,7 @@ function assertNotPaused({ agent, transcript }: Worker, record: OwnedRecord): vo
   });
 }
 
-function blocked(record: OwnedRecord, screen: string): IntercomError {
+function blocked(record: TerminalRun, screen: string): IntercomError {
   return new IntercomError(
     "worker_blocked",
     `Not closed: ${describe(record)} is waiting for a person. Its screen ends:\n${screen}`,

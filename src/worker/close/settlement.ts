@@ -1,6 +1,6 @@
 import { statusOf, type Terminal } from "../../core-client/terminal.ts";
 import type { Handoff } from "../../ledger/handoffs.ts";
-import type { OwnedRecord } from "../../ledger/records.ts";
+import type { TerminalRun } from "../../ledger/records.ts";
 import { workerOf } from "../../team/names.ts";
 import type { TeamScope } from "../../team/scope.ts";
 import { hostOf } from "../hosts/hosts.ts";
@@ -17,7 +17,7 @@ export type Settlement =
   | { readonly kind: "settled"; readonly handoff: Handoff };
 
 /** How far a running worker has come towards a close that loses nothing. */
-export function settlementOf(scope: TeamScope, record: OwnedRecord, terminal: Terminal): Settlement {
+export function settlementOf(scope: TeamScope, record: TerminalRun, terminal: Terminal): Settlement {
   const worker = workerOf(scope, record);
   const handoff = scope.ledger.handoffs.freshOf(worker);
   if (handoff === undefined) return { kind: "needed" };

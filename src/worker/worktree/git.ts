@@ -45,8 +45,8 @@ export async function git(runtime: Runtime, folder: string, args: string[], time
  * The runtime for all of a caller's git commands. For an agent git runs no hook: a sandboxed one can write hooks that
  * live in the checkout, and they would run outside its sandbox. The variable is how git itself passes on `-c`.
  */
-export function gitRuntime({ runtime, session }: Context): Runtime {
-  if (!session.options.agent) return runtime;
+export function gitRuntime({ runtime, client }: Context): Runtime {
+  if (!client.options.agent) return runtime;
   const settings = [runtime.env.GIT_CONFIG_PARAMETERS, ...NO_HOOKS].filter(Boolean).join(" ");
   return { ...runtime, env: { ...runtime.env, GIT_CONFIG_PARAMETERS: settings } };
 }

@@ -2,9 +2,9 @@ import type { CoreConnection, Queryable } from "../core-client/connection.ts";
 import { callerAddress } from "../core-client/endpoint.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import { sameTerminal, type TeamKey, type TerminalRef, teamKey } from "../ledger/teams.ts";
-import { recordOfBearer, runsInside, type WorkerRecord } from "./bearer.ts";
+import type { Client } from "./client.ts";
+import { findOwnRun, runsInside, type WorkerRun } from "./own-run.ts";
 import { namedRoot, nearestTeam, realFolder } from "./root.ts";
-import type { Session } from "./session.ts";
 import { findTerminal, refOf } from "./terminals.ts";
 
 export interface Caller {
@@ -15,34 +15,34 @@ export interface Caller {
 }
 
 /** Which team a call is for, and who makes it. Whether that is the coordinator depends on the seat at the time. */
-export interface Standing {
+export interface ResolvedCaller {
   readonly team: TeamKey;
   readonly caller: Caller;
 }
 
-/** A worker that bears its token is known without core. */
-export async function resolveStanding(
-  session: Session,
+/** If `INTERCOM_TOKEN` and ancestry identify a worker, core is not contacted. */
+export async function resolveCaller(
+  client: Client,
   connect: (meanwhile: (core: Queryable) => void) => Promise<CoreConnection>,
   signal: AbortSignal | undefined,
-): Promise<Standing> {
-  const { runtime, options } = session;
-  const root = options.root === undefined ? undefined : namedRoot(session, options.root);
-  const borne = runtime.env.INTERCOM_TOKEN ? await recordOfBearer(runtime, session.ledger, signal) : undefined;
-  const asBearer = borne && workerStanding(session, borne, root);
-  if (asBearer) return asBearer;
+): Promise<ResolvedCaller> {
+  const { runtime, options } = client;
+  const root = options.root === undefined ? undefined : namedRoot(client, options.root);
+  const ownRun = runtime.env.INTERCOM_TOKEN ? await findOwnRun(runtime, client.ledger, signal) : undefined;
+  const byToken = ownRun && asWorker(client, ownRun, root);
+  if (byToken) return byToken;
 
   let asked: Promise<Terminal | undefined> | undefined;
   const { core } = await connect((unverified) => {
-    asked = callerTerminal(session, unverified);
+    asked = callerTerminal(client, unverified);
     // If the handshake fails too, that is the failure to tell.
     asked.catch(() => undefined);
   });
   const terminal = await asked;
-  const asTerminal = terminal && standingOfTerminal(session, terminal, core.id, root);
+  const asTerminal = terminal && workerInTerminal(client, terminal, core.id, root);
   if (asTerminal) return asTerminal;
 
-  const { teams } = session.ledger;
+  const { teams } = client.ledger;
   const folder = root ?? realFolder(runtime, ".", "working directory");
   const stored = root === undefined ? nearestTeam(teams, folder, core.id) : teams.rootedAt(root, core.id);
   return {
@@ -51,27 +51,27 @@ export async function resolveStanding(
   };
 }
 
-export async function callerTerminal(session: Session, core: Queryable): Promise<Terminal | undefined> {
-  const address = callerAddress(session.runtime, session.endpoint);
+export async function callerTerminal(client: Client, core: Queryable): Promise<Terminal | undefined> {
+  const address = callerAddress(client.runtime, client.endpoint);
   const terminal = address === undefined ? undefined : await findTerminal(core, address);
   return terminal?.state === "live" ? terminal : undefined;
 }
 
 /** A worker's descendant that has lost the token is still that worker. */
-function standingOfTerminal(
-  session: Session,
+function workerInTerminal(
+  client: Client,
   terminal: Terminal,
   coreId: string,
   root: string | undefined,
-): Standing | undefined {
-  const record = session.ledger.records
+): ResolvedCaller | undefined {
+  const record = client.ledger.records
     .openAt(terminal.address, coreId)
     .find((candidate) => sameTerminal(candidate.terminal, refOf(terminal)));
-  return record && runsInside(session.runtime, record) ? workerStanding(session, record, root) : undefined;
+  return record && runsInside(client.runtime, record) ? asWorker(client, record, root) : undefined;
 }
 
 /** With another root a worker is not that team's worker, and may lead it. */
-function workerStanding({ ledger }: Session, record: WorkerRecord, root: string | undefined): Standing | undefined {
+function asWorker({ ledger }: Client, record: WorkerRun, root: string | undefined): ResolvedCaller | undefined {
   const team = ledger.teams.find(record.teamId);
   if (!team || (root !== undefined && root !== team.root)) return undefined;
   return {

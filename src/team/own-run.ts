@@ -2,24 +2,24 @@ import { accessDenied, IntercomError } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { lookUntil } from "../base/wait.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 import { identifySelf, sameProcess } from "../process/identity.ts";
 import { ancestry } from "../process/tree.ts";
 
 /** A worker's program starts before its launcher has heard back from core. */
 const RECORD_WAIT_MS = 15_000;
 
-export type WorkerRecord = OwnedRecord & { readonly workerId: string };
+export type WorkerRun = TerminalRun & { readonly workerId: string };
 
 /** The open record of the worker that this process belongs to, found by its launch token and proven by ancestry. */
-export async function recordOfBearer(
+export async function findOwnRun(
   runtime: Runtime,
   ledger: Ledger,
   signal?: AbortSignal,
-): Promise<WorkerRecord | undefined> {
+): Promise<WorkerRun | undefined> {
   const launched = ledger.records.withToken(runtime.env.INTERCOM_TOKEN ?? "");
   if (!launched) return undefined;
-  const settled = (): OwnedRecord | undefined => {
+  const settled = (): TerminalRun | undefined => {
     const record = ledger.records.reread(launched);
     return record.stage === "run_pending" ? undefined : record;
   };
@@ -33,7 +33,7 @@ export async function recordOfBearer(
 }
 
 /** Whether this process is an open worker's program or descends from it. Inherited variables prove nothing. */
-export function runsInside(runtime: Runtime, record: OwnedRecord): record is WorkerRecord {
+export function runsInside(runtime: Runtime, record: TerminalRun): record is WorkerRun {
   if (record.workerId === null || record.stage === "closed" || record.pid === null) return false;
   const inItsTerminal = runtime.env.HC_TERMINAL_ID === record.terminal?.address;
   // Windows gives no ancestry, so the terminal's own variables are all that there is.

@@ -14,21 +14,21 @@ import { isLive } from "./terminals.ts";
  * Seats the caller if the seat is vacant, and otherwise leaves it acting as a user. An agent's adapter also takes
  * the seat from a terminal in which no agent lives.
  */
-export async function claimSeat(context: Context): Promise<void> {
-  const { ledger, caller, session } = context;
+export async function claimCoordinator(context: Context): Promise<void> {
+  const { ledger, caller, client } = context;
   const seen = ledger.teams.find(context.team.id);
   if (seen && sameTerminal(seen.seat, caller.terminal)) return bindCoordinatorAgent(context);
   if (caller.terminal === null || teamOwns(context, caller.terminal) || teamGaveUp(context, caller.terminal)) return;
 
   const core = await context.core();
-  const yields = session.options.agent !== undefined && !hasLiveAgent(context, seen);
+  const yields = client.options.agent !== undefined && !hasLiveAgent(context, seen);
   if (seen?.seat && !yields && (await isLive(core, seen.seat))) return;
   locate((await readLayout(core)).document, caller.terminal.address);
   const taken = ledger.durably(() => {
     const team = ledger.teams.ensure(context.team);
     // Another command may have claimed it while core was being asked.
     if (team.seat && !sameTerminal(team.seat, seen?.seat)) return false;
-    seatCaller(context, team);
+    makeCoordinator(context, team);
     return true;
   });
   if (taken) logEvent(context, { action: "claim seat", subject: caller.terminal.address });
@@ -36,8 +36,8 @@ export async function claimSeat(context: Context): Promise<void> {
 }
 
 /** For work that needs no pane of the caller's: a terminal that can't lead acts as a user, as it would beside a leader. */
-export async function claimSeatIfPlaced(context: Context): Promise<void> {
-  await claimSeat(context).catch((error: unknown) => {
+export async function claimCoordinatorIfPlaced(context: Context): Promise<void> {
+  await claimCoordinator(context).catch((error: unknown) => {
     if (!hasCode(error, "not_placed", "ambiguous_placement", "unsupported_layout")) throw error;
   });
 }
@@ -57,7 +57,7 @@ export async function takeOver(context: Context): Promise<Takeover> {
   locate((await readLayout(await context.core())).document, terminal.address);
   const previous = context.ledger.durably(() => {
     const team = context.ledger.teams.ensure(context.team);
-    seatCaller(context, team);
+    makeCoordinator(context, team);
     return team.seat;
   });
   announce(context, COORDINATOR);
@@ -69,24 +69,24 @@ export async function takeOver(context: Context): Promise<Takeover> {
  * does. An adapter calls it when it starts, which is how a restarted coordinator finds its team.
  */
 export function bindCoordinatorAgent(context: Context): void {
-  const { ledger, session, caller } = context;
-  if (session.options.agent === undefined) return;
+  const { ledger, client, caller } = context;
+  if (client.options.agent === undefined) return;
   const unbound = (): Team | undefined => {
     const team = ledger.teams.find(context.team.id);
     if (!team || !sameTerminal(team.seat, caller.terminal) || hasRival(context, team)) return undefined;
-    return isSeatedAgent(context) && team.session === session.conversation ? undefined : team;
+    return isCoordinatorAgent(context) && team.session === client.conversation ? undefined : team;
   };
   if (!unbound()) return;
   ledger.transaction(() => {
     const team = unbound();
-    if (team) seatCaller(context, team);
+    if (team) makeCoordinator(context, team);
   });
 }
 
 /** Whether the calling agent is the coordinator's, and so the one to deliver the team's mail to. */
-export function isSeatedAgent({ ledger, session, caller, team: { id } }: Context): boolean {
+export function isCoordinatorAgent({ ledger, client, caller, team: { id } }: Context): boolean {
   const team = ledger.teams.find(id);
-  const self = session.options.agent?.process;
+  const self = client.options.agent?.process;
   return !!team?.agent && !!self && sameProcess(team.agent, self) && sameTerminal(team.seat, caller.terminal);
 }
 
@@ -101,18 +101,18 @@ export function assertNoRivalAgent(context: Context): void {
   }
 }
 
-export function requireTerminal({ caller, session }: Context, purpose: string): TerminalRef {
+export function requireTerminal({ caller, client }: Context, purpose: string): TerminalRef {
   if (caller.terminal) return caller.terminal;
-  const message = `Only a herdr terminal can ${purpose}, and HC_TERMINAL_ID names no live terminal of the core at ${session.endpoint.label}.`;
+  const message = `Only a herdr terminal can ${purpose}, and HC_TERMINAL_ID names no live terminal of the core at ${client.endpoint.label}.`;
   throw new IntercomError("not_in_herdr", message, { hint: `Run it in a herdr-app pane. ${TRY_THE_DEMO}` });
 }
 
-function seatCaller({ ledger, caller, session }: Context, team: Team): void {
-  const agent = session.options.agent?.process ?? null;
+function makeCoordinator({ ledger, caller, client }: Context, team: Team): void {
+  const agent = client.options.agent?.process ?? null;
   // Its hooks find their team by the agent alone, so it leads one at a time.
   const former = agent && ledger.teams.ledBy(agent);
   if (former) ledger.teams.update(former, { agent: null });
-  ledger.teams.update(team, { seat: caller.terminal, agent, session: session.conversation });
+  ledger.teams.update(team, { seat: caller.terminal, agent, session: client.conversation });
 }
 
 function teamOwns({ ledger, team }: Context, terminal: TerminalRef): boolean {
@@ -131,6 +131,6 @@ function hasLiveAgent({ runtime }: Context, team: Team | undefined): boolean {
 }
 
 function hasRival(context: Context, team: Team): boolean {
-  const self = context.session.options.agent?.process;
+  const self = context.client.options.agent?.process;
   return !!self && !!team.agent && !sameProcess(team.agent, self) && hasLiveAgent(context, team);
 }

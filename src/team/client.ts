@@ -4,8 +4,8 @@ import { Ledger } from "../ledger/ledger.ts";
 import { stateDirOf } from "../ledger/place.ts";
 import { Link } from "../link/link.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
+import type { ResolvedCaller } from "./caller.ts";
 import { SharedWatch } from "./shared-watch.ts";
-import type { Standing } from "./standing.ts";
 
 /** The agent whose adapter is calling. */
 export interface AgentCaller {
@@ -14,7 +14,7 @@ export interface AgentCaller {
   readonly conversation: () => string | undefined;
 }
 
-export interface SessionOptions {
+export interface ClientOptions {
   readonly root?: string | undefined;
   readonly socket?: string | undefined;
   /** The coordinator agent's conversation id. */
@@ -23,17 +23,17 @@ export interface SessionOptions {
 }
 
 /** What one process keeps between operations. Each part opens at its first use. */
-export class Session {
+export class Client {
   readonly runtime: Runtime;
-  readonly options: SessionOptions;
+  readonly options: ClientOptions;
   /** The team and caller as last proven, so that mail needs no call to core. */
-  standing: Standing | undefined;
+  resolved: ResolvedCaller | undefined;
   #endpoint: Endpoint | undefined;
   #ledger: Ledger | undefined;
   #link: Link | undefined;
   #watch: SharedWatch | undefined;
 
-  constructor(runtime: Runtime, options: SessionOptions = {}) {
+  constructor(runtime: Runtime, options: ClientOptions = {}) {
     this.runtime = runtime;
     this.options = options;
   }

@@ -2,7 +2,7 @@ import type { Runtime } from "../base/runtime.ts";
 import { identifySelf, livenessOf, type ProcessIdentity } from "../process/identity.ts";
 
 /** A process's hold on a row. It lapses with that process, so a crash never leaves anything held. */
-export interface Hold {
+export interface ProcessClaim {
   readonly process: ProcessIdentity;
   readonly sinceMs: number;
   /** Null lasts as long as the process. */
@@ -12,7 +12,10 @@ export interface Hold {
 /** How long an open-ended hold is honoured when its process can't be seen from here. */
 const UNSEEN_HOLDER_MS = 60_000;
 
-export function newHold(runtime: Runtime, options: Partial<Pick<Hold, "process" | "untilMs">> = {}): Hold {
+export function newClaim(
+  runtime: Runtime,
+  options: Partial<Pick<ProcessClaim, "process" | "untilMs">> = {},
+): ProcessClaim {
   return {
     process: options.process ?? identifySelf(runtime),
     sinceMs: runtime.now(),
@@ -20,7 +23,7 @@ export function newHold(runtime: Runtime, options: Partial<Pick<Hold, "process" 
   };
 }
 
-export function isHeld(runtime: Runtime, hold: Hold | null): boolean {
+export function isClaimLive(runtime: Runtime, hold: ProcessClaim | null): boolean {
   if (hold === null || (hold.untilMs !== null && hold.untilMs <= runtime.now())) return false;
   const liveness = livenessOf(runtime, hold.process);
   if (liveness !== "unknown") return liveness === "alive";

@@ -2,19 +2,19 @@ import { IntercomError } from "../base/errors.ts";
 import { lookUntil } from "../base/wait.ts";
 import type { Inventory } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
-import type { OwnedRecord } from "../ledger/records.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 import type { Context } from "../team/context.ts";
 import { findTerminal } from "../team/terminals.ts";
 
 /** What has become of an owned terminal. `replaced`: the address now stands for something that isn't ours. */
-export type Fate =
+export type TerminalCondition =
   | { readonly kind: "running"; readonly terminal: Terminal }
   | { readonly kind: "finished"; readonly terminal: Terminal }
   | { readonly kind: "replaced"; readonly terminal: Terminal; readonly why: string }
   | { readonly kind: "missing" };
 
 /** `terminal` is core's record at the recorded address. Names, labels and titles prove nothing, and play no part. */
-export function fateOf(record: OwnedRecord, terminal: Terminal | undefined): Fate {
+export function conditionOf(record: TerminalRun, terminal: Terminal | undefined): TerminalCondition {
   if (terminal === undefined) return { kind: "missing" };
   if (terminal.created_ms !== record.terminal?.createdMs) {
     return { kind: "replaced", terminal, why: `${terminal.address} is now another terminal` };
@@ -24,45 +24,45 @@ export function fateOf(record: OwnedRecord, terminal: Terminal | undefined): Fat
   return { kind: "running", terminal };
 }
 
-export function noLongerRunning(terminal: Terminal): Fate {
+export function noLongerRunning(terminal: Terminal): TerminalCondition {
   return { kind: "replaced", terminal, why: `${terminal.address} no longer runs the program that Intercom started` };
 }
 
 /** A terminal counts as missing only from a list that leaves nothing out. */
-export function fateIn(inventory: Inventory, record: OwnedRecord): Fate {
-  const fate = fateOf(record, inventory.terminals.get(addressOf(record)));
-  if (fate.kind === "missing" && inventory.hiddenFinished > 0) {
+export function conditionIn(inventory: Inventory, record: TerminalRun): TerminalCondition {
+  const condition = conditionOf(record, inventory.terminals.get(addressOf(record)));
+  if (condition.kind === "missing" && inventory.hiddenFinished > 0) {
     const message = `Core's list leaves out some terminals, so it can't show that ${describe(record)} is gone.`;
     throw new IntercomError("inventory_incomplete", message, { hint: "Give the command again." });
   }
-  return fate;
+  return condition;
 }
 
-export async function currentFate(context: Context, record: OwnedRecord): Promise<Fate> {
-  return fateOf(record, await findTerminal(await context.core(), addressOf(record)));
+export async function currentCondition(context: Context, record: TerminalRun): Promise<TerminalCondition> {
+  return conditionOf(record, await findTerminal(await context.core(), addressOf(record)));
 }
 
 /** For an end that is already on its way. Undefined means that core still shows the terminal running. */
-export function awaitEnd(context: Context, record: OwnedRecord): Promise<Fate | undefined> {
+export function awaitEnd(context: Context, record: TerminalRun): Promise<TerminalCondition | undefined> {
   const END_WAIT_MS = 3000;
-  const ended = async (): Promise<Fate | undefined> => {
-    const fate = await currentFate(context, record);
-    return fate.kind === "running" ? undefined : fate;
+  const ended = async (): Promise<TerminalCondition | undefined> => {
+    const condition = await currentCondition(context, record);
+    return condition.kind === "running" ? undefined : condition;
   };
   return lookUntil(ended, END_WAIT_MS, context.signal);
 }
 
 /** For a record past `run_pending`. */
-export function addressOf(record: OwnedRecord): string {
+export function addressOf(record: TerminalRun): string {
   if (record.terminal === null) throw new Error(`Record ${record.id} has no terminal at stage ${record.stage}.`);
   return record.terminal.address;
 }
 
-export function subjectOf(record: OwnedRecord): string {
+export function subjectOf(record: TerminalRun): string {
   return record.workerId === null ? "the monitor" : record.title;
 }
 
 /** Such as `reviewer (t7)`. */
-export function describe(record: OwnedRecord): string {
+export function describe(record: TerminalRun): string {
   return record.terminal ? `${subjectOf(record)} (${record.terminal.address})` : subjectOf(record);
 }

@@ -3,10 +3,10 @@ import { Bell } from "../base/wait.ts";
 import { COORDINATOR, type Party } from "../ledger/messages.ts";
 import { REREAD_MS } from "../mail/waiting.ts";
 import { noticeNews } from "../status/news.ts";
+import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
+import { bindCoordinatorAgent, claimCoordinator, isCoordinatorAgent } from "../team/coordinator.ts";
 import { partyTopic, type TeamScope } from "../team/scope.ts";
-import { bindCoordinatorAgent, claimSeat, isSeatedAgent } from "../team/seat.ts";
-import type { Session } from "../team/session.ts";
 
 /** Whose mail an agent gets. */
 export interface Address {
@@ -14,10 +14,10 @@ export interface Address {
   readonly party: Party;
 }
 
-export interface AttendantEvents {
+export interface MailWatcherEvents {
   /** Mail may be waiting. It is called at each signal, and on a slow timer. */
   onLook(): void;
-  /** The attendant goes on, and tries again. */
+  /** The watcher goes on, and tries again. */
   onFault(error: IntercomError): void;
 }
 
@@ -25,9 +25,9 @@ export interface AttendantEvents {
  * Stays beside an agent for as long as it runs. It finds the agent's team, also one that is started later, keeps a
  * coordinator in its seat, and turns what core shows into that coordinator's mail.
  */
-export class Attendant {
-  readonly #session: Session;
-  readonly #events: AttendantEvents;
+export class MailWatcher {
+  readonly #client: Client;
+  readonly #events: MailWatcherEvents;
   readonly #bell = new Bell();
   readonly #stop = new AbortController();
   #context: Context | undefined;
@@ -36,8 +36,8 @@ export class Attendant {
   #coreEvents: { close(): void } | undefined;
   #running: Promise<void> | undefined;
 
-  constructor(session: Session, events: AttendantEvents) {
-    this.#session = session;
+  constructor(client: Client, events: MailWatcherEvents) {
+    this.#client = client;
     this.#events = events;
   }
 
@@ -45,7 +45,7 @@ export class Attendant {
   get address(): Address | undefined {
     const scope = this.#context;
     if (scope?.caller.workerId) return { scope, party: scope.caller.workerId };
-    return scope && isSeatedAgent(scope) ? { scope, party: COORDINATOR } : undefined;
+    return scope && isCoordinatorAgent(scope) ? { scope, party: COORDINATOR } : undefined;
   }
 
   /** Resolves after the first look. */
@@ -92,14 +92,14 @@ export class Attendant {
 
   /** Core is asked again only when a team has been added, as the new one may be this folder's. */
   async #findTeam(): Promise<Context> {
-    const { ledger, link } = this.#session;
+    const { ledger, link } = this.#client;
     if (this.#context?.caller.workerId) return this.#context;
     const teams = ledger.teams.many("1").length;
     if (this.#context && teams === this.#teamsKnown) return this.#context;
 
-    const context = await Context.open(this.#session, { signal: this.#stop.signal });
+    const context = await Context.open(this.#client, { signal: this.#stop.signal });
     try {
-      if (this.#context === undefined && this.#ledItBefore(context)) await claimSeat(context);
+      if (this.#context === undefined && this.#ledItBefore(context)) await claimCoordinator(context);
     } finally {
       context.disconnect();
     }
@@ -113,14 +113,14 @@ export class Attendant {
 
   /** The coordinator's conversation, reopened in another terminal, needs no call to find its team. */
   #ledItBefore({ ledger, team, caller }: Context): boolean {
-    const { conversation } = this.#session;
+    const { conversation } = this.#client;
     return caller.workerId === null && conversation !== null && ledger.teams.find(team.id)?.session === conversation;
   }
 
   async #coordinate(context: Context): Promise<void> {
     bindCoordinatorAgent(context);
-    if (isSeatedAgent(context)) {
-      this.#coreEvents ??= this.#session.watch.listen(this.#bell.ring);
+    if (isCoordinatorAgent(context)) {
+      this.#coreEvents ??= this.#client.watch.listen(this.#bell.ring);
       return noticeNews(context);
     }
     this.#coreEvents?.close();
