@@ -4,6 +4,7 @@ import { importOld, up } from "./operations/files.ts";
 import * as mail from "./operations/mail.ts";
 import type { Operation, Rooted } from "./operations/operation.ts";
 import { workerPurge } from "./operations/purge.ts";
+import { fences, recover } from "./operations/recover.ts";
 import { runOperation } from "./operations/run.ts";
 import { status } from "./operations/status.ts";
 import { tabRename } from "./operations/tab.ts";
@@ -20,8 +21,8 @@ const OPERATIONS = {
   layout: team.layout,
   log: team.log,
   takeover: team.takeover,
-  fences: team.fences,
-  recover: team.recover,
+  fences,
+  recover,
   renameTab: tabRename,
   openMonitor: team.monitorOpen,
   closeMonitor: team.monitorClose,

@@ -1,9 +1,9 @@
+import { bindAgent, mayHost } from "../delivery/presence.ts";
 import { COORDINATOR, type Party } from "../ledger/messages.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
 import { findOwnRun } from "../team/own-run.ts";
 import type { TeamScope } from "../team/scope.ts";
-import { bindAgent, mayHost } from "../worker/presence.ts";
 import { canonicalPath } from "../worker/transcript.ts";
 import type { HookAgent } from "./event.ts";
 

@@ -1,9 +1,9 @@
 import { digest } from "../base/ids.ts";
 import { plural } from "../base/text.ts";
+import { admitInput, admitRun, markSettled } from "../delivery/presence.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { announce } from "../team/scope.ts";
 import { DOORBELL } from "../worker/hosts/codex.ts";
-import { admitInput, admitRun, markSettled } from "../worker/presence.ts";
 import { reconcile, takeBatch } from "./delivery.ts";
 import type { Desk } from "./desk.ts";
 import type { HookEvent } from "./event.ts";

@@ -1,5 +1,6 @@
 // A reader claims messages, hands them over, and only then marks them delivered. A claim dies with its process,
 // so a crash loses nothing, and while it lives no other reader gets the same message.
+import { isCommitted, raiseEpoch } from "../handoff/epoch.ts";
 import { isClaimLive, newClaim, type ProcessClaim } from "../ledger/claims.ts";
 import { COORDINATOR, type Envelope, type Message, type Party } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -102,11 +103,6 @@ export function takeReserved(context: Context, message: Message): void {
   );
 }
 
-/** Whether a close has been committed and its lease still runs. */
-export function isCommitted({ runtime }: TeamScope, worker: Worker): boolean {
-  return worker.leaseUntilMs !== null && runtime.now() < worker.leaseUntilMs;
-}
-
 function handOver(context: Context, recipient: Party, take: (hold: ProcessClaim | null) => Message[]): Message[] {
   const { afterOutput, runtime } = context;
   const messages = take(afterOutput ? newClaim(runtime) : null);
@@ -124,7 +120,7 @@ function claim(
 ): Message[] {
   const { ledger, runtime } = scope;
   if (chosen.length === 0) return [];
-  if (isWorkerParty(recipient)) ledger.workers.raiseEpoch(recipient);
+  if (isWorkerParty(recipient)) raiseEpoch(scope, recipient);
   if (hold === null) announce(scope);
   return chosen.flatMap(({ id }) => {
     if (hold) ledger.messages.setClaim(id, hold);

@@ -1,4 +1,5 @@
 import { type IntercomError, toIntercomError } from "../base/errors.ts";
+import { MailWatcher } from "../delivery/watcher.ts";
 import { isFresh, reconcile, TRANSCRIPT_REREAD_MS } from "../hook/delivery.ts";
 import { findDesk } from "../hook/desk.ts";
 import { isOneShotClaude } from "../hook/triage.ts";
@@ -8,7 +9,6 @@ import type { ProcessIdentity } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
 import { nameOfParty } from "../team/names.ts";
 import type { Role } from "../tools/tool.ts";
-import { MailWatcher } from "../tools/watcher.ts";
 import { assertOwnTerminal, isCodex } from "./codex.ts";
 import { Doorbell } from "./doorbell.ts";
 

@@ -1,5 +1,6 @@
 import { IntercomError, toIntercomError } from "../base/errors.ts";
 import { cliScript } from "../base/package.ts";
+import { passOldRecord } from "../compat/monitor.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
@@ -13,7 +14,6 @@ import { assertNotClosing, conditionForRetiring } from "../lifecycle/retire.ts";
 import type { Context } from "../team/context.ts";
 import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { logged } from "../team/log.ts";
-import { passOldRecord } from "./legacy.ts";
 
 export const MONITOR_TITLE = "Intercom monitor";
 

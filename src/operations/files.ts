@@ -17,6 +17,6 @@ export const importOld = defineOperation({
   effect: "acts",
   input: z.strictObject({}),
   audit: () => ({}),
-  run: async (context) => (await import("../worker/import.ts")).importWorkers(context),
+  run: async (context) => (await import("../compat/import.ts")).importWorkers(context),
   render: renderImported,
 });

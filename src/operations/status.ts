@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { oldFences } from "../monitor/legacy.ts";
+import { oldFences } from "../compat/monitor.ts";
 import { readStatus } from "../status/status.ts";
 import { defineOperation, flag } from "./operation.ts";
 import { renderStatus } from "./render/status.ts";

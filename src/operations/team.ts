@@ -2,15 +2,12 @@ import * as z from "zod/mini";
 import { drawLayout } from "../doc-adapter/draw.ts";
 import { outline } from "../doc-adapter/outline.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
-import { isOldFence, oldFences, recoverOldRecord } from "../monitor/legacy.ts";
 import { closeMonitor, openMonitor } from "../monitor/monitor.ts";
 import { readLog } from "../status/log.ts";
-import { examine, recoverRecord } from "../status/recover.ts";
 import type { Context } from "../team/context.ts";
 import { takeOver } from "../team/coordinator.ts";
-import { closeOverrides, count, defineOperation, flag, flagsSet, list } from "./operation.ts";
+import { closeOverrides, count, defineOperation, list } from "./operation.ts";
 import { renderLog } from "./render/log.ts";
-import { renderExamination, renderRecovered } from "./render/recover.ts";
 
 export const DEFAULT_LOG_ENTRIES = 50;
 
@@ -66,34 +63,6 @@ export const monitorClose = defineOperation({
   run: (context, { ignore = [] }) => closeMonitor(context, ignore),
   render: ({ terminal, note }) =>
     terminal ? `Closed the monitor (${terminal}).${note ? ` ${note}` : ""}` : "No monitor is open.",
-});
-
-export const fences = defineOperation({
-  name: "recover",
-  access: "anyone",
-  effect: "reads",
-  input: z.strictObject({}),
-  run: async (context) => {
-    const found = await examine(context);
-    return { ...found, fences: [...found.fences, ...oldFences(context)] };
-  },
-  render: renderExamination,
-});
-
-export const recover = defineOperation({
-  name: "recover",
-  access: "lead",
-  effect: "acts",
-  input: z.strictObject({ id: z.string(), abandon: flag, noHandoff: flag, ignore: list }),
-  audit: ({ id, abandon, ...flags }) => ({
-    subject: id,
-    overrides: [...flagsSet({ "--abandon": abandon }), ...closeOverrides(flags)],
-  }),
-  run: (context, { id, abandon = false, noHandoff = false, ignore = [] }) =>
-    isOldFence(id)
-      ? recoverOldRecord(context, id, abandon)
-      : recoverRecord(context, id, { abandon, noHandoff, ignore }),
-  render: renderRecovered,
 });
 
 /** What each of the team's terminals is, by address. */

@@ -2,12 +2,12 @@
 // Pi is about to write entries: at the start of a run, and between turns. An idle Pi is only given a reason to run.
 import { existsSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Address, MailWatcher } from "../delivery/watcher.ts";
 import { newClaim } from "../ledger/claims.ts";
 import { claimMail, confirmDelivery, deliverable, releaseMail, unconfirmed } from "../mail/mailbox.ts";
 import { mailId, viewMail } from "../mail/view.ts";
 import { identifySelf } from "../process/identity.ts";
 import { OUTPUT_CHARACTERS, showMail } from "../tools/output.ts";
-import type { Address, MailWatcher } from "../tools/watcher.ts";
 import { mailIn } from "./transcript.ts";
 
 const WAKE = { customType: "intercom-wake", content: "You have mail.", display: false };

@@ -1,7 +1,7 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { printableLine, shorten } from "../base/text.ts";
+import type { MailWatcher } from "../delivery/watcher.ts";
 import { bounded } from "../tools/output.ts";
-import type { MailWatcher } from "../tools/watcher.ts";
 
 const TASK_CHARACTERS = 120;
 

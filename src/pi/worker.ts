@@ -1,12 +1,12 @@
 // The worker's side of a close: whatever could outdate a handoff raises the epoch, or is held under a commit.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isObject } from "../core-client/exact-json.ts";
+import { admitChange, admitInput, admitRun, bindAgent, markSettled, showActivity } from "../delivery/presence.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { identifySelf } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
 import { findOwnRun } from "../team/own-run.ts";
 import type { TeamScope } from "../team/scope.ts";
-import { admitChange, admitInput, admitRun, bindAgent, markSettled, showActivity } from "../worker/presence.ts";
 
 const CLOSING = "This worker is being closed.";
 

@@ -5,12 +5,12 @@ import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../l
 import type { ReportStatus, Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
+import { type Pending, pendingOf } from "../recovery/pending.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { Terminals } from "../team/shared-watch.ts";
 import { isLiveAs } from "../team/terminals.ts";
 import { type HandoffView, viewHandoff } from "../worker/show.ts";
 import { type State, stateOf } from "../worker/state.ts";
-import { type Pending, pendingOf } from "./pending.ts";
 
 /** A snapshot is for orientation. `worker show` and `history` have the whole texts. */
 const PREVIEW_CHARACTERS = 300;

@@ -10,7 +10,7 @@ import { type Mail, viewMail } from "../mail/view.ts";
 import { toMs, waitFor } from "../mail/waiting.ts";
 import type { Context } from "../team/context.ts";
 import { openRecordOf, requireWorker } from "../team/names.ts";
-import { hasToldOfEnd, noticeNews } from "./news.ts";
+import { hasToldOfEnd, noticeNews } from "../worker/news.ts";
 
 export interface WaitRequest {
   /** None means every open worker. */

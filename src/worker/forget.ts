@@ -1,7 +1,7 @@
+import type { Removal } from "../git/remove-worktree.ts";
 import type { Worker, Worktree } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import { whileClosed } from "./slot.ts";
-import type { Removal } from "./worktree/remove.ts";
 
 export interface Forgotten {
   readonly id: string;
@@ -25,6 +25,6 @@ export function forgetWorker(context: Context, named: Worker): Promise<Forgotten
 }
 
 async function release(context: Context, worktree: Worktree): Promise<Removal> {
-  const { releaseWorktree } = await import("./worktree/own.ts");
+  const { releaseWorktree } = await import("./worktree.ts");
   return releaseWorktree(context, worktree);
 }

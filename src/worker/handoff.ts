@@ -2,6 +2,8 @@ import { hasCode } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import { shorten } from "../base/text.ts";
+import { gitRuntime } from "../git/git.ts";
+import { worktreeState } from "../git/worktree-state.ts";
 import type { Handoff } from "../ledger/handoffs.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -11,8 +13,6 @@ import { workerOf } from "../team/names.ts";
 import { announce } from "../team/scope.ts";
 import { readScreen } from "./screen.ts";
 import { transcriptSize } from "./transcript.ts";
-import { gitRuntime } from "./worktree/git.ts";
-import { worktreeState } from "./worktree/state.ts";
 
 /** No character takes more than four bytes. */
 const SCREEN_CHARACTERS = LIMITS.handoffBytes / 4;

@@ -88,7 +88,7 @@ export async function lostWorkers(context: Context): Promise<Worker[]> {
 }
 
 async function restoredWorktree(context: Context, { worktree, cwd }: Worker): Promise<string[]> {
-  return worktree ? (await import("./worktree/own.ts")).restoreWorktree(context, worktree, cwd) : [];
+  return worktree ? (await import("./worktree.ts")).restoreWorktree(context, worktree, cwd) : [];
 }
 
 /** A worktree that `forget` removed is gone for good, and a later worker may have been given its path. */

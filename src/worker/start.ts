@@ -56,7 +56,7 @@ async function enrolInWorktree(
   caller: TerminalRef,
   base: string | undefined,
 ): Promise<{ record: TerminalRun; warnings: string[] }> {
-  const { giveWorktree } = await import("./worktree/own.ts");
+  const { giveWorktree } = await import("./worktree.ts");
   const { worker, warnings } = await giveWorktree(context, planned, base, (worker) =>
     enrol(context, { worker, briefing }),
   );
@@ -88,7 +88,7 @@ async function dropIfNeverRan(context: Context, workerId: string): Promise<void>
   const worker = ledger.workers.find(workerId);
   if (worker === undefined || (record && record.ending !== "refused")) return;
   if (worker.worktree) {
-    const { takeBackWorktree } = await import("./worktree/own.ts");
+    const { takeBackWorktree } = await import("./worktree.ts");
     if (!(await takeBackWorktree(context, worker.worktree))) return context.noteChange();
   }
   ledger.transaction(() => {

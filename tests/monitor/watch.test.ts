@@ -1,10 +1,10 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
+import { showActivity } from "../../src/delivery/presence.ts";
 import { Feed } from "../../src/monitor/screen/feed.ts";
 import { identify } from "../../src/process/identity.ts";
 import { Client } from "../../src/team/client.ts";
 import { Context } from "../../src/team/context.ts";
-import { showActivity } from "../../src/worker/presence.ts";
 import { CLI, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
 
 /** A worker that prints what is typed at it, escape sequences included. */

@@ -3,12 +3,12 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { currentRuntime } from "../../src/base/runtime.ts";
+import { admitInput } from "../../src/delivery/presence.ts";
 import { createIntercom } from "../../src/index.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import * as mail from "../../src/operations/mail.ts";
 import { runOperation } from "../../src/operations/run.ts";
 import { Client } from "../../src/team/client.ts";
-import { admitInput } from "../../src/worker/presence.ts";
 import { checkedSandbox } from "../support/sandbox.ts";
 import { Judge, tabsOf, terminalsIn } from "./judge.ts";
 

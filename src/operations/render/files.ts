@@ -1,4 +1,4 @@
-import type { Imported, ImportedWorker } from "../../worker/import.ts";
+import type { Imported, ImportedWorker } from "../../compat/import.ts";
 import type { TeamUp, WorkerUp } from "../up.ts";
 import { joined, lines } from "./text.ts";
 import { renderStarted } from "./worker.ts";

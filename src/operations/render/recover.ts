@@ -1,4 +1,4 @@
-import type { Examination, Examined, Recovered } from "../../status/recover.ts";
+import type { Examination, Examined, Recovered } from "../../recovery/recover.ts";
 import { joined, lines } from "./text.ts";
 
 export function renderExamination({ fences, unfinished, otherCores }: Examination): string {

@@ -1,11 +1,11 @@
 import { plural, printableLine } from "../../base/text.ts";
+import { describeState } from "../../git/worktree-state.ts";
 import type { WorkerDetails } from "../../status/status.ts";
 import type { Started } from "../../worker/arrival.ts";
 import type { ClosedWorker } from "../../worker/close/close.ts";
 import type { Forgotten } from "../../worker/forget.ts";
 import type { Resumed } from "../../worker/resume.ts";
 import type { HandoffView } from "../../worker/show.ts";
-import { describeState } from "../../worker/worktree/state.ts";
 import { renderHistory } from "./mail.ts";
 import { unreadLine, workerHeading, worktreeLine } from "./status.ts";
 import { ago, joined, lines, quote } from "./text.ts";

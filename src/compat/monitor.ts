@@ -3,7 +3,7 @@ import { IntercomError } from "../base/errors.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import { MONITOR_SLOT } from "../ledger/records.ts";
 import { withSlot } from "../lifecycle/fence.ts";
-import type { Examined, Recovered } from "../status/recover.ts";
+import type { Examined, Recovered } from "../recovery/recover.ts";
 import type { Context } from "../team/context.ts";
 import {
   isLocked,
@@ -14,7 +14,7 @@ import {
   readOldRecord,
   retire,
   underOldLock,
-} from "./legacy-record.ts";
+} from "./monitor-record.ts";
 
 const SUBJECT = "pi-intercom's monitor record";
 const ID = /^old-([0-9a-f]{24})$/;

@@ -1,12 +1,12 @@
 // What an agent's adapter tells the ledger from inside a worker. Every call is synchronous, and needs no core.
 import type { Agent } from "../config/agents.ts";
+import { isCommitted } from "../handoff/epoch.ts";
 import { USER } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { isCommitted } from "../mail/mailbox.ts";
 import { store } from "../mail/post.ts";
 import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import { announce, type TeamScope, teamTopic } from "../team/scope.ts";
-import { canonicalPath, transcriptSize } from "./transcript.ts";
+import { canonicalPath, transcriptSize } from "../worker/transcript.ts";
 
 export interface AgentPresence {
   readonly agent: Agent;

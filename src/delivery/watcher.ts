@@ -2,11 +2,11 @@ import { hasCode, type IntercomError, toIntercomError } from "../base/errors.ts"
 import { Bell } from "../base/wait.ts";
 import { COORDINATOR, type Party } from "../ledger/messages.ts";
 import { REREAD_MS } from "../mail/waiting.ts";
-import { noticeNews } from "../status/news.ts";
 import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
 import { bindCoordinatorAgent, claimCoordinator, isCoordinatorAgent } from "../team/coordinator.ts";
 import { partyTopic, type TeamScope } from "../team/scope.ts";
+import { noticeNews } from "../worker/news.ts";
 
 /** Whose mail an agent gets. */
 export interface Address {

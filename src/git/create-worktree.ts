@@ -1,11 +1,11 @@
 import { existsSync, lstatSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { hasCode, IntercomError, messageOf } from "../../base/errors.ts";
-import { isInside, realPathIfExists } from "../../base/paths.ts";
-import type { Runtime } from "../../base/runtime.ts";
-import { printableLine } from "../../base/text.ts";
-import type { Worktree } from "../../ledger/workers.ts";
-import { copyIgnored } from "./copy.ts";
+import { hasCode, IntercomError, messageOf } from "../base/errors.ts";
+import { isInside, realPathIfExists } from "../base/paths.ts";
+import type { Runtime } from "../base/runtime.ts";
+import { printableLine } from "../base/text.ts";
+import type { Worktree } from "../ledger/workers.ts";
+import { copyIgnored } from "./copy-ignored.ts";
 import {
   type Checkout,
   checkoutOf,
@@ -17,7 +17,7 @@ import {
   uncommittedFiles,
 } from "./git.ts";
 import { freeSlug } from "./slug.ts";
-import { describeFiles } from "./state.ts";
+import { describeFiles } from "./worktree-state.ts";
 
 export const CHECKOUT_TIMEOUT_MS = 10 * 60_000;
 

@@ -1,12 +1,18 @@
 // A worker's own worktree, from its start to its removal.
 import { existsSync, mkdirSync, readlinkSync } from "node:fs";
-import { realPathIfExists } from "../../base/paths.ts";
-import { readInventory } from "../../core-client/inventory.ts";
-import type { Worker, Worktree } from "../../ledger/workers.ts";
-import type { Context } from "../../team/context.ts";
-import { CHECKOUT_TIMEOUT_MS, ensureWorktree, planWorktree, projectCheckout, type WorktreePlan } from "./create.ts";
-import { gitRuntime, hasBranch } from "./git.ts";
-import { type Occupant, type Removal, removeWorktree } from "./remove.ts";
+import { realPathIfExists } from "../base/paths.ts";
+import { readInventory } from "../core-client/inventory.ts";
+import {
+  CHECKOUT_TIMEOUT_MS,
+  ensureWorktree,
+  planWorktree,
+  projectCheckout,
+  type WorktreePlan,
+} from "../git/create-worktree.ts";
+import { gitRuntime, hasBranch } from "../git/git.ts";
+import { type Occupant, type Removal, removeWorktree } from "../git/remove-worktree.ts";
+import type { Worker, Worktree } from "../ledger/workers.ts";
+import type { Context } from "../team/context.ts";
 
 /**
  * Gives a new worker a worktree. `enrol` saves the worker before git is asked for anything, so that even a crash

@@ -4,13 +4,13 @@ import { newId } from "../base/ids.ts";
 import { assertByteLimit, LIMITS } from "../base/limits.ts";
 import { isInside, realPathIfExists } from "../base/paths.ts";
 import { printableLine, shorten } from "../base/text.ts";
-import { type OldAgent, type OldConfig, oldConfigPath, readOldConfig } from "../config/pi-intercom.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import { findWorker, isWorkerParty, nameKey } from "../team/names.ts";
 import { announce } from "../team/scope.ts";
-import { blankWorker } from "./plan.ts";
-import { footprintOf } from "./purge/footprint.ts";
+import { blankWorker } from "../worker/plan.ts";
+import { footprintOf } from "../worker/purge/footprint.ts";
+import { type OldAgent, type OldConfig, oldConfigPath, readOldConfig } from "./config.ts";
 
 export interface ImportedWorker {
   /** Null if it was skipped. */

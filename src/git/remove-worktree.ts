@@ -1,12 +1,12 @@
 import { existsSync, lstatSync, readdirSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf } from "../../base/errors.ts";
-import { isInside } from "../../base/paths.ts";
-import type { Runtime } from "../../base/runtime.ts";
-import { printableLine } from "../../base/text.ts";
-import type { Worktree } from "../../ledger/workers.ts";
+import { messageOf } from "../base/errors.ts";
+import { isInside } from "../base/paths.ts";
+import type { Runtime } from "../base/runtime.ts";
+import { printableLine } from "../base/text.ts";
+import type { Worktree } from "../ledger/workers.ts";
 import { commitOf, entries, git, refNames, registrations, uncommittedFiles } from "./git.ts";
-import { assertCheckedOut, describeFiles } from "./state.ts";
+import { assertCheckedOut, describeFiles } from "./worktree-state.ts";
 
 const SUBMODULE_MODE = "160000 ";
 

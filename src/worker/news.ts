@@ -8,8 +8,8 @@ import { notifyCoordinator } from "../mail/post.ts";
 import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
 import { findTerminal } from "../team/terminals.ts";
-import { screenTail } from "../worker/screen.ts";
-import { stateOf } from "../worker/state.ts";
+import { screenTail } from "./screen.ts";
+import { stateOf } from "./state.ts";
 
 /**
  * Turns what core's events show into mail for the coordinator: a worker that is blocked, has failed or has died.

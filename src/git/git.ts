@@ -1,10 +1,10 @@
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
-import { IntercomError } from "../../base/errors.ts";
-import { findProgram } from "../../base/programs.ts";
-import type { Runtime } from "../../base/runtime.ts";
-import { printableLine, shorten } from "../../base/text.ts";
-import type { Context } from "../../team/context.ts";
+import { IntercomError } from "../base/errors.ts";
+import { findProgram } from "../base/programs.ts";
+import type { Runtime } from "../base/runtime.ts";
+import { printableLine, shorten } from "../base/text.ts";
+import type { Context } from "../team/context.ts";
 
 /** The file-system monitor is the one hook that has a setting of its own. */
 const NO_HOOKS = ["'core.hooksPath=/dev/null'", "'core.fsmonitor='"];

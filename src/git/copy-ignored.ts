@@ -1,8 +1,8 @@
 import { constants, copyFileSync, lstatSync, mkdirSync, readlinkSync, symlinkSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import { messageOf } from "../../base/errors.ts";
-import type { Runtime } from "../../base/runtime.ts";
-import { printableLine } from "../../base/text.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Runtime } from "../base/runtime.ts";
+import { printableLine } from "../base/text.ts";
 import { entries, git } from "./git.ts";
 
 interface Places {

@@ -1,0 +1,25 @@
+// A handoff counts only in the epoch in which it was saved, so everything that could outdate one raises the epoch.
+import type { Worker } from "../ledger/workers.ts";
+import type { TeamScope } from "../team/scope.ts";
+
+export function raiseEpoch({ ledger }: TeamScope, workerId: string): void {
+  ledger.workers.raiseEpoch(workerId);
+}
+
+/**
+ * Raises the epoch and returns true, unless a close is committed. The lease is read in the same transaction, so a
+ * commit and an input can't both win.
+ */
+export function raiseEpochUnlessCommitted(scope: TeamScope, workerId: string): boolean {
+  return scope.ledger.transaction(() => {
+    const worker = scope.ledger.workers.find(workerId);
+    if (worker && isCommitted(scope, worker)) return false;
+    raiseEpoch(scope, workerId);
+    return true;
+  });
+}
+
+/** Whether a close has been committed and its lease still runs. */
+export function isCommitted({ runtime }: TeamScope, worker: Worker): boolean {
+  return worker.leaseUntilMs !== null && runtime.now() < worker.leaseUntilMs;
+}
