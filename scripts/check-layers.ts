@@ -16,10 +16,11 @@ const LAYERS: readonly (readonly string[])[] = [
   ["handoff"],
   ["mail"],
   ["git"],
+  ["recovery/recoverable.ts"],
   ["worker"],
   ["delivery"],
-  ["recovery"],
   ["compat"],
+  ["recovery"],
   ["status"],
   ["monitor", "setup"],
   ["operations"],
@@ -36,7 +37,9 @@ const STAND_INS = /^sandbox[/\\](core|app)[/\\]/;
 
 const source = fileURLToPath(new URL("../src", import.meta.url));
 const folderOf = (file: string): string => file.split(sep)[0] ?? file;
-const rankOf = (file: string): number => LAYERS.findIndex((row) => row.includes(folderOf(file)));
+/** A file that has a row of its own ranks there, apart from the rest of its folder. */
+const layerOf = (file: string): string => LAYERS.flat().find((name) => join(name) === file) ?? folderOf(file);
+const rankOf = (file: string): number => LAYERS.findIndex((row) => row.includes(layerOf(file)));
 
 function importsOf(file: string): string[] {
   const text = readFileSync(join(source, file), "utf8");
@@ -48,7 +51,7 @@ function importsOf(file: string): string[] {
 function faultsOf(file: string): string[] {
   if (rankOf(file) < 0) return [`src/${file} is in no layer. Add its folder to scripts/check-layers.ts.`];
   return importsOf(file)
-    .filter((target) => folderOf(target) !== folderOf(file))
+    .filter((target) => layerOf(target) !== layerOf(file))
     .filter((target) => STAND_INS.test(file) || rankOf(target) >= rankOf(file))
     .map((target) => `src/${file} may not import src/${target}.`);
 }

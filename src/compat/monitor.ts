@@ -1,9 +1,9 @@
-// pi-intercom's monitor records. They can hold an open back, but their terminals are never stopped or adopted.
+// pi-intercom's monitor records. One can block `monitor open`, but Intercom never stops or adopts its terminal.
 import { IntercomError } from "../base/errors.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import { MONITOR_SLOT } from "../ledger/records.ts";
 import { withSlot } from "../lifecycle/fence.ts";
-import type { Examined, Recovered } from "../recovery/recover.ts";
+import type { Examined, Recoverable, Recovered, Recovery } from "../recovery/recoverable.ts";
 import type { Context } from "../team/context.ts";
 import {
   isLocked,
@@ -19,13 +19,23 @@ import {
 const SUBJECT = "pi-intercom's monitor record";
 const ID = /^old-([0-9a-f]{24})$/;
 
-/** The fence that the calling session's old record makes, if it makes one. */
+export const oldMonitorRecord: Recoverable = {
+  accepts: (id) => ID.test(id),
+  list: ({ team }, conversation) => ({ fences: fencesOf(team.root, conversation), unfinished: [] }),
+  examine: async ({ team, client }) => ({
+    fences: fencesOf(team.root, client.conversation),
+    unfinished: [],
+    otherCores: [],
+  }),
+  recover,
+};
+
+/** @deprecated `pendingOf` lists these. */
 export function oldFences({ client, team }: Context): Examined[] {
-  const fence = client.conversation === null ? undefined : fenceOf(team.root, keyOf(client.conversation));
-  return fence ? [fence] : [];
+  return fencesOf(team.root, client.conversation);
 }
 
-/** Refuses an open that this session's old record is in the way of, and archives one that is done with. */
+/** Refuses to open the monitor if this session's old record is unfinished or still runs. Archives a completed one. */
 export async function passOldRecord(context: Context): Promise<void> {
   const { client, team } = context;
   if (client.conversation === null) return;
@@ -48,16 +58,12 @@ export async function passOldRecord(context: Context): Promise<void> {
   else assertNoFence(team.root, key);
 }
 
-export function isOldFence(id: string): boolean {
-  return ID.test(id);
-}
-
-/** There is no way to continue another program's operation, so the only way out renames its files aside. */
-export function recoverOldRecord(context: Context, id: string, abandon: boolean): Promise<Recovered> {
+/** Intercom can't continue another program's operation. It can only give it up, by renaming its files aside. */
+function recover(context: Context, id: string, { abandon }: Recovery): Promise<Recovered> {
   const { root } = context.team;
   const key = id.replace(ID, "$1");
   const recovered = { id, subject: "pi-intercom's monitor", terminal: null, stage: null };
-  // An open of ours holds the old lock for a moment, and only ever under this one.
+  // `monitor open` takes pi-intercom's lock briefly, while it holds this slot. So a lock found here is not Intercom's.
   return withSlot(context, { slot: MONITOR_SLOT, subject: "The monitor" }, async () => {
     if (fenceOf(root, key) === undefined) return { ...recovered, outcome: "nothing_to_do", note: null };
     if (!abandon) assertNoFence(root, key);
@@ -77,6 +83,11 @@ export function recoverOldRecord(context: Context, id: string, abandon: boolean)
 function retireIf(kind: "completed" | "unfinished", root: string, key: string): string | undefined {
   const path = oldRecordPath(root, key);
   return underOldLock(path, () => (readOldRecord(root, key).kind === kind ? retire(path) : undefined));
+}
+
+function fencesOf(root: string, conversation: string | null): Examined[] {
+  const fence = conversation === null ? undefined : fenceOf(root, keyOf(conversation));
+  return fence ? [fence] : [];
 }
 
 function fenceOf(root: string, key: string): Examined | undefined {

@@ -1,6 +1,5 @@
 import * as z from "zod/mini";
-import { isOldFence, oldFences, recoverOldRecord } from "../compat/monitor.ts";
-import { examine, recoverRecord } from "../recovery/recover.ts";
+import { examine, recoverById } from "../recovery/recover.ts";
 import { closeOverrides, defineOperation, flag, flagsSet, list } from "./operation.ts";
 import { renderExamination, renderRecovered } from "./render/recover.ts";
 
@@ -9,10 +8,7 @@ export const fences = defineOperation({
   access: "anyone",
   effect: "reads",
   input: z.strictObject({}),
-  run: async (context) => {
-    const found = await examine(context);
-    return { ...found, fences: [...found.fences, ...oldFences(context)] };
-  },
+  run: (context) => examine(context),
   render: renderExamination,
 });
 
@@ -26,8 +22,6 @@ export const recover = defineOperation({
     overrides: [...flagsSet({ "--abandon": abandon }), ...closeOverrides(flags)],
   }),
   run: (context, { id, abandon = false, noHandoff = false, ignore = [] }) =>
-    isOldFence(id)
-      ? recoverOldRecord(context, id, abandon)
-      : recoverRecord(context, id, { abandon, noHandoff, ignore }),
+    recoverById(context, id, { abandon, noHandoff, ignore }),
   render: renderRecovered,
 });

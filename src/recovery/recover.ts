@@ -1,180 +1,35 @@
-import { IntercomError, messageOf } from "../base/errors.ts";
-import { shellWord, shorten } from "../base/text.ts";
-import { readInventory } from "../core-client/inventory.ts";
-import type { LayoutDocument } from "../doc-adapter/document.ts";
-import { isReferenced } from "../doc-adapter/locate.ts";
-import { readLayout } from "../doc-adapter/swap.ts";
-import type { CloseOptions, Stage, TerminalRun } from "../ledger/records.ts";
-import type { TerminalRef } from "../ledger/teams.ts";
-import { archive } from "../lifecycle/archive.ts";
-import { closeOwned } from "../lifecycle/close.ts";
-import { conditionOf, currentCondition, describe } from "../lifecycle/condition.ts";
-import { closeCommand, withSlot } from "../lifecycle/fence.ts";
-import { continueOpen } from "../lifecycle/open.ts";
-import { terminalWithToken } from "../lifecycle/run.ts";
-import { livenessOf } from "../process/identity.ts";
+import { oldMonitorRecord } from "../compat/monitor.ts";
 import type { Context } from "../team/context.ts";
-import { requireTerminal } from "../team/coordinator.ts";
-import type { Terminals } from "../team/shared-watch.ts";
-import { closeRun, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
-import { isPending, type Pending, pendingOf, viewPending } from "./pending.ts";
+import type { TeamScope } from "../team/scope.ts";
+import type { Examination, PendingWork, Recoverable, Recovered, Recovery } from "./recoverable.ts";
+import { terminalRuns } from "./terminal-runs.ts";
 
-export interface Examined extends Pending {
-  /** What core, the layout and the process table show now. */
-  readonly evidence: readonly string[];
-}
+export type { Examination, Examined, Pending, Recovered, Recovery } from "./recoverable.ts";
 
-export interface Examination {
-  readonly fences: readonly Examined[];
-  readonly unfinished: readonly Examined[];
-  /** This root's open records on other cores, such as one that was wiped. */
-  readonly otherCores: readonly Examined[];
-}
+/** Everything that can be left half done. `status`, `doctor` and `recover` all read this list. */
+const KINDS: readonly Recoverable[] = [terminalRuns, oldMonitorRecord];
 
-/** A fenced close takes its flags here, on top of those that it was first given. */
-export interface Recovery extends CloseOptions {
-  readonly abandon: boolean;
-}
-
-export interface Recovered {
-  readonly id: string;
-  readonly subject: string;
-  readonly outcome: "opened" | "closed" | "abandoned" | "nothing_to_do";
-  readonly terminal: string | null;
-  readonly stage: Stage | null;
-  readonly note: string | null;
+/** Lists what has stopped part of the way. It does not call core. */
+export function pendingOf(scope: TeamScope, conversation: string | null): PendingWork {
+  const found = KINDS.map((kind) => kind.list(scope, conversation));
+  return {
+    fences: found.flatMap(({ fences }) => fences),
+    unfinished: found.flatMap(({ unfinished }) => unfinished),
+  };
 }
 
 /** Lists what needs recovering, with the evidence. It changes nothing. */
 export async function examine(context: Context): Promise<Examination> {
-  const { ledger, team } = context;
-  const { fences, unfinished } = pendingOf(context);
-  const core = await context.core();
-  const [{ terminals }, { document }] = await Promise.all([readInventory(core), readLayout(core)]);
-  const examined = (pending: Pending): Examined => {
-    const record = ledger.records.find(pending.id);
-    return {
-      ...pending,
-      evidence: record ? [...coreEvidence(record, terminals, document), ...processEvidence(context, record)] : [],
-    };
+  const found = await Promise.all(KINDS.map((kind) => kind.examine(context)));
+  return {
+    fences: found.flatMap(({ fences }) => fences),
+    unfinished: found.flatMap(({ unfinished }) => unfinished),
+    otherCores: found.flatMap(({ otherCores }) => otherCores),
   };
-  const otherCores = ledger.teams.many("root = ? AND id <> ?", team.root, team.id).flatMap(({ id, coreId }) =>
-    ledger.records.open(id).map((record) => ({
-      ...viewPending(record),
-      why: `It belongs to core ${coreId}. If that core still runs, name it with --socket.`,
-      command: `intercom recover ${record.id} --abandon`,
-      evidence: processEvidence(context, record),
-    })),
-  );
-  return { fences: fences.map(examined), unfinished: unfinished.map(examined), otherCores };
 }
 
-/** Validates afresh and continues the operation. With `abandon`, it only archives the record. */
-export function recoverRecord(context: Context, id: string, recovery: Recovery): Promise<Recovered> {
-  const found = requireRecord(context, id, recovery.abandon);
-  return withSlot(context, { slot: found.slot, subject: describe(found), teamId: found.teamId }, async () => {
-    const record = context.ledger.records.reread(found);
-    const { outcome, note = null } = await act(context, record, recovery);
-    const after = context.ledger.records.reread(record);
-    return {
-      id,
-      subject: describe(after),
-      outcome,
-      terminal: after.terminal?.address ?? null,
-      stage: after.stage,
-      note,
-    };
-  });
-}
-
-async function act(
-  context: Context,
-  record: TerminalRun,
-  { abandon, noHandoff, ignore }: Recovery,
-): Promise<{ outcome: Recovered["outcome"]; note?: string | null }> {
-  if (abandon && record.stage !== "closed") {
-    archive(context, record, "abandoned");
-    return { outcome: "abandoned", note: "No terminal or pane was touched, and its handoffs are kept." };
-  }
-  if (!isPending(record)) return { outcome: "nothing_to_do" };
-  if (record.stage !== "close_pending") {
-    const { record: opened } = await continueOpen(context, record, anchorFor(context, record));
-    const runs = (await currentCondition(context, opened)).kind === "running";
-    return {
-      outcome: "opened",
-      note: runs ? null : `Its program has already ended: \`${closeCommand(opened)}\` closes it.`,
-    };
-  }
-  const asked = record.closeOptions;
-  const options = { noHandoff: noHandoff || asked?.noHandoff === true, ignore: [...(asked?.ignore ?? []), ...ignore] };
-  const closed = await (record.workerId === null
-    ? closeOwned(context, record, options)
-    : closeRun(context, record, { ...options, timeoutMs: DEFAULT_TIMEOUT_S * 1000 }));
-  return { outcome: "closed", note: closed.note };
-}
-
-/** The monitor belongs beside whoever holds the seat now. */
-function anchorFor(context: Context, record: TerminalRun): TerminalRef {
-  const seat = context.ledger.teams.find(context.team.id)?.seat;
-  const anchor = record.workerId === null ? seat : (context.caller.terminal ?? seat);
-  return anchor ?? requireTerminal(context, "place a pane");
-}
-
-function requireRecord({ ledger, team }: Context, id: string, abandon: boolean): TerminalRun {
-  const record = ledger.records.find(id);
-  const owner = record && ledger.teams.find(record.teamId);
-  if (record === undefined || owner?.root !== team.root) {
-    throw new IntercomError("not_found", `The team at ${team.root} has no record "${shorten(id, 40)}".`, {
-      hint: owner
-        ? `It is another team's: use \`--root ${shellWord(owner.root)}\`.`
-        : "`intercom recover` lists the ids.",
-    });
-  }
-  if (owner.id === team.id || abandon) return record;
-  throw new IntercomError("wrong_state", `${id} belongs to core ${owner.coreId}, and this is core ${team.coreId}.`, {
-    hint: `Name its core with --socket or, if that core is gone, give it up: \`intercom recover ${id} --abandon\`.`,
-  });
-}
-
-function coreEvidence(record: TerminalRun, terminals: Terminals, document: LayoutDocument): string[] {
-  if (record.terminal === null) {
-    const found = terminalWithToken(terminals.values(), record);
-    return [
-      found
-        ? `Core has its terminal: ${found.address} is ${found.state}.`
-        : "Core has no terminal with its token, so continuing starts one.",
-    ];
-  }
-  const { address } = record.terminal;
-  const condition = conditionOf(record, terminals.get(address));
-  const terminal = {
-    running: `${address} is live.`,
-    finished: `${address} has finished.`,
-    missing: `Core no longer lists ${address}.`,
-    replaced: `${condition.kind === "replaced" && condition.why}.`,
-  }[condition.kind];
-  const kill =
-    record.killSent && condition.kind === "running"
-      ? ["A kill may have been sent. Continuing checks everything again, and sends one."]
-      : [];
-  return [terminal, paneEvidence(document, address), ...kill];
-}
-
-function paneEvidence(document: LayoutDocument, address: string): string {
-  try {
-    return isReferenced(document, address) ? "It has a pane." : "It has no pane.";
-  } catch (error) {
-    return messageOf(error);
-  }
-}
-
-function processEvidence({ runtime }: Context, { process }: TerminalRun): string[] {
-  if (process === null) return [];
-  const words = {
-    alive: "is running",
-    gone: "has ended",
-    reused: "has ended, and another has its id",
-    unknown: "can't be seen from here",
-  };
-  return [`Its process, ${process.pid}, ${words[livenessOf(runtime, process)]}.`];
+/** Continues one piece of work, or gives it up. An id that no kind accepts is refused as an unknown record. */
+export function recoverById(context: Context, id: string, recovery: Recovery): Promise<Recovered> {
+  const kind = KINDS.find(({ accepts }) => accepts(id)) ?? terminalRuns;
+  return kind.recover(context, id, recovery);
 }

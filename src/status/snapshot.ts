@@ -5,7 +5,7 @@ import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../l
 import type { ReportStatus, Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
-import { type Pending, pendingOf } from "../recovery/pending.ts";
+import { type Pending, pendingOf } from "../recovery/recover.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { Terminals } from "../team/shared-watch.ts";
 import { isLiveAs } from "../team/terminals.ts";
@@ -74,10 +74,13 @@ export interface TeamStatus {
   readonly unfinished: readonly Pending[];
 }
 
-/** One view of a team, from the ledger and what core shows. It calls nothing and writes nothing. */
-export function snapshotOf(scope: TeamScope, core: CoreSnapshot): TeamStatus {
+/**
+ * One view of a team, from the ledger and what core shows. It does not call core, and writes nothing. Given the
+ * caller's `conversation`, it also lists the fences that hold back only that conversation.
+ */
+export function snapshotOf(scope: TeamScope, core: CoreSnapshot, conversation: string | null = null): TeamStatus {
   const { ledger, runtime, team } = scope;
-  const { fences, unfinished } = pendingOf(scope);
+  const { fences, unfinished } = pendingOf(scope, conversation);
   const unread = ledger.messages.unreadByRecipient(team.id);
   const seat = ledger.teams.find(team.id)?.seat;
   const monitor = ledger.records.inSlot(team.id, MONITOR_SLOT);

@@ -3,7 +3,7 @@ import { tabNames } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
-import { type Pending, pendingOf } from "../recovery/pending.ts";
+import { type Pending, pendingOf } from "../recovery/recover.ts";
 import type { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
 import { screenTail } from "../worker/screen.ts";
@@ -30,12 +30,10 @@ export interface WorkerDetails extends WorkerStatus {
   readonly mail: readonly Mail[];
 }
 
-/** `otherFences` hold this team back without being in the ledger. */
-export async function readStatus(context: Context, all: boolean, otherFences: readonly Pending[]): Promise<Status> {
+export async function readStatus(context: Context, all: boolean, _unused?: readonly Pending[]): Promise<Status> {
   const { ledger, runtime, link, team } = context;
   const core = await lookAtCore(context);
-  const snapshot = await withScreens(context, snapshotOf(context, core));
-  const own = { ...snapshot, fences: [...snapshot.fences, ...otherFences] };
+  const own = await withScreens(context, snapshotOf(context, core, context.client.conversation));
   const status = { ...own, you: nameOfParty(ledger, context.party) };
   if (!all) return status;
   const teams = ledger.teams.many("1 ORDER BY root").map((other) => {
@@ -51,7 +49,7 @@ export async function showWorker(context: Context, worker: Worker): Promise<Work
   const { ledger, team } = context;
   const unread = ledger.messages.unreadByRecipient(team.id).get(worker.id);
   const brief = workerStatusOf(context, worker, await lookAtCore(context), {
-    fences: pendingOf(context).fences,
+    fences: pendingOf(context, null).fences,
     unread,
   });
   const [handoff = null, ...earlierHandoffs] = ledger.handoffs
