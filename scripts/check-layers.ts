@@ -8,6 +8,8 @@ const LAYERS: readonly (readonly string[])[] = [
   ["process"],
   ["core-client"],
   ["doc-adapter"],
+  ["settings"],
+  ["hosts"],
   ["ledger"],
   ["link"],
   ["config"],

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { IntercomError } from "../base/errors.ts";
-import { checkFile } from "../config/check.ts";
-import { parseJson } from "../config/json.ts";
-import { readSource } from "../config/source.ts";
+import { checkFile } from "../settings/check.ts";
+import { parseJson } from "../settings/json.ts";
+import { readSource } from "../settings/source.ts";
 
 export interface OldAgent {
   readonly sessionId: string;

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { accessDenied, hasCode, isDenial, systemCodeOf } from "../base/errors.ts";
 import { printableLine, shorten } from "../base/text.ts";
-import { parseJson } from "../config/json.ts";
-import { readSource } from "../config/source.ts";
 import type { Inventory } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
+import { parseJson } from "../settings/json.ts";
+import { readSource } from "../settings/source.ts";
 
 const COMPLETED_STAGES = ["submitted", "observed", "closed"];
 const TOKEN_LABEL = "pi-intercom.monitor.token";

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
+import { section } from "../settings/check.ts";
 import type { Agent } from "./agents.ts";
-import { section } from "./check.ts";
 import { agentName, innerPath, modelName, NO_PROGRAM, setting } from "./fields.ts";
 
 type AgentFile = Partial<{ program: string; args: string[]; model: string }>;

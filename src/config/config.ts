@@ -1,10 +1,10 @@
 import { dirname, join, resolve } from "node:path";
 import { configHome, type Runtime } from "../base/runtime.ts";
+import { checkFile } from "../settings/check.ts";
+import { parseJson } from "../settings/json.ts";
+import { readSource } from "../settings/source.ts";
 import type { Agent } from "./agents.ts";
-import { checkFile } from "./check.ts";
 import { type ConfigFile, configSchema } from "./config-schema.ts";
-import { parseJson } from "./json.ts";
-import { readSource } from "./source.ts";
 
 const DEFAULT_AGENT = "pi";
 

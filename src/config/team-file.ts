@@ -1,11 +1,11 @@
 import * as z from "zod/mini";
 import { IntercomError } from "../base/errors.ts";
+import { checkFile, faultIn, section } from "../settings/check.ts";
+import { parseJson } from "../settings/json.ts";
+import { type KeyPath, type Parsed, readSource, type Source } from "../settings/source.ts";
+import { parseYaml } from "../settings/yaml.ts";
 import type { Agent } from "./agents.ts";
-import { checkFile, faultIn, section } from "./check.ts";
 import { agentName, modelName, NO_PROGRAM, setting } from "./fields.ts";
-import { parseJson } from "./json.ts";
-import { type KeyPath, type Parsed, readSource, type Source } from "./source.ts";
-import { parseYaml } from "./yaml.ts";
 
 export interface TeamMember {
   readonly name: string;

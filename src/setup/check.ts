@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { toIntercomError } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import type { Agent } from "../config/agents.ts";
-import type { Part } from "./part.ts";
+import type { Part } from "../settings/part.ts";
+import { readSettings } from "../settings/settings-file.ts";
 import { partsOf } from "./parts.ts";
-import { readSettings } from "./settings-file.ts";
 import { rivalNotes } from "./setup.ts";
 
 export interface SetupCheck {

@@ -1,8 +1,8 @@
 import { field, listOf } from "../base/loose.ts";
-import type { Source } from "../config/source.ts";
+import { readJson, removeJson, setJson } from "../settings/json-edit.ts";
+import { type Part, programsOf } from "../settings/part.ts";
+import type { Source } from "../settings/source.ts";
 import { HOOK_LABEL, type Hooks } from "../worker/hosts/wiring.ts";
-import { readJson, removeJson, setJson } from "./json-edit.ts";
-import { type Part, programsOf } from "./part.ts";
 
 /** One of Intercom's hooks, where a file has it. */
 interface Found {

@@ -5,7 +5,10 @@ import { field } from "../base/loose.ts";
 import { packagePath } from "../base/package.ts";
 import type { Runtime } from "../base/runtime.ts";
 import type { Agent } from "../config/agents.ts";
-import type { Source } from "../config/source.ts";
+import { readJson, removeJson, setJson } from "../settings/json-edit.ts";
+import { type Part, programsOf } from "../settings/part.ts";
+import type { Source } from "../settings/source.ts";
+import { readTable, removeTable, setKeys } from "../settings/toml-edit.ts";
 import { claudeHome, codexHome, piHome } from "../worker/hosts/homes.ts";
 import {
   CODEX_TOOL_LIMITS,
@@ -16,9 +19,6 @@ import {
   SERVER_NAME,
 } from "../worker/hosts/wiring.ts";
 import { hooksPart } from "./hooks-part.ts";
-import { readJson, removeJson, setJson } from "./json-edit.ts";
-import { type Part, programsOf } from "./part.ts";
-import { readTable, removeTable, setKeys } from "./toml-edit.ts";
 
 const PACKAGE = "herdr-intercom";
 

@@ -1,10 +1,10 @@
 import { IntercomError, toIntercomError } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import type { Agent } from "../config/agents.ts";
+import type { Part } from "../settings/part.ts";
+import { readSettings, removeSettings, type SettingsFile, writeSettings } from "../settings/settings-file.ts";
 import { changedLines } from "./changed-lines.ts";
-import type { Part } from "./part.ts";
 import { partsOf, piPackages, piSettingsPath } from "./parts.ts";
-import { readSettings, removeSettings, type SettingsFile, writeSettings } from "./settings-file.ts";
 
 export interface SetupOptions {
   readonly undo?: boolean;

@@ -1,17 +1,10 @@
 import { join } from "node:path";
 import { field, listOf } from "../../base/loose.ts";
 import type { Runtime } from "../../base/runtime.ts";
+import { tomlValue } from "../../settings/toml-value.ts";
 import { codexHome } from "./homes.ts";
 import type { Entry, Host, RunState } from "./host.ts";
-import {
-  CODEX_TOOL_LIMITS,
-  codexHooks,
-  codexServer,
-  hasHooks,
-  SERVER_NAME,
-  tomlValue,
-  WORKER_TOOLS,
-} from "./wiring.ts";
+import { CODEX_TOOL_LIMITS, codexHooks, codexServer, hasHooks, SERVER_NAME, WORKER_TOOLS } from "./wiring.ts";
 
 /** The prompt that wakes Codex. Its hook then adds the mail, or turns the prompt away if there is none. */
 export const DOORBELL = "You have Intercom mail. If it doesn't follow, call intercom_inbox.";

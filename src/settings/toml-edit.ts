@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
 import { IntercomError } from "../base/errors.ts";
-import { faultAt, type Source } from "../config/source.ts";
-import { tomlValue } from "../worker/hosts/wiring.ts";
 import { lineEndOf } from "./settings-file.ts";
+import { faultAt, type Source } from "./source.ts";
+import { tomlValue } from "./toml-value.ts";
 
 type Table = Readonly<Record<string, unknown>>;
 

@@ -1,6 +1,6 @@
 import { isAbsolute } from "node:path";
 import { field } from "../base/loose.ts";
-import type { Source } from "../config/source.ts";
+import type { Source } from "./source.ts";
 
 /** Intercom's share of one of an agent's files. Each method throws if the file can't be parsed. */
 export interface Part {

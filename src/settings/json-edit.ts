@@ -2,9 +2,9 @@
 // edit, and drops the comments beside a removal.
 import { isDeepStrictEqual } from "node:util";
 import { createScanner, findNodeAtLocation, getNodeValue, type Node, parseTree } from "jsonc-parser";
-import { parseJson } from "../config/json.ts";
-import { faultAt, type Source } from "../config/source.ts";
+import { parseJson } from "./json.ts";
 import { lineEndOf } from "./settings-file.ts";
+import { faultAt, type Source } from "./source.ts";
 
 export type JsonPath = readonly (string | number)[];
 

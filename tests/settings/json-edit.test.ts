@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
-import { removeJson, setJson } from "../../src/setup/json-edit.ts";
+import { removeJson, setJson } from "../../src/settings/json-edit.ts";
 
 const gap = fc.constantFrom("", " ", "\n", "\n  ", "\r\n\t", " // a, note\n", " /* b, note */ ");
 const member = fc.tuple(gap, fc.constantFrom("1", '"x,y"', "[]", '{ "n": 1 }'), gap);
