@@ -12,7 +12,8 @@ import * as team from "./operations/team.ts";
 import * as worker from "./operations/worker.ts";
 import { Client } from "./team/client.ts";
 
-export { type Changed, type ErrorCode, IntercomError } from "./base/errors.ts";
+export type { StartWorkerInput } from "./api.ts";
+export { type Changed, type ErrorCode, type ErrorKind, IntercomError } from "./base/errors.ts";
 export type { Mail } from "./mail/view.ts";
 export type { WorkerStatus } from "./status/snapshot.ts";
 

@@ -1,60 +1,75 @@
-/** Every error code with its exit code. Scripts rely on both, so neither ever changes. */
+import { type Hint, hint, type NextStep, person, type Reader, step, toHint } from "./next-step.ts";
+
+/** The kinds of failure, each with its exit code. Scripts rely on these numbers, so they never change. */
 const EXIT_CODES = {
   internal: 1,
-
   usage: 2,
-  invalid_input: 2,
-  invalid_config: 2,
-  limit_exceeded: 2,
-  program_not_found: 2,
-
-  access_denied: 3,
-  core_protocol: 3,
-  core_timeout: 3,
-  core_unreachable: 3,
-  core_unsupported: 3,
-  ledger_damaged: 3,
-  ledger_too_new: 3,
-  ledger_unavailable: 3,
-  not_in_herdr: 3,
-
-  ambiguous_placement: 4,
-  busy: 4,
-  cancelled: 4,
-  confirmation_required: 4,
-  core_refused: 4,
-  deadlock: 4,
-  identity_changed: 4,
-  inventory_incomplete: 4,
-  live_descendant: 4,
-  malformed_layout: 4,
-  name_taken: 4,
-  not_allowed: 4,
-  not_found: 4,
-  not_placed: 4,
-  recipient_gone: 4,
-  shared_tab: 4,
-  unsupported_layout: 4,
-  unsupported_platform: 4,
-  worker_blocked: 4,
-  wrong_state: 4,
-
+  unavailable: 3,
+  refused: 4,
   conflict: 5,
-
-  fenced: 6,
-  outcome_unknown: 6,
-
+  unknown_outcome: 6,
   timeout: 7,
 } as const;
 
-export type ErrorCode = keyof typeof EXIT_CODES;
+export type ErrorKind = keyof typeof EXIT_CODES;
 
-/** What a failed command did to the world. `unknown` goes only with exit code 6. */
+/** Every error code with its kind. Neither ever changes. */
+export const ERROR_KINDS = {
+  internal: "internal",
+
+  usage: "usage",
+  invalid_input: "usage",
+  invalid_config: "usage",
+  limit_exceeded: "usage",
+  program_not_found: "usage",
+
+  access_denied: "unavailable",
+  core_protocol: "unavailable",
+  core_timeout: "unavailable",
+  core_unreachable: "unavailable",
+  core_unsupported: "unavailable",
+  ledger_damaged: "unavailable",
+  ledger_too_new: "unavailable",
+  ledger_unavailable: "unavailable",
+  not_in_herdr: "unavailable",
+
+  ambiguous_placement: "refused",
+  busy: "refused",
+  cancelled: "refused",
+  confirmation_required: "refused",
+  core_refused: "refused",
+  deadlock: "refused",
+  identity_changed: "refused",
+  inventory_incomplete: "refused",
+  live_descendant: "refused",
+  malformed_layout: "refused",
+  name_taken: "refused",
+  not_allowed: "refused",
+  not_found: "refused",
+  not_placed: "refused",
+  recipient_gone: "refused",
+  shared_tab: "refused",
+  unsupported_layout: "refused",
+  unsupported_platform: "refused",
+  worker_blocked: "refused",
+  wrong_state: "refused",
+
+  conflict: "conflict",
+
+  fenced: "unknown_outcome",
+  outcome_unknown: "unknown_outcome",
+
+  timeout: "timeout",
+} as const satisfies Record<string, ErrorKind>;
+
+export type ErrorCode = keyof typeof ERROR_KINDS;
+
+/** Whether a failed command changed anything. `unknown` goes only with the kind `unknown_outcome`. */
 export type Changed = "nothing" | "partly" | "unknown";
 
 export interface ErrorOptions {
-  /** What to do next, as a sentence. Name the exact command where there is one. */
-  readonly hint: string;
+  /** What to do next, as a sentence. To name a command or a flag in it, see next-step.ts. */
+  readonly hint: Hint | string;
   readonly changed?: Changed;
   /** Facts for programs, as JSON. */
   readonly details?: Readonly<Record<string, unknown>> | undefined;
@@ -65,6 +80,7 @@ export interface ErrorReport {
   readonly code: ErrorCode;
   readonly message: string;
   readonly hint: string;
+  readonly next?: readonly NextStep[];
   readonly changed: Changed;
   readonly details?: Readonly<Record<string, unknown>>;
 }
@@ -73,44 +89,53 @@ export interface ErrorReport {
 export class IntercomError extends Error {
   override readonly name = "IntercomError";
   readonly code: ErrorCode;
+  /** What to do next, worded for a person at a shell. */
   readonly hint: string;
+  /** The hint before it is worded, to build another hint on or to word for another reader. */
+  readonly advice: Hint;
   readonly changed: Changed;
   readonly details: Readonly<Record<string, unknown>> | undefined;
 
   constructor(code: ErrorCode, message: string, options: ErrorOptions) {
     super(message, { cause: options.cause });
     this.code = code;
-    this.hint = options.hint;
+    this.advice = toHint(options.hint);
+    this.hint = String(options.hint);
     this.changed = options.changed ?? (code === "outcome_unknown" ? "unknown" : "nothing");
     this.details = options.details;
   }
 
-  get exitCode(): number {
-    return exitCodeOf(this.code);
+  get kind(): ErrorKind {
+    return ERROR_KINDS[this.code];
   }
 
-  /** The same failure, retold by a caller that knows more. */
+  get exitCode(): number {
+    return EXIT_CODES[this.kind];
+  }
+
+  /** The steps that the hint names, for programs. */
+  get next(): readonly NextStep[] {
+    return this.advice.steps;
+  }
+
+  /** A copy with some parts replaced, for a caller that knows more about the failure. */
   with(changes: Partial<ErrorOptions> & { readonly message?: string }): IntercomError {
     const { message = this.message, ...options } = changes;
-    const { hint, changed, details, cause } = this;
-    return new IntercomError(this.code, message, { hint, changed, details, cause, ...options });
+    const { advice, changed, details, cause } = this;
+    return new IntercomError(this.code, message, { hint: advice, changed, details, cause, ...options });
   }
 
   toJSON(): ErrorReport {
-    const { code, message, hint, changed, details } = this;
-    return { code, message, hint, changed, ...(details && { details }) };
+    const { code, message, hint, next, changed, details } = this;
+    return { code, message, hint, ...(next.length > 0 && { next }), changed, ...(details && { details }) };
   }
-}
-
-function exitCodeOf(code: ErrorCode): number {
-  return EXIT_CODES[code];
 }
 
 /** Anything that is not already an IntercomError is a fault of Intercom's. */
 export function toIntercomError(error: unknown): IntercomError {
   if (error instanceof IntercomError) return error;
   return new IntercomError("internal", `Unexpected failure: ${messageOf(error)}`, {
-    hint: "This is a bug in Intercom: please report it. `intercom recover` shows anything left unfinished.",
+    hint: hint`This is a bug in Intercom: please report it. ${step("recover")} shows anything left unfinished.`,
     cause: error,
   });
 }
@@ -122,8 +147,8 @@ const CHANGED: Record<Changed, string> = {
 };
 
 /** The cause, what changed and the fix, for a person or a model. */
-export function failureText({ message, changed, hint }: IntercomError): string {
-  return `${message}\n${CHANGED[changed]} ${hint}`;
+export function failureText({ message, changed, advice }: IntercomError, reader: Reader = person()): string {
+  return `${message}\n${CHANGED[changed]} ${advice.wordFor(reader)}`;
 }
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is IntercomError {
