@@ -17,23 +17,14 @@ const ENTRY_POINTS: Record<string, string> = {
   testing: "src/sandbox/index.ts",
 };
 
-/** Loaded by nearly every command: resolving them file by file would cost more than the command itself. */
-const INLINED = new Set([
-  "zod",
-  "commander",
-  "p-retry",
-  "lossless-json",
-  "ws",
-  "msgpackr",
-  "fastest-levenshtein",
-  "ansi-escapes",
-  "cli-truncate",
-  "string-width",
-  "wrap-ansi",
-]);
 /** Native accelerators that the inlined packages try to load and work without. */
 const ACCELERATORS = ["bufferutil", "utf-8-validate", "msgpackr-extract"];
 
+/**
+ * Only what users install stays outside the bundles. A package that most commands load is a development dependency
+ * and is inlined, because loading it file by file would take longer than the command. zod is inlined too, and is
+ * installed only because the published types refer to it.
+ */
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies });
 
 rmSync(dist, { recursive: true, force: true });
@@ -42,7 +33,7 @@ const common = {
   bundle: true,
   platform: "node",
   target: "node20.19",
-  external: [...installed.filter((name) => !INLINED.has(name)), ...ACCELERATORS],
+  external: [...installed.filter((name) => name !== "zod"), ...ACCELERATORS],
   metafile: true,
   logLevel: "warning",
 } as const satisfies BuildOptions;
