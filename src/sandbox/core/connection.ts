@@ -2,16 +2,23 @@ import { isUtf8 } from "node:buffer";
 import type { Socket } from "node:net";
 import { CoreError, toCoreError } from "./errors.ts";
 import type { Subscription } from "./events.ts";
-import type { Call, Fault } from "./faults.ts";
+import type { Call, Fault, Firing } from "./faults.ts";
 import { errorLine, type Request, readRequest, resultLine } from "./request.ts";
-import type { Server } from "./server.ts";
 import { delay } from "./timing.ts";
 
 const NEWLINE = 0x0a;
 
+/** What a connection passes each of its calls to. */
+export interface CallHandler {
+  /** Logs the call, waits while core is not answering, and returns the fault to apply to it, if any. */
+  admit(call: Call): Promise<Firing | undefined>;
+  /** Runs the call and returns core's reply as a line of JSON, before any fault alters it. */
+  execute(request: Request, call: Call, follow: (subscription: Subscription) => void): Promise<string>;
+}
+
 /** One connection in core's plain mode: a message a line, answered in order. */
 export class Connection {
-  readonly #server: Server;
+  readonly #handler: CallHandler;
   readonly #socket: Socket;
   readonly #origin: Pick<Call, "from" | "connection">;
   #partial: Buffer[] = [];
@@ -20,8 +27,8 @@ export class Connection {
   /** Core hung up. A call that a client wrote before it went away still runs. */
   #dropped = false;
 
-  constructor(server: Server, socket: Socket, origin: Pick<Call, "from" | "connection">) {
-    this.#server = server;
+  constructor(handler: CallHandler, socket: Socket, origin: Pick<Call, "from" | "connection">) {
+    this.#handler = handler;
     this.#socket = socket;
     this.#origin = origin;
     socket.on("data", (chunk: Buffer) => this.#receive(chunk));
@@ -62,7 +69,7 @@ export class Connection {
       return this.#write(errorLine(null, toCoreError(error)));
     }
     const call: Call = { ...this.#origin, method: request.method, params: request.params };
-    const firing = await this.#server.admit(call);
+    const firing = await this.#handler.admit(call);
     try {
       await this.#serve(request, call, firing?.fault ?? {});
       firing?.resolve(call);
@@ -77,7 +84,7 @@ export class Connection {
     await fault.before?.(call);
     if (fault.drop || this.#dropped) return this.drop();
     if (fault.refuse) return this.#write(errorLine(request.id, injected(fault.refuse)));
-    const reply = await this.#server.execute(request, call, (subscription) => {
+    const reply = await this.#handler.execute(request, call, (subscription) => {
       this.#subscription = subscription;
     });
     await fault.after?.(call);

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, type Server as Listener } from "node:net";
-import { Connection } from "./connection.ts";
+import { type CallHandler, Connection } from "./connection.ts";
 import type { Core } from "./core.ts";
 import { toCoreError } from "./errors.ts";
 import type { Subscription } from "./events.ts";
@@ -9,7 +9,7 @@ import { dispatch } from "./methods.ts";
 import { errorLine, type Request, resultLine } from "./request.ts";
 
 /** Core's sockets, with the log of calls and the faults that apply to them. */
-export class Server {
+export class Server implements CallHandler {
   readonly calls: Call[] = [];
   readonly faults = new FaultPlan();
   /** While this is pending, clients' calls are accepted and not run. */
@@ -45,7 +45,6 @@ export class Server {
     return this.faults.take(call);
   }
 
-  /** Runs a call and gives core's true reply. */
   async execute(request: Request, call: Call, follow: (subscription: Subscription) => void): Promise<string> {
     const { id = null, method, exactParams } = request;
     let line: string;
