@@ -4,7 +4,6 @@ import { hasCode, IntercomError, messageOf } from "../base/errors.ts";
 import { isInside, realPathIfExists } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
-import type { Worktree } from "../ledger/workers.ts";
 import { copyIgnored } from "./copy-ignored.ts";
 import {
   type Checkout,
@@ -17,6 +16,7 @@ import {
   uncommittedFiles,
 } from "./git.ts";
 import { freeSlug } from "./slug.ts";
+import type { Worktree } from "./types.ts";
 import { describeFiles } from "./worktree-state.ts";
 
 export const CHECKOUT_TIMEOUT_MS = 10 * 60_000;

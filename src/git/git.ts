@@ -4,7 +4,6 @@ import { IntercomError } from "../base/errors.ts";
 import { findProgram } from "../base/programs.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine, shorten } from "../base/text.ts";
-import type { Context } from "../team/context.ts";
 
 /** The file-system monitor is the one hook that has a setting of its own. */
 const NO_HOOKS = ["'core.hooksPath=/dev/null'", "'core.fsmonitor='"];
@@ -41,11 +40,17 @@ export async function git(runtime: Runtime, folder: string, args: string[], time
   });
 }
 
+/** Whoever git is run for. */
+interface GitCaller {
+  readonly runtime: Runtime;
+  readonly client: { readonly options: { readonly agent?: unknown } };
+}
+
 /**
  * The runtime for all of a caller's git commands. For an agent git runs no hook: a sandboxed one can write hooks that
  * live in the checkout, and they would run outside its sandbox. The variable is how git itself passes on `-c`.
  */
-export function gitRuntime({ runtime, client }: Context): Runtime {
+export function gitRuntime({ runtime, client }: GitCaller): Runtime {
   if (!client.options.agent) return runtime;
   const settings = [runtime.env.GIT_CONFIG_PARAMETERS, ...NO_HOOKS].filter(Boolean).join(" ");
   return { ...runtime, env: { ...runtime.env, GIT_CONFIG_PARAMETERS: settings } };

@@ -4,8 +4,8 @@ import { messageOf } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
-import type { Worktree } from "../ledger/workers.ts";
 import { commitOf, entries, git, refNames, registrations, uncommittedFiles } from "./git.ts";
+import type { Worktree } from "./types.ts";
 import { assertCheckedOut, describeFiles } from "./worktree-state.ts";
 
 const SUBMODULE_MODE = "160000 ";

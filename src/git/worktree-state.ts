@@ -1,9 +1,8 @@
 import { messageOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { plural, printableLine } from "../base/text.ts";
-import type { GitState } from "../ledger/handoffs.ts";
-import type { Worktree } from "../ledger/workers.ts";
 import { checkoutOf, git, uncommittedFiles } from "./git.ts";
+import type { GitState, Worktree } from "./types.ts";
 
 const FILES_KEPT = 100;
 

@@ -1,0 +1,20 @@
+/** A second checkout of a repository, on a branch of its own. */
+export interface Worktree {
+  readonly path: string;
+  readonly branch: string;
+  /** The commit that it started from. */
+  readonly base: string;
+}
+
+/** What git showed in a worktree, or why it couldn't be read. */
+export type GitState =
+  | {
+      readonly known: true;
+      /** The branch that is checked out now, which may not be the original one. Null means a detached HEAD. */
+      readonly branch: string | null;
+      readonly commitsAhead: number;
+      /** The first hundred uncommitted files. */
+      readonly uncommitted: readonly string[];
+      readonly uncommittedCount: number;
+    }
+  | { readonly known: false; readonly why: string };
