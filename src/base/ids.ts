@@ -10,7 +10,7 @@ export function newToken(): string {
   return randomBytes(16).toString("hex");
 }
 
-/** A stable stand-in for any text, safe in a file name. */
+/** A short hash of the text, safe to use in a file name. */
 export function digest(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 20);
 }

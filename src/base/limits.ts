@@ -4,7 +4,10 @@ const KIB = 1024;
 const MIB = 1024 * KIB;
 
 export const LIMITS = {
-  /** A tool's wait. Codex is set up to wait this long for a call, and would drop a later result with its mail. */
+  /**
+   * The longest that a tool call may wait. An agent that times out its tool calls is configured to allow this long. It
+   * would discard a later result, and the mail in it.
+   */
   toolWaitSeconds: 3600,
   messageBytes: MIB,
   handoffBytes: 256 * KIB,

@@ -1,4 +1,4 @@
-// Reading another program's data, whose shape is its own to change.
+// Helpers for reading another program's data without assuming its shape, which may change at any time.
 
 /** A property or item, or undefined if the value has none. */
 export function field(value: unknown, key: string | number): unknown {

@@ -2,7 +2,10 @@ import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import type { Runtime } from "./runtime.ts";
 
-/** The absolute path of a program, found as a shell would: by its own path from `cwd`, else on `PATH` in order. */
+/**
+ * Finds a program's absolute path as a shell would. A name that contains a path is resolved from `cwd`, and any other
+ * is looked up on `PATH`.
+ */
 export function findProgram(runtime: Runtime, program: string, cwd: string = runtime.cwd): string | undefined {
   const { env, platform } = runtime;
   const windows = platform === "win32";

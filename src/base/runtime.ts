@@ -15,7 +15,7 @@ export interface Runtime {
   readonly execPath: string;
   readonly home: string;
   readonly temp: string;
-  /** The temporary folder that programs fall back on, whatever the environment says. */
+  /** The system's default temporary folder, regardless of `TMPDIR`. */
   readonly systemTemp: string;
   /** Wall-clock milliseconds. */
   readonly now: () => number;
@@ -43,7 +43,7 @@ function workingDirectory(env: Environment): string {
   try {
     return process.cwd();
   } catch {
-    // It has been deleted. A path that names nothing fails only the work that needs the folder.
+    // The folder has been deleted. Return a path that doesn't exist, so that only work that needs the folder fails.
     return `${absolute(env.PWD) ?? "/."} (deleted)`;
   }
 }

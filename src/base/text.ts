@@ -2,15 +2,15 @@ import { IntercomError } from "./errors.ts";
 
 /**
  * Control characters, lone surrogates, line and paragraph separators, and the bidirectional overrides that can reorder
- * a line. Naming their Unicode categories would make every command load ICU's tables.
+ * a line. They are listed as ranges because Unicode property escapes would make every command load ICU's tables.
  */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it finds
 const UNPRINTABLE = /[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Text that is safe to draw: anything a terminal would act on is spelt out. Line breaks and tabs stay. */
+/** Makes text safe to show in a terminal by escaping control characters, as in `\x1b`. Line breaks and tabs stay. */
 export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (character) =>
-    character === "\n" || character === "\t" ? character : spell(character),
+    character === "\n" || character === "\t" ? character : escapeCharacter(character),
   );
 }
 
@@ -19,7 +19,7 @@ export function printableLine(text: string): string {
   return printable(text.replace(/\s*[\n\t]\s*/g, " ")).trim();
 }
 
-function spell(character: string): string {
+function escapeCharacter(character: string): string {
   const code = character.charCodeAt(0);
   return code < 0x100 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
 }
@@ -35,7 +35,7 @@ export function cleanLabel(what: string, text: string, limit: number): string {
   }
   const control = text.match(UNPRINTABLE)?.[0];
   if (control !== undefined) {
-    throw new IntercomError("invalid_input", `The ${what} holds the control character ${spell(control)}.`, {
+    throw new IntercomError("invalid_input", `The ${what} holds the control character ${escapeCharacter(control)}.`, {
       hint: "Use printable text only.",
     });
   }
@@ -48,7 +48,7 @@ export function shorten(text: string, limit: number): string {
   return characters.length <= limit ? text : `${characters.slice(0, limit - 1).join("")}…`;
 }
 
-/** A word as it would be typed into a POSIX shell. */
+/** Quotes a word for a POSIX shell, if it needs quoting. */
 export function shellWord(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

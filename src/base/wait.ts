@@ -9,8 +9,8 @@ export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
 }
 
 /**
- * Looks until `look` gives something, quickly at first. Undefined means that the time ran out.
- * It is for short waits on things that send no signal: a lock, a process's exit.
+ * Polls `look` until it returns a value, at intervals that start short and grow. Returns undefined if the time runs
+ * out. It is for short waits on things that give no notification, such as a lock or a process's exit.
  */
 export async function lookUntil<T>(
   look: () => T | undefined | Promise<T | undefined>,
@@ -26,7 +26,10 @@ export async function lookUntil<T>(
   }
 }
 
-/** Wakes one waiter. A ring that comes while nobody waits is kept for the next wait, so none is missed. */
+/**
+ * Lets one task sleep in `wait` until another calls `ring`. If nobody is waiting when `ring` is called, the next `wait`
+ * returns at once, so no wake-up is missed.
+ */
 export class Bell {
   #rung = false;
   #wake: (() => void) | undefined;
@@ -36,7 +39,7 @@ export class Bell {
     this.#wake?.();
   };
 
-  /** Returns at a ring or after `ms`, and throws `cancelled` when the signal aborts. */
+  /** Returns when `ring` is called or after `ms`, and throws `cancelled` when the signal aborts. */
   async wait(ms: number, signal?: AbortSignal): Promise<void> {
     if (!this.#rung && !signal?.aborted) {
       const timer = setTimeout(this.ring, ms);

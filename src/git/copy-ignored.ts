@@ -8,14 +8,14 @@ import { entries, git } from "./git.ts";
 interface Places {
   /** The top of the checkout to copy from. */
   readonly top: string;
-  /** The folder in it that the patterns start from. */
+  /** The folder in that checkout to which the patterns are relative. */
   readonly root: string;
   readonly worktree: string;
 }
 
 /**
- * Copies the ignored files that match, and gives a warning for each one that it couldn't.
- * Git does the listing, so nothing outside the repository or behind a link is read.
+ * Copies the ignored files that match the patterns, and returns a warning for each one that it couldn't copy. Git lists
+ * the files, so nothing outside the repository or behind a symbolic link is read.
  */
 export async function copyIgnored(runtime: Runtime, places: Places, patterns: readonly string[]): Promise<string[]> {
   if (patterns.length === 0) return [];
@@ -51,13 +51,16 @@ function copyOne({ top, worktree }: Places, file: string, all: ReadonlySet<strin
   else copyFileSync(from, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
 }
 
-/** A link to something that stays behind must still lead there. */
+/** A link to a file that is also copied points at the copy. Any other link still points at its original target. */
 function linkTarget(top: string, from: string, all: ReadonlySet<string>): string {
   const target = resolve(dirname(from), readlinkSync(from));
   return all.has(relative(top, target)) ? relative(dirname(from), target) : target;
 }
 
-/** The base commit may hold a link where the checkout has a folder, and a copy must not pass through it. */
+/**
+ * Creates the file's parent folders in the worktree. The base commit may have a symbolic link where the source checkout
+ * has a folder, so this refuses to go through anything but a real folder.
+ */
 function makeFolders(worktree: string, file: string): void {
   let folder = worktree;
   for (const part of file.split("/").slice(0, -1)) {

@@ -27,27 +27,27 @@ export interface WorktreeRequest {
   /** Where the worker would have worked without a worktree. */
   readonly cwd: string;
   readonly base?: string | undefined;
-  /** Paths that other workers have on record, made yet or not. */
+  /** Worktree paths that are recorded for other workers, whether or not they exist yet. */
   readonly reserved: readonly string[];
 }
 
 export interface WorktreePlan {
   readonly worktree: Worktree;
-  /** The requested folder's counterpart in the worktree. */
+  /** The folder in the worktree that corresponds to the requested `cwd`. */
   readonly cwd: string;
   readonly warnings: readonly string[];
 }
 
-/** Chooses the folder, branch and commit, and changes nothing, so that the choice can be saved before it is made. */
+/** Chooses the folder, branch and commit. It changes nothing, so the plan can be saved before it is carried out. */
 export async function planWorktree(runtime: Runtime, request: WorktreeRequest): Promise<WorktreePlan> {
   const { root, cwd } = request;
   const project = await projectCheckout(runtime, root);
   await assertNoCommittedLink(runtime, root);
-  const sibling = async (folder: string): Promise<Checkout | undefined> => {
+  const checkoutInProject = async (folder: string): Promise<Checkout | undefined> => {
     const found = folder === root ? project : await checkoutOf(runtime, folder).catch(() => undefined);
     return found?.repository === project.repository ? found : undefined;
   };
-  const [caller = project, target] = await Promise.all([sibling(runtime.cwd), sibling(cwd)]);
+  const [caller = project, target] = await Promise.all([checkoutInProject(runtime.cwd), checkoutInProject(cwd)]);
   if (target === undefined) {
     throw new IntercomError("invalid_input", `${cwd} is outside the team's repository, so no worktree holds it.`, {
       hint: "Choose a folder inside the repository, or start the worker without a worktree.",
@@ -56,7 +56,7 @@ export async function planWorktree(runtime: Runtime, request: WorktreeRequest): 
   const [base, slug, warnings] = await Promise.all([
     baseCommit(runtime, caller.top, request.base),
     chooseSlug(runtime, request),
-    leftBehind(runtime, caller.top),
+    uncommittedWarnings(runtime, caller.top),
   ]);
   const path = join(worktreesFolder(root), slug);
   const worktree = { path, branch: `intercom/${slug}`, base };
@@ -64,8 +64,8 @@ export async function planWorktree(runtime: Runtime, request: WorktreeRequest): 
 }
 
 /**
- * Makes a planned worktree, or makes it again from its branch if its folder has gone, and gives warnings.
- * Git fails when two are added to one repository at once, so callers take turns.
+ * Creates a planned worktree, or recreates it from its branch if its folder has gone. Returns warnings. Git fails when
+ * two worktrees are added to one repository at once, so the caller must hold a lock.
  */
 export async function ensureWorktree(
   runtime: Runtime,
@@ -77,7 +77,7 @@ export async function ensureWorktree(
   const { top } = await projectCheckout(runtime, root);
   await assertNoCommittedLink(runtime, root);
   mkdirSync(dirname(path), { recursive: true });
-  // A root below the repository's top has its worktrees inside the checkout, where they must not be committed.
+  // If the root is a subfolder of the repository, its worktrees lie inside the checkout and must not be committed.
   const ignore = join(dirname(path), ".gitignore");
   if (isInside(top, path) && !lstatSync(ignore, { throwIfNoEntry: false })) writeFileSync(ignore, "*\n");
   if ((await registeredPaths(runtime, root)).includes(path)) await git(runtime, root, ["worktree", "remove", path]);
@@ -91,12 +91,15 @@ function worktreesFolder(root: string): string {
   return realPathIfExists(`${root}.worktrees`);
 }
 
-/** A link that came with a clone could put the repository's files anywhere, such as among an agent's extensions. */
+/**
+ * Refuses a worktrees folder that is a symbolic link tracked by git. A cloned repository could use such a link to have
+ * its files checked out anywhere, such as among an agent's extensions.
+ */
 async function assertNoCommittedLink(runtime: Runtime, root: string): Promise<void> {
   const folder = `${root}.worktrees`;
   if (!lstatSync(folder, { throwIfNoEntry: false })?.isSymbolicLink()) return;
   const listing = git(runtime, dirname(folder), ["ls-files", "--", `:(literal,icase)${basename(folder)}`]);
-  // Git fails where no repository lies around the link, which is then the user's own.
+  // Git fails if the link is not inside a repository. In that case the user made the link, and it is allowed.
   if ((await listing.catch(() => "")) === "") return;
   throw new IntercomError("not_allowed", `${folder} is a link that the repository brings, so no worktree goes there.`, {
     hint: "Remove the link with `git rm`, or start the worker without a worktree.",
@@ -124,7 +127,10 @@ async function baseCommit(runtime: Runtime, folder: string, base: string | undef
   });
 }
 
-/** Whatever a closed worker or anybody else left under a slug stays theirs. */
+/**
+ * Chooses a slug that no branch, worktree or folder uses, so that nothing left by a closed worker or by anybody else is
+ * taken over.
+ */
 async function chooseSlug(runtime: Runtime, { root, name, reserved }: WorktreeRequest): Promise<string> {
   const folder = worktreesFolder(root);
   const [refs, paths] = await Promise.all([
@@ -149,7 +155,7 @@ async function registeredPaths(runtime: Runtime, root: string): Promise<string[]
   return (await registrations(runtime, root)).map(({ path }) => path);
 }
 
-async function leftBehind(runtime: Runtime, checkout: string): Promise<string[]> {
+async function uncommittedWarnings(runtime: Runtime, checkout: string): Promise<string[]> {
   try {
     const files = await uncommittedFiles(runtime, checkout);
     return files.length === 0 ? [] : [`The worktree lacks ${describeFiles(files)} of ${checkout}.`];

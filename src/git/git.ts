@@ -5,20 +5,24 @@ import { findProgram } from "../base/programs.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine, shorten } from "../base/text.ts";
 
-/** The file-system monitor is the one hook that has a setting of its own. */
+/** Settings that turn off all hooks. The file-system monitor ignores `hooksPath`, so it needs its own setting. */
 const NO_HOOKS = ["'core.hooksPath=/dev/null'", "'core.fsmonitor='"];
 
-/** A hook or an alias exports these, and they would point every command at the caller's own checkout. */
-const LOCATING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX|\w+_PATHSPECS)$/;
+/**
+ * Variables that git sets when it runs a hook or an alias. If Intercom is called from one and passed them on, every git
+ * command would act on the caller's checkout.
+ */
+const CHECKOUT_VARIABLES =
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX|\w+_PATHSPECS)$/;
 
-/** Runs git in `folder` and gives its output. Any failure throws, so silence is never taken for an answer. */
+/** Runs git in `folder` and returns its output. Any failure throws, so it can't be mistaken for empty output. */
 export async function git(runtime: Runtime, folder: string, args: string[], timeout: number = 30_000): Promise<string> {
   const program = findProgram(runtime, "git");
   if (program === undefined) {
     throw new IntercomError("program_not_found", "git is not on PATH.", { hint: "Worktrees need git. Install it." });
   }
-  const inherited = Object.entries(runtime.env).filter(([name]) => !LOCATING.test(name));
-  // Without optional locks, looking at a worktree never makes its worker's own `git commit` fail.
+  const inherited = Object.entries(runtime.env).filter(([name]) => !CHECKOUT_VARIABLES.test(name));
+  // Optional locks are off, so that inspecting a worktree can't make a `git commit` in it fail.
   const env = { ...Object.fromEntries(inherited), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0" };
   const { execFile } = await import("node:child_process");
   return new Promise((resolve, reject) => {
@@ -47,8 +51,9 @@ interface GitCaller {
 }
 
 /**
- * The runtime for all of a caller's git commands. For an agent git runs no hook: a sandboxed one can write hooks that
- * live in the checkout, and they would run outside its sandbox. The variable is how git itself passes on `-c`.
+ * The runtime to use for all of a caller's git commands. If the caller is an agent, hooks are turned off: a sandboxed
+ * agent can write hooks in the checkout, and they would run outside its sandbox. `GIT_CONFIG_PARAMETERS` is the
+ * variable in which git itself passes on `-c` settings.
  */
 export function gitRuntime({ runtime, client }: GitCaller): Runtime {
   if (!client.options.agent) return runtime;
@@ -74,7 +79,7 @@ export async function commitOf(runtime: Runtime, folder: string, revision: strin
   return (await git(runtime, folder, ["rev-parse", "--verify", "--end-of-options", `${revision}^{commit}`])).trim();
 }
 
-/** Changed and untracked files, whatever the user's settings would hide. */
+/** Changed and untracked files, including those that the user's git settings would hide. */
 export async function uncommittedFiles(runtime: Runtime, folder: string): Promise<string[]> {
   const options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none"];
   return entries(await git(runtime, folder, ["status", ...options])).map((entry) => entry.slice(3));
@@ -88,10 +93,10 @@ export async function hasBranch(runtime: Runtime, folder: string, branch: string
   return (await refNames(runtime, folder, [`refs/heads/${branch}`])).includes(`refs/heads/${branch}`);
 }
 
-/** Git's record of a checkout, which outlives its folder. */
+/** An entry of `git worktree list`. It remains after the checkout's folder has been deleted. */
 export interface Registration {
   readonly path: string;
-  /** The commit of a HEAD that is on no branch. */
+  /** The commit that is checked out, if HEAD is detached. */
   readonly detachedAt: string | undefined;
 }
 

@@ -16,12 +16,15 @@ export type Removal =
 
 /** Someone who works in a folder. */
 export interface Occupant {
-  /** As the subject of a sentence. */
+  /** Who it is, worded to begin a sentence, such as "Terminal t3". */
   readonly who: string;
   readonly folder: string;
 }
 
-/** Removes a worktree only on positive evidence that nothing is lost. Any failure keeps it, and is the reason. */
+/**
+ * Removes a worktree only if the checks show that no work would be lost. If anything fails, the worktree is kept and
+ * the failure is returned as the reason.
+ */
 export async function removeWorktree(
   runtime: Runtime,
   root: string,
@@ -31,13 +34,15 @@ export async function removeWorktree(
   const { path, branch } = worktree;
   try {
     const alreadyGone = !lstatSync(path, { throwIfNoEntry: false });
-    const record = alreadyGone ? (await registrations(runtime, root)).find((each) => each.path === path) : undefined;
+    const registration = alreadyGone
+      ? (await registrations(runtime, root)).find((each) => each.path === path)
+      : undefined;
     const reason = await (alreadyGone
-      ? reasonToKeepRecord(runtime, root, worktree, record?.detachedAt)
+      ? reasonToKeepRegistration(runtime, root, worktree, registration?.detachedAt)
       : reasonToKeep(runtime, worktree, occupants));
     if (reason !== undefined) return { removed: false, reason };
-    // Never forced, so git checks once more that it is clean, and refuses one that is locked or has submodules.
-    if (record || !alreadyGone) await git(runtime, root, ["worktree", "remove", path], 10 * 60_000);
+    // Without --force, git checks again that the worktree is clean, and refuses if it is locked or has submodules.
+    if (registration || !alreadyGone) await git(runtime, root, ["worktree", "remove", path], 10 * 60_000);
     removeIfEmpty(dirname(path));
     const branchDeleted = await deleteIfMerged(runtime, root, branch);
     return { removed: true, ...(alreadyGone && { alreadyGone }), branchDeleted };
@@ -46,15 +51,18 @@ export async function removeWorktree(
   }
 }
 
-/** A branch outlives git's record of a worktree, but a detached HEAD's commits may be held by that record alone. */
-async function reasonToKeepRecord(
+/**
+ * For a worktree whose folder is gone. Removing its registration leaves a branch intact, but the registration may be
+ * the only reference to the commits of a detached HEAD.
+ */
+async function reasonToKeepRegistration(
   runtime: Runtime,
   root: string,
   { base }: Worktree,
   detachedAt: string | undefined,
 ): Promise<string | undefined> {
   if (detachedAt === undefined || detachedAt === base) return undefined;
-  if ((await holdersOf(runtime, root, detachedAt)).length > 0) return undefined;
+  if ((await branchesContaining(runtime, root, detachedAt)).length > 0) return undefined;
   return `Its folder is gone, but its detached HEAD has commits that no branch holds: \`git branch NAME ${detachedAt}\` keeps them.`;
 }
 
@@ -68,22 +76,22 @@ async function reasonToKeep(
   await assertCheckedOut(runtime, path);
   const files = await uncommittedFiles(runtime, path);
   if (files.length > 0) return `It has ${describeFiles(files)}.`;
-  const unseen = await unseenWork(runtime, path);
-  if (unseen !== undefined) return printableLine(unseen);
+  const hidden = await workHiddenFromStatus(runtime, path);
+  if (hidden !== undefined) return printableLine(hidden);
   const own = (await refNames(runtime, path, [`refs/heads/${branch}`])).map((ref) => ref.slice("refs/heads/".length));
   const current = (await git(runtime, path, ["branch", "--show-current"])).trim();
   for (const name of new Set([current, ...own])) {
-    if (await isHeldElsewhere(runtime, path, name, base)) continue;
+    if (await commitsExistElsewhere(runtime, path, name, base)) continue;
     return `${name === "" ? "Its detached HEAD" : `Branch ${name}`} has commits that are neither merged nor pushed.`;
   }
   return undefined;
 }
 
-/** Work that `git status` doesn't show, and that `git worktree remove` would delete without a word. */
-async function unseenWork(runtime: Runtime, path: string): Promise<string | undefined> {
+/** Describes any work that `git status` doesn't show and that `git worktree remove` would silently delete. */
+async function workHiddenFromStatus(runtime: Runtime, path: string): Promise<string | undefined> {
   const [unwatched] = await unwatchedFiles(runtime, path);
   if (unwatched !== undefined) return `Git was told not to look for changes in ${unwatched}.`;
-  // Git lists every ignored file, but a repository or a worktree among them only as a folder.
+  // Git lists ignored files one by one, but shows a nested repository or worktree as a folder, ending in "/".
   const checkout = entries(await git(runtime, path, ["ls-files", "-z", "--others"])).find((file) => file.endsWith("/"));
   if (checkout !== undefined) return `It holds another checkout, ${checkout.slice(0, -1)}, which would go with it.`;
   const submodule = entries(await git(runtime, path, ["ls-files", "-z", "--stage"]))
@@ -101,19 +109,22 @@ async function unwatchedFiles(runtime: Runtime, path: string): Promise<string[]>
     .filter((file) => lstatSync(join(path, file), { throwIfNoEntry: false }));
 }
 
-/** Whether a branch has no commits of its own, or a remote or a branch that is no worker's has them. "" is HEAD. */
-async function isHeldElsewhere(runtime: Runtime, path: string, branch: string, base: string): Promise<boolean> {
+/**
+ * Whether the branch's commits exist elsewhere: either it is still at `base`, or they are on a remote branch or on
+ * another local branch that is not a worker's. An empty `branch` means the detached HEAD.
+ */
+async function commitsExistElsewhere(runtime: Runtime, path: string, branch: string, base: string): Promise<boolean> {
   const commit = await commitOf(runtime, path, branch === "" ? "HEAD" : `refs/heads/${branch}`);
   if (commit === base) return true;
-  const holders = await holdersOf(runtime, path, commit);
-  return holders.some((ref) => ref !== `refs/heads/${branch}` && !ref.startsWith("refs/heads/intercom/"));
+  const branches = await branchesContaining(runtime, path, commit);
+  return branches.some((ref) => ref !== `refs/heads/${branch}` && !ref.startsWith("refs/heads/intercom/"));
 }
 
-function holdersOf(runtime: Runtime, folder: string, commit: string): Promise<string[]> {
+function branchesContaining(runtime: Runtime, folder: string, commit: string): Promise<string[]> {
   return refNames(runtime, folder, ["--contains", commit, "refs/heads", "refs/remotes"]);
 }
 
-/** Only a branch that the team's own checkout has in full goes with its worktree. A pushed one stays. */
+/** Deletes the branch only if it is fully merged into the root's HEAD. A branch that was only pushed stays. */
 async function deleteIfMerged(runtime: Runtime, root: string, branch: string): Promise<boolean> {
   try {
     await git(runtime, root, ["merge-base", "--is-ancestor", `refs/heads/${branch}`, "HEAD"]);

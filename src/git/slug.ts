@@ -1,7 +1,7 @@
 const SLUG_BYTES = 96;
 const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)$/;
 
-/** A worker's name as a folder's and a branch's: its letters and digits, in any script, joined by dashes. */
+/** Turns a worker's name into a folder and branch name: its letters and digits, in any script, joined by dashes. */
 export function slugOf(name: string): string {
   const plain = name
     .replace(/\p{Default_Ignorable_Code_Point}/gu, "")

@@ -4,9 +4,9 @@ import { plural, printableLine } from "../base/text.ts";
 import { checkoutOf, git, uncommittedFiles } from "./git.ts";
 import type { GitState, Worktree } from "./types.ts";
 
-const FILES_KEPT = 100;
+const MAX_FILES_LISTED = 100;
 
-/** Never throws: a handoff is saved whatever git says. */
+/** Reads the worktree's branch, commits and uncommitted files. It never throws, so git can't block a handoff. */
 export async function worktreeState(runtime: Runtime, { path, base }: Worktree): Promise<GitState> {
   try {
     const [, branch, ahead, files] = await Promise.all([
@@ -19,7 +19,7 @@ export async function worktreeState(runtime: Runtime, { path, base }: Worktree):
       known: true,
       branch: branch.trim() || null,
       commitsAhead: Number(ahead),
-      uncommitted: files.slice(0, FILES_KEPT),
+      uncommitted: files.slice(0, MAX_FILES_LISTED),
       uncommittedCount: files.length,
     };
   } catch (error) {
@@ -27,7 +27,7 @@ export async function worktreeState(runtime: Runtime, { path, base }: Worktree):
   }
 }
 
-/** Without its `.git` file, git would answer for whatever repository lies around the folder. */
+/** If a worktree has lost its `.git` file, git would report on the enclosing repository instead. */
 export async function assertCheckedOut(runtime: Runtime, path: string): Promise<void> {
   const { top } = await checkoutOf(runtime, path);
   if (top.normalize() !== path.normalize()) throw new Error(`${path} is no longer a git worktree.`);

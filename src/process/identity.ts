@@ -4,16 +4,16 @@ import { procTable } from "./proc.ts";
 import { psTable } from "./ps.ts";
 import type { ProcessEntry, ProcessScope, ProcessTable } from "./table.ts";
 
-/** Tells a process from any other that had or will have its pid. It is plain JSON, and is stored. */
+/** Distinguishes a process from any other that had or will have its pid. It is plain JSON, and is stored. */
 export interface ProcessIdentity extends ProcessScope {
   readonly pid: number;
-  /** Ticks since boot from /proc, a UTC time from `ps`, and empty where the system wouldn't say. */
+  /** The start time: ticks since boot from /proc, or a UTC time from `ps`. Empty if it couldn't be read. */
   readonly start: string;
 }
 
 export type Liveness = "alive" | "gone" | "reused" | "unknown";
 
-/** Undefined means that the process has ended, reaped or not. Doubt throws. */
+/** Returns undefined if the process has ended, even if it is still a zombie. Throws if it can't tell. */
 export function identify(runtime: Runtime, pid: number): ProcessIdentity | undefined {
   const table = processTable(runtime);
   const entry = findEntry(table, pid);
@@ -28,7 +28,7 @@ export function sameProcess(a: ProcessIdentity, b: ProcessIdentity): boolean {
 
 /** Only "gone" and "reused" prove that the process has ended. */
 export function livenessOf(runtime: Runtime, identity: ProcessIdentity): Liveness {
-  if (runtime.platform === "win32") return signalZero(identity.pid);
+  if (runtime.platform === "win32") return livenessBySignal(identity.pid);
   try {
     const table = processTable(runtime);
     const { source, boot, namespace } = table.scope();
@@ -44,17 +44,17 @@ export function livenessOf(runtime: Runtime, identity: ProcessIdentity): Livenes
   }
 }
 
-const selves = new Map<string, ProcessIdentity>();
+const ownIdentities = new Map<string, ProcessIdentity>();
 
-/** Where the system withholds the start time, the identity is the pid alone. */
+/** The identity of this process. If its start time can't be read, the identity holds only the pid. */
 export function identifySelf(runtime: Runtime): ProcessIdentity {
   const key = `${runtime.platform} ${runtime.pid}`;
-  const self = selves.get(key) ?? identifyOrName(runtime);
-  selves.set(key, self);
+  const self = ownIdentities.get(key) ?? identityOrPidAlone(runtime);
+  ownIdentities.set(key, self);
   return self;
 }
 
-function identifyOrName(runtime: Runtime): ProcessIdentity {
+function identityOrPidAlone(runtime: Runtime): ProcessIdentity {
   const { pid, platform } = runtime;
   const source = platform === "linux" ? "proc" : "ps";
   const pidAlone: ProcessIdentity = { pid, start: "", boot: null, namespace: null, source };
@@ -65,14 +65,17 @@ function identifyOrName(runtime: Runtime): ProcessIdentity {
   }
 }
 
-/** By the wall clock, and up to a second early. Undefined means that the process has ended. Doubt throws. */
+/**
+ * When the process started by the wall clock, possibly up to a second too early. Returns undefined if the process has
+ * ended, and throws if it can't tell.
+ */
 export function startedAtMs(runtime: Runtime, pid: number): number | undefined {
   const table = processTable(runtime);
   const entry = findEntry(table, pid);
   return entry && table.startedAtMs(entry);
 }
 
-/** A table may remember what it has read, so take a new one for each question. */
+/** A table may cache what it has read, so create a new one for each query. */
 export function processTable(runtime: Runtime): ProcessTable {
   if (runtime.platform === "win32") {
     throw new IntercomError("unsupported_platform", "Intercom can't prove a process's identity on Windows.", {
@@ -88,8 +91,8 @@ export function findEntry(table: ProcessTable, pid: number): ProcessEntry | unde
   }
   table.scope(); // Throws if the table describes some other pid namespace.
   const entry = table.entry(pid);
-  // A table can hide other users' processes (Linux's hidepid), but the kernel still answers for them.
-  if (entry === undefined && signalZero(pid) === "unknown") {
+  // The table may hide other users' processes (Linux's hidepid), but signal 0 still shows that they exist.
+  if (entry === undefined && livenessBySignal(pid) === "unknown") {
     throw accessDenied(`process ${pid}`, undefined);
   }
   return entry;
@@ -99,7 +102,7 @@ export function identityOf(table: ProcessTable, { pid, start }: ProcessEntry): P
   return { pid, start, ...table.scope() };
 }
 
-function signalZero(pid: number): Liveness {
+function livenessBySignal(pid: number): Liveness {
   try {
     process.kill(pid, 0);
     return "alive";
@@ -108,7 +111,7 @@ function signalZero(pid: number): Liveness {
   }
 }
 
-/** Any doubt counts as live. */
+/** True unless the process is proven to have ended. */
 export function mayLive(runtime: Runtime, process: ProcessIdentity): boolean {
   const liveness = livenessOf(runtime, process);
   return liveness === "alive" || liveness === "unknown";

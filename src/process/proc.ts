@@ -7,7 +7,7 @@ const MS_PER_TICK = 10;
 
 /** The process table in Linux's /proc. */
 export function procTable(): ProcessTable {
-  let everyone: ProcessEntry[] | undefined;
+  let allProcesses: ProcessEntry[] | undefined;
   return {
     scope,
     entry,
@@ -15,19 +15,22 @@ export function procTable(): ProcessTable {
     startedAtMs: ({ start }) => bootTimeMs() + Number(start) * MS_PER_TICK,
     children(pid) {
       if (existsSync("/proc/thread-self/children")) return listedChildren(pid).flatMap(visibleEntry);
-      everyone ??= pidsIn("/proc").flatMap(visibleEntry);
-      return everyone.filter(({ parent }) => parent === pid);
+      allProcesses ??= pidsIn("/proc").flatMap(visibleEntry);
+      return allProcesses.filter(({ parent }) => parent === pid);
     },
   };
 }
 
-/** Reads a line of /proc/<pid>/stat. The name in brackets may hold anything, so fields count from the last bracket. */
+/**
+ * Parses /proc/<pid>/stat, and returns undefined for a process that has ended. The name in parentheses may contain any
+ * character, so fields are counted from the last closing parenthesis.
+ */
 export function parseStat(text: string): ProcessEntry | undefined {
   const pid = /^(\d+) \(/.exec(text)?.[1];
   const fields = text.slice(text.lastIndexOf(") ") + 2).split(" ");
   const [state = "", parent = "", threads = "", start = ""] = [fields[0], fields[1], fields[17], fields[19]];
-  const whole = fields.length > 20 && /^[A-Za-z]$/.test(state) && [parent, threads, start].every(isNumber);
-  if (pid === undefined || !whole) throw unreadable("A process's line in /proc");
+  const wellFormed = fields.length > 20 && /^[A-Za-z]$/.test(state) && [parent, threads, start].every(isNumber);
+  if (pid === undefined || !wellFormed) throw unreadable("A process's line in /proc");
   // A process whose first thread has ended shows as a zombie while its other threads run on.
   const ended = "ZXx".includes(state) && Number(threads) <= 1;
   return ended ? undefined : { pid: Number(pid), parent: Number(parent), start };
@@ -39,7 +42,7 @@ function entry(pid: number): ProcessEntry | undefined {
 }
 
 function visibleEntry(pid: number): ProcessEntry[] {
-  const found = attempt(() => entry(pid));
+  const found = unlessFailing(() => entry(pid));
   return found ? [found] : [];
 }
 
@@ -63,16 +66,16 @@ function scope(): ProcessScope {
 
 function readScope(): ProcessScope {
   const status = read("/proc/self/status");
-  // With two pids on this line, /proc belongs to an outer pid namespace, and its numbers are not ours.
+  // Two pids on the NSpid line mean that /proc belongs to an outer pid namespace, whose pids differ from ours.
   if (status === undefined || /^NSpid:\s+\d+[ \t]+\d/m.test(status)) throw accessDenied("/proc", undefined);
   return {
-    boot: attempt(() => read("/proc/sys/kernel/random/boot_id"))?.trim() || null,
-    namespace: attempt(() => readlinkSync("/proc/self/ns/pid")) ?? null,
+    boot: unlessFailing(() => read("/proc/sys/kernel/random/boot_id"))?.trim() || null,
+    namespace: unlessFailing(() => readlinkSync("/proc/self/ns/pid")) ?? null,
     source: "proc",
   };
 }
 
-/** Cut to whole seconds, so that a process never seems younger than it is. */
+/** The boot time is rounded down to whole seconds, so a process never seems younger than it is. */
 function bootTimeMs(): number {
   const seconds = /^btime (\d+)$/m.exec(read("/proc/stat") ?? "")?.[1];
   if (seconds === undefined) throw unreadable("The boot time in /proc/stat");
@@ -87,9 +90,9 @@ function read(path: string): string | undefined {
   return unlessGone(path, () => readFileSync(path, "utf8"));
 }
 
-function unlessGone<T>(path: string, look: () => T): T | undefined {
+function unlessGone<T>(path: string, readValue: () => T): T | undefined {
   try {
-    return look();
+    return readValue();
   } catch (error) {
     const code = systemCodeOf(error);
     if (code === "ENOENT" || code === "ESRCH") return undefined;
@@ -97,10 +100,10 @@ function unlessGone<T>(path: string, look: () => T): T | undefined {
   }
 }
 
-/** For facts that a sandbox may withhold, and that the caller can do without. */
-function attempt<T>(look: () => T): T | undefined {
+/** Returns undefined on any failure. It is for optional facts, which a sandbox may not let us read. */
+function unlessFailing<T>(readValue: () => T): T | undefined {
   try {
-    return look();
+    return readValue();
   } catch {
     return undefined;
   }

@@ -8,24 +8,24 @@ interface Row extends ProcessEntry {
   readonly command: string;
 }
 
-/** One `-o` each: BSD reads all that follows an `=` as the column's heading. */
+/** Each column needs its own `-o`, because BSD's ps reads everything after an `=` as the column's heading. */
 const COLUMNS = ["pid=", "ppid=", "stat=", "lstart=", "args="].flatMap((column) => ["-o", column]);
 const ROW = /^\s*(\d+)\s+(\d+)\s+(\S+)\s+\w{3}\s+(\w{3})\s+(\d{1,2})\s+(\d\d:\d\d:\d\d)\s+(\d{4})(?:\s+(.*))?$/s;
 const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
-/** The process table as `ps` prints it. Start times are whole seconds, which makes it the weaker proof of identity. */
+/** The process table from `ps`. Its start times are whole seconds, so it proves identity less well than /proc. */
 export function psTable(runtime: Runtime): ProcessTable {
-  let everyone: Row[] | undefined;
+  let allProcesses: Row[] | undefined;
   const row = (pid: number): Row | undefined =>
-    (everyone ?? runPs(runtime, ["-p", String(pid)])).find((found) => found.pid === pid);
+    (allProcesses ?? runPs(runtime, ["-p", String(pid)])).find((found) => found.pid === pid);
   return {
     scope: () => ({ boot: null, namespace: null, source: "ps" }),
     entry: row,
     command: (pid) => row(pid)?.command,
     startedAtMs: ({ start }) => Date.parse(start),
     children(pid) {
-      everyone ??= runPs(runtime, ["-A"]);
-      return everyone.filter(({ parent }) => parent === pid);
+      allProcesses ??= runPs(runtime, ["-A"]);
+      return allProcesses.filter(({ parent }) => parent === pid);
     },
   };
 }

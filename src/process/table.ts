@@ -2,11 +2,11 @@
 export interface ProcessEntry {
   readonly pid: number;
   readonly parent: number;
-  /** When it started, in the source's own notation. */
+  /** When it started, in the format of the source (/proc or `ps`). */
   readonly start: string;
 }
 
-/** Where pids and start times have their meaning. */
+/** The boot, pid namespace and source of a reading. Pids and start times are comparable only within one scope. */
 export interface ProcessScope {
   readonly boot: string | null;
   readonly namespace: string | null;

@@ -3,17 +3,17 @@ import type { Runtime } from "../base/runtime.ts";
 import { findEntry, identityOf, type ProcessIdentity, processTable } from "./identity.ts";
 import type { ProcessEntry, ProcessTable } from "./table.ts";
 
-/** The process, then its parents as far up as they can be seen. Empty if it has ended. */
+/** The process and then its ancestors, as far up as they are visible. Empty if the process has ended. */
 export function ancestry(runtime: Runtime, pid: number): ProcessIdentity[] {
   const table = processTable(runtime);
-  const line = new Map<number, ProcessIdentity>();
-  for (let entry = findEntry(table, pid); entry && !line.has(entry.pid); entry = parentOf(table, entry)) {
-    line.set(entry.pid, identityOf(table, entry));
+  const chain = new Map<number, ProcessIdentity>();
+  for (let entry = findEntry(table, pid); entry && !chain.has(entry.pid); entry = parentOf(table, entry)) {
+    chain.set(entry.pid, identityOf(table, entry));
   }
-  return [...line.values()];
+  return [...chain.values()];
 }
 
-/** Every running process below this one, parents before their children. One whose parent has ended is not found. */
+/** All running descendants, parents before their children. A process whose parent has ended is not found. */
 export function descendants(runtime: Runtime, pid: number): (ProcessIdentity & { command: string })[] {
   const table = processTable(runtime);
   const found = new Map<number, ProcessEntry>();
@@ -27,7 +27,10 @@ export function descendants(runtime: Runtime, pid: number): (ProcessIdentity & {
   return [...found.values()].map((entry) => ({ ...identityOf(table, entry), command: table.command(entry.pid) ?? "" }));
 }
 
-/** The program and its arguments, joined by spaces. The process chose this text: make it printable to show it. */
+/**
+ * The program and its arguments, joined by spaces. The process controls this text, so pass it through `printable`
+ * before showing it.
+ */
 export function commandOf(runtime: Runtime, pid: number): string | undefined {
   const table = processTable(runtime);
   return findEntry(table, pid) && table.command(pid);

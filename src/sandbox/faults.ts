@@ -3,11 +3,11 @@ import type { ArmedFault, Call, CallMatch, Fault } from "./core/faults.ts";
 import type { Machine } from "./core/machines.ts";
 import type { Server } from "./core/server.ts";
 
-/** What can go wrong, on demand. Faults on calls apply to clients only, never to the app or the sandbox. */
+/** Injects failures. Faults on calls apply to clients only, never to calls by the app or the sandbox. */
 export interface Faults {
-  /** Arms a fault for one call. */
+  /** Applies a fault to one future call that matches. */
   next(match: CallMatch, fault: Fault): ArmedFault;
-  /** Holds the next matching call before or after its effect, until `release`. */
+  /** Pauses the next matching call, before or after it takes effect, until `release` is called. */
   hold(match: CallMatch, when?: "before" | "after"): { readonly reached: Promise<Call>; release(): void };
   /** Core accepts calls and runs none, until the returned function is called. */
   stopAnswering(): () => void;
@@ -22,7 +22,7 @@ export interface Faults {
   setMachines(machines: readonly Machine[]): void;
   /** Sends `missed` to every subscriber. */
   missEvents(): void;
-  /** Uses up addresses, as if that many terminals had come and gone. */
+  /** Skips addresses, as if that many terminals had been created and removed. */
   skipAddresses(count: number): void;
 }
 
@@ -30,23 +30,23 @@ export function createFaults(core: Core, server: Server): Faults {
   return {
     next: (match, fault) => server.faults.arm(match, fault),
     hold(match, when = "before") {
-      const released = gate();
+      const released = deferred();
       const reached = new Promise<Call>((resolve) => {
         const wait = (call: Call): Promise<void> => {
           resolve(call);
-          return released.opened;
+          return released.promise;
         };
         server.faults.arm(match, { [when]: wait });
       });
-      return { reached, release: released.open };
+      return { reached, release: released.resolve };
     },
     stopAnswering() {
-      const { opened, open } = gate();
-      server.stall = opened;
-      return open;
+      const { promise, resolve } = deferred();
+      server.stall = promise;
+      return resolve;
     },
     restartCore: () => server.restart(),
-    reboot: () => server.restart(() => core.cutPower("host_shutdown")),
+    reboot: () => server.restart(() => core.killAllPrograms("host_shutdown")),
     wipe: ({ keepId = false } = {}) => server.restart(() => core.wipe(keepId)),
     prune: (address) => core.remove(core.find(address)),
     setMachines(machines) {
@@ -60,10 +60,10 @@ export function createFaults(core: Core, server: Server): Faults {
   };
 }
 
-function gate(): { opened: Promise<void>; open: () => void } {
-  let open: () => void;
-  const opened = new Promise<void>((resolve) => {
-    open = resolve;
+function deferred(): { promise: Promise<void>; resolve: () => void } {
+  let settle: () => void;
+  const promise = new Promise<void>((resolve) => {
+    settle = resolve;
   });
-  return { opened, open: () => open() };
+  return { promise, resolve: () => settle() };
 }

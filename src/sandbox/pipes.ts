@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { fstatSync } from "node:fs";
 import type { Runtime } from "../base/runtime.ts";
 import { shellWord } from "../base/text.ts";
-import { privatePath } from "./command.ts";
+import { privatePath } from "./paths.ts";
 import type { Sandbox } from "./types.ts";
 
 export interface Stdio {
@@ -12,10 +12,13 @@ export interface Stdio {
   readonly stderr: NodeJS.WriteStream;
 }
 
-/** A stream that is a pipe or a file bypasses the PTY, which would echo input, merge outputs and change line ends. */
+/**
+ * Connects the program to those standard streams that are pipes or files, through FIFOs. They bypass the PTY, which
+ * would echo input, merge stdout with stderr and change line endings.
+ */
 export class Pipes {
-  /** Opening this for reading blocks until `openGate`. */
-  readonly gate: string;
+  /** A FIFO's path, quoted for the shell. Opening it for reading blocks until `releaseProgram` is called. */
+  readonly startFifo: string;
   readonly #sandbox: Sandbox;
   readonly #runtime: Runtime;
   readonly #copiers: ChildProcess[] = [];
@@ -24,14 +27,14 @@ export class Pipes {
   constructor(sandbox: Sandbox, runtime: Runtime) {
     this.#sandbox = sandbox;
     this.#runtime = runtime;
-    this.gate = shellWord(privatePath(sandbox, "gate"));
+    this.startFifo = shellWord(privatePath(sandbox, "gate"));
   }
 
   /** Starts the copying, and returns the shell's redirections for the program. */
   redirect({ stdin, stdout, stderr }: Stdio): string {
     const names = ["stdin", "stdout", "stderr"].map((name) => shellWord(privatePath(this.#sandbox, name)));
     const [input = "", output = "", errors = ""] = names;
-    execFileSync("/bin/sh", ["-c", `command -p mkfifo ${this.gate} ${names.join(" ")}`]);
+    execFileSync("/bin/sh", ["-c", `command -p mkfifo ${this.startFifo} ${names.join(" ")}`]);
     const redirections = [
       !stdin.isTTY && this.#copyInput(input),
       !stdout.isTTY && this.#copyOutput(1, output),
@@ -40,8 +43,8 @@ export class Pipes {
     return redirections.filter(Boolean).join(" ");
   }
 
-  openGate(): void {
-    this.#spawn(`: >${this.gate}`, "ignore", "ignore");
+  releaseProgram(): void {
+    this.#spawn(`: >${this.startFifo}`, "ignore", "ignore");
   }
 
   async drained(): Promise<void> {

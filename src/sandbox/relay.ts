@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { IntercomError } from "../base/errors.ts";
 import { findProgram } from "../base/programs.ts";
 import type { Runtime } from "../base/runtime.ts";
-import { pathWithIntercom } from "./command.ts";
 import type { TerminalRecord } from "./core/record.ts";
+import { pathWithIntercom } from "./paths.ts";
 import { Pipes, type Stdio } from "./pipes.ts";
 import { startSandbox } from "./sandbox.ts";
 import type { Sandbox } from "./types.ts";
@@ -29,7 +29,7 @@ export async function runInSandbox(
     assertFound({ ...runtime, env: { PATH } }, program[0] ?? "");
     // The program is held back until it has its pane and its output is being relayed.
     // A PTY hangs up once nobody has it open, so an idle process holds it in case every stream is redirected.
-    const launcher = `(command -p sleep 2147483647 &); : <${pipes.gate}; exec "$@" ${pipes.redirect(stdio)}`;
+    const launcher = `(command -p sleep 2147483647 &); : <${pipes.startFifo}; exec "$@" ${pipes.redirect(stdio)}`;
     const { address } = await sandbox.openTerminal({
       argv: ["/bin/sh", "-c", launcher, "intercom", ...program],
       cwd: runtime.cwd,
@@ -39,9 +39,9 @@ export async function runInSandbox(
     });
     if (argv.length === 0 && stdio.stdin.isTTY && stdio.stderr.isTTY) stdio.stderr.write(WELCOME);
     const detach = attachTerminal(sandbox, address, stdio);
-    pipes.openGate();
+    pipes.releaseProgram();
     await Promise.race([sandbox.finished(address), aborted(signal)]);
-    // A kill returns a finished terminal as it is.
+    // Killing a terminal that has already finished just returns its record.
     const ended = await sandbox.call<TerminalRecord>("terminal.kill", { terminal: address });
     detach();
     await sandbox.close();
@@ -64,7 +64,10 @@ async function aborted(signal: AbortSignal): Promise<void> {
   if (!signal.aborted) await once(signal, "abort");
 }
 
-/** Joins the sandbox's terminal to the real one, as far as the streams lead to it. */
+/**
+ * Connects the sandbox's terminal to those standard streams that are a real terminal. Returns a function that
+ * disconnects them.
+ */
 function attachTerminal(sandbox: Sandbox, address: string, { stdin, stdout, stderr }: Stdio): () => void {
   const display = [stdout, stderr].find(({ isTTY }) => isTTY);
   const resize = (): void => sandbox.resize(address, display?.columns || 80, display?.rows || 24);

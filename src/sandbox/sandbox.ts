@@ -8,7 +8,7 @@ import { CoreError } from "./core/errors.ts";
 import type { Call } from "./core/faults.ts";
 import { decodeExactly, encode } from "./core/json.ts";
 import { type Libraries, loadLibraries } from "./core/libraries.ts";
-import { sweep } from "./core/processes.ts";
+import { killByEnvironment } from "./core/processes.ts";
 import type { TerminalRecord } from "./core/record.ts";
 import { readRequest } from "./core/request.ts";
 import { Server } from "./core/server.ts";
@@ -16,11 +16,11 @@ import { createFaults } from "./faults.ts";
 import type { Sandbox, SandboxOptions, TerminalOptions } from "./types.ts";
 
 const LAYOUT = "herdr-app";
-const INHERITED = /^(HC|HERDR|INTERCOM)_/;
-/** Leaves room for the sandbox's own folder and a socket's name within the limit on a socket's path. */
+const HERDR_VARIABLES = /^(HC|HERDR|INTERCOM)_/;
+/** A socket's path is limited in length, and must also hold the sandbox's folder and the socket's name. */
 const LONGEST_TEMP = 56;
 
-/** Starts a core and an app of their own, in a private folder. Call `close` when done. */
+/** Starts a stand-in core and app in a private folder. Call `close` when done. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const runtime = currentRuntime({ env: options.env ?? process.env });
   const libraries = await requireLibraries(runtime);
@@ -76,7 +76,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   async function close(): Promise<void> {
     await Promise.all([app.close(), server.close()]);
     await core.close();
-    await sweep([`INTERCOM_STATE_DIR=${stateDir}`]);
+    await killByEnvironment([`INTERCOM_STATE_DIR=${stateDir}`]);
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
   }
 
@@ -111,7 +111,7 @@ function makeFolder({ temp }: Runtime): string {
 function withoutHerdr(env: Environment): Record<string, string> {
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) =>
-      value === undefined || INHERITED.test(name) ? [] : [[name, value]],
+      value === undefined || HERDR_VARIABLES.test(name) ? [] : [[name, value]],
     ),
   );
 }

@@ -5,15 +5,15 @@ import type { TerminalRecord } from "./core/record.ts";
 import type { Faults } from "./faults.ts";
 
 export interface SandboxOptions {
-  /** `false` starts the app paused: it then does nothing unasked. */
+  /** `false` starts the app paused, so that it does no background work. */
   readonly app?: AppOptions | false;
   /** The version that core reports and behaves as. Default `0.1.18`. */
   readonly coreVersion?: string;
-  /** Default 15,000. */
+  /** How often core sends subscribers a heartbeat. Default 15,000. */
   readonly heartbeatMs?: number;
-  /** What core and children inherit, less any `HC_*`, `HERDR_*` and `INTERCOM_*`. Default `process.env`. */
+  /** The environment for core and its programs, minus `HC_*`, `HERDR_*` and `INTERCOM_*`. Default `process.env`. */
   readonly env?: Environment;
-  /** Sees core's true reply to each call, as its line of JSON. */
+  /** Called with core's reply to each call, as a line of JSON, before any fault alters it. */
   readonly onReply?: (call: Call, line: string) => void;
 }
 
@@ -27,11 +27,14 @@ export interface TerminalOptions {
   readonly name?: string;
   /** The name of its tab. */
   readonly tab?: string;
-  /** The terminal is this one's child, and outlives it. */
+  /** The address of its parent terminal. It keeps running when the parent ends. */
   readonly parent?: string;
   /** `false` gives it no pane. */
   readonly place?: boolean;
-  /** Whether a lost program is replaced by a shell. Like the app, the default keeps placed terminals. */
+  /**
+   * Whether a shell replaces the program if a signal or a reboot ends it. As in the app, the default is true for a
+   * terminal that has a pane.
+   */
   readonly keep?: boolean;
   /** Default 200 columns by 120 rows. */
   readonly size?: { readonly cols: number; readonly rows: number };
@@ -65,11 +68,11 @@ export interface Sandbox {
   /** All records, finished ones too. */
   terminals(): TerminalRecord[];
   terminal(address: string): TerminalRecord;
-  /** What the terminal shows, after up to `history` earlier lines. */
+  /** The text on the terminal's screen, preceded by up to `history` lines of scrollback. */
   screen(address: string, history?: number): Promise<string>;
   /**
-   * Passes on the terminal's raw output from now on, until the returned function is called.
-   * With `mirror`, the output goes to a real terminal, which is left to answer the program's queries.
+   * Passes on the terminal's raw output from now on, until the returned function is called. Set `mirror` if the output
+   * goes to a real terminal: that terminal then answers the program's queries instead of the sandbox.
    */
   onOutput(address: string, listener: (output: string) => void, options?: { readonly mirror?: boolean }): () => void;
   /** Resolves with the terminal's record once it has finished. */

@@ -7,11 +7,11 @@ export interface Size {
   readonly rows: number;
 }
 
-/** With wrapping off, a line that the terminal thinks wider than we do can't push the others down. */
+/** Wrapping is off, so a line that the terminal draws wider than we measured can't push the other lines down. */
 const WRAP_OFF = "\x1b[?7l";
 const WRAP_ON = "\x1b[?7h";
-/** Terminals agree on the width of everything else that we draw. */
-const WIDTH_IN_DOUBT = /[^\x20-\x7e]/;
+/** Terminals may disagree about the width of any character outside printable ASCII. */
+const UNCERTAIN_WIDTH = /[^\x20-\x7e]/;
 
 /** The terminal's alternate screen. Each frame rewrites only the lines that differ from the last one's. */
 export class Display {
@@ -39,7 +39,7 @@ export class Display {
     if (patch !== "") this.#output.write(ansi.synchronizedOutput(patch));
   }
 
-  /** The screen may no longer hold what was drawn, so the next frame is drawn whole. */
+  /** Makes the next frame redraw every line. Call it when the screen may no longer show what was drawn. */
   invalidate(): void {
     this.#shown = [];
   }
@@ -48,16 +48,19 @@ export class Display {
     this.#output.write(WRAP_ON + ansi.cursorShow + ansi.exitAlternativeScreen);
   }
 
-  /** Terminals differ over some emoji, so the cursor is placed afresh after any, and the columns always line up. */
+  /**
+   * Terminals disagree about some emoji's widths, so the cursor is repositioned after non-ASCII text to keep the
+   * columns aligned.
+   */
   #paint(line: Line): string {
     let painted = "";
     let column = 0;
-    let inDoubt = false;
+    let cursorUncertain = false;
     for (const part of line) {
       if (part.width === 0) continue;
-      painted += (inDoubt ? ansi.cursorTo(column) : "") + this.#style(part);
+      painted += (cursorUncertain ? ansi.cursorTo(column) : "") + this.#style(part);
       column += part.width;
-      inDoubt = WIDTH_IN_DOUBT.test(part.text);
+      cursorUncertain = UNCERTAIN_WIDTH.test(part.text);
     }
     return painted;
   }

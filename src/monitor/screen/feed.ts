@@ -9,21 +9,21 @@ import type { Context } from "../../team/context.ts";
 import { teamTopic } from "../../team/scope.ts";
 import { wholeTask } from "../../worker/show.ts";
 import { Lookups } from "./lookups.ts";
-import type { Dossier, Scene } from "./scene.ts";
+import type { Scene, WorkerDetails } from "./scene.ts";
 
-/** A lost signal, or a command that died and so sent none, shows after at most this. */
+/** How often the ledger is reread anyway, in case a signal was lost or a command died before sending one. */
 export const REFRESH_MS = 5000;
 const RECENT_MAIL = 8;
-/** Mail is looked for among this many of the latest messages, so that a frame costs the same whatever the history. */
+/** Only this many of the latest messages are searched, so a long history doesn't slow down drawing. */
 const MAIL_SEARCHED = 5000;
 
-/** Keeps a scene of the team current from core's events and the link. It writes nothing of the team's. */
+/** Keeps the screen's data up to date from core's events and the link's signals. It never changes the team. */
 export class Feed {
   readonly #context: Context;
   readonly #onChange: () => void;
   readonly #lookups: Lookups;
   readonly #activity = new Map<string, string>();
-  readonly #dossiers = new Map<string, Omit<Dossier, "screen">>();
+  readonly #detailsCache = new Map<string, Omit<WorkerDetails, "screen">>();
   readonly #subscriptions: { close(): void }[] = [];
   #terminals: CoreView["terminals"] | undefined;
   #status: TeamStatus | undefined;
@@ -38,21 +38,24 @@ export class Feed {
     this.#lookups = new Lookups(context, () => this.#changed());
   }
 
-  /** Resolves once core has been heard from, or missed, so that the first frame is a true one. */
+  /** Resolves once core has answered or proved unreachable, so that the first frame is accurate. */
   async start(): Promise<void> {
     const { link, runtime, client, team } = this.#context;
-    this.#subscriptions.push(await link.listen([teamTopic(team)], (signal) => this.#hear(signal)));
+    this.#subscriptions.push(await link.listen([teamTopic(team)], (signal) => this.#onSignal(signal)));
     await new Promise<void>((resolve) => {
-      const see = (view: CoreView | undefined, trouble: string | undefined): void => {
-        this.#see(view, trouble);
+      const update = (view: CoreView | undefined, trouble: string | undefined): void => {
+        this.#onCoreView(view, trouble);
         resolve();
       };
       const watch = watchCore(runtime, client.endpoint, {
         onChange: (view) =>
           view.coreId === team.coreId
-            ? see(view, undefined)
-            : see(undefined, "Another core now answers. This team's terminals are not on it: see `intercom recover`."),
-        onLost: ({ message }) => see(undefined, `Core is lost, so states are unknown. Reconnecting. ${message}`),
+            ? update(view, undefined)
+            : update(
+                undefined,
+                "Another core now answers. This team's terminals are not on it: see `intercom recover`.",
+              ),
+        onLost: ({ message }) => update(undefined, `Core is lost, so states are unknown. Reconnecting. ${message}`),
         onDocument: (name) => name === LAYOUT_DOCUMENT && this.#lookups.refreshTabs(),
       });
       this.#subscriptions.push(watch);
@@ -73,10 +76,10 @@ export class Feed {
     };
   }
 
-  dossier(worker: WorkerStatus): Dossier {
-    const dossier = this.#dossiers.get(worker.id) ?? this.#readDossier(worker);
-    this.#dossiers.set(worker.id, dossier);
-    return { ...dossier, screen: this.#lookups.screenOf(worker, this.#terminals?.get(worker.terminal ?? "")) };
+  details(worker: WorkerStatus): WorkerDetails {
+    const details = this.#detailsCache.get(worker.id) ?? this.#readDetails(worker);
+    this.#detailsCache.set(worker.id, details);
+    return { ...details, screen: this.#lookups.screenOf(worker, this.#terminals?.get(worker.terminal ?? "")) };
   }
 
   close(): void {
@@ -84,14 +87,14 @@ export class Feed {
     this.#lookups.close();
   }
 
-  #see(view: CoreView | undefined, trouble: string | undefined): void {
+  #onCoreView(view: CoreView | undefined, trouble: string | undefined): void {
     if (view && this.#terminals === undefined) this.#lookups.refreshTabs();
     this.#terminals = view?.terminals;
     this.#coreTrouble = trouble;
     this.#changed();
   }
 
-  #hear(signal: Signal): void {
+  #onSignal(signal: Signal): void {
     if (signal.type === "activity") this.#activity.set(signal.worker, signal.text);
     else this.#stale = true;
     this.#onChange();
@@ -114,28 +117,31 @@ export class Feed {
     this.#readAtMs = this.#context.runtime.now();
     this.#stale = false;
     this.#ledgerTrouble = undefined;
-    this.#dossiers.clear();
-    this.#forgetEndedTurns(before?.workers ?? [], this.#status.workers);
+    this.#detailsCache.clear();
+    this.#clearActivityOfEndedTurns(before?.workers ?? [], this.#status.workers);
     return this.#status;
   }
 
-  /** Activity can arrive just before the state that it belongs to, so only the end of a turn clears it. */
-  #forgetEndedTurns(before: readonly WorkerStatus[], now: readonly WorkerStatus[]): void {
+  /**
+   * Clears a worker's activity only when its turn ends. Being idle is not enough, because activity can arrive just
+   * before the state changes to working.
+   */
+  #clearActivityOfEndedTurns(before: readonly WorkerStatus[], now: readonly WorkerStatus[]): void {
     const inTurn = (workers: readonly WorkerStatus[]): string[] =>
       workers.filter(({ state }) => state === "working" || state === "blocked").map(({ id }) => id);
-    const still = new Set(inTurn(now));
-    for (const id of inTurn(before)) if (!still.has(id)) this.#activity.delete(id);
+    const stillInTurn = new Set(inTurn(now));
+    for (const id of inTurn(before)) if (!stillInTurn.has(id)) this.#activity.delete(id);
   }
 
-  #readDossier({ id, task, report, handoff }: WorkerStatus): Omit<Dossier, "screen"> {
+  #readDetails({ id, task, report, handoff }: WorkerStatus): Omit<WorkerDetails, "screen"> {
     const context = this.#context;
     const { ledger, team } = context;
     const previews = { task, report: report?.summary ?? null, handoff: handoff?.summary ?? null, mail: [] };
     const worker = this.#ledgerTrouble ? undefined : ledger.workers.find(id);
     if (worker === undefined) return previews;
-    // Ages in a scene count from its reading of the ledger.
-    const asRead = { ...context.runtime, now: () => this.#readAtMs };
-    const scope = { ledger, team, link: context.link, runtime: asRead };
+    // All ages in a scene are measured at the time when the ledger was last read.
+    const runtimeAtRead = { ...context.runtime, now: () => this.#readAtMs };
+    const scope = { ledger, team, link: context.link, runtime: runtimeAtRead };
     return {
       task: wholeTask(scope, worker),
       report: worker.report?.summary ?? null,

@@ -2,7 +2,7 @@ import type { WorkerStatus } from "../../status/snapshot.ts";
 import { drawDetails, drawTitle } from "./details.ts";
 import type { Size } from "./display.ts";
 import { drawAlerts, drawHeader } from "./header.ts";
-import type { Dossier, Scene } from "./scene.ts";
+import type { Scene, WorkerDetails } from "./scene.ts";
 import { clip, gap, type Line, spaced, span, spread, widthOf } from "./spans.ts";
 import { drawTable } from "./table.ts";
 import { selectedIndex, type View } from "./view.ts";
@@ -21,19 +21,22 @@ interface Body extends Frame {
   readonly position: string | undefined;
 }
 
-type ReadDossier = (worker: WorkerStatus) => Dossier;
+type ReadDetails = (worker: WorkerStatus) => WorkerDetails;
 
-/** A rule and three lines. Anything less is not worth the rows. */
-const LEAST_DETAILS = 4;
+/** The fewest rows in which details are worth showing: the title and three lines. */
+const MIN_DETAIL_ROWS = 4;
 /** From this height, details are shown even if the list must scroll to make room. */
-const TALL = 20;
+const TALL_ROWS = 20;
 const MARGIN = 2;
 
 const LIST_KEYS = { "↑↓": "select", enter: "details", q: "quit" };
 const DETAIL_KEYS = { "↑↓": "scroll", "←→": "worker", enter: "back", q: "quit" };
 
-/** Lays out the whole screen. As it shrinks, the details go first, then the headings, the keys and the header. */
-export function drawFrame(scene: Scene, view: View, { columns, rows }: Size, readDossier: ReadDossier): Frame {
+/**
+ * Lays out the whole screen. As it shrinks, parts are dropped in this order: the details, the column headings, the key
+ * help, the header.
+ */
+export function drawFrame(scene: Scene, view: View, { columns, rows }: Size, readDetails: ReadDetails): Frame {
   const { workers } = scene.status;
   const width = Math.max(1, columns - 1);
   const alerts = drawAlerts(scene, width).slice(0, Math.max(scene.trouble ? 1 : 0, Math.floor(rows / 4)));
@@ -45,21 +48,21 @@ export function drawFrame(scene: Scene, view: View, { columns, rows }: Size, rea
   const body =
     worker === undefined
       ? drawEmpty(view, size)
-      : (view.expanded ? drawExpanded : drawList)(scene, view, size, worker, readDossier);
+      : (view.expanded ? drawExpanded : drawList)(scene, view, size, worker, readDetails);
   const filled = Array.from({ length: size.rows }, (_, row) => body.lines[row] ?? []);
   const footer = hasFooter ? [drawFooter(body, width)] : [];
   const lines = [...top, ...filled, ...footer].map((line) => [gap(columns - width), ...line]);
   return { lines, view: body.view, page: body.page };
 }
 
-function drawList(scene: Scene, view: View, size: Size, worker: WorkerStatus, readDossier: ReadDossier): Body {
+function drawList(scene: Scene, view: View, size: Size, worker: WorkerStatus, readDetails: ReadDetails): Body {
   const { workers } = scene.status;
   const { columns, rows } = size;
-  const tall = rows >= TALL;
+  const tall = rows >= TALL_ROWS;
   const headings = (tall ? 1 : 0) + (rows >= 6 || rows > workers.length ? 1 : 0);
   const page = Math.max(1, Math.min(workers.length, (tall ? Math.ceil(rows * 0.6) : rows) - headings));
   const selected = workers.indexOf(worker);
-  const first = within(within(view.first, selected - page + 1, selected), 0, workers.length - page);
+  const first = clamp(clamp(view.first, selected - page + 1, selected), 0, workers.length - page);
   const table = drawTable(scene, workers.slice(first, first + page), columns - MARGIN - 1);
   const list = [
     ...[[], [gap(MARGIN), ...table.heading]].slice(2 - headings),
@@ -67,21 +70,21 @@ function drawList(scene: Scene, view: View, size: Size, worker: WorkerStatus, re
     ...(tall ? [[]] : []),
   ].map((line) => clip(line, columns));
   const spare = rows - list.length;
-  const details =
-    spare < LEAST_DETAILS
+  const detailLines =
+    spare < MIN_DETAIL_ROWS
       ? []
       : [
           drawTitle(worker, columns),
-          ...indented(drawDetails(scene, worker, readDossier(worker), columns - MARGIN - 1, spare - 1), columns),
+          ...indented(drawDetails(scene, worker, readDetails(worker), columns - MARGIN - 1, spare - 1), columns),
         ];
   const position = positionOf(first, page, workers.length);
-  return { lines: [...list, ...details], view: { ...view, first }, page, position };
+  return { lines: [...list, ...detailLines], view: { ...view, first }, page, position };
 }
 
-function drawExpanded(scene: Scene, view: View, size: Size, worker: WorkerStatus, readDossier: ReadDossier): Body {
-  const details = drawDetails(scene, worker, readDossier(worker), size.columns - MARGIN - 1);
+function drawExpanded(scene: Scene, view: View, size: Size, worker: WorkerStatus, readDetails: ReadDetails): Body {
+  const details = drawDetails(scene, worker, readDetails(worker), size.columns - MARGIN - 1);
   const page = Math.max(1, size.rows - 1);
-  const scroll = within(view.scroll, 0, details.length - page);
+  const scroll = clamp(view.scroll, 0, details.length - page);
   const lines = [drawTitle(worker, size.columns), ...indented(details.slice(scroll, scroll + page), size.columns)];
   return { lines, view: { ...view, scroll }, page, position: positionOf(scroll, page, details.length) };
 }
@@ -115,7 +118,7 @@ function positionOf(first: number, shown: number, total: number): string | undef
   return total > shown ? `${first + 1}–${first + shown} of ${total}` : undefined;
 }
 
-/** The lower bound wins if the two cross. */
-function within(value: number, lowest: number, highest: number): number {
+/** Returns `lowest` if it is greater than `highest`. */
+function clamp(value: number, lowest: number, highest: number): number {
   return Math.max(lowest, Math.min(value, highest));
 }

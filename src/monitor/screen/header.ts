@@ -1,14 +1,14 @@
 import { plural } from "../../base/text.ts";
-import { ageIn, type Scene, STATE_LOOKS } from "./scene.ts";
+import { ageIn, type Scene, STATE_STYLES } from "./scene.ts";
 import { clip, type Line, spaced, span, spread, widthOf } from "./spans.ts";
 
-/** The team in one line. Words give way to bare counts, and then the root, as the screen narrows. */
+/** Sums up the team in one line. As the screen narrows, the counts lose their labels, and then the root is dropped. */
 export function drawHeader(scene: Scene, width: number): Line {
   const brand = [span("Intercom", "bold")];
   const title = spaced(2, brand, span(scene.title, "dim"));
-  const [worded, bare] = [counts(scene, true), counts(scene, false)];
+  const [labelled, bare] = [counts(scene, true), counts(scene, false)];
   const fits = (right: Line): boolean => widthOf(right) + Math.min(widthOf(title), 24) + 2 <= width;
-  if (fits(worded)) return spread(title, worded, width);
+  if (fits(labelled)) return spread(title, labelled, width);
   return spread(fits(bare) ? title : brand, bare, width);
 }
 
@@ -33,16 +33,16 @@ export function drawAlerts({ trouble, status }: Scene, width: number): Line[] {
   return alerts.flatMap((alert) => (alert ? [clip([alert], width)] : []));
 }
 
-function counts(scene: Scene, worded: boolean): Line {
+function counts(scene: Scene, labelled: boolean): Line {
   const { workers, unread } = scene.status;
-  const states = Object.entries(STATE_LOOKS).map(([state, { mark, styles }]) => {
+  const states = Object.entries(STATE_STYLES).map(([state, { mark, styles }]) => {
     const count = workers.filter((worker) => worker.state === state).length;
     return (
-      count > 0 && state !== "closed" && span(worded ? `${mark} ${count} ${state}` : `${mark} ${count}`, ...styles)
+      count > 0 && state !== "closed" && span(labelled ? `${mark} ${count} ${state}` : `${mark} ${count}`, ...styles)
     );
   });
-  const mail = worded
+  const mail = labelled
     ? `coordinator: ${unread.count} unread, ${ageIn(scene, unread.oldestAgeMs)}`
     : `${unread.count} unread`;
-  return spaced(worded ? 3 : 2, ...states, unread.count > 0 && span(mail, "magenta"));
+  return spaced(labelled ? 3 : 2, ...states, unread.count > 0 && span(mail, "magenta"));
 }

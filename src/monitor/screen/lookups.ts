@@ -6,16 +6,19 @@ import type { WorkerStatus } from "../../status/snapshot.ts";
 import type { Context } from "../../team/context.ts";
 import { screenTail } from "../../worker/screen.ts";
 
-/** Lets a burst of layout writes end, and a dialog finish drawing, before core is asked. */
+/** A delay before asking core, so that a burst of layout writes can end and a dialog can finish drawing. */
 const SETTLE_MS = 150;
 
-/** What the monitor must ask core for, as events don't carry it. It asks in the background, and only after one. */
+/**
+ * Fetches what core's events don't carry: tab names and a worker's screen. It asks core in the background, and only
+ * after an event has shown a change.
+ */
 export class Lookups {
   tabNames: ReadonlyMap<string, string> = new Map();
   readonly #context: Context;
   readonly #onFound: () => void;
   readonly #timers = new Map<"tabs" | "screen", NodeJS.Timeout>();
-  #screen: { readonly occasion: string; text: string | undefined } | undefined;
+  #screen: { readonly cacheKey: string; text: string | undefined } | undefined;
 
   constructor(context: Context, onFound: () => void) {
     this.#context = context;
@@ -23,15 +26,18 @@ export class Lookups {
   }
 
   refreshTabs(): void {
-    this.#soon("tabs", async (context) => {
+    this.#debounce("tabs", async (context) => {
       this.tabNames = tabNames((await readLayout(await context.core())).document);
     });
   }
 
-  /** The end of the screen of a worker that waits for a person or has exited, once it has been read. */
+  /**
+   * The last lines on the screen of a worker that is blocked or has exited. Returns undefined until they have been
+   * fetched.
+   */
   screenOf({ id, state }: WorkerStatus, terminal: Terminal | undefined): string | undefined {
     if (terminal === undefined || (state !== "blocked" && state !== "exited")) return undefined;
-    const occasion = JSON.stringify([
+    const cacheKey = JSON.stringify([
       id,
       state,
       terminal.address,
@@ -39,10 +45,10 @@ export class Lookups {
       terminal.records,
       terminal.status_ms,
     ]);
-    if (this.#screen?.occasion === occasion) return this.#screen.text;
-    const screen: { occasion: string; text: string | undefined } = { occasion, text: undefined };
+    if (this.#screen?.cacheKey === cacheKey) return this.#screen.text;
+    const screen: { cacheKey: string; text: string | undefined } = { cacheKey, text: undefined };
     this.#screen = screen;
-    this.#soon("screen", async (context) => {
+    this.#debounce("screen", async (context) => {
       const record = context.ledger.records.latestOf(id);
       screen.text = record && (await screenTail(context, record));
     });
@@ -53,11 +59,11 @@ export class Lookups {
     for (const timer of this.#timers.values()) clearTimeout(timer);
   }
 
-  #soon(what: "tabs" | "screen", ask: (context: Context) => Promise<void>): void {
+  #debounce(what: "tabs" | "screen", ask: (context: Context) => Promise<void>): void {
     clearTimeout(this.#timers.get(what));
     const run = (): Promise<void> =>
       this.#context.fork(ask).then(this.#onFound, (error: unknown) => {
-        // The subscription shows a lost core, and its return brings another look.
+        // The feed already reports a lost connection to core, and reconnecting triggers another lookup.
         if (!(error instanceof IntercomError)) throw error;
         if (what === "screen") this.#screen = undefined;
       });

@@ -8,9 +8,9 @@ import { type Span, type Style, span } from "./spans.ts";
 /** All that the screen shows of a team. */
 export interface Scene {
   readonly status: TeamStatus;
-  /** The root, as people write it. */
+  /** The team's root, with the home folder shortened to `~`. */
   readonly title: string;
-  /** How much older everything is than the ages in it say. */
+  /** The time since `status` was read. Add it to any age in the scene. */
   readonly elapsedMs: number;
   /** What each worker's agent last said that it was doing, by worker id. */
   readonly activity: ReadonlyMap<string, string>;
@@ -18,8 +18,8 @@ export interface Scene {
   readonly trouble: string | undefined;
 }
 
-/** What is read only for the selected worker. */
-export interface Dossier {
+/** The data that is loaded only for the selected worker. */
+export interface WorkerDetails {
   readonly task: string | null;
   readonly report: string | null;
   readonly handoff: string | null;
@@ -29,8 +29,8 @@ export interface Dossier {
   readonly screen: string | undefined;
 }
 
-/** Each state has its own mark as well as its colour. They are in the order in which the header counts them. */
-export const STATE_LOOKS: Readonly<Record<State, { readonly mark: string; readonly styles: readonly Style[] }>> = {
+/** Each state has a mark as well as a colour. The header counts the states in this order. */
+export const STATE_STYLES: Readonly<Record<State, { readonly mark: string; readonly styles: readonly Style[] }>> = {
   blocked: { mark: "▲", styles: ["yellow", "bold"] },
   exited: { mark: "✕", styles: ["red"] },
   lost: { mark: "✕", styles: ["red"] },

@@ -6,7 +6,10 @@ import { printable, printableLine, shorten } from "../../base/text.ts";
 /** Only the terminal's own palette, so that every theme stays readable. */
 export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "blue" | "magenta" | "cyan";
 
-/** Text that is safe to draw. Make spans only with the functions here, which spell out anything else. */
+/**
+ * A piece of styled text that is safe to draw. Make spans only with this file's functions, which escape control
+ * characters.
+ */
 export interface Span {
   readonly text: string;
   readonly width: number;
@@ -35,7 +38,7 @@ export function widthOf(line: Line): number {
   return line.reduce((sum, { width }) => sum + width, 0);
 }
 
-/** The parts that hold anything, with a gap between each two. */
+/** Joins the non-empty parts, with a gap of `width` between them. */
 export function spaced(width: number, ...parts: (Line | Span | false | null | undefined)[]): Line {
   const shown = parts.map((part) => (part ? [part].flat() : [])).filter((part) => widthOf(part) > 0);
   return shown.flatMap((part, index) => (index === 0 ? part : [gap(width), ...part]));
@@ -57,14 +60,14 @@ export function clip(line: Line, width: number): Line {
   return kept;
 }
 
-/** Exactly `width` cells. */
+/** Clips or pads a line to exactly `width` cells. */
 export function cell(line: Line, width: number, align: "left" | "right" = "left"): Line {
   const clipped = clip(line, width);
   const padding = gap(width - widthOf(clipped));
   return align === "left" ? [...clipped, padding] : [padding, ...clipped];
 }
 
-/** `left` and `right` at the two ends of a line. The left gives way. */
+/** Puts `left` and `right` at the two ends of a line. If they don't both fit, `left` is clipped first. */
 export function spread(left: Line, right: Line, width: number): Line {
   const end = clip(right, width);
   const room = width - widthOf(end);
@@ -81,11 +84,12 @@ export function paragraph(text: string, width: number, limit: number, ...styles:
   });
 }
 
-const oneLine = remembering((text) => printableLine(shorten(text, LINE_CHARACTERS)));
-// The first text outside ASCII makes string-width load megabytes of Unicode tables, so our own marks go round it.
-const measure = remembering((text) => (/^[ -~▲✕●◌○·❯─│…←→↑↓–]*$/.test(text) ? text.length : stringWidth(text)));
-const truncate = remembering(withWidth(cutTo));
-const wrap = remembering(
+const oneLine = memoize((text) => printableLine(shorten(text, LINE_CHARACTERS)));
+// string-width loads megabytes of Unicode tables when it first sees non-ASCII text, so the monitor's own symbols are
+// measured without it.
+const measure = memoize((text) => (/^[ -~▲✕●◌○·❯─│…←→↑↓–]*$/.test(text) ? text.length : stringWidth(text)));
+const truncate = memoize(withWidth(cutTo));
+const wrap = memoize(
   withWidth((text, width) =>
     wrapAnsi(printable(text.replaceAll("\r\n", "\n")).replaceAll("\t", "  "), width, { hard: true, trim: false })
       .split("\n")
@@ -100,26 +104,26 @@ function cutTo(text: string, width: number): string {
   return measure(cut) > width ? cutTo(text, width - 1) : cut;
 }
 
-/** Takes a width and a text as one key. */
+/** Adapts `work` to take a single string, "<width> <text>", which can serve as a cache key. */
 function withWidth<T>(work: (text: string, width: number) => T): (key: string) => T {
   return (key) => work(key.slice(key.indexOf(" ") + 1), Number.parseInt(key, 10));
 }
 
-/** Splitting text into graphemes is slow, and one frame's text is nearly all the last one's. */
-function remembering<T>(work: (text: string) => T): (text: string) => T {
+/** Caches results, because splitting text into graphemes is slow and most text is the same from frame to frame. */
+function memoize<T>(work: (text: string) => T): (text: string) => T {
   const BUDGET_CHARACTERS = 200_000;
   const known = new Map<string, T>();
-  let held = 0;
+  let cachedCharacters = 0;
   return (text) => {
     const found = known.get(text);
     if (found !== undefined) return found;
-    if (held > BUDGET_CHARACTERS) {
+    if (cachedCharacters > BUDGET_CHARACTERS) {
       known.clear();
-      held = 0;
+      cachedCharacters = 0;
     }
     const result = work(text);
     known.set(text, result);
-    held += text.length + 32;
+    cachedCharacters += text.length + 32;
     return result;
   };
 }

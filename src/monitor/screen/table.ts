@@ -1,12 +1,12 @@
 import type { TeamStatus, WorkerStatus } from "../../status/snapshot.ts";
 import { BY_ITS_REPORT } from "../../worker/state.ts";
-import { ageIn, reportLabel, type Scene, STATE_LOOKS } from "./scene.ts";
+import { ageIn, reportLabel, type Scene, STATE_STYLES } from "./scene.ts";
 import { cell, clip, gap, type Line, spaced, span, widthOf } from "./spans.ts";
 
 interface Column {
   readonly heading: string;
-  /** The narrowest table that has this column. */
-  readonly from: number;
+  /** The column is shown only if the table is at least this wide. */
+  readonly minTableWidth: number;
   readonly align?: "right";
   readonly show: (worker: WorkerStatus, scene: Scene) => Line;
 }
@@ -21,35 +21,35 @@ const PLAIN_COLUMNS = 160;
 
 const NAME: Column = {
   heading: "WORKER",
-  from: 0,
+  minTableWidth: 0,
   show: ({ name, state }) => [span(name, state === "closed" ? "dim" : "bold")],
 };
 
 const FIXED: readonly Column[] = [
-  { heading: "AGENT", from: 96, show: ({ agent }) => [span(agent, "dim")] },
-  { heading: "STATE", from: 0, show: stateCell },
+  { heading: "AGENT", minTableWidth: 96, show: ({ agent }) => [span(agent, "dim")] },
+  { heading: "STATE", minTableWidth: 0, show: stateCell },
   {
     heading: "AGE",
-    from: 40,
+    minTableWidth: 40,
     align: "right",
     show: (worker, scene) => [span(ageIn(scene, worker.stateAgeMs), "dim")],
   },
   {
     heading: "UNREAD",
-    from: 32,
+    minTableWidth: 32,
     align: "right",
     show: ({ unread }) => (unread.count > 0 ? [span(String(unread.count), "magenta", "bold")] : []),
   },
 ];
 
-const ACTIVITY: Column = { heading: "ACTIVITY", from: 0, show: activityCell };
-const REPORT: Column = { heading: "REPORT", from: 0, show: reportCell };
-/** In place of those two, where there is room for only one. */
+const ACTIVITY: Column = { heading: "ACTIVITY", minTableWidth: 0, show: activityCell };
+const REPORT: Column = { heading: "REPORT", minTableWidth: 0, show: reportCell };
+/** Replaces ACTIVITY and REPORT when there is room for only one column. */
 const LATEST: Column = {
   heading: "LATEST",
-  from: 0,
+  minTableWidth: 0,
   show: (worker, scene) =>
-    worker.report && nowDoing(worker, scene).length === 0 ? reportCell(worker) : activityCell(worker, scene),
+    worker.report && currentActivity(worker, scene).length === 0 ? reportCell(worker) : activityCell(worker, scene),
 };
 
 /** A row for each of `shown`. The columns are sized for the whole team, so that scrolling doesn't move them. */
@@ -78,7 +78,7 @@ export function plainTable(status: TeamStatus): string {
 
 function layOut(scene: Scene, width: number, longestName: number): (readonly [Column, number])[] {
   const widths: Readonly<Record<string, number>> = { AGENT: 7, STATE: 10 };
-  const fixed = FIXED.filter(({ from }) => width >= from).map(
+  const fixed = FIXED.filter(({ minTableWidth }) => width >= minTableWidth).map(
     (column) => [column, widths[column.heading] ?? column.heading.length] as const,
   );
   const free = width - fixed.reduce((sum, [, room]) => sum + room + GUTTER, 0);
@@ -96,20 +96,20 @@ function widestName({ status }: Scene): number {
 }
 
 function stateCell({ state }: WorkerStatus): Line {
-  const { mark, styles } = STATE_LOOKS[state];
+  const { mark, styles } = STATE_STYLES[state];
   return [span(`${mark} ${state}`, ...styles)];
 }
 
 function activityCell(worker: WorkerStatus, scene: Scene): Line {
-  const doing = nowDoing(worker, scene);
+  const doing = currentActivity(worker, scene);
   if (doing.length > 0) return doing;
   const { state, handoff, task } = worker;
   if (state === "closed" && handoff && !handoff.mechanical) return [span(`handoff: ${handoff.summary}`, "dim")];
   return task ? [span(task, "dim")] : [];
 }
 
-/** What is happening to the worker at this moment, the most pressing first. Empty if nothing is known to be. */
-export function nowDoing(worker: WorkerStatus, { activity, status, trouble }: Scene): Line {
+/** The most urgent thing that is happening to the worker now. Empty if nothing is known. */
+export function currentActivity(worker: WorkerStatus, { activity, status, trouble }: Scene): Line {
   const { id, name, state, detail, tab, fence, closing } = worker;
   if (fence) return [span(`fenced: intercom recover ${fence}`, "red")];
   if (state === "blocked") {
@@ -122,8 +122,8 @@ export function nowDoing(worker: WorkerStatus, { activity, status, trouble }: Sc
   if (question) return [span(`asks ${question.to}: ${question.text}`, "magenta")];
   const live = state === "idle" ? undefined : activity.get(id);
   if (live) return [span(live)];
-  const informs = detail && detail !== BY_ITS_REPORT && !(state === "unknown" && trouble);
-  return informs ? [state === "unknown" ? span(detail, "dim") : span(detail)] : [];
+  const worthShowing = detail && detail !== BY_ITS_REPORT && !(state === "unknown" && trouble);
+  return worthShowing ? [state === "unknown" ? span(detail, "dim") : span(detail)] : [];
 }
 
 function reportCell({ report, state }: WorkerStatus): Line {

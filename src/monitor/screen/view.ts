@@ -1,10 +1,10 @@
 import type { Key } from "node:readline";
 
-/** Where the person is looking. */
+/** The selection and the scroll positions. */
 export interface View {
-  /** A worker's id, so that the selection stays with it as rows move. Undefined follows the most urgent. */
+  /** A worker's id, so that the selection follows it as rows move. Undefined selects the most urgent worker. */
   readonly selected: string | undefined;
-  /** The first worker on the screen. */
+  /** The index of the first worker on the screen. */
   readonly first: number;
   /** The selected worker's details fill the screen. */
   readonly expanded: boolean;

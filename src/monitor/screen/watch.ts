@@ -15,8 +15,10 @@ export interface Console {
 
 /** A burst of events is drawn at most this often. */
 const FRAME_MS = 16;
-/** Ages count in seconds for their first minute. After that the screen can rest. */
-const LIVELY_MS = 61_000;
+/**
+ * Ages are shown in seconds for their first minute, so the screen redraws every second for this long after a change.
+ */
+const FAST_REDRAW_PERIOD_MS = 61_000;
 
 /** Shows the team until the person quits or the signal aborts, then leaves the terminal as it was. */
 export async function watchTeam(client: Client, console: Console, interrupted: AbortSignal): Promise<void> {
@@ -30,7 +32,9 @@ export async function watchTeam(client: Client, console: Console, interrupted: A
     await feed.start();
     const display = new Display(console.stdout, !client.runtime.env.NO_COLOR);
     const keys: Key[] = [];
-    const release = takeOver(console, display, bell, (key) => (key && !isQuit(key) ? keys.push(key) : quit.abort()));
+    const release = listenToTerminal(console, display, bell, (key) =>
+      key && !isQuit(key) ? keys.push(key) : quit.abort(),
+    );
     await keepDrawing(feed, display, keys, bell, signal).finally(release);
   } catch (error) {
     if (!hasCode(error, "cancelled")) throw error;
@@ -42,26 +46,26 @@ export async function watchTeam(client: Client, console: Console, interrupted: A
 
 async function keepDrawing(feed: Feed, display: Display, keys: Key[], bell: Bell, signal: AbortSignal): Promise<void> {
   let frame = { view: FIRST_VIEW, page: 1 };
-  let livelyUntil = performance.now() + LIVELY_MS;
+  let fastRedrawUntil = performance.now() + FAST_REDRAW_PERIOD_MS;
   for (;;) {
     const scene = feed.scene();
     const { page } = frame;
     const view = keys.splice(0).reduce((from, key) => navigate(from, key, scene.status.workers, page), frame.view);
-    const drawn = drawFrame(scene, view, display.size, (worker) => feed.dossier(worker));
+    const drawn = drawFrame(scene, view, display.size, (worker) => feed.details(worker));
     display.show(drawn.lines);
     frame = drawn;
 
     const drawnAt = performance.now();
-    const tickMs = drawnAt < livelyUntil ? 1000 : REFRESH_MS;
+    const tickMs = drawnAt < fastRedrawUntil ? 1000 : REFRESH_MS;
     await bell.wait(tickMs, signal);
     const waited = performance.now() - drawnAt;
-    if (waited < tickMs - FRAME_MS) livelyUntil = performance.now() + LIVELY_MS;
+    if (waited < tickMs - FRAME_MS) fastRedrawUntil = performance.now() + FAST_REDRAW_PERIOD_MS;
     if (waited < FRAME_MS) await pause(FRAME_MS - waited, signal);
   }
 }
 
-/** Takes the keyboard and follows resizes, until the returned function gives the terminal back. */
-function takeOver(
+/** Listens for keys and resizes. The returned function restores the terminal. */
+function listenToTerminal(
   { stdin, stdout }: Console,
   display: Display,
   bell: Bell,
@@ -72,7 +76,7 @@ function takeOver(
     bell.ring();
   };
   const hangUp = (): void => onKey(undefined);
-  // These stay to the end: giving back a terminal that has gone fails too.
+  // The error listeners are never removed, because restoring a terminal that has hung up also raises an error.
   stdout.on("error", hangUp).on("resize", redraw);
   if (stdin.isTTY) {
     emitKeypressEvents(stdin);

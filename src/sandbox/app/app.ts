@@ -1,4 +1,5 @@
-import { CallFailure, type Client, failedWith, type Seen } from "./client.ts";
+import { BackgroundWork } from "./background.ts";
+import { CallFailure, type Client, failedWith, type TerminalInfo } from "./client.ts";
 import {
   dragDivider,
   findPane,
@@ -12,25 +13,27 @@ import {
   type Side,
   split,
 } from "./layout.ts";
-import { Mirror } from "./mirror.ts";
+import { LayoutCopy } from "./layout-copy.ts";
 import { isAtLeast, type Model, modelReader } from "./model.ts";
-import { Window } from "./window.ts";
 
 export interface AppOptions {
   /** The app's version, which decides the keys that it keeps and what closing a pane kills. Default `0.1.18`. */
   readonly version?: string;
-  /** How often it removes dead panes and adopts. Default 500. */
+  /** How often it removes dead panes and gives panes to terminals whose labels ask for one. Default 500. */
   readonly tickMs?: number;
   /** How often it saves its model. Default 400. */
   readonly flushMs?: number;
 }
 
-/** A pane is named by the address of its terminal. Each action resolves once it is in the stored document. */
+/**
+ * Controls the stand-in app. A pane is identified by the address of its terminal. Each action resolves once its change
+ * is in the stored document.
+ */
 export interface App {
-  /** Stops all that the app does unasked. A person's actions still work. */
+  /** Stops the app's background work. The actions below, which imitate a person, still work. */
   pause(): void;
   resume(): void;
-  /** Does now, paused or not, all that the app would do unasked. */
+  /** Does all pending background work now, even while paused. */
   sync(): Promise<void>;
   /** Whether the app could read this document. */
   parses(value: unknown): boolean;
@@ -50,12 +53,12 @@ export interface App {
   closeTab(terminal: string): Promise<void>;
 }
 
-/** Ends with its terminal, and costs next to nothing. */
+/** A program that does nothing, uses almost no resources, and ends when its terminal closes. */
 export const IDLE_PROGRAM = ["cat"];
 
-/** A stand-in for herdr-app: a second writer of the layout, and the person in front of it. */
+/** A stand-in for herdr-app. It writes the layout as the app does, and imitates the actions of a person using it. */
 export class StandInApp implements App {
-  readonly #window: Window;
+  readonly #background: BackgroundWork;
   readonly #version: string;
   readonly #readModel: (value: unknown) => Model | undefined;
   readonly #timers: NodeJS.Timeout[];
@@ -63,27 +66,27 @@ export class StandInApp implements App {
   constructor(socket: string, { version = "0.1.18", tickMs = 500, flushMs = 400 }: AppOptions) {
     this.#version = version;
     this.#readModel = modelReader(version);
-    this.#window = new Window(socket, new Mirror(this.#readModel));
+    this.#background = new BackgroundWork(socket, new LayoutCopy(this.#readModel));
     this.#timers = [
-      this.#every(tickMs, (core) => this.#window.tick(core)),
-      this.#every(flushMs, (core) => this.#window.flush(core)),
+      this.#every(tickMs, (core) => this.#background.tick(core)),
+      this.#every(flushMs, (core) => this.#background.flush(core)),
     ];
   }
 
   get lostEdits(): number {
-    return this.#window.mirror.lostEdits;
+    return this.#background.layout.lostEdits;
   }
 
   pause(): void {
-    this.#window.paused = true;
+    this.#background.paused = true;
   }
 
   resume(): void {
-    this.#window.paused = false;
+    this.#background.paused = false;
   }
 
   sync(): Promise<void> {
-    return this.#act((core) => this.#window.settle(core));
+    return this.#act((core) => this.#background.settle(core));
   }
 
   parses(value: unknown): boolean {
@@ -163,16 +166,16 @@ export class StandInApp implements App {
   async close(): Promise<void> {
     this.pause();
     for (const timer of this.#timers) clearInterval(timer);
-    await this.#window.close();
+    await this.#background.close();
   }
 
   #every(ms: number, step: (core: Client) => Promise<void>): NodeJS.Timeout {
     let busy = false;
     return setInterval(async () => {
-      if (busy || this.#window.paused) return;
+      if (busy || this.#background.paused) return;
       busy = true;
       try {
-        await this.#window.inTurn(async (core) => (this.#window.paused ? undefined : step(core)));
+        await this.#background.enqueue(async (core) => (this.#background.paused ? undefined : step(core)));
       } catch (error) {
         // Core restarted, or a terminal ended between two calls: the next round starts afresh.
         if (!(error instanceof CallFailure) && !isSocketError(error)) throw error;
@@ -181,41 +184,44 @@ export class StandInApp implements App {
     }, ms);
   }
 
-  /** A person acts on a connected app, so a connection that core has just dropped is replaced first. */
+  /**
+   * Runs a person's action. It calls core once beforehand, so that a connection that core has just dropped is noticed
+   * and replaced.
+   */
   async #act<T>(action: (core: Client) => Promise<T>): Promise<T> {
-    await Promise.allSettled([this.#window.inTurn((core) => core.call("hello", {}))]);
-    return this.#window.inTurn(action);
+    await Promise.allSettled([this.#background.enqueue((core) => core.call("hello", {}))]);
+    return this.#background.enqueue(action);
   }
 
   #editPane(terminal: string, change: (pane: Pane, model: Model) => void): Promise<void> {
     return this.#act((core) => this.#save(core, (model) => change(paneOf(model, terminal), model)));
   }
 
-  /** A person whose edit is lost to another writer does it again. */
+  /** Saves an edit. If another writer got there first, it repeats the edit, as a person would. */
   async #save(core: Client, change: (model: Model) => void): Promise<void> {
-    const { mirror } = this.#window;
+    const { layout } = this.#background;
     do {
       await this.#freshModel(core);
-      mirror.edit(change);
-    } while (mirror.hasUnsentEdit && !(await mirror.write(core)));
+      layout.edit(change);
+    } while (layout.hasUnsentEdit && !(await layout.write(core)));
   }
 
   async #freshModel(core: Client): Promise<Model> {
-    const { mirror } = this.#window;
-    await mirror.read(core);
-    if (!mirror.available) throw new Error("Layout unavailable: the app can't parse the document.");
-    return mirror.model;
+    const { layout } = this.#background;
+    await layout.read(core);
+    if (!layout.available) throw new Error("Layout unavailable: the app can't parse the document.");
+    return layout.model;
   }
 
   async #run(core: Client, run: object, space: string, tab: string): Promise<string> {
     const labels = { "herdr.space": space, "herdr.tab": tab, "herdr.seen": "0" };
-    return (await core.call<Seen>("terminal.run", { keep: true, ...run, labels })).address;
+    return (await core.call<TerminalInfo>("terminal.run", { keep: true, ...run, labels })).address;
   }
 
-  /** Later apps leave descendants to core. */
+  /** Before 0.1.18 the app also kills the terminal's descendants. Later versions leave that to core. */
   async #kill(core: Client, terminal: string): Promise<void> {
     if (!isAtLeast(this.#version, "0.1.18")) {
-      const { terminals } = await core.call<{ terminals: Seen[] }>("terminal.list", {});
+      const { terminals } = await core.call<{ terminals: TerminalInfo[] }>("terminal.list", {});
       const children = terminals.filter(({ parent, labels }) => parent === terminal && !labels["herdr.space"]);
       for (const { address } of children) await this.#kill(core, address);
     }

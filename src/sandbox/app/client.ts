@@ -3,7 +3,7 @@ import { createConnection, type Socket } from "node:net";
 import { createInterface } from "node:readline";
 
 /** The part of core's terminal record that the app looks at. */
-export interface Seen {
+export interface TerminalInfo {
   readonly address: string;
   readonly state: string;
   readonly reason: string | null;
@@ -17,7 +17,7 @@ export interface Notification {
   readonly params: { readonly type?: string; readonly terminal?: string; readonly data?: { readonly reason?: string } };
 }
 
-/** Core refused a call, or `kind` is `disconnected`. */
+/** A call that core refused, or whose connection closed. In the second case, `kind` is `disconnected`. */
 export class CallFailure extends Error {
   readonly kind: string;
 
@@ -65,7 +65,7 @@ export class Client {
     return JSON.parse(await this.exchange(method, JSON.stringify(params))).result;
   }
 
-  /** Text in and text out, for documents, whose numbers must not pass through doubles. */
+  /** Like `call`, but with raw JSON text both ways, so that a document's numbers are not rounded to doubles. */
   async exchange(method: string, params: string): Promise<string> {
     const line = await new Promise<string | undefined>((resolve) => {
       if (!this.connected) return resolve(undefined);

@@ -23,7 +23,7 @@ export function newTab(id: string, name: string, terminal: string): Tab {
   return { id, name, root: { type: "row", id, children: [newBlock(terminal)] } };
 }
 
-/** Depth first, with hidden nodes and all of a stack's children, and without floats. */
+/** All panes, depth first. It includes hidden nodes and all of a stack's children, but not floating panes. */
 export function panesOf({ spaces }: Model): Pane[] {
   return spaces.flatMap((space) => space.tabs.flatMap((tab) => panesIn(space, tab)));
 }
@@ -55,9 +55,9 @@ export function removeTab(model: Model, space: Space, tab: Tab): void {
   if (space.tabs.length === 0) model.spaces = model.spaces.filter((each) => each !== space);
 }
 
-function inheritWeight(heir: LayoutNode | undefined, removed: LayoutNode): void {
-  const [own, added] = [heir && weightOf(heir), weightOf(removed)];
-  if (heir && own !== undefined && added !== undefined) heir.size = { weight: own + added };
+function inheritWeight(neighbour: LayoutNode | undefined, removed: LayoutNode): void {
+  const [own, added] = [neighbour && weightOf(neighbour), weightOf(removed)];
+  if (neighbour && own !== undefined && added !== undefined) neighbour.size = { weight: own + added };
 }
 
 /** Undefined for a size in pixels. */
@@ -65,7 +65,10 @@ export function weightOf({ size = { weight: 1 } }: LayoutNode): number | undefin
   return "weight" in size ? size.weight : undefined;
 }
 
-/** Drops empty rows and columns and unwraps those with one child, but for a stack's direct children. */
+/**
+ * Drops empty rows and columns, and replaces one that has a single child by that child. A stack's direct children are
+ * left in place.
+ */
 function collapse(node: LayoutNode): void {
   if (!node.children) return;
   node.children = node.children.flatMap((child) => {

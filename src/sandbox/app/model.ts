@@ -112,14 +112,14 @@ export function isAtLeast(version: string, wanted: string): boolean {
   return version.localeCompare(wanted, "en", { numeric: true }) >= 0;
 }
 
-/** Reads a document as this version of the app does: one fault rejects it all, and unknown keys are dropped. */
+/** Reads a document as this version of the app does: one invalid field rejects it all, and unknown keys are dropped. */
 export function modelReader(version: string): (value: unknown) => Model | undefined {
   const node = nodeSchema(isAtLeast(version, "0.1.18") ? `${STYLE_KEYS} ${LATER_STYLE_KEYS}` : STYLE_KEYS);
   const object = isAtLeast(version, "0.1.15") ? z.looseObject : z.object;
   const tab = object({ id: text, name: text, root: z.prefault(node, { type: "row", children: [] }) });
   const space = object({ id: text, name: text, folder: text, tabs: z.prefault(z.array(tab), []) });
   const document = z.object({ spaces: z.prefault(z.array(space), []) });
-  // The schema checks more than `Model` names: the rest only has to survive a write.
+  // The schema has more fields than `Model`. The others are never used here, only written back.
   return (value) => document.safeParse(value ?? {}).data as Model | undefined;
 }
 

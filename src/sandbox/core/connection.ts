@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import type { Socket } from "node:net";
 import { CoreError, toCoreError } from "./errors.ts";
 import type { Subscription } from "./events.ts";
-import type { Call, Fault, Firing } from "./faults.ts";
+import type { Call, Fault, TriggeredFault } from "./faults.ts";
 import { errorLine, type Request, readRequest, resultLine } from "./request.ts";
 import { delay } from "./timing.ts";
 
@@ -11,12 +11,12 @@ const NEWLINE = 0x0a;
 /** What a connection passes each of its calls to. */
 export interface CallHandler {
   /** Logs the call, waits while core is not answering, and returns the fault to apply to it, if any. */
-  admit(call: Call): Promise<Firing | undefined>;
+  admit(call: Call): Promise<TriggeredFault | undefined>;
   /** Runs the call and returns core's reply as a line of JSON, before any fault alters it. */
-  execute(request: Request, call: Call, follow: (subscription: Subscription) => void): Promise<string>;
+  execute(request: Request, call: Call, onSubscribe: (subscription: Subscription) => void): Promise<string>;
 }
 
-/** One connection in core's plain mode: a message a line, answered in order. */
+/** One connection in core's plain mode: each line is a message, and messages are answered in order. */
 export class Connection {
   readonly #handler: CallHandler;
   readonly #socket: Socket;
@@ -24,7 +24,7 @@ export class Connection {
   #partial: Buffer[] = [];
   #queue: Promise<unknown> = Promise.resolve();
   #subscription: Subscription | undefined;
-  /** Core hung up. A call that a client wrote before it went away still runs. */
+  /** Whether core closed the connection. If only the client closed it, calls that it had already sent still run. */
   #dropped = false;
 
   constructor(handler: CallHandler, socket: Socket, origin: Pick<Call, "from" | "connection">) {
@@ -69,14 +69,14 @@ export class Connection {
       return this.#write(errorLine(null, toCoreError(error)));
     }
     const call: Call = { ...this.#origin, method: request.method, params: request.params };
-    const firing = await this.#handler.admit(call);
+    const triggered = await this.#handler.admit(call);
     try {
-      await this.#serve(request, call, firing?.fault ?? {});
-      firing?.resolve(call);
+      await this.#serve(request, call, triggered?.fault ?? {});
+      triggered?.resolve(call);
     } catch (error) {
       this.drop();
-      if (!firing) throw error;
-      firing.reject(error);
+      if (!triggered) throw error;
+      triggered.reject(error);
     }
   }
 
@@ -92,9 +92,9 @@ export class Connection {
     if (fault.reply !== "silent") this.#subscription?.streamTo(this.#socket);
   }
 
-  async #deliver(id: unknown, reply: string, manner: Fault["reply"]): Promise<void> {
-    if (typeof manner === "object") return this.#write(errorLine(id, injected(manner.error)));
-    switch (manner) {
+  async #deliver(id: unknown, reply: string, replyFault: Fault["reply"]): Promise<void> {
+    if (typeof replyFault === "object") return this.#write(errorLine(id, injected(replyFault.error)));
+    switch (replyFault) {
       case undefined:
         return this.#write(reply);
       case "silent":
@@ -110,7 +110,7 @@ export class Connection {
     }
   }
 
-  /** Cuts fall between bytes, so also inside a character. */
+  /** Splits at byte offsets, so a piece may end in the middle of a character. */
   async #writeInPieces(bytes: Buffer): Promise<void> {
     const size = Math.ceil(bytes.length / 64);
     for (let start = 0; start < bytes.length; start += size) {

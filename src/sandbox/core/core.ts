@@ -6,11 +6,11 @@ import { programEnvironment, type Variables } from "./launch.ts";
 import type { Libraries } from "./libraries.ts";
 import { type Machine, remoteRecords } from "./machines.ts";
 import { addressAt, assertName, mergeLabels } from "./names.ts";
-import { Notes } from "./notes.ts";
 import type { Params } from "./params.ts";
-import { sweep } from "./processes.ts";
+import { ParentNotifier } from "./parent-notifier.ts";
+import { killByEnvironment } from "./processes.ts";
 import { newRecord, type TerminalRecord } from "./record.ts";
-import { type Holder, Terminal } from "./terminal.ts";
+import { Terminal, type TerminalOwner } from "./terminal.ts";
 import { Changes } from "./timing.ts";
 
 const FINISHED_LIMIT = 500;
@@ -34,7 +34,7 @@ export class Core {
   readonly events = new Events(() => this.records());
   readonly documents = new Documents(this.events);
   readonly changes = new Changes();
-  readonly notes = new Notes(this.terminals);
+  readonly notifier = new ParentNotifier(this.terminals);
   id = randomBytes(16).toString("hex");
   pid = process.pid;
   startedMs = Date.now();
@@ -42,17 +42,17 @@ export class Core {
   counter = 0;
   machines: readonly Machine[] = [];
   readonly #options: CoreOptions;
-  readonly #holder: Holder;
+  readonly #owner: TerminalOwner;
   readonly #timers: NodeJS.Timeout[];
   #closed = false;
 
   constructor(options: CoreOptions) {
     this.#options = options;
     this.version = options.version;
-    this.#holder = {
+    this.#owner = {
       libraries: options.libraries,
       shell: options.env.SHELL || "/bin/sh",
-      sweepsScope: options.version.localeCompare("0.1.19", "en", { numeric: true }) < 0,
+      killsDetachedProcesses: options.version.localeCompare("0.1.19", "en", { numeric: true }) < 0,
       scopes: new Set(),
       emit: (terminal, type, data) => this.#publish(terminal, type, data),
     };
@@ -96,12 +96,12 @@ export class Core {
       HC_TERMINAL_SOCKET: this.#options.socket,
     };
     try {
-      const terminal = new Terminal(this.#holder, record, env);
+      const terminal = new Terminal(this.#owner, record, env);
       this.terminals.set(address, terminal);
       terminal.emit("created", terminal.snapshot());
       return terminal;
     } catch (error) {
-      this.events.aboutTerminal(record, "removed", {});
+      this.events.emitForTerminal(record, "removed", {});
       throw error instanceof CoreError ? error : new CoreError("spawn_failed", String(error));
     }
   }
@@ -123,16 +123,16 @@ export class Core {
     this.events.seq = 0;
   }
 
-  /** Ends every program at once, and whatever they left running. */
-  async cutPower(reason: "host_shutdown" | "killed"): Promise<void> {
-    await Promise.all([...this.terminals.values()].map((terminal) => terminal.cut(reason)));
-    await sweep([...this.#holder.scopes].map((scope) => `HC_SCOPE=${scope}`));
-    this.#holder.scopes.clear();
+  /** Kills every program at once, and any processes that they left running. */
+  async killAllPrograms(reason: "host_shutdown" | "killed"): Promise<void> {
+    await Promise.all([...this.terminals.values()].map((terminal) => terminal.killAtOnce(reason)));
+    await killByEnvironment([...this.#owner.scopes].map((scope) => `HC_SCOPE=${scope}`));
+    this.#owner.scopes.clear();
   }
 
-  /** Losing only the list of terminals keeps the id and the documents. */
+  /** Forgets all terminals. With `keepId`, core's id and documents stay, as if only the terminal list was lost. */
   async wipe(keepId: boolean): Promise<void> {
-    await this.cutPower("killed");
+    await this.killAllPrograms("killed");
     this.terminals.clear();
     this.counter = 0;
     if (keepId) return;
@@ -143,7 +143,7 @@ export class Core {
   async close(): Promise<void> {
     this.#closed = true;
     for (const timer of this.#timers) clearInterval(timer);
-    await this.cutPower("killed");
+    await this.killAllPrograms("killed");
   }
 
   #describe(params: Params<"run">): Partial<TerminalRecord> {
@@ -152,7 +152,7 @@ export class Core {
     if (typeof line === "string" && argv.length > 0) throw new CoreError("invalid_params", "give argv or line");
     if (name !== null) this.#assertNameFree(name);
     const parent = this.#parentOf(params);
-    const command = typeof line === "string" ? ["/bin/sh", "-c", line] : [this.#holder.shell];
+    const command = typeof line === "string" ? ["/bin/sh", "-c", line] : [this.#owner.shell];
     return {
       ...params.size,
       argv: argv.length > 0 ? argv : command,
@@ -169,8 +169,8 @@ export class Core {
 
   #assertNameFree(name: string): void {
     assertName(name);
-    const bearer = [...this.terminals.values()].find(({ live, record }) => live && record.name === name);
-    if (bearer) throw new CoreError("name_taken", `${bearer.record.address} is already named ${name}`);
+    const existing = [...this.terminals.values()].find(({ live, record }) => live && record.name === name);
+    if (existing) throw new CoreError("name_taken", `${existing.record.address} is already named ${name}`);
   }
 
   #parentOf({ parent, caller, no_parent }: Params<"run">): string | null {
@@ -179,11 +179,11 @@ export class Core {
   }
 
   #publish(terminal: Terminal, type: string, data: unknown): void {
-    this.events.aboutTerminal(terminal.record, type, data);
-    this.notes.consider(terminal, type);
+    this.events.emitForTerminal(terminal.record, type, data);
+    this.notifier.onEvent(terminal, type);
     this.changes.announce();
     if (type !== "finished") return;
-    // A reboot ends the children itself, and with its own reason.
+    // In a reboot the children are ended anyway, and must keep `host_shutdown` as their reason.
     if (terminal.record.reason !== "host_shutdown") {
       for (const child of this.childrenOf(terminal)) if (child.record.die_with_parent) void child.kill();
     }

@@ -31,13 +31,16 @@ export class Events {
     return subscription;
   }
 
-  aboutTerminal(record: TerminalRecord, type: string, data: unknown): void {
+  emitForTerminal(record: TerminalRecord, type: string, data: unknown): void {
     const event = { seq: ++this.seq, type, terminal: record.address, data };
     for (const each of this.#subscriptions) if (matches(each.filter, record)) each.queue(event);
   }
 
-  /** Also reaches a filter that the terminal has just left, and brings the record to one that it has entered. */
-  aboutLabels(record: TerminalRecord, before: Labels): void {
+  /**
+   * A subscriber whose filter matched the old labels gets the event, even if it no longer matches. One whose filter
+   * matches only the new labels gets the whole record too.
+   */
+  emitLabels(record: TerminalRecord, before: Labels): void {
     const event = { seq: ++this.seq, type: "labels", terminal: record.address };
     for (const each of this.#subscriptions) {
       if (matches(each.filter, { ...record, labels: before }))
@@ -46,7 +49,7 @@ export class Events {
     }
   }
 
-  aboutDocument(name: string, version: number): void {
+  emitForDocument(name: string, version: number): void {
     const event = { seq: ++this.seq, type: "doc", data: { name, version } };
     for (const each of this.#subscriptions) {
       const { terminal, childrenOf, labels } = each.filter;
@@ -71,7 +74,7 @@ function matches({ terminal, childrenOf, labels }: Filter, record: TerminalRecor
   );
 }
 
-/** Queues events from its snapshot on, and writes them once its reply has gone out. */
+/** Queues the events that follow its snapshot, and starts writing them once the reply to `subscribe` has been sent. */
 export class Subscription {
   readonly filter: Filter;
   readonly snapshot: () => { seq: number; terminals: TerminalRecord[] };

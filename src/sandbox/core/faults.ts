@@ -10,12 +10,12 @@ export interface Call {
   outcome?: string;
 }
 
-/** A method's name, `*` for any call, or a test. */
+/** A method's name, `*` for any call, or a predicate. */
 export type CallMatch = string | ((call: Call) => boolean);
 
 /** What happens to one call of a client. The fields apply in this order. */
 export interface Fault {
-  /** Which matching call from now on, counting from 1. */
+  /** Applies the fault to the nth matching call from now. Default 1. */
   readonly nth?: number;
   /** Runs, and is awaited, before the call takes effect. */
   readonly before?: (call: Call) => unknown;
@@ -30,25 +30,25 @@ export interface Fault {
 }
 
 export interface ArmedFault {
-  /** Whether a call has met the fault. */
+  /** Whether a call has triggered the fault. */
   readonly fired: boolean;
-  /** Resolves once the fault has played out. It rejects if a hook threw. */
+  /** Resolves once the fault has been fully applied. It rejects if `before` or `after` threw. */
   readonly done: Promise<Call>;
   cancel(): void;
 }
 
-export interface Firing {
+export interface TriggeredFault {
   readonly fault: Fault;
   readonly resolve: (call: Call) => void;
   readonly reject: (error: unknown) => void;
 }
 
-interface Waiting extends Firing {
+interface Waiting extends TriggeredFault {
   readonly match: CallMatch;
   left: number;
 }
 
-/** The faults that wait for their call. */
+/** The faults that have been set up and not yet triggered. */
 export class FaultPlan {
   readonly #waiting = new Set<Waiting>();
 
@@ -67,8 +67,8 @@ export class FaultPlan {
     };
   }
 
-  /** A call meets one fault at most. Another that is due takes the next matching call. */
-  take(call: Call): Firing | undefined {
+  /** Returns the fault that this call triggers. If several are due, the others wait for the next matching call. */
+  take(call: Call): TriggeredFault | undefined {
     let due: Waiting | undefined;
     for (const each of this.#waiting) {
       const { match } = each;

@@ -1,39 +1,39 @@
 import type { Core } from "./core.ts";
 import { CoreError } from "./errors.ts";
-import { nameOf } from "./notes.ts";
 import type { Params } from "./params.ts";
+import { nameOf } from "./parent-notifier.ts";
 import type { Terminal } from "./terminal.ts";
 import { delay } from "./timing.ts";
-import { inTurn, keyBytes, pasteAndSubmit } from "./typing.ts";
-import { waitForRest, waitResult } from "./waiting.ts";
+import { keyBytes, pasteAndSubmit, queueInput } from "./typing.ts";
+import { waitResult, waitWhileWorking } from "./waiting.ts";
 
-const YOUNG_MS = 10_000;
+const STARTUP_MS = 10_000;
 const OUTPUT_QUIET_MS = 800;
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 const KEY_GAP_MS = 30;
 
 export async function send(core: Core, terminal: Terminal, params: Params<"send">): Promise<object> {
   assertHasProgram(terminal);
   await untilQuiet(terminal);
-  const before = await inTurn(terminal, async () => {
+  const before = await queueInput(terminal, async () => {
     assertHasProgram(terminal);
     assertReady(terminal, params);
     const state = { status: terminal.statusWord, turn: terminal.record.turn };
-    await pasteAndSubmit(terminal, framed(core, terminal, params));
+    await pasteAndSubmit(terminal, withSender(core, terminal, params));
     return state;
   });
   const hasStarted = (): true | undefined =>
     terminal.statusWord === "working" || terminal.record.turn > before.turn || undefined;
-  const started = terminal.record.reported ? ((await core.changes.until(hasStarted, PATIENCE_MS)) ?? false) : null;
+  const started = terminal.record.reported ? ((await core.changes.until(hasStarted, TIMEOUT_MS)) ?? false) : null;
   if (!params.wait) return { ...before, started };
   const wait =
-    started === false ? waitResult(terminal, "not_started") : await waitForRest(core, terminal, params.timeout);
+    started === false ? waitResult(terminal, "not_started") : await waitWhileWorking(core, terminal, params.timeout);
   return { ...before, started, wait };
 }
 
 export function pressKeys(terminal: Terminal, names: readonly string[]): Promise<object> {
   const keys = names.map(keyBytes);
-  return inTurn(terminal, async () => {
+  return queueInput(terminal, async () => {
     assertHasProgram(terminal);
     const before = { status: terminal.statusWord, turn: terminal.record.turn };
     for (const [index, key] of keys.entries()) {
@@ -70,18 +70,18 @@ function assertReady({ statusWord, record }: Terminal, params: Params<"send">): 
   }
 }
 
-/** A young program may still be drawing its first screen, and would lose what is typed. */
+/** Waits for a new program's output to pause. While it draws its first screen, it would lose what is typed. */
 async function untilQuiet(terminal: Terminal): Promise<void> {
   const start = Date.now();
-  if (start - terminal.record.created_ms >= YOUNG_MS) return;
+  if (start - terminal.record.created_ms >= STARTUP_MS) return;
   while (Date.now() - terminal.lastOutputMs < OUTPUT_QUIET_MS) {
-    if (Date.now() - start > PATIENCE_MS) throw new CoreError("unavailable", "the program is still starting");
+    if (Date.now() - start > TIMEOUT_MS) throw new CoreError("unavailable", "the program is still starting");
     await delay(50);
   }
 }
 
-/** One agent's text reaches another with its sender's name. */
-function framed(core: Core, terminal: Terminal, { caller, text }: Params<"send">): string {
+/** Wraps text that one agent sends to another in a tag that names the sender. */
+function withSender(core: Core, terminal: Terminal, { caller, text }: Params<"send">): string {
   const sender = core.terminals.get(caller ?? "");
   const local = sender?.record.reported && sender !== terminal ? nameOf(sender.record) : undefined;
   const from = caller?.includes("/") ? caller : local;

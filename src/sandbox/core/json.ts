@@ -32,7 +32,7 @@ function encodeNumber(text: string): string {
   return /^-?\d+$/.test(written) ? `${written}.0` : written;
 }
 
-/** Reads JSON, keeping each number as it was spelt. */
+/** Reads JSON, keeping the exact text of each number. */
 export function decodeExactly(text: string): unknown {
   return parse(text, undefined, { onDuplicateKey: ({ newValue }) => newValue });
 }

@@ -17,7 +17,7 @@ export function programEnvironment(core: Variables, overlay: Variables): Variabl
   return { ...rest, TERM_PROGRAM: "ghostty" };
 }
 
-/** The PTY library reports a failed start only as an exit code, so core's refusal is worked out beforehand. */
+/** The PTY library reports a failed start only as an exit code, so this checks first, to refuse as core would. */
 export function assertRunnable(argv: readonly string[], cwd: string, variables: Variables): void {
   const [program = ""] = argv;
   if ([...argv, cwd, ...Object.entries(variables).flat()].some((text) => text.includes("\0"))) {

@@ -5,7 +5,7 @@ export interface Machine {
   readonly name: string;
   /** Its terminals are listed only while this is `connected`. */
   readonly state: string;
-  /** Addresses are bare. A `parent` is given as this core shows it: `t3`, or `machine/t3`. */
+  /** Give each `address` without the machine's name. Give a `parent` as this core shows it: `t3`, or `machine/t3`. */
   readonly terminals?: readonly (Pick<TerminalRecord, "address"> & Partial<TerminalRecord>)[];
 }
 

@@ -8,13 +8,13 @@ import { hasLabels, mergeLabels } from "./names.ts";
 import { PARAMS, type Params, readParams } from "./params.ts";
 import { untilExecuted } from "./processes.ts";
 import type { Terminal } from "./terminal.ts";
-import { wait, waitForRest } from "./waiting.ts";
+import { wait, waitWhileWorking } from "./waiting.ts";
 
 const GENERATION = 1;
 const FEATURES = ["framed", "attach", "events", "status", "shell", "resize_notifications", "automatic_input"];
 
-/** `follow` turns the calling connection into a stream of events. */
-type Method = (core: Core, params: unknown, follow: (subscription: Subscription) => void) => unknown;
+/** `onSubscribe` turns the calling connection into a stream of events. */
+type Method = (core: Core, params: unknown, onSubscribe: (subscription: Subscription) => void) => unknown;
 
 const METHODS = new Map<string, Method>(
   Object.entries({
@@ -22,15 +22,15 @@ const METHODS = new Map<string, Method>(
     "server.status": status,
     "terminal.run": method(PARAMS.run, run),
     "terminal.list": method(PARAMS.list, list),
-    "terminal.get": about(PARAMS.target, (_, terminal) => terminal.snapshot()),
-    "terminal.kill": about(PARAMS.target, kill),
-    "terminal.rm": about(PARAMS.target, remove),
+    "terminal.get": terminalMethod(PARAMS.target, (_, terminal) => terminal.snapshot()),
+    "terminal.kill": terminalMethod(PARAMS.target, kill),
+    "terminal.rm": terminalMethod(PARAMS.target, remove),
     "terminal.keep": method(PARAMS.keep, keep),
     "terminal.label": method(PARAMS.label, label),
-    "terminal.read": about(PARAMS.read, read),
-    "terminal.send": about(PARAMS.send, send),
+    "terminal.read": terminalMethod(PARAMS.read, read),
+    "terminal.send": terminalMethod(PARAMS.send, send),
     "terminal.wait": method(PARAMS.wait, wait),
-    "terminal.keys": about(PARAMS.keys, (_, terminal, { keys }) => pressKeys(terminal, keys)),
+    "terminal.keys": terminalMethod(PARAMS.keys, (_, terminal, { keys }) => pressKeys(terminal, keys)),
     "terminal.interrupt": method(PARAMS.interrupt, interrupt),
     "doc.get": method(PARAMS.docGet, getDocument),
     "doc.set": method(PARAMS.docSet, setDocument),
@@ -42,25 +42,25 @@ export async function dispatch(
   core: Core,
   name: string,
   params: unknown,
-  follow: Parameters<Method>[2],
+  onSubscribe: Parameters<Method>[2],
 ): Promise<unknown> {
   const found = METHODS.get(name);
   if (!found) throw new CoreError("unknown_method", `unknown method ${name}`);
-  return found(core, params, follow);
+  return found(core, params, onSubscribe);
 }
 
 function method<T>(schema: z.ZodMiniType<T>, handle: (core: Core, params: T) => unknown): Method {
   return (core, params) => handle(core, readParams(schema, params));
 }
 
-/** A method whose target is a terminal, and whose caller may be that terminal's parent. */
-function about<T extends Params<"target">>(
+/** A method that acts on one terminal. If its parent is the caller, the parent is not also notified about it. */
+function terminalMethod<T extends Params<"target">>(
   schema: z.ZodMiniType<T>,
   handle: (core: Core, terminal: Terminal, params: T) => unknown,
 ): Method {
   return method(schema, (core, params) => {
     const terminal = core.find(params.terminal);
-    return core.notes.during(terminal, params.caller, () => handle(core, terminal, params));
+    return core.notifier.withoutNotice(terminal, params.caller, () => handle(core, terminal, params));
   });
 }
 
@@ -96,7 +96,9 @@ async function run(core: Core, params: Params<"run">): Promise<object> {
   const record = terminal.snapshot();
   if (record.pid !== null) await untilExecuted(record.pid);
   if (!params.wait) return record;
-  const result = await core.notes.during(terminal, params.caller, () => waitForRest(core, terminal, params.timeout));
+  const result = await core.notifier.withoutNotice(terminal, params.caller, () =>
+    waitWhileWorking(core, terminal, params.timeout),
+  );
   return { ...record, wait: result, output: (await terminal.screen.read(1000)).text.slice(-50_000) };
 }
 
@@ -107,7 +109,7 @@ function list(core: Core, { all, labels }: Params<"list">): object {
   return { terminals, hidden_finished: matching.length - terminals.length, ...(machines.length > 0 && { machines }) };
 }
 
-/** A terminal started with `rm` has no record left to answer with. */
+/** A terminal started with `rm` is removed when it finishes, so killing it answers `not_found`. */
 async function kill(core: Core, terminal: Terminal): Promise<object> {
   await terminal.kill();
   return core.find(terminal.record.address).snapshot();
@@ -129,7 +131,7 @@ function label(core: Core, params: Params<"label">): object {
   const { record } = core.find(params.terminal);
   const before = record.labels;
   record.labels = mergeLabels(before, params.labels);
-  core.events.aboutLabels(record, before);
+  core.events.emitLabels(record, before);
   return { ...record };
 }
 
@@ -148,7 +150,7 @@ function setDocument(core: Core, { name, on, value, version }: Params<"docSet">)
   return core.documents.set(name, value, version);
 }
 
-function subscribe(core: Core, raw: unknown, follow: Parameters<Method>[2]): object {
+function subscribe(core: Core, raw: unknown, onSubscribe: Parameters<Method>[2]): object {
   const { terminal, children_of, labels } = readParams(PARAMS.subscribe, raw);
   const addressOf = (target?: string | null): string | undefined =>
     target ? core.find(target).record.address : undefined;
@@ -157,6 +159,6 @@ function subscribe(core: Core, raw: unknown, follow: Parameters<Method>[2]): obj
     childrenOf: addressOf(children_of),
     labels,
   });
-  follow(subscription);
+  onSubscribe(subscription);
   return { ...subscription.snapshot(), channel: null };
 }

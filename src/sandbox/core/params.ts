@@ -10,7 +10,7 @@ const cells = z.int().check(z.minimum(1), z.maximum(65_535));
 const timeout = z.nullish(z.number());
 const target = { terminal: z.string(), caller: text };
 
-/** Unknown parameters are ignored, and null is no boolean, map or array. */
+/** Each method's parameters. Unknown ones are ignored. Null is refused for a boolean, a map or an array. */
 export const PARAMS = {
   hello: z.object({ generation: z.nullish(count), framed: flag }),
   run: z.object({

@@ -8,17 +8,17 @@ const HAS_PROC = existsSync("/proc/self/stat");
 interface Entry {
   readonly pid: number;
   readonly parent: number;
-  readonly carries: (variable: string) => boolean;
+  readonly hasVariable: (variable: string) => boolean;
 }
 
 /** Kills every process whose environment holds one of these `NAME=value` entries, with its descendants. */
-export async function sweep(variables: readonly string[]): Promise<void> {
+export async function killByEnvironment(variables: readonly string[]): Promise<void> {
   for (let round = 0; round < 200; round++) {
     const table = processTable().filter(({ pid }) => pid !== process.pid);
-    const doomed = new Set(table.filter((entry) => variables.some(entry.carries)).map(({ pid }) => pid));
-    if (doomed.size === 0) return;
-    for (const pid of doomed) for (const entry of table) if (entry.parent === pid) doomed.add(entry.pid);
-    for (const pid of doomed) signal(pid, "SIGKILL");
+    const toKill = new Set(table.filter((entry) => variables.some(entry.hasVariable)).map(({ pid }) => pid));
+    if (toKill.size === 0) return;
+    for (const pid of toKill) for (const entry of table) if (entry.parent === pid) toKill.add(entry.pid);
+    for (const pid of toKill) signal(pid, "SIGKILL");
     await sleep(5);
   }
 }
@@ -33,7 +33,7 @@ export function signal(pid: number, name: NodeJS.Signals): boolean {
   }
 }
 
-/** Waits until a forked child has become its program, which is when core answers a run. */
+/** Waits until a forked child has called exec. Core replies to `terminal.run` only after that. */
 export async function untilExecuted(pid: number): Promise<void> {
   const own = procFile("self", "environ");
   for (let round = 0; HAS_PROC && round < 1000 && own !== "" && procFile(pid, "environ") === own; round++) {
@@ -41,10 +41,10 @@ export async function untilExecuted(pid: number): Promise<void> {
   }
 }
 
-/** The process group in the foreground of this process's terminal, where the system tells. */
+/** The foreground process group of this process's terminal, or undefined if the system doesn't report it. */
 export function foregroundGroup(pid: number): number | undefined {
   const fields = statFields(pid);
-  // Until a forked child leads a session of its own, its terminal is still ours.
+  // Until a forked child has started its own session, these fields describe our terminal instead of its own.
   return Number(fields[3]) === pid && Number(fields[5]) > 1 ? Number(fields[5]) : undefined;
 }
 
@@ -64,7 +64,7 @@ function processTable(): Entry[] {
   return HAS_PROC ? tableFromProc() : tableFromPs();
 }
 
-/** Only a process younger than this one can have been started by it. */
+/** Skips processes that are older than this one, because it can't have started them. */
 function tableFromProc(): Entry[] {
   const ownStart = Number(statFields("self")[19]);
   return readdirSync("/proc")
@@ -73,8 +73,8 @@ function tableFromProc(): Entry[] {
       const fields = statFields(name);
       if (fields[0] === "Z" || !(Number(fields[19]) >= ownStart)) return [];
       const environment = `\0${procFile(name, "environ")}`;
-      const carries = (variable: string): boolean => environment.includes(`\0${variable}\0`);
-      return [{ pid: Number(name), parent: Number(fields[1]), carries }];
+      const hasVariable = (variable: string): boolean => environment.includes(`\0${variable}\0`);
+      return [{ pid: Number(name), parent: Number(fields[1]), hasVariable }];
     });
 }
 
@@ -83,7 +83,7 @@ function tableFromPs(): Entry[] {
   return [...table.matchAll(/^\s*(\d+)\s+(\d+)(.*)$/gm)].map(([, pid, parent, command]) => ({
     pid: Number(pid),
     parent: Number(parent),
-    carries: (variable) => `${command} `.includes(` ${variable} `),
+    hasVariable: (variable) => `${command} `.includes(` ${variable} `),
   }));
 }
 

@@ -11,7 +11,7 @@ const ESCALATION = [
   ["SIGKILL", 2000],
 ] as const;
 
-/** Output that may wait to be drawn before the program is made to wait too. */
+/** When more output than this is waiting to be drawn, reading from the program pauses. */
 const BACKLOG_LIMIT = 1 << 20;
 
 interface Launch {
@@ -67,11 +67,11 @@ export class Program {
     if (this.#running) this.#pty.resize(cols, rows);
   }
 
-  /** Ever harder signals, until the program ends or they run out. */
+  /** Sends SIGHUP, SIGTERM and SIGKILL in turn until the program ends. Returns whether it did. */
   async stop(): Promise<boolean> {
-    for (const [name, patience] of ESCALATION) {
+    for (const [name, waitMs] of ESCALATION) {
       this.signal(name);
-      if (await within(patience, this.exited)) return true;
+      if (await within(waitMs, this.exited)) return true;
     }
     return false;
   }

@@ -6,7 +6,7 @@ export interface Request {
   readonly id: unknown;
   readonly method: string;
   readonly params: Record<string, unknown>;
-  /** The params as core takes them: a document's numbers are still as they were spelt. */
+  /** The params to run the call with. The numbers in a document keep their exact text. */
   readonly exactParams: unknown;
 }
 

@@ -12,9 +12,12 @@ interface Listeners {
   readonly title: (title: string) => void;
 }
 
-/** What a terminal shows, and its side of the escape sequences. */
+/** A terminal emulator: it holds the screen's text, and handles the program's escape sequences. */
 export class Screen {
-  /** While a real terminal shows the output, it answers all queries but the status probe. */
+  /**
+   * Whether a real terminal also shows the output. If so, only the OSC 7501 status query is answered here, and the real
+   * terminal answers the rest.
+   */
   mirrored = false;
   readonly #emulator: Emulator;
 

@@ -4,7 +4,7 @@ import { type CallHandler, Connection } from "./connection.ts";
 import type { Core } from "./core.ts";
 import { toCoreError } from "./errors.ts";
 import type { Subscription } from "./events.ts";
-import { type Call, FaultPlan, type Firing } from "./faults.ts";
+import { type Call, FaultPlan, type TriggeredFault } from "./faults.ts";
 import { dispatch } from "./methods.ts";
 import { errorLine, type Request, resultLine } from "./request.ts";
 
@@ -26,7 +26,7 @@ export class Server implements CallHandler {
     this.#onReply = onReply;
   }
 
-  /** The socket that a call arrives on tells who made it. */
+  /** Listens on `path`. Every call that arrives there is logged as coming from `from`. */
   async listen(path: string, from: Call["from"]): Promise<void> {
     const listener = createServer({ allowHalfOpen: true }, (socket) => {
       const connection = new Connection(this, socket, { from, connection: ++this.#accepted });
@@ -38,18 +38,18 @@ export class Server implements CallHandler {
     await once(listener.listen(path), "listening");
   }
 
-  async admit(call: Call): Promise<Firing | undefined> {
+  async admit(call: Call): Promise<TriggeredFault | undefined> {
     this.calls.push(call);
     if (call.from !== "client") return undefined;
     await this.stall;
     return this.faults.take(call);
   }
 
-  async execute(request: Request, call: Call, follow: (subscription: Subscription) => void): Promise<string> {
+  async execute(request: Request, call: Call, onSubscribe: (subscription: Subscription) => void): Promise<string> {
     const { id = null, method, exactParams } = request;
     let line: string;
     try {
-      line = resultLine(id, await dispatch(this.#core, method, exactParams, follow));
+      line = resultLine(id, await dispatch(this.#core, method, exactParams, onSubscribe));
       call.outcome = "ok";
     } catch (thrown) {
       const error = toCoreError(thrown);

@@ -7,11 +7,11 @@ const SEQUENCE_LIMIT = 4096;
 export interface Report {
   /** Absent for the terminal's own status. */
   readonly id: string | undefined;
-  /** Null clears. */
+  /** Null clears the status. */
   readonly status: ProgramStatus | null;
 }
 
-/** Reads the body of an OSC 7501 sequence. Undefined means that it is no report. */
+/** Parses the body of an OSC 7501 sequence. Returns undefined if it is not a status report. */
 export function parseReport(body: string): Report | undefined {
   if (body.length > SEQUENCE_LIMIT) return undefined;
   const pairs = new Map(body.split(":").map((pair) => [pair.split("=", 1)[0], pair.slice(pair.indexOf("=") + 1)]));

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Variables } from "./launch.ts";
 import type { Libraries } from "./libraries.ts";
-import { foregroundOf, sweep } from "./processes.ts";
+import { foregroundOf, killByEnvironment } from "./processes.ts";
 import { type Exit, Program } from "./program.ts";
 import type { TerminalRecord } from "./record.ts";
 import { Screen } from "./screen.ts";
@@ -9,12 +9,13 @@ import type { Report } from "./status.ts";
 
 const SHELL_DELAY_MS = 1500;
 
-export interface Holder {
+/** What a terminal needs from the core that owns it. */
+export interface TerminalOwner {
   readonly libraries: Libraries;
   readonly shell: string;
-  /** Whether a program's end takes its detached processes with it, as it does through core 0.1.18. */
-  readonly sweepsScope: boolean;
-  /** The scope of every program that may still have processes. */
+  /** Whether a program's detached processes are killed when it ends, as they are up to core 0.1.18. */
+  readonly killsDetachedProcesses: boolean;
+  /** The `HC_SCOPE` value of every program that may still have processes running. */
   readonly scopes: Set<string>;
   readonly emit: (terminal: Terminal, type: string, data: unknown) => void;
 }
@@ -28,7 +29,7 @@ export class Terminal {
   lastHumanKeyMs = 0;
   /** Input is typed one call at a time. */
   inputQueue: Promise<unknown> = Promise.resolve();
-  readonly #holder: Holder;
+  readonly #owner: TerminalOwner;
   readonly #env: Variables;
   readonly #watchers = new Set<(output: string) => void>();
   #onFinish: ((record: TerminalRecord) => void) | undefined;
@@ -37,14 +38,14 @@ export class Terminal {
   #stopReason: string | undefined;
   #shellTimer: NodeJS.Timeout | undefined;
 
-  constructor(holder: Holder, record: TerminalRecord, env: Variables) {
-    this.#holder = holder;
+  constructor(owner: TerminalOwner, record: TerminalRecord, env: Variables) {
+    this.#owner = owner;
     this.#env = env;
     this.record = record;
     this.finished = new Promise((resolve) => {
       this.#onFinish = resolve;
     });
-    this.screen = new Screen(holder.libraries, record.cols, record.rows, {
+    this.screen = new Screen(owner.libraries, record.cols, record.rows, {
       answer: (text) => this.write(text),
       report: (report) => this.#report(report),
       title: (title) => this.#retitle(title),
@@ -56,7 +57,7 @@ export class Terminal {
     return this.record.state === "live";
   }
 
-  /** Kept, and waiting for its new shell. */
+  /** Whether this is a kept terminal whose program has died and whose replacement shell has not started. */
   get lost(): boolean {
     return this.live && this.#program === undefined;
   }
@@ -70,7 +71,7 @@ export class Terminal {
   }
 
   emit(type: string, data: unknown): void {
-    this.#holder.emit(this, type, data);
+    this.#owner.emit(this, type, data);
   }
 
   /** Passes on output once it is drawn, until the returned function is called. */
@@ -100,7 +101,7 @@ export class Terminal {
     if (!keep && this.lost) this.#finish(this.record.reason === "signaled" ? "exited" : this.record.reason);
   }
 
-  /** Returns after the finish, or with the terminal still live if no signal ended its program. */
+  /** Returns once the terminal has finished, or with it still live if no signal could end its program. */
   async kill(): Promise<void> {
     if (this.lost) this.#finish("killed");
     if (!this.#program) return;
@@ -109,7 +110,7 @@ export class Terminal {
   }
 
   /** Ends the program at once, as a power cut does. */
-  async cut(reason: "host_shutdown" | "killed"): Promise<void> {
+  async killAtOnce(reason: "host_shutdown" | "killed"): Promise<void> {
     if (this.lost && reason === "killed") this.#finish(reason);
     this.#stopReason = reason;
     this.#program?.signal("SIGKILL");
@@ -125,14 +126,14 @@ export class Terminal {
 
   #start(argv: readonly string[]): void {
     const { cwd, cols, rows } = this.record;
-    const program = new Program(this.#holder.libraries, { argv, cwd, cols, rows, env: this.#env }, (output, drawn) => {
+    const program = new Program(this.#owner.libraries, { argv, cwd, cols, rows, env: this.#env }, (output, drawn) => {
       this.lastOutputMs = Date.now();
       this.screen.write(output, () => {
         drawn();
         for (const listener of this.#watchers) listener(output);
       });
     });
-    this.#holder.scopes.add(program.scope);
+    this.#owner.scopes.add(program.scope);
     this.#program = program;
     this.#stopReason = undefined;
     this.#ended = program.exited.then((exit) => this.#end(program, exit));
@@ -141,9 +142,9 @@ export class Terminal {
 
   async #end({ scope }: Program, exit: Exit): Promise<void> {
     await this.screen.drawn();
-    if (this.#holder.sweepsScope) {
-      await sweep([`HC_SCOPE=${scope}`]);
-      this.#holder.scopes.delete(scope);
+    if (this.#owner.killsDetachedProcesses) {
+      await killByEnvironment([`HC_SCOPE=${scope}`]);
+      this.#owner.scopes.delete(scope);
     }
     this.#program = undefined;
     if (this.record.status || this.record.records) this.#report({ id: undefined, status: null });
@@ -169,7 +170,7 @@ export class Terminal {
 
   #startShell(): void {
     try {
-      this.#start([this.#holder.shell]);
+      this.#start([this.#owner.shell]);
       this.emit("restarted", this.snapshot());
     } catch {
       // Its folder or the shell has gone, so the terminal stays without a program.

@@ -25,7 +25,7 @@ export class Changes {
     for (const watcher of [...this.#watchers]) watcher();
   }
 
-  /** Looks now and after every change. Undefined means that the time ran out. */
+  /** Calls `look` now and after every change, until it returns a value. Returns undefined if the time runs out. */
   until<T>(look: () => T | undefined, ms: number): Promise<T | undefined> {
     return new Promise((resolve) => {
       const finish = (found?: T): void => {

@@ -37,7 +37,7 @@ export function keyBytes(name: string): string {
 }
 
 /** Runs after earlier input, once no person has typed for a while. */
-export function inTurn<T>(terminal: Terminal, type: () => Promise<T>): Promise<T> {
+export function queueInput<T>(terminal: Terminal, type: () => Promise<T>): Promise<T> {
   const turn = terminal.inputQueue.then(async () => {
     while (terminal.live && Date.now() - terminal.lastHumanKeyMs < HUMAN_QUIET_MS) await delay(50);
     return type();

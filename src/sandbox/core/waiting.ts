@@ -12,15 +12,15 @@ export async function wait(core: Core, params: Params<"wait">): Promise<object> 
   if (!target) throw new CoreError("needs_target", "name a terminal to wait for");
   const terminal = core.find(target);
   if (params.children) return waitForChildren(core, terminal, params.children, params.timeout);
-  return core.notes.during(terminal, params.caller, () =>
+  return core.notifier.withoutNotice(terminal, params.caller, () =>
     params.output
       ? waitForOutput(core, terminal, params.output, params.timeout)
-      : waitForRest(core, terminal, params.timeout),
+      : waitWhileWorking(core, terminal, params.timeout),
   );
 }
 
-export async function waitForRest(core: Core, terminal: Terminal, timeout: Timeout): Promise<object> {
-  return waitResult(terminal, await core.changes.until(() => restOf(terminal), inMs(timeout)));
+export async function waitWhileWorking(core: Core, terminal: Terminal, timeout: Timeout): Promise<object> {
+  return waitResult(terminal, await core.changes.until(() => whyNotWorking(terminal), inMs(timeout)));
 }
 
 async function waitForOutput(core: Core, terminal: Terminal, wanted: string, timeout: Timeout): Promise<object> {
@@ -38,14 +38,14 @@ async function waitForOutput(core: Core, terminal: Terminal, wanted: string, tim
 
 async function waitForChildren(core: Core, parent: Terminal, which: "any" | "all", timeout: Timeout): Promise<object> {
   const children = core.childrenOf(parent);
-  const rested = (): boolean => children.every(restOf) || (which === "any" && children.some(restOf));
-  const reason = await core.changes.until(() => (rested() ? "children" : undefined), inMs(timeout));
-  const results = children.filter(restOf).map((child) => waitResult(child, restOf(child)));
+  const stopped = (): boolean => children.every(whyNotWorking) || (which === "any" && children.some(whyNotWorking));
+  const reason = await core.changes.until(() => (stopped() ? "children" : undefined), inMs(timeout));
+  const results = children.filter(whyNotWorking).map((child) => waitResult(child, whyNotWorking(child)));
   return { ...waitResult(parent, reason), children: results };
 }
 
-/** A program that never reported counts as working until it exits. */
-function restOf(terminal: Terminal): string | undefined {
+/** Returns undefined while the terminal is working. A program that never reported a status works until it exits. */
+function whyNotWorking(terminal: Terminal): string | undefined {
   if (!terminal.live) return "exit";
   return terminal.record.reported && terminal.statusWord !== "working" ? "status" : undefined;
 }

@@ -3,58 +3,61 @@ import { join } from "node:path";
 import type { Runtime } from "../../base/runtime.ts";
 import { startSandbox } from "../sandbox.ts";
 import type { Sandbox } from "../types.ts";
-import { type Audience, Stage, type Step } from "./stage.ts";
+import { type DemoOutput, DemoRunner, type Step } from "./runner.ts";
 import { WORKER_SCRIPTS } from "./workers.ts";
 
+/** The documented exit code of a refused command. The demo checks it as a user's script would. */
 const REFUSED = 4;
-/** Waits end at once when all is well. This bounds them on a machine that is not. */
-const PATIENCE = ["--timeout", "60"];
+/** The waits normally end at once. The timeout only matters if something is wrong with the machine. */
+const TIMEOUT = ["--timeout", "60"];
 
-/** Plays the main job with the real command line, and returns what each command gave. */
-export async function runDemo(runtime: Runtime, audience: Audience | undefined, signal: AbortSignal): Promise<Step[]> {
+/** Takes workers from start to close with the real command line, and returns each command's outcome. */
+export async function runDemo(runtime: Runtime, output: DemoOutput | undefined, signal: AbortSignal): Promise<Step[]> {
   const sandbox = await startSandbox({ env: runtime.env, app: { tickMs: 100, flushMs: 50 } });
-  let stage: Stage;
+  let runner: DemoRunner;
   try {
     for (const [name, script] of Object.entries(WORKER_SCRIPTS)) writeFileSync(join(sandbox.root, name), script);
     const { address } = await sandbox.openTerminal({ tab: "lead" });
-    stage = new Stage({ sandbox, runtime, coordinator: address, audience, signal });
-    await stage.say(
+    runner = new DemoRunner({ sandbox, runtime, coordinator: address, output, signal });
+    await runner.say(
       "This is Intercom on a stand-in for herdr. The commands, processes and output\nare real. The workers are shell scripts, where you would have agents.",
     );
-    await play(stage, sandbox);
+    await runSteps(runner, sandbox);
   } finally {
     await sandbox.close();
   }
-  await stage.say("\nThe sandbox is gone, and nothing is left behind. Next:");
-  await stage.say("  intercom sandbox   try these commands yourself\n  intercom doctor    check a real herdr terminal");
-  return stage.steps;
+  await runner.say("\nThe sandbox is gone, and nothing is left behind. Next:");
+  await runner.say(
+    "  intercom sandbox   try these commands yourself\n  intercom doctor    check a real herdr terminal",
+  );
+  return runner.steps;
 }
 
-async function play(stage: Stage, sandbox: Sandbox): Promise<void> {
-  await stage.scene("Start two workers, each in a tab of its name");
-  await stage.run(["worker", "start", "api", "--task", "Add GET /orders", "--", "sh", "api.sh"]);
-  await stage.run(["worker", "start", "tests", "--task", "Cover checkout", "--", "sh", "tests.sh"]);
-  await stage.drawWindow();
+async function runSteps(runner: DemoRunner, sandbox: Sandbox): Promise<void> {
+  await runner.heading("Start two workers, each in a tab of its name");
+  await runner.run(["worker", "start", "api", "--task", "Add GET /orders", "--", "sh", "api.sh"]);
+  await runner.run(["worker", "start", "tests", "--task", "Cover checkout", "--", "sh", "tests.sh"]);
+  await runner.drawWindow();
 
-  await stage.scene("Wait for a report, without polling");
-  await stage.run(["wait", "api", ...PATIENCE]);
+  await runner.heading("Wait for a report, without polling");
+  await runner.run(["wait", "api", ...TIMEOUT]);
 
-  await stage.scene("Rename a tab, and open the monitor");
-  await stage.run(["tab", "rename", "api", "api: in review"]);
-  await stage.run(["monitor", "open"]);
-  await stage.drawWindow("tests");
+  await runner.heading("Rename a tab, and open the monitor");
+  await runner.run(["tab", "rename", "api", "api: in review"]);
+  await runner.run(["monitor", "open"]);
+  await runner.drawWindow("tests");
 
-  await stage.scene("A close is refused while the worker has a live descendant");
-  const server = await stage.startChildOf("api", ["sh", "dev-server.sh"]);
-  await stage.aside(`A dev server now runs in ${server}, a child of api's terminal.`);
-  await stage.run(["worker", "close", "api", ...PATIENCE], REFUSED);
+  await runner.heading("A close is refused while the worker has a live descendant");
+  const server = await runner.startChildOf("api", ["sh", "dev-server.sh"]);
+  await runner.note(`A dev server now runs in ${server}, a child of api's terminal.`);
+  await runner.run(["worker", "close", "api", ...TIMEOUT], REFUSED);
 
-  await stage.scene("Close the worker, once its handoff is saved");
+  await runner.heading("Close the worker, once its handoff is saved");
   await sandbox.call("terminal.kill", { terminal: server });
-  await stage.aside("The dev server has been ended.");
-  await stage.run(["worker", "close", "api", ...PATIENCE]);
+  await runner.note("The dev server has been ended.");
+  await runner.run(["worker", "close", "api", ...TIMEOUT]);
 
-  await stage.scene("Close the monitor. The other worker runs on");
-  await stage.run(["monitor", "close"]);
-  await stage.drawWindow();
+  await runner.heading("Close the monitor. The other worker runs on");
+  await runner.run(["monitor", "close"]);
+  await runner.drawWindow();
 }

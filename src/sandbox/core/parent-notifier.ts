@@ -1,32 +1,37 @@
 import type { TerminalRecord } from "./record.ts";
 import type { Terminal } from "./terminal.ts";
-import { inTurn, pasteAndSubmit } from "./typing.ts";
+import { pasteAndSubmit, queueInput } from "./typing.ts";
 
-/** Types a child's news into its parent, unless the child was started with `no_notify`. */
-export class Notes {
+/**
+ * Types a notice into the parent terminal when a child exits, is blocked or reports an error, unless the child was
+ * started with `no_notify`.
+ */
+export class ParentNotifier {
   readonly #terminals: ReadonlyMap<string, Terminal>;
   readonly #unsent = new Set<Terminal>();
   readonly #watched = new Set<Terminal>();
-  readonly #lastNews = new WeakMap<Terminal, string | undefined>();
+  readonly #lastNotice = new WeakMap<Terminal, string | undefined>();
 
   constructor(terminals: ReadonlyMap<string, Terminal>) {
     this.#terminals = terminals;
   }
 
-  consider(terminal: Terminal, eventType: string): void {
+  onEvent(terminal: Terminal, eventType: string): void {
     if (eventType !== "status" && eventType !== "finished") return;
     const { notify, parent } = terminal.record;
-    const news = newsOf(terminal.record);
-    if (news === undefined) this.#unsent.delete(terminal);
-    else if (notify && parent && !this.#watched.has(terminal) && news !== this.#lastNews.get(terminal)) {
+    const notice = noticeOf(terminal.record);
+    if (notice === undefined) this.#unsent.delete(terminal);
+    else if (notify && parent && !this.#watched.has(terminal) && notice !== this.#lastNotice.get(terminal)) {
       this.#unsent.add(terminal);
     }
-    this.#lastNews.set(terminal, news);
+    this.#lastNotice.set(terminal, notice);
     for (const child of this.#unsent) this.#deliver(child);
   }
 
-  /** A parent that makes a call about its child learns the news from the reply. */
-  async during<T>(child: Terminal, caller: string | null | undefined, call: () => T | Promise<T>): Promise<T> {
+  /**
+   * Runs a call about `child`. If the caller is its parent, no notice is typed, because the reply tells it the same.
+   */
+  async withoutNotice<T>(child: Terminal, caller: string | null | undefined, call: () => T | Promise<T>): Promise<T> {
     if (!caller || caller !== child.record.parent) return call();
     this.#unsent.delete(child);
     this.#watched.add(child);
@@ -42,10 +47,10 @@ export class Notes {
     if (parent?.live && (!parent.record.reported || parent.statusWord === "blocked")) return;
     this.#unsent.delete(child);
     if (!parent?.live) return;
-    const news = newsOf(child.record);
-    void inTurn(parent, async () => {
+    const notice = noticeOf(child.record);
+    void queueInput(parent, async () => {
       const lines = child.record.reported ? [] : (await child.screen.read(20)).text.split("\n").slice(-20);
-      await pasteAndSubmit(parent, `<hc>${[`${nameOf(child.record)} ${news}`, ...lines].join("\n").trimEnd()}</hc>`);
+      await pasteAndSubmit(parent, `<hc>${[`${nameOf(child.record)} ${notice}`, ...lines].join("\n").trimEnd()}</hc>`);
     });
   }
 }
@@ -54,7 +59,7 @@ export function nameOf({ address, name }: TerminalRecord): string {
   return name === null ? address : `${address} ${name}`;
 }
 
-function newsOf({ address, state, status, signal, exit_code }: TerminalRecord): string | undefined {
+function noticeOf({ address, state, status, signal, exit_code }: TerminalRecord): string | undefined {
   if (state === "finished") {
     return `exited (${signal === null ? `exit ${exit_code}` : `signal ${signal}`}). Read: hc read ${address}`;
   }

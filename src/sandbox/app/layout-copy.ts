@@ -5,9 +5,9 @@ import { type Model, writeModel } from "./model.ts";
 const NAME = "herdr-app";
 
 /** The app's copy of the document. It never merges: when another writer came first, its own edit is lost. */
-export class Mirror {
+export class LayoutCopy {
   model: Model = { spaces: [] };
-  /** False while the stored document doesn't parse. The app then keeps its old picture and writes nothing. */
+  /** False while the stored document doesn't parse. The app then keeps its old model and writes nothing. */
   available = false;
   /** How often the person was shown "Layout changed elsewhere". */
   lostEdits = 0;
@@ -31,7 +31,7 @@ export class Mirror {
     return this.#touched;
   }
 
-  /** Whether the edit was saved. */
+  /** Saves the model. Returns false if another writer came first. */
   async write(core: Client): Promise<boolean> {
     const text = writeModel(this.model);
     try {
@@ -47,7 +47,7 @@ export class Mirror {
     return true;
   }
 
-  /** Whether it found another document than the one that it knew. */
+  /** Reads the stored document. Returns whether it differs from the one last read or written. */
   async read(core: Client): Promise<boolean> {
     const line = await core.exchange("doc.get", `{"name":"${NAME}"}`);
     const reply = line.slice(line.indexOf('"result"'));

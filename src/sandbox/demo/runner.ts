@@ -9,7 +9,7 @@ import type { Runtime } from "../../base/runtime.ts";
 import { shellWord } from "../../base/text.ts";
 import { lookUntil, pause } from "../../base/wait.ts";
 import { createIntercom, type Intercom } from "../../index.ts";
-import { pathWithIntercom, privatePath } from "../command.ts";
+import { pathWithIntercom, privatePath } from "../paths.ts";
 import type { Sandbox } from "../types.ts";
 import { drawWindow, FRAME_COLUMNS } from "./picture.ts";
 
@@ -18,8 +18,8 @@ const MONITOR_ROWS = 7;
 const STEADY_MS = 150;
 const DRAW_WAIT_MS = 20_000;
 
-/** Whoever reads the demo as text. Without one, the commands run with `--json`. */
-export interface Audience {
+/** Where the demo's text is written. If there is none, the commands run with `--json`. */
+export interface DemoOutput {
   readonly columns: number | undefined;
   readonly colour: boolean;
   write(text: string): Promise<void>;
@@ -32,43 +32,43 @@ export interface Step {
   readonly error?: ErrorReport;
 }
 
-interface Setting {
+interface RunnerOptions {
   readonly sandbox: Sandbox;
   readonly runtime: Runtime;
   readonly coordinator: string;
-  readonly audience: Audience | undefined;
+  readonly output: DemoOutput | undefined;
   readonly signal: AbortSignal;
 }
 
-/** Gives commands from the coordinator's terminal, and shows what comes of them. */
-export class Stage {
+/** Runs commands as if from the coordinator's terminal, and prints their output. */
+export class DemoRunner {
   readonly steps: Step[] = [];
-  readonly #setting: Setting;
+  readonly #options: RunnerOptions;
   readonly #env: Record<string, string>;
   readonly #columns: number;
-  #scenes = 0;
+  #headings = 0;
 
-  constructor(setting: Setting) {
-    const { sandbox, runtime, coordinator, audience } = setting;
-    this.#setting = setting;
-    this.#columns = Math.min(Math.max(audience?.columns || 90, 40), 100) - INDENT.length;
+  constructor(options: RunnerOptions) {
+    const { sandbox, runtime, coordinator, output } = options;
+    this.#options = options;
+    this.#columns = Math.min(Math.max(output?.columns || 90, 40), 100) - INDENT.length;
     this.#env = {
       ...sandbox.environment(coordinator),
       PATH: pathWithIntercom(sandbox, runtime),
-      // The user's preferences would change the story.
+      // The user's own configuration would change what the demo does.
       XDG_CONFIG_HOME: privatePath(sandbox, "config"),
     };
   }
 
   async say(words: string): Promise<void> {
-    await this.#setting.audience?.write(words);
+    await this.#options.output?.write(words);
   }
 
-  scene(title: string): Promise<void> {
-    return this.say(this.#paint("bold", `\n${++this.#scenes}. ${title}`));
+  heading(title: string): Promise<void> {
+    return this.say(this.#paint("bold", `\n${++this.#headings}. ${title}`));
   }
 
-  aside(words: string): Promise<void> {
+  note(words: string): Promise<void> {
     return this.#show(this.#paint("dim", `# ${words}`));
   }
 
@@ -76,20 +76,20 @@ export class Stage {
   async run(command: readonly string[], expected = 0): Promise<void> {
     await this.#show(this.#paint("cyan", `$ intercom ${command.map(shellWord).join(" ")}`));
     const { exitCode, stdout, stderr } = await this.#execute(command);
-    const output = (stdout + stderr).trimEnd();
+    const printed = (stdout + stderr).trimEnd();
     if (exitCode !== expected) {
-      const message = `In the demo, \`intercom ${command.join(" ")}\` ended with ${exitCode}, not ${expected}: ${output}`;
+      const message = `In the demo, \`intercom ${command.join(" ")}\` ended with ${exitCode}, not ${expected}: ${printed}`;
       throw new IntercomError("internal", message, { hint: "This is a bug in Intercom: please report it." });
     }
-    const { result, error } = this.#setting.audience ? { result: undefined, error: undefined } : JSON.parse(stdout);
+    const { result, error } = this.#options.output ? { result: undefined, error: undefined } : JSON.parse(stdout);
     this.steps.push({ command, exitCode, result, error });
-    await this.#show(exitCode === 0 ? output : this.#paint("yellow", `${output}\n(exit code ${exitCode})`));
+    await this.#show(exitCode === 0 ? printed : this.#paint("yellow", `${printed}\n(exit code ${exitCode})`));
   }
 
-  /** Draws the layout with each pane's real screen, once the monitor, if it is open, shows `awaited`. */
+  /** Draws the layout with each pane's real screen. If the monitor is open, it first waits for it to show `awaited`. */
   async drawWindow(awaited = ""): Promise<void> {
-    const { sandbox, coordinator, audience } = this.#setting;
-    if (!audience) return;
+    const { sandbox, coordinator, output } = this.#options;
+    if (!output) return;
     const { spaces, members } = await this.#ask((intercom) => intercom.layout());
     const tabs = spaces.flatMap((space) => space.tabs);
     const panes = [];
@@ -108,12 +108,12 @@ export class Stage {
   /** Starts a terminal as the worker itself would with `hc run`, and returns its address. */
   async startChildOf(name: string, argv: readonly string[]): Promise<string> {
     const { terminal } = await this.#ask((intercom) => intercom.showWorker({ name }));
-    return (await this.#setting.sandbox.openTerminal({ argv, parent: terminal ?? undefined, place: false })).address;
+    return (await this.#options.sandbox.openTerminal({ argv, parent: terminal ?? undefined, place: false })).address;
   }
 
   /** Gives a terminal the size of its pane in the picture, as the app would, and lets it finish drawing. */
   async #fittedScreen(address: string, awaited: string): Promise<string> {
-    const { sandbox, signal } = this.#setting;
+    const { sandbox, signal } = this.#options;
     sandbox.resize(address, this.#columns - FRAME_COLUMNS, MONITOR_ROWS);
     const steady = async (): Promise<string | undefined> => {
       const screen = await sandbox.screen(address);
@@ -124,9 +124,9 @@ export class Stage {
   }
 
   async #execute(command: readonly string[]): Promise<{ exitCode: number; stdout: string; stderr: string }> {
-    const { sandbox, runtime, audience, signal } = this.#setting;
+    const { sandbox, runtime, output, signal } = this.#options;
     if (signal.aborted) throw cancelled();
-    const args = [cliScript(), ...(audience ? [] : ["--json"]), ...command];
+    const args = [cliScript(), ...(output ? [] : ["--json"]), ...command];
     const child = spawn(runtime.execPath, args, { cwd: sandbox.root, env: this.#env, signal, killSignal: "SIGKILL" });
     const [[exitCode], stdout, stderr] = await Promise.all([
       once(child, "exit"),
@@ -138,7 +138,7 @@ export class Stage {
   }
 
   async #ask<T>(question: (intercom: Intercom) => Promise<T>): Promise<T> {
-    const intercom = createIntercom({ env: this.#env, cwd: this.#setting.sandbox.root });
+    const intercom = createIntercom({ env: this.#env, cwd: this.#options.sandbox.root });
     return question(intercom).finally(intercom.close);
   }
 
@@ -148,6 +148,6 @@ export class Stage {
   }
 
   #paint(style: "bold" | "dim" | "cyan" | "yellow", words: string): string {
-    return this.#setting.audience?.colour ? styleText(style, words, { validateStream: false }) : words;
+    return this.#options.output?.colour ? styleText(style, words, { validateStream: false }) : words;
   }
 }

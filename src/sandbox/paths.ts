@@ -5,7 +5,7 @@ import type { Runtime } from "../base/runtime.ts";
 import { shellWord } from "../base/text.ts";
 import type { Sandbox } from "./types.ts";
 
-/** A path that goes when the sandbox closes. */
+/** A path in the sandbox's private folder, which is removed when the sandbox closes. */
 export function privatePath({ root }: Sandbox, name: string): string {
   return join(dirname(root), name);
 }
