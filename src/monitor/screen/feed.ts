@@ -1,5 +1,6 @@
 import { sep } from "node:path";
 import { toIntercomError } from "../../base/errors.ts";
+import { step } from "../../base/next-step.ts";
 import { type CoreView, watchCore } from "../../core-client/events.ts";
 import { LAYOUT_DOCUMENT } from "../../core-client/methods.ts";
 import type { Signal } from "../../link/frames.ts";
@@ -16,6 +17,7 @@ export const REFRESH_MS = 5000;
 const RECENT_MAIL = 8;
 /** Only this many of the latest messages are searched, so a long history doesn't slow down drawing. */
 const MAIL_SEARCHED = 5000;
+const OTHER_CORE = `Another core now answers. This team's terminals are not on it: see ${step("recover")}.`;
 
 /** Keeps the screen's data up to date from core's events and the link's signals. It never changes the team. */
 export class Feed {
@@ -48,13 +50,7 @@ export class Feed {
         resolve();
       };
       const watch = watchCore(runtime, client.endpoint, {
-        onChange: (view) =>
-          view.coreId === team.coreId
-            ? update(view, undefined)
-            : update(
-                undefined,
-                "Another core now answers. This team's terminals are not on it: see `intercom recover`.",
-              ),
+        onChange: (view) => (view.coreId === team.coreId ? update(view, undefined) : update(undefined, OTHER_CORE)),
         onLost: ({ message }) => update(undefined, `Core is lost, so states are unknown. Reconnecting. ${message}`),
         onDocument: (name) => name === LAYOUT_DOCUMENT && this.#lookups.refreshTabs(),
       });

@@ -1,3 +1,4 @@
+import { commandLine, flag, step } from "../../base/next-step.ts";
 import type { WorkerStatus } from "../../status/snapshot.ts";
 import { drawDetails, drawTitle } from "./details.ts";
 import type { Size } from "./display.ts";
@@ -90,7 +91,8 @@ function drawExpanded(scene: Scene, view: View, size: Size, worker: WorkerStatus
 }
 
 function drawEmpty(view: View, { columns, rows }: Size): Body {
-  const advice = spaced(1, span("No workers yet."), span("intercom worker start <name> --task <text>", "dim"));
+  const start = `${commandLine(step("worker start", {}, "name"))} ${flag("worker start", "task")} <text>`;
+  const advice = spaced(1, span("No workers yet."), span(start, "dim"));
   const lines = [...(rows > 2 ? [[]] : []), ...indented([advice], columns)];
   return { lines, view: { ...view, expanded: false }, page: 1, position: undefined };
 }

@@ -1,3 +1,4 @@
+import { step } from "../../base/next-step.ts";
 import { plural } from "../../base/text.ts";
 import { ageIn, type Scene, STATE_STYLES } from "./scene.ts";
 import { clip, type Line, spaced, span, spread, widthOf } from "./spans.ts";
@@ -18,17 +19,14 @@ export function drawAlerts({ trouble, status }: Scene, width: number): Line[] {
   const alerts = [
     trouble && span(`! ${trouble}`, "red", "bold"),
     fences.length > 0 &&
-      span(`! Fenced: ${fences.map(({ subject }) => subject).join(", ")}. See \`intercom recover\`.`, "red"),
+      span(`! Fenced: ${fences.map(({ subject }) => subject).join(", ")}. See ${step("recover")}.`, "red"),
     unfinished.length > 0 &&
       span(
         `! ${plural(unfinished.length, "unfinished operation")}. Continue with \`${unfinished[0]?.command}\`.`,
         "yellow",
       ),
     coordinator?.live === false &&
-      span(
-        `! The coordinator's terminal, ${coordinator.terminal}, is gone. Lead with \`intercom takeover\`.`,
-        "yellow",
-      ),
+      span(`! The coordinator's terminal, ${coordinator.terminal}, is gone. Lead with ${step("takeover")}.`, "yellow"),
   ];
   return alerts.flatMap((alert) => (alert ? [clip([alert], width)] : []));
 }

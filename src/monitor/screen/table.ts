@@ -1,3 +1,4 @@
+import { commandLine, step } from "../../base/next-step.ts";
 import type { TeamStatus, WorkerStatus } from "../../status/snapshot.ts";
 import { BY_ITS_REPORT } from "../../worker/state.ts";
 import { ageIn, reportLabel, type Scene, STATE_STYLES } from "./scene.ts";
@@ -111,7 +112,7 @@ function activityCell(worker: WorkerStatus, scene: Scene): Line {
 /** The most urgent thing that is happening to the worker now. Empty if nothing is known. */
 export function currentActivity(worker: WorkerStatus, { activity, status, trouble }: Scene): Line {
   const { id, name, state, detail, tab, fence, closing } = worker;
-  if (fence) return [span(`fenced: intercom recover ${fence}`, "red")];
+  if (fence) return [span(`fenced: ${commandLine(step("recover", { id: fence }))}`, "red")];
   if (state === "blocked") {
     return spaced(1, !!tab && tab !== name && span(`in tab ${tab}:`), span(detail ?? "waits for a person", "yellow"));
   }
