@@ -52,9 +52,9 @@ export function run(cwd: string, env: NodeJS.ProcessEnv, [program, ...args]: str
   });
 }
 
-export async function packTarball() {
+export async function packTarball(checkout = packagePath(), env = process.env) {
   const folder = tempFolder();
-  await run(packagePath(), process.env, ["npm", "pack", "--pack-destination", folder]);
+  await run(checkout, env, ["npm", "pack", "--pack-destination", folder]);
   return join(folder, readdirSync(folder)[0]);
 }
 
@@ -70,8 +70,13 @@ export function repositoryUrl() {
 }
 
 /** Installs the package into a new project outside the checkout. */
-export async function install({ env }: NodeUnderTest, source: string, ...flags: string[]) {
+export function install(node: NodeUnderTest, source: string, ...flags: string[]) {
   const project = writeFiles(tempFolder(), { "package.json": { name: "consumer", private: true, type: "module" } });
+  return installInto(project, node, source, ...flags);
+}
+
+/** If the project has the package already, npm replaces its files. */
+export async function installInto(project: string, { env }: NodeUnderTest, source: string, ...flags: string[]) {
   const options = ["--engine-strict=false", "--prefer-offline", "--no-audit", "--no-fund", ...flags];
   await run(project, env, ["npm", "install", ...options, source]);
   return {

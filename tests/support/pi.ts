@@ -8,6 +8,9 @@ const BIN = packagePath("node_modules", ".bin");
 
 export const PI = join(BIN, "pi");
 
+/** The options of a test that runs Pi in a file of tests that don't. vitest.config.ts says why it gets a second try. */
+export const WITH_REAL_AGENT = { retry: 1 };
+
 /** Sets Pi up in `home` to use `model`, and gives the variables that it needs. Any model of `mock/` is that one. */
 export function setUpPi(home: string, model: Model, settings: object = {}) {
   const folder = join(home, ".pi", "agent");

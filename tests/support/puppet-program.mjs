@@ -13,11 +13,12 @@ const ORDERS = {
         resolve({ code: error ? (error.code ?? error.signal) : 0, ...JSON.parse(stdout || "{}") }),
       );
     }),
-  hook: ({ args, input }) =>
+  hook: ({ args, input }) => ORDERS.run({ argv: [process.execPath, cli, "hook", ...args], input }),
+  run: ({ argv: [program, ...args], input }) =>
     new Promise((resolve) => {
       const done = (error, stdout, stderr) =>
         resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr });
-      execFile(process.execPath, [cli, "hook", ...args], done).stdin.end(input);
+      execFile(program, args, done).stdin.end(input);
     }),
   print: ({ output }) => new Promise((resolve) => process.stdout.write(output, () => resolve({}))),
   detach: ({ argv: [program, ...args] }) => ({ pid: spawn(program, args, { detached: true, stdio: "ignore" }).pid }),
