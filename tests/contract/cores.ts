@@ -47,6 +47,8 @@ async function connectTo(path: string) {
     call,
     get: (terminal: string) => call("terminal.get", { terminal }),
     screen: async (terminal: string) => (await call("terminal.read", { terminal })).text,
+    /** Lets a script go on from `read`. The reply is not checked, as the terminal may be gone by then. */
+    pressEnter: (terminal: string) => wire.ask("terminal.keys", { terminal, keys: ["enter"] }),
     /** Runs a shell script in a terminal that is killed when the test ends. */
     async run(script: string, params = {}) {
       const record = await call("terminal.run", { argv: ["/bin/sh", "-c", script], cwd: "/", ...params });

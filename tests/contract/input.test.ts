@@ -46,11 +46,14 @@ onEveryCore((connect) => {
   });
 
   test("a send can wait for the turn that it starts, and `if` refuses another status", async () => {
-    const core = await connect();
-    const turn = `read line; ${report("state=working")}; sleep 0.1; ${report("state=done")}`;
+    const [core, other] = [await connect(), await connect()];
+    const turn = `read line; ${report("state=working")}; read line; ${report("state=done")}`;
     const { address: terminal } = await core.run(`${report("state=idle")}; ${turn}; exec cat`);
     await expect.poll(() => core.get(terminal)).toMatchObject({ reported: true });
-    expect(await core.call("terminal.send", { terminal, text: "go", if: "idle", wait: true })).toMatchObject({
+    const sending = core.call("terminal.send", { terminal, text: "go", if: "idle", wait: true });
+    await expect.poll(() => other.get(terminal)).toMatchObject({ status: { state: "working" } });
+    await other.pressEnter(terminal);
+    expect(await sending).toMatchObject({
       status: "idle",
       started: true,
       wait: { ended: true, reason: "status", status: "done", turn: 1 },
@@ -62,10 +65,15 @@ onEveryCore((connect) => {
 
   test("a wait ends on later output, or on the children", async () => {
     const core = await connect();
+    // Core doesn't tell when a wait has begun, so the output repeats until it has.
     const { address: terminal } = await core.run("while sleep 0.1; do echo tick; done");
     expect(await core.call("terminal.wait", { terminal, output: "tick" })).toMatchObject({ reason: "output" });
-    await core.run("sleep 0.3; exit 4", { parent: terminal });
-    expect(await core.call("terminal.wait", { caller: terminal, children: "all" })).toMatchObject({
+    const child = await core.run("read line; exit 4", { parent: terminal });
+    const waiting = core.call("terminal.wait", { caller: terminal, children: "all" });
+    const other = await connect();
+    expect(await other.get(child.address)).toMatchObject({ state: "live" });
+    await other.pressEnter(child.address);
+    expect(await waiting).toMatchObject({
       reason: "children",
       children: [{ exit_code: 4 }],
     });

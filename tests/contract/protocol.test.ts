@@ -68,9 +68,14 @@ onEveryCore((connect) => {
     const [core, events] = [await connect(), await connect()];
     const { seq } = await events.call("events.subscribe", { labels: { watched: "yes" } });
     events.socket.write('{"id":9,"method":"hello"}\n');
-    await core.run(`${report("state=working")}; sleep 0.3; exit 3`, { labels: { watched: "yes" }, rm: true });
+    const { address } = await core.run(`${report("state=working")}; read line; exit 3`, {
+      labels: { watched: "yes" },
+      rm: true,
+    });
     const seen = () => events.notifications().filter(({ params }) => params?.type !== "foreground");
     const types = () => seen().map(({ params }) => params?.type);
+    await expect.poll(types).toEqual(["created", "status"]);
+    await core.pressEnter(address);
     await expect.poll(types).toEqual(["created", "status", "status", "turn", "finished", "removed"]);
     expect(seen()[0].params.seq).toBeGreaterThan(seq);
     expect(seen()[4].params.data).toMatchObject({ reason: "exited", exit_code: 3, signal: null });

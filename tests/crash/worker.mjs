@@ -12,6 +12,7 @@ async function persist(call) {
       return await call();
     } catch (error) {
       if (error.exitCode !== 3 && error.code !== "fenced") throw error;
+      // The pause only spaces the tries.
       await new Promise((resolve) => setTimeout(resolve, 50));
     }
   }

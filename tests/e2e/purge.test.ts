@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import { workerPurge } from "../../src/operations/purge.ts";
@@ -124,13 +124,17 @@ test("a conversation that is held for 5 s refuses with nothing changed, and one 
     [`.claude/projects/p/${earlier}.jsonl`]: "",
     [`.claude/sessions/${holder.pid}.json`]: { sessionId, startedAt: Date.now() },
   }));
+  // The length of the wait is what is tested here.
   const started = performance.now();
   await expect(purge({ yes: true })).rejects.toMatchObject({ code: "busy", exitCode: 4, changed: "nothing" });
   expect(performance.now() - started).toBeGreaterThan(4900);
   expect([listFiles(home).length, ledger.workers.find(id)?.id]).toEqual([2, id]);
 
+  // The holder ends only after the purge has found it and looked a second time. Each look asks about two conversations.
+  const looks = vi.spyOn(ledger.conversations, "holdersOf");
   const purged = purge({ yes: true });
-  setTimeout(() => holder.kill(), 300);
+  await expect.poll(() => looks.mock.calls.length).toBeGreaterThan(2);
+  holder.kill();
   await purged;
   expect(listFiles(home)).toEqual([]);
 });

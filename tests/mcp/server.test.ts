@@ -40,12 +40,12 @@ test.each([
 test("a server inside a worker lists only a worker's tools", async () => {
   const { sandbox, lead } = await testTeam();
   const list = `${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list" })}`;
-  const script = '{ echo "$2"; cat; } | "$0" "$1" mcp | grep --line-buffered -o \'"name":"[a-z_]*"\'';
+  const script = '{ echo "$2"; cat; } | "$0" "$1" mcp | { head -n 1 | grep -o \'"name":"[a-z_]*"\'; echo listed; }';
   const { terminal } = await lead.library.startWorker({
     name: "api",
     argv: ["sh", "-c", script, process.execPath, CLI, list],
   });
-  await expect.poll(() => sandbox.screen(terminal)).toContain("intercom_report_handoff");
+  await expect.poll(() => sandbox.screen(terminal)).toMatch(/intercom_report_handoff.*listed/s);
   expect(await sandbox.screen(terminal)).not.toMatch(/create_worker|close_worker/);
 });
 

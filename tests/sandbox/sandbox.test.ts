@@ -38,7 +38,9 @@ test.runIf(process.platform === "linux")(
   "closing ends every process, detached ones too, and removes the folder",
   async () => {
     const sandbox = await testSandbox({ coreVersion: "0.1.21" });
-    const detach = "setsid sleep 600 & a=$!; env -u HC_SCOPE setsid sleep 600 & sleep 0.3; echo $a $!";
+    // A child has left the session by the time that it runs `sleep`.
+    const untilDetached = "for p in $a $!; do until grep -qx sleep /proc/$p/comm; do :; done; done";
+    const detach = `setsid sleep 600 & a=$!; env -u HC_SCOPE setsid sleep 600 & ${untilDetached}; echo $a $!`;
     const { output } = await sandbox.call("terminal.run", { line: `trap '' HUP; ${detach}`, wait: true });
     const pids = [...output.split(" "), (await sandbox.openTerminal()).pid];
     expect(pids.map(isRunning)).toEqual([true, true, true]);
