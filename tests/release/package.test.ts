@@ -6,7 +6,7 @@ import { packagePath } from "../../src/base/package.ts";
 import { piTeam } from "../pi/team.ts";
 import { listFiles, writeFiles } from "../support/files.ts";
 import { call } from "../support/model.ts";
-import { PI } from "../support/pi.ts";
+import { PI, WITH_REAL_AGENT } from "../support/pi.ts";
 import { testTeam } from "../support/team.ts";
 import { install, machineNode, packTarball, pinnedNode, repositoryUrl, run } from "./install.ts";
 
@@ -90,6 +90,7 @@ describe.each([machineNode(), pinnedNode()])("under Node $version", (node) => {
     // Pi itself needs Node 22.19.
     test.runIf(node.program === process.execPath)(
       "after `pi install`, Pi has the tools and starts a worker",
+      WITH_REAL_AGENT,
       async () => {
         const { env, openPi, model, library } = await piTeam();
         await run(project, { ...node.env, ...env }, [PI, "install", installed]);

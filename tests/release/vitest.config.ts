@@ -1,11 +1,13 @@
 import { defineConfig } from "vitest/config";
-import usual from "../../vitest.config.ts";
+import { COMMON } from "../../vitest.config.ts";
 
 export default defineConfig({
   test: {
-    ...usual.test,
+    ...COMMON,
+    globalSetup: "tests/support/build.ts",
     include: ["tests/release/*.test.ts"],
-    exclude: [],
+    // Each file packs the checkout, which deletes and rebuilds dist/.
+    fileParallelism: false,
     testTimeout: 600_000,
     hookTimeout: 600_000,
   },

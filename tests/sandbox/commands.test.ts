@@ -125,7 +125,7 @@ test("tests that run inside a live herdr never connect to it", async () => {
   const root = new URL("../..", import.meta.url).pathname;
   // The inner run keeps this project's set-up, but must not bundle again under the other tests.
   const config = join(tempFolder(), "vitest.config.mjs");
-  const { setupFiles } = (await import("../../vitest.config.ts")).default.test;
+  const { setupFiles } = (await import("../../vitest.config.ts")).COMMON;
   const include = ["tests/sandbox/careless.inner.ts"];
   writeFileSync(config, `export default ${JSON.stringify({ test: { setupFiles, include, testTimeout: 60_000 } })}`);
   const vitest = join(root, "node_modules", "vitest");

@@ -1,9 +1,12 @@
 // Runs the simulation with one mutant's patches applied as the source is loaded. No file is changed.
 import { defineConfig } from "vitest/config";
-import base from "../../vitest.config.ts";
+import { COMMON } from "../../vitest.config.ts";
 import { MUTANTS } from "./mutants.ts";
+import { assertPatchesFit } from "./patches.ts";
 
-const patches = MUTANTS.find(({ name }) => name === process.env.INTERCOM_TEST_MUTANT)?.patches ?? [];
+const mutant = MUTANTS.find(({ name }) => name === process.env.INTERCOM_TEST_MUTANT);
+if (!mutant) throw new Error("INTERCOM_TEST_MUTANT names no mutant. Run `npm run test:mutants`, which sets it.");
+assertPatchesFit(mutant);
 
 export default defineConfig({
   plugins: [
@@ -11,10 +14,10 @@ export default defineConfig({
       name: "mutant",
       enforce: "pre",
       transform: (source, path) =>
-        patches
+        mutant.patches
           .filter(({ file }) => path.endsWith(file))
           .reduce((text, { from, to }) => text.replace(from, to), source),
     },
   ],
-  test: { ...base.test, include: ["tests/simulation/simulation.test.ts"], globalSetup: [] },
+  test: { ...COMMON, include: ["tests/simulation/simulation.test.ts"] },
 });
