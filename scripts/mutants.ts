@@ -1,10 +1,14 @@
 // Shows that the simulation can fail: takes one check after another out of the product, and expects each to be caught.
 import { MUTANTS } from "../tests/simulation/mutants.ts";
+import { assertPatchesFit } from "../tests/simulation/patches.ts";
 import { runSimulation } from "./run-simulation.ts";
 
 const SETTINGS = { INTERCOM_TEST_SCENARIOS: "300", INTERCOM_TEST_SEED: "7501" };
 const ARGS = ["--config", "tests/simulation/mutants.config.ts", "--testNamePattern", "generated"];
 
+MUTANTS.forEach(assertPatchesFit);
+
+// A run stops at the first scenario that breaks, so only a mutant that is missed costs all the scenarios.
 for (const { name, breaks } of MUTANTS) {
   const { stdout, stderr } = runSimulation(ARGS, { ...SETTINGS, INTERCOM_TEST_MUTANT: name }, "pipe");
   const output = stdout + stderr;

@@ -7,26 +7,36 @@ import { SCENARIOS, type Scenario } from "./scenarios.ts";
 const AT_ONCE = Math.min(availableParallelism(), 8);
 const HOUR_MS = 3_600_000;
 
-/** `npm run test:crash` runs every case. Otherwise each fault that changes something is run, and a part of the rest. */
-const isFull = import.meta.env.MODE === "full";
-const scenarios = SCENARIOS.filter(({ isSlow }) => isFull || !isSlow);
+/** Of the faults at effects, the faults at reads and the faults in a recovery, every nth is run. */
+const STEPS = {
+  /** `npm run test:crash` */
+  full: { effects: 1, reads: 1, recoveries: 1 },
+  /** `npm run test:sweeps` */
+  sampled: { effects: 1, reads: 6, recoveries: 11 },
+  /** `npm test`, where it only shows that each scenario still runs. */
+  smoke: { effects: 11, reads: 101, recoveries: 101 },
+};
+const steps = STEPS[import.meta.env.MODE] ?? STEPS.smoke;
+const scenarios = SCENARIOS.filter(({ isSlow }) => steps === STEPS.full || !isSlow);
+
+const everyNth = <T>(all: T[], step: number): T[] => all.filter((_, index) => index % step === 0);
 
 test.for(scenarios)(
-  "$name survives a fault at every step, and another in its recovery",
+  "$name survives a fault in the command, and another in its recovery",
   { timeout: HOUR_MS },
   async (scenario) => {
-    const sample = <T>(all: T[], step: number): T[] =>
-      all.filter((_, index) => (isFull && !scenario.isSlow) || index % step === 0);
+    const { effects, reads, recoveries } = scenario.isSlow ? STEPS.sampled : steps;
     const [clean] = await runCase(scenario, []);
     const faults = faultsOf(clean);
     expect(clean.calls.length * clean.writes.length, "points found").toBeGreaterThan(0);
     const atReads = faults.filter(({ isEffect }) => !isEffect);
-    const chosen = [...faults.filter(({ isEffect }) => isEffect), ...sample(atReads, 6)];
+    const atEffects = faults.filter(({ isEffect }) => isEffect);
+    const chosen = [...everyNth(atEffects, effects), ...everyNth(atReads, reads)];
     const single = await sweep(
       scenario,
       chosen.map((fault) => [fault]),
     );
-    const double = await sweep(scenario, sample(recoveryFaults(single.passed), 11));
+    const double = await sweep(scenario, everyNth(recoveryFaults(single.passed), recoveries));
 
     const points = `${clean.calls.length} calls, ${clean.writes.length} writes`;
     const missed = [...single.missed, ...double.missed];
@@ -37,7 +47,9 @@ test.for(scenarios)(
     expect([...single.failures, ...double.failures]).toEqual([]);
     // How often a command looks at something depends on timing. Its mutations don't.
     expect(single.missed.filter(([{ isEffect, point }]) => isEffect && !point.startsWith("ledger"))).toEqual([]);
-    expect(missed.length).toBeLessThan(chosen.length / 2);
+    expect(single.passed.length, "faults that struck").toBeGreaterThan(0);
+    // A smoke run has too few cases for a share of them to mean anything.
+    if (steps !== STEPS.smoke) expect(missed.length).toBeLessThan(chosen.length / 2);
   },
 );
 
