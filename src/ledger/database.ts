@@ -1,8 +1,9 @@
-import type { DatabaseSync } from "node:sqlite";
+import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 import { damaged, ledgerFault, tooNew } from "./faults.ts";
 import { MIGRATIONS } from "./schema.ts";
 import { isBusy, openSqlite } from "./sqlite.ts";
-import { Statement, type Value } from "./statement.ts";
+
+export type Value = SQLInputValue;
 
 const BUSY_TIMEOUT_MS = 10_000;
 /** SQLite's naps between tries grow to 100 ms, long after the lock is free. Starting afresh keeps them short. */
@@ -17,7 +18,7 @@ export class Database {
   readonly path: string;
   readonly #handle: DatabaseSync;
   readonly #format: number;
-  readonly #statements = new Map<string, Statement>();
+  readonly #statements = new Map<string, StatementSync>();
   /** What follows the open transaction's commit. Undefined while none is open. */
   #sequels: (() => void)[] | undefined;
 
@@ -33,17 +34,19 @@ export class Database {
     }
   }
 
+  /** Rows are copied into plain objects, because the driver's own have no prototype. */
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.#guard(() => this.#prepare(sql).all(values)) as Row[];
+    return this.#guard(() => this.#prepare(sql).all(...values)).map((row) => ({ ...row }) as Row);
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    return this.#guard(() => this.#prepare(sql).get(values)) as Row | undefined;
+    const row = this.#guard(() => this.#prepare(sql).get(...values));
+    return row && ({ ...row } as Row);
   }
 
   /** Runs one writing statement, in a transaction of its own unless one is open. Returns the last inserted rowid. */
   run(sql: string, ...values: Value[]): number {
-    return this.transaction(() => this.#prepare(sql).run(values));
+    return this.transaction(() => Number(this.#prepare(sql).run(...values).lastInsertRowid));
   }
 
   /** Survives the death of any process, but perhaps not a power cut. `work` must not await. */
@@ -150,10 +153,10 @@ export class Database {
     }
   }
 
-  #prepare(sql: string): Statement {
+  #prepare(sql: string): StatementSync {
     let statement = this.#statements.get(sql);
     if (statement === undefined) {
-      statement = new Statement(this.#handle.prepare(sql));
+      statement = this.#handle.prepare(sql);
       this.#statements.set(sql, statement);
     }
     return statement;

@@ -16,15 +16,10 @@ export class Listeners {
     this.#database.run("DELETE FROM listeners WHERE path = ? AND topic = coalesce(?, topic)", path, topic ?? null);
   }
 
-  /** In pairs, as a message has two topics. `DISTINCT` and `IN` would each build a temporary index for it. */
   find(topics: readonly string[]): string[] {
-    const sql = "SELECT path FROM listeners WHERE topic = ? UNION ALL SELECT path FROM listeners WHERE topic = ?";
-    const paths = new Set<string>();
-    for (let at = 0; at < topics.length; at += 2) {
-      const rows = this.#database.all<{ path: string }>(sql, topics[at] ?? null, topics[at + 1] ?? null);
-      for (const { path } of rows) paths.add(path);
-    }
-    return [...paths];
+    const sql = "SELECT path FROM listeners WHERE topic = ?";
+    const rows = topics.flatMap((topic) => this.#database.all<{ path: string }>(sql, topic));
+    return [...new Set(rows.map(({ path }) => path))];
   }
 
   all(): string[] {

@@ -1,5 +1,4 @@
-import type { Database } from "./database.ts";
-import type { Value } from "./statement.ts";
+import type { Database, Value } from "./database.ts";
 
 /** How a column is stored. `text` is any text: one with a NUL goes as bytes, as the fallback driver would cut it. */
 type Encoding = "json" | "boolean" | "text";
@@ -13,7 +12,6 @@ export class Table<Row extends { readonly id: string | number }> {
   protected readonly database: Database;
   readonly #name: string;
   readonly #encodings: ReadonlyMap<string, Encoding | undefined>;
-  #lastInsert: { readonly columns: readonly string[]; readonly sql: string } | undefined;
 
   constructor(database: Database, name: string, encodings: Encodings<Row>) {
     this.database = database;
@@ -43,12 +41,8 @@ export class Table<Row extends { readonly id: string | number }> {
   /** Returns the new rowid, which is the `id` in a table that numbers its rows. */
   insert(row: Row | Omit<Row, "id">): number {
     const columns = Object.keys(row);
-    let last = this.#lastInsert;
-    if (last?.columns.length !== columns.length || last.columns.some((column, at) => column !== columns[at])) {
-      last = { columns, sql: `INSERT INTO ${this.#name} (${columns}) VALUES (${columns.map(() => "?")})` };
-      this.#lastInsert = last;
-    }
-    return this.database.run(last.sql, ...this.#encode(row));
+    const sql = `INSERT INTO ${this.#name} (${columns}) VALUES (${columns.map(() => "?")})`;
+    return this.database.run(sql, ...this.#encode(row));
   }
 
   /** Writes only the given columns, and returns `row` with them applied. */
@@ -63,9 +57,8 @@ export class Table<Row extends { readonly id: string | number }> {
   }
 
   #encode(row: object): Value[] {
-    const columns = Object.keys(row);
-    return Object.values(row).map((value, at) => {
-      const encoding = value === null ? undefined : this.#encodings.get(columns[at] ?? "");
+    return Object.entries(row).map(([column, value]) => {
+      const encoding = value === null ? undefined : this.#encodings.get(column);
       if (encoding === "json") return JSON.stringify(value);
       if (encoding === "boolean") return Number(value);
       return encoding === "text" && value.includes("\0") ? Buffer.from(value) : value;

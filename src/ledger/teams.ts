@@ -33,9 +33,6 @@ export function sameTerminal(a: TerminalRef | null | undefined, b: TerminalRef |
 }
 
 export class Teams extends Table<Team> {
-  /** No team is ever deleted. */
-  readonly #seen = new Set<string>();
-
   constructor(database: Database) {
     super(database, "teams", { seat: "json", agent: "json" });
   }
@@ -78,10 +75,7 @@ export class Teams extends Table<Team> {
   }
 
   exists(id: string): boolean {
-    if (this.#seen.has(id)) return true;
-    const found = this.database.get("SELECT 1 FROM teams WHERE id = ?", id) !== undefined;
-    if (found) this.database.afterCommit(() => this.#seen.add(id));
-    return found;
+    return this.database.get("SELECT 1 FROM teams WHERE id = ?", id) !== undefined;
   }
 
   onCore(coreId: string): Team[] {

@@ -42,8 +42,6 @@ export function greet(socket: Socket, first: readonly Buffer[], onWritten: () =>
     createConnection: () => socket,
     headers: first.length > 0 ? { [FIRST_FRAMES]: first.map((bytes) => bytes.toString("base64")).join(",") } : {},
     finishRequest: (request) => request.end(onWritten),
-    // Masking protects web proxies, and a local socket has none. ws skips the work for a mask of zeros.
-    generateMask: (mask) => mask.fill(0),
   });
 }
 
@@ -51,14 +49,11 @@ function receiver(onFrame: (frame: Frame) => void, hangUp: () => void): (data: u
   // A decoder remembers what frames define, so connections don't share one.
   const decoder = new Packr({ useRecords: false, structuredClone: false });
   let trusted = true;
-  let last: { readonly bytes: Buffer; readonly frame: Frame | undefined } | undefined;
   return (data) => {
     if (!trusted) return;
-    const bytes = Buffer.isBuffer(data) ? data : Buffer.alloc(0);
-    // A sender's wake-ups are mostly alike, and decoding one takes as long as its whole way here.
-    if (!last?.bytes.equals(bytes)) last = { bytes, frame: decode(decoder, bytes) };
-    trusted = last.frame !== undefined;
-    if (last.frame) onFrame(last.frame);
+    const frame = Buffer.isBuffer(data) ? decode(decoder, data) : undefined;
+    trusted = frame !== undefined;
+    if (frame) onFrame(frame);
     else hangUp();
   };
 }
