@@ -25,9 +25,6 @@ interface Pending {
 /** Core gives these also after an action that did happen. */
 const INCONCLUSIVE: ReadonlySet<string | undefined> = new Set(["unavailable", "internal", undefined]);
 
-/** Made once: every operation ends with it, and nearly always with no call to tell. */
-const CLOSED = unreachable("The connection to herdr-core was closed.");
-
 /**
  * Matches replies to calls on one transport. Anything untrustworthy breaks the channel for good: calls in flight
  * fail, a mutation among them as unknown, and later calls are not sent.
@@ -42,8 +39,6 @@ export class Channel {
   readonly #lines = new LineSplitter();
   readonly #pending = new Map<unknown, Pending>();
   #lastId = 0;
-  /** The queries of this turn. They leave in one write, so that core wakes once for them all. */
-  #unsent = "";
   #broken: IntercomError | undefined;
   #announceEnd: (reason: IntercomError) => void = () => {};
 
@@ -67,10 +62,7 @@ export class Channel {
     if (this.#broken) throw this.#broken.with({ message: `${method} was not sent. ${this.#broken.message}` });
     const id = ++this.#lastId;
     const { input } = this.#transport;
-    const request = encodeRequest(id, method, params);
-    if (this.#unsent === "" && !mutates) process.nextTick(this.#flush);
-    this.#unsent += request;
-    if (mutates) this.#flush();
+    input.write(encodeRequest(id, method, params));
     // A write that fails at once has delivered no byte.
     if (input.errored) throw unreachable(`${method} was not sent. The connection to herdr-core was lost.`);
     return new Promise((resolve, reject) => {
@@ -82,7 +74,7 @@ export class Channel {
     });
   }
 
-  close(reason: IntercomError = CLOSED): void {
+  close(reason: IntercomError = unreachable("The connection to herdr-core was closed.")): void {
     if (this.#broken) return;
     this.#broken = reason;
     this.#signal?.removeEventListener("abort", this.#abandonQueries);
@@ -94,12 +86,6 @@ export class Channel {
     this.#pending.clear();
     this.#announceEnd(reason);
   }
-
-  readonly #flush = (): void => {
-    const requests = this.#unsent;
-    this.#unsent = "";
-    if (requests !== "" && !this.#broken) this.#transport.input.write(requests);
-  };
 
   /** They stay pending, so that their replies are still expected. A mutation is awaited: its outcome matters. */
   readonly #abandonQueries = (): void => {

@@ -1,5 +1,4 @@
 import type { Runtime } from "../base/runtime.ts";
-import type { Channel } from "./channel.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { assertOffers, type CoreIdentity, DEFAULT_DEADLINE_MS, openVerified } from "./handshake.ts";
 import {
@@ -19,8 +18,6 @@ export interface ConnectOptions {
   readonly deadlineMs?: number | undefined;
   /** Ends queries and stops later calls. A mutation that is already written is still awaited. */
   readonly signal?: AbortSignal | undefined;
-  /** Queries that it makes travel with the handshake. Their answers count only once the connection is returned. */
-  readonly meanwhile?: ((core: Queryable) => void) | undefined;
 }
 
 export type Queryable = Pick<CoreConnection, "query">;
@@ -43,31 +40,26 @@ export interface CoreConnection {
 export async function connectCore(
   runtime: Runtime,
   endpoint: Endpoint,
-  { deadlineMs = DEFAULT_DEADLINE_MS, signal, meanwhile }: ConnectOptions = {},
+  { deadlineMs = DEFAULT_DEADLINE_MS, signal }: ConnectOptions = {},
 ): Promise<CoreConnection> {
-  function callerOf<Table extends Record<string, Method<never, unknown>>>(
-    { channel, core }: { readonly channel: Channel; readonly core?: CoreIdentity },
-    table: Table,
-    mutates: boolean,
-  ) {
+  const { channel, core } = await openVerified(runtime, endpoint, { deadlineMs, signal });
+
+  function callerOf<Table extends Record<string, Method<never, unknown>>>(table: Table, mutates: boolean) {
     return async <Name extends keyof Table & string>(
       method: Name,
       params: ParamsOf<Table[Name]> & object,
     ): Promise<ResultOf<Table[Name]>> => {
-      if (core) assertOffers(core, [method]);
+      assertOffers(core, [method]);
       // TypeScript can't tie a table's entry to the types that are looked up by the same name.
       const { result, extraMs } = table[method] as Method<object, ResultOf<Table[Name]>>;
       return channel.call({ method, params, result, mutates, deadlineMs: deadlineMs + (extraMs?.(params) ?? 0) });
     };
   }
 
-  const verified = await openVerified(runtime, endpoint, { deadlineMs, signal }, (channel) =>
-    meanwhile?.({ query: callerOf({ channel }, QUERIES, false) }),
-  );
   return {
-    core: verified.core,
-    query: callerOf(verified, QUERIES, false),
-    mutate: callerOf(verified, MUTATIONS, true),
-    close: () => verified.channel.close(),
+    core,
+    query: callerOf(QUERIES, false),
+    mutate: callerOf(MUTATIONS, true),
+    close: () => channel.close(),
   };
 }

@@ -46,25 +46,15 @@ const helloSchema = z.object({
 });
 const statusSchema = z.object({ core: coreSchema, pid: z.number() });
 
-/**
- * A channel to a core that has proven its protocol, version, identity and methods.
- * `meanwhile` is called once the proof has been asked for, and may only query.
- */
-export async function openVerified(
-  runtime: Runtime,
-  endpoint: Endpoint,
-  patience: Patience,
-  meanwhile?: (channel: Channel) => void,
-): Promise<VerifiedChannel> {
+/** Connects and checks core's protocol, version, identity and methods. Nothing else is sent until they have passed. */
+export async function openVerified(runtime: Runtime, endpoint: Endpoint, patience: Patience): Promise<VerifiedChannel> {
   const transport =
     endpoint.kind === "socket"
       ? await openSocket(runtime, endpoint, patience)
       : await (await import("./relay.ts")).openRelay(runtime, patience);
   const channel = new Channel(transport, patience.signal);
   try {
-    const verified = verify(channel, transport, patience);
-    meanwhile?.(channel);
-    return { channel, core: await verified };
+    return { channel, core: await verify(channel, transport, patience) };
   } catch (error) {
     channel.close();
     const kind = refusalKind(error);

@@ -23,14 +23,14 @@ export async function readLayout(connection: Queryable): Promise<StoredLayout> {
 
 /**
  * One compare-and-swap: it writes at most once, and not at all if `edit` returns its argument. After a conflict it
- * only looks whether the other writer happened to bring about the wanted state. An edit that is still being planned
- * shares its round trip with the read.
+ * only looks whether the other writer happened to bring about the wanted state.
  */
 export async function swapLayout(
   connection: Pick<CoreConnection, "query" | "mutate">,
   planned: Edit | Promise<Edit>,
 ): Promise<Swapped> {
-  const [{ document, version }, edit] = await Promise.all([readLayout(connection), planned]);
+  const edit = await planned;
+  const { document, version } = await readLayout(connection);
   const edited = edit(document);
   if (edited === document) return { document, written: false };
   try {

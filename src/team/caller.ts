@@ -23,7 +23,7 @@ export interface ResolvedCaller {
 /** If `INTERCOM_TOKEN` and ancestry identify a worker, core is not contacted. */
 export async function resolveCaller(
   client: Client,
-  connect: (meanwhile: (core: Queryable) => void) => Promise<CoreConnection>,
+  connect: () => Promise<CoreConnection>,
   signal: AbortSignal | undefined,
 ): Promise<ResolvedCaller> {
   const { runtime, options } = client;
@@ -32,13 +32,9 @@ export async function resolveCaller(
   const byToken = ownRun && asWorker(client, ownRun, root);
   if (byToken) return byToken;
 
-  let asked: Promise<Terminal | undefined> | undefined;
-  const { core } = await connect((unverified) => {
-    asked = callerTerminal(client, unverified);
-    // If the handshake fails too, that is the failure to tell.
-    asked.catch(() => undefined);
-  });
-  const terminal = await asked;
+  const connection = await connect();
+  const { core } = connection;
+  const terminal = await callerTerminal(client, connection);
   const asTerminal = terminal && workerInTerminal(client, terminal, core.id, root);
   if (asTerminal) return asTerminal;
 

@@ -1,7 +1,7 @@
 import { IntercomError, toIntercomError } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { type Config, loadConfig } from "../config/config.ts";
-import { type CoreConnection, connectCore, type Queryable } from "../core-client/connection.ts";
+import { type CoreConnection, connectCore } from "../core-client/connection.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
 import { sameTerminal, type TeamKey } from "../ledger/teams.ts";
@@ -35,8 +35,8 @@ export class Context implements TeamScope {
   static async open(client: Client, options: ContextOptions = {}): Promise<Context> {
     if (options.reuseCaller && client.resolved) return new Context(client, client.resolved, options);
     let connection: Promise<CoreConnection> | undefined;
-    const connect = (meanwhile: (core: Queryable) => void): Promise<CoreConnection> => {
-      connection = connectCore(client.runtime, client.endpoint, { signal: options.signal, meanwhile });
+    const connect = (): Promise<CoreConnection> => {
+      connection = connectCore(client.runtime, client.endpoint, { signal: options.signal });
       return connection;
     };
     try {
