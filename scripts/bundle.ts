@@ -2,10 +2,9 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type BuildOptions, build, type Plugin } from "esbuild";
+import { type BuildOptions, build } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 import { digest } from "../src/base/ids.ts";
-import { FREQUENT_COMMANDS } from "../src/cli/frequent.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
@@ -49,27 +48,24 @@ const library = await build({
   },
 });
 
-// The command line is one function, which src/cli/bin.ts compiles through V8's code cache. Its modules are still
-// evaluated only when imported.
-const commandLine = {
+// The command line is bundled as one function, so that src/cli/bin.ts can compile it with V8's code cache.
+// A module in it is still evaluated only when it is imported.
+const command = await build({
   ...common,
   entryPoints: ["src/cli/main.ts"],
+  outfile: join(dist, "command.js"),
   format: "cjs",
   supported: { "dynamic-import": false },
-  // The same clock, without loading all of node:perf_hooks for it.
-  define: { "import.meta.url": "__url", "performance.now": "__now" },
-  banner: { js: '(function (require, __url) { "use strict"; const module = {}, __now = () => process.uptime() * 1e3;' },
+  define: { "import.meta.url": "__url" },
+  banner: { js: '(function (require, __url) { "use strict"; const module = {};' },
   footer: { js: "return module.exports; })" },
   minify: true,
   lineLimit: 160,
   legalComments: "none",
-} satisfies BuildOptions;
-const command = await build({ ...commandLine, outfile: join(dist, "command", "all.js") });
-for (const name of Object.keys(FREQUENT_COMMANDS)) {
-  await build({ ...commandLine, outfile: join(dist, "command", `${name}.js`), plugins: [onlyCommandsOf(name)] });
-}
+});
 
-// It imports only built-in modules. A real `import` would evaluate all their lazy exports, such as Node's streams.
+// The loader needs only built-in modules, and gets them with `getBuiltinModule`. An `import` would also evaluate their
+// lazy exports, such as Node's streams.
 await build({
   ...common,
   entryPoints: ["src/cli/bin.ts"],
@@ -78,26 +74,12 @@ await build({
   banner: { js: "const require = process.getBuiltinModule, __url = import.meta.url;" },
   define: {
     "import.meta.url": "__url",
-    BUILD: JSON.stringify(digest(readFileSync(join(dist, "command", "all.js"), "utf8"))),
+    BUILD: JSON.stringify(digest(readFileSync(join(dist, "command.js"), "utf8"))),
   },
 });
 
 const inputs = [library, command].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 writeFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), inlinedLicences(inputs));
-
-/** Leaves out the other commands, which main.ts and program.ts import on demand. */
-function onlyCommandsOf(name: string): Plugin {
-  const own = name === "hook" ? ["../hook/hook.ts"] : ["./start.ts", `./commands/${name}.ts`];
-  return {
-    name: "only-own-commands",
-    setup: ({ onResolve }) =>
-      onResolve({ filter: /\.ts$/ }, ({ kind, importer, path }) =>
-        kind === "dynamic-import" && /cli[/\\](main|program)\.ts$/.test(importer) && !own.includes(path)
-          ? { external: true }
-          : undefined,
-      ),
-  };
-}
 
 function inlinedLicences(inputs: readonly string[]): string {
   const folders = inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);

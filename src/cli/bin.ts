@@ -6,31 +6,27 @@ import { fileURLToPath } from "node:url";
 import { Script } from "node:vm";
 import { currentRuntime } from "../base/runtime.ts";
 import { codeCacheFor } from "./code-cache.ts";
-import { commandWordOf, frequentModuleOf } from "./frequent.ts";
 import type { main } from "./main.ts";
 
 /** The bundle's digest, put here by scripts/bundle.ts. */
 declare const BUILD: string;
 
-/** Most commands import these and never use them. */
+/** Most commands import these and never use them, so each is loaded at its first use. */
 const SLOW_TO_LOAD = ["node:child_process", "node:crypto", "node:module", "node:os", "node:timers/promises"];
 
 const runtime = currentRuntime();
 const args = process.argv.slice(2);
-const command = commandWordOf(args);
-const frequent = frequentModuleOf(args);
-const filename = fileURLToPath(new URL(`command/${frequent ?? "all"}.js`, import.meta.url));
-const cacheName = `${command}-${process.version}-${process.arch}`;
-const cache = frequent || command === "monitor" ? codeCacheFor(runtime, cacheName, BUILD) : undefined;
+const filename = fileURLToPath(new URL("command.js", import.meta.url));
+const cache = codeCacheFor(runtime, args, BUILD);
 const cachedData = cache?.read();
 const script = new Script(readFileSync(filename, "utf8"), { filename, cachedData });
 const program: { main: typeof main } = script.runInThisContext()(requireLazily, import.meta.url);
 
-// A command that stalls with nothing left to wait for must not pass for done.
+// Node exits when nothing is left to wait for, even if the command never finished. That must not look like success.
 process.exitCode = 1;
 program.main(runtime, args).then((exitCode) => {
   process.exitCode = exitCode;
-  // Only now, so that the cache holds every function that the command has run.
+  // The cache is written last, so that it holds every function that the command has run.
   if (exitCode === 0 && (!cachedData || script.cachedDataRejected)) cache?.write(() => script.createCachedData());
 });
 

@@ -9,17 +9,44 @@ export interface CodeCache {
   write(compile: () => Buffer): void;
 }
 
+/** The commands that are given often enough to deserve a cache. Each has its own, with only the code that it runs. */
+const CACHED_COMMANDS = [
+  "hook",
+  "send",
+  "ask",
+  "reply",
+  "inbox",
+  "wait",
+  "report",
+  "handoff",
+  "status",
+  "tab",
+  "worker",
+  "monitor",
+];
+
 const SEAL_BYTES = 64;
 
-/** It is kept beside the ledger, and only once there is one, so that a sandbox leaves nothing behind. */
-export function codeCacheFor(runtime: Runtime, name: string, build: string): CodeCache | undefined {
-  if (runtime.env.NODE_DISABLE_COMPILE_CACHE) return undefined;
+/**
+ * The cache of the command that the arguments name, if it has one. It is kept beside the ledger, and written only once
+ * a ledger exists, so that a sandbox leaves nothing behind.
+ */
+export function codeCacheFor(runtime: Runtime, args: readonly string[], build: string): CodeCache | undefined {
+  const command = commandOf(args);
+  // A cache filled by a request for help would lack the command's own code.
+  const wantsHelp = args.includes("--help") || args.includes("-h");
+  if (!CACHED_COMMANDS.includes(command) || wantsHelp || runtime.env.NODE_DISABLE_COMPILE_CACHE) return undefined;
   const stateDir = stateDirOf(runtime);
-  const path = join(stateDir, "code", name);
+  const path = join(stateDir, "code", `${command}-${process.version}-${process.arch}`);
   return {
     read: () => read(runtime, path, build),
     write: (compile) => existsSync(ledgerPath(stateDir)) && write(runtime, path, build, compile),
   };
+}
+
+/** The first word that is neither a flag nor a global flag's value. The real parser is not loaded yet. */
+function commandOf(args: readonly string[]): string {
+  return args.find((word, at) => word[0] !== "-" && !/^--(root|socket|session)$/.test(args[at - 1] ?? "")) ?? "";
 }
 
 function read(runtime: Runtime, path: string, build: string): Buffer | undefined {
@@ -46,11 +73,14 @@ function write({ pid }: Runtime, path: string, build: string, compile: () => Buf
       rmSync(draft, { force: true });
     }
   } catch {
-    // Without a cache the next command is slower, and no less right.
+    // Without a cache the next command is only slower.
   }
 }
 
-/** V8 would take code for any source of the same length, so the last bytes name the build, and show the file whole. */
+/**
+ * The last bytes of the file. They name the build, because V8 accepts cached code for any source of the same length.
+ * They also give the code's length, which shows that the file is complete.
+ */
 function sealOf(build: string, code: Buffer): Buffer {
   return Buffer.from(`${build} ${code.length}`.padEnd(SEAL_BYTES));
 }
