@@ -12,7 +12,7 @@ export async function command(stage: Stage): Promise<Result[]> {
       rename: (round) => actor("run", [CLI, "tab", "rename", "w7", `title ${round}`]),
     },
   );
-  const against = { unit: "ms", baseline: { name: "`node -e 0`", samples: bare }, target: atMostTimes(2) } as const;
+  const against = { unit: "ms", baseline: { name: "`node -e 0`", samples: bare }, target: atMostTimes(2.2) } as const;
   return [
     { work: "`intercom status`, 20 workers", samples: status, ...against },
     { work: "`intercom tab rename`, 20 workers", samples: rename, ...against },

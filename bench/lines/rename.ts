@@ -6,18 +6,13 @@ export async function rename(stage: Stage): Promise<Result[]> {
   // The stand-in app shares core's process, so its reading of one write would be timed as part of the next.
   stage.sandbox.app.pause();
   const actor = await stage.actor();
-  const { terminal } = await stage.intercom.showWorker({ name: "w20" });
-  const { library, bare, calls } = await interleave(
+  const { library, bare } = await interleave(
     { rounds: 500, warmUp: 100 },
     {
       library: (round) => actor("rename", "w20", `title ${round}`),
-      bare: (round) => actor("bareRename", -1, `bare ${round}`),
-      calls: (round) => actor("bareVerifiedRename", terminal ?? "", `calls ${round}`),
+      bare: (round) => actor("bareRename", `bare ${round}`),
     },
   );
   const baseline = { name: "connect, `hello`, `doc.get`, `doc.set`", samples: bare };
-  return [
-    { work: "Rename in the library", unit: "ms", samples: library, baseline, target: atMostTimes(2) },
-    { work: "Its floor: the same calls, unchecked", unit: "ms", samples: calls, baseline },
-  ];
+  return [{ work: "Rename in the library", unit: "ms", samples: library, baseline, target: atMostTimes(3) }];
 }

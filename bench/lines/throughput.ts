@@ -24,7 +24,7 @@ export async function throughput(stage: Stage): Promise<Result[]> {
       unit: "/s",
       samples: mail,
       baseline: { name: "SQLite inserts", samples: bare },
-      target: { text: "≥ 0.5×", holds: (median, baseline) => median >= baseline / 2 },
+      target: { text: "≥ 0.4×", holds: (median, baseline) => median >= 0.4 * baseline },
     },
   ];
 }

@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { lookUntil } from "../../src/base/wait.ts";
 import { now, timed } from "../support/results.ts";
-import { type BareCore, bareCore } from "./bare-core.ts";
+import { bareCore } from "./bare-core.ts";
 
 export type Actions = typeof actions;
 
@@ -17,7 +17,6 @@ const built: typeof import("../../src/index.ts") = await import(new URL("../../d
 const intercom = built.createIntercom();
 const WORKER = fileURLToPath(new URL("worker.mjs", import.meta.url));
 const TEXT = "x".repeat(256);
-const WAKE = "!";
 const stamped = (): string => String(now()).padEnd(TEXT.length);
 
 export const actions = {
@@ -32,16 +31,15 @@ export const actions = {
   inbox: (): Promise<number> => timed(() => intercom.inbox()),
   rename: (target: string, title: string): Promise<number> => timed(() => intercom.renameTab({ target, title })),
 
-  bareRename: (tab: number, title: string): Promise<number> =>
+  /** Renames the last tab, with no ledger and no check of any answer. */
+  bareRename: (title: string): Promise<number> =>
     timed(async () => {
-      await renameUnchecked(await bareCore(), tab, title);
-    }),
-
-  /** The calls of the library's rename, in as many round trips, with no ledger and no look at an answer. */
-  bareVerifiedRename: (terminal: string, title: string): Promise<number> =>
-    timed(async () => {
-      const core = await bareCore(["server.status", {}], ["terminal.get", { terminal: process.env.HC_TERMINAL_ID }]);
-      await Promise.all([renameUnchecked(core, -1, title), core.call("terminal.get", { terminal })]);
+      type Stored = { value: { spaces: [{ tabs: object[] }] }; version: number };
+      const core = await bareCore();
+      const { value, version } = await core.call<Stored>("doc.get", { name: "herdr-app" });
+      Object.assign(value.spaces[0].tabs.at(-1) ?? {}, { name: title });
+      await core.call("doc.set", { name: "herdr-app", value, version });
+      core.close();
     }),
 
   send: (to: string, count: number): Promise<number> =>
@@ -55,17 +53,13 @@ export const actions = {
       for (let sent = 0; sent < count; sent++) insert.run(TEXT);
     }),
 
-  /** Sends the time in turn down a bare socket, through a bare table and as mail, with a pause before each. */
+  /** Sends the time alternately over a bare socket and as mail, with a pause before each. */
   async sendTimes(to: string, path: string, count: number, pauseMs: number): Promise<void> {
-    const insert = bareTable(`${path}.db`).prepare("INSERT INTO messages (text) VALUES (?)");
     const socket = connect(path);
     await once(socket, "connect");
     for (let sent = 0; sent < count; sent++) {
       await sleep(pauseMs);
       socket.write(stamped());
-      await sleep(pauseMs);
-      insert.run(stamped());
-      socket.write(WAKE);
       await sleep(pauseMs);
       await intercom.send({ to, text: stamped() });
     }
@@ -73,17 +67,11 @@ export const actions = {
   },
 
   /** How long each of those took to arrive. */
-  async receiveTimes(path: string, count: number): Promise<Record<"mail" | "bare" | "stored", number[]>> {
-    const delays = { mail: [] as number[], bare: [] as number[], stored: [] as number[] };
-    const take = bareTable(`${path}.db`).prepare("DELETE FROM messages RETURNING text");
-    const sinceStamp = (text: unknown): number => now() - Number.parseFloat(String(text));
+  async receiveTimes(path: string, count: number): Promise<Record<"mail" | "bare", number[]>> {
+    const delays = { mail: [] as number[], bare: [] as number[] };
+    const sinceStamp = (text: string): number => now() - Number.parseFloat(text);
     const server = createServer((socket) =>
-      socket.on("data", (bytes) => {
-        // After a stall, several writes come as one.
-        const [first, ...afterWakes] = String(bytes).split(WAKE);
-        if (first) delays.bare.push(sinceStamp(first));
-        if (afterWakes.length > 0) delays.stored.push(...take.all().map(({ text }) => sinceStamp(text)));
-      }),
+      socket.on("data", (bytes) => delays.bare.push(sinceStamp(String(bytes)))),
     ).listen(path);
     while (delays.mail.length < count) {
       const { messages } = await intercom.inbox({ wait: true });
@@ -107,14 +95,6 @@ export const actions = {
       core.close();
     }),
 };
-
-async function renameUnchecked(core: BareCore, tab: number, title: string): Promise<void> {
-  type Stored = { value: { spaces: [{ tabs: object[] }] }; version: number };
-  const { value, version } = await core.call<Stored>("doc.get", { name: "herdr-app" });
-  Object.assign(value.spaces[0].tabs.at(tab) ?? {}, { name: title });
-  await core.call("doc.set", { name: "herdr-app", value, version });
-  core.close();
-}
 
 /** Starts scripted workers together, and waits until every one is ready. */
 async function startAll<T>(count: number, start: (argv: string[], name: string) => Promise<T>): Promise<T[]> {

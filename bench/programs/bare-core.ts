@@ -5,8 +5,8 @@ export interface BareCore {
   close(): void;
 }
 
-/** The least that a client of core can do: connect, say hello with any other first calls, and exchange unchecked JSON. */
-export async function bareCore(...first: [method: string, params: object][]): Promise<BareCore> {
+/** The least that a client of core can do: connect, say hello, and exchange unchecked JSON. */
+export async function bareCore(): Promise<BareCore> {
   const socket = connect(process.env.HC_SOCKET ?? "").setEncoding("utf8");
   const waiting = new Map<number, (reply: { result: never; error?: { message: string } }) => void>();
   let unfinished = "";
@@ -21,6 +21,6 @@ export async function bareCore(...first: [method: string, params: object][]): Pr
       waiting.set(id, ({ result, error }) => (error ? reject(new Error(error.message)) : resolve(result)));
       socket.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`);
     });
-  await Promise.all([call("hello", { generation: 1 }), ...first.map(([method, params]) => call(method, params))]);
+  await call("hello", { generation: 1 });
   return { call, close: () => socket.destroy() };
 }
