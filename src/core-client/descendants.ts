@@ -1,4 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
+import { flags, hint } from "../base/next-step.ts";
 import { printableLine, shellWord, shorten } from "../base/text.ts";
 import type { Inventory } from "./inventory.ts";
 import { addressCounter, type Terminal } from "./terminal.ts";
@@ -108,10 +109,10 @@ function liveDescendants(subject: string, descendants: readonly Terminal[]): Int
 function incomplete(subject: string, doubts: readonly Doubt[]): IntercomError {
   const names = doubts.map(({ name }) => name);
   const reasons = listOf(doubts.map(({ reason }) => reason));
-  const remedy = doubts.length === 1 ? doubts[0]?.remedy : "Reconnect or end these";
-  const waivers = names.map((name) => `--ignore ${shellWord(printableLine(name))}`).join(" ");
+  const remedy = doubts.length === 1 && doubts[0] ? doubts[0].remedy : "Reconnect or end these";
+  const waivers = flags("worker close", { ignore: names.map((name) => printableLine(name)) });
   return new IntercomError("inventory_incomplete", `Not closed: ${subject} may have a live descendant: ${reasons}.`, {
-    hint: `${remedy}, or if you know that nothing there descends from it, close again with \`${waivers}\`.`,
+    hint: hint`${remedy}, or if you know that nothing there descends from it, close again with ${waivers}.`,
     details: { doubts: names },
   });
 }

@@ -1,6 +1,7 @@
 import { lstatSync, realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { accessDenied, IntercomError, isDenial } from "../base/errors.ts";
+import { hint } from "../base/next-step.ts";
 import { configHome, type Runtime, stateHome } from "../base/runtime.ts";
 import { TRY_THE_DEMO } from "./failures.ts";
 import { isAddress } from "./terminal.ts";
@@ -81,7 +82,7 @@ function assertNoCoreConfig(runtime: Runtime): void {
   throw new IntercomError(
     "not_in_herdr",
     `This is outside herdr: neither HC_SOCKET nor HC_TERMINAL_SOCKET is set, and ${config} may move core's socket from its default.`,
-    { hint: `Run this in a herdr terminal, or name the socket with --socket or HC_SOCKET. ${TRY_THE_DEMO}` },
+    { hint: hint`Run this in a herdr terminal, or name the socket with --socket or HC_SOCKET. ${TRY_THE_DEMO}` },
   );
 }
 

@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { IntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
+import { flags, hint } from "../base/next-step.ts";
 import { cleanLabel } from "../base/text.ts";
 import { floatingPanesOf } from "./check.ts";
 import type { LayoutDocument } from "./document.ts";
@@ -63,7 +64,7 @@ function editableTab(document: LayoutDocument, terminal: string, tolerated?: Fea
   const obstacle = [...within.features].find((feature) => feature !== tolerated);
   if (obstacle === undefined) return within;
   throw new IntercomError("unsupported_layout", `${terminal} is in ${describeTab(within)}, which holds ${obstacle}.`, {
-    hint: "Intercom edits only tabs of plain splits. Take that out of the tab, or for the monitor use `--placement tab`.",
+    hint: hint`Intercom edits only tabs of plain splits. Take that out of the tab, or for the monitor use ${flags("monitor open", { placement: "tab" })}.`,
   });
 }
 

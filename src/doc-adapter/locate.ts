@@ -1,4 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { printableLine, shorten } from "../base/text.ts";
 import type { LayoutDocument } from "./document.ts";
 import type { Slot, TabSurvey } from "./survey.ts";
@@ -45,12 +46,12 @@ export function soleSlot(document: LayoutDocument, terminal: string): Slot {
   const [slot, ...others] = slots.get(terminal) ?? [];
   if (slot === undefined) {
     throw new IntercomError("not_placed", `${terminal} has no pane in herdr's layout.`, {
-      hint: "Use a terminal that herdr-app shows in a tab. `intercom layout` lists them.",
+      hint: hint`Use a terminal that herdr-app shows in a tab. ${step("layout")} lists them.`,
     });
   }
   if (others.length > 0) {
     throw new IntercomError("ambiguous_placement", `${terminal} is shown in ${others.length + 1} places.`, {
-      hint: "Intercom can't tell which is meant. `intercom layout` shows them; leave the terminal in one.",
+      hint: hint`Intercom can't tell which is meant. ${step("layout")} shows them; leave the terminal in one.`,
     });
   }
   if (slot.floating) {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import { IntercomError } from "../base/errors.ts";
 import { digest } from "../base/ids.ts";
+import { hint, step } from "../base/next-step.ts";
 import { Bell } from "../base/wait.ts";
 import { ledgerFault } from "./faults.ts";
 import { isBusy, openSqlite } from "./sqlite.ts";
@@ -40,7 +41,7 @@ export class Locks {
     const lock = this.tryAcquire(request.name) ?? (await this.#await(request));
     if (lock === undefined) {
       throw new IntercomError("busy", `${request.subject} is busy with another Intercom command.`, {
-        hint: "Give the command again when that one has ended. `intercom status` shows what is under way.",
+        hint: hint`Give the command again when that one has ended. ${step("status")} shows what is under way.`,
       });
     }
     try {

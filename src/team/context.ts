@@ -1,4 +1,5 @@
 import { IntercomError, toIntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { type Config, loadConfig } from "../config/config.ts";
 import { type CoreConnection, connectCore } from "../core-client/connection.ts";
@@ -147,6 +148,6 @@ function hangUp(connection: Promise<CoreConnection> | undefined): void {
 function otherCore(team: TeamKey, coreId: string): IntercomError {
   const message = `The team at ${team.root} belongs to core ${team.coreId}, but the endpoint is now core ${coreId}.`;
   return new IntercomError("core_unreachable", message, {
-    hint: "Name the right core with --socket. If that core was wiped, `intercom recover` lists its records.",
+    hint: hint`Name the right core with --socket. If that core was wiped, ${step("recover")} lists its records.`,
   });
 }
