@@ -22,7 +22,7 @@ interface Pending {
   readonly reject: (error: IntercomError) => void;
 }
 
-/** Core gives these also after an action that did happen. */
+/** Core can answer with these kinds of error even when the action did happen. */
 const INCONCLUSIVE: ReadonlySet<string | undefined> = new Set(["unavailable", "internal", undefined]);
 
 /**
@@ -67,7 +67,7 @@ export class Channel {
     if (input.errored) throw unreachable(`${method} was not sent. The connection to herdr-core was lost.`);
     return new Promise((resolve, reject) => {
       const accept = (value: unknown): void => resolve(decodeAs(result, value, `a reply to ${method}`));
-      // After a stall of our own the reply may be waiting unread, so input gets one more turn.
+      // If this process was stalled, the reply may be waiting unread. `setImmediate` lets it be read first.
       const expire = (): unknown => this.#pending.has(id) && this.close(timedOut(method, deadlineMs));
       const timer = setTimeout(() => setImmediate(expire), deadlineMs);
       this.#pending.set(id, { method, mutates, timer, accept, reject });
@@ -87,7 +87,7 @@ export class Channel {
     this.#announceEnd(reason);
   }
 
-  /** They stay pending, so that their replies are still expected. A mutation is awaited: its outcome matters. */
+  /** Cancelled queries stay pending, as their replies will still come. A mutation is never cancelled once sent. */
   readonly #abandonQueries = (): void => {
     for (const { mutates, reject } of this.#pending.values()) if (!mutates) reject(cancelled());
   };

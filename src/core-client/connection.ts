@@ -14,7 +14,7 @@ import {
 export { refusalKind } from "./failures.ts";
 
 export interface ConnectOptions {
-  /** For each call. Calls that core may rightly hold, such as a spawn, get core's own time on top. */
+  /** For each call. Calls that take core some time, such as starting a program, get that time in addition. */
   readonly deadlineMs?: number | undefined;
   /** Ends queries and stops later calls. A mutation that is already written is still awaited. */
   readonly signal?: AbortSignal | undefined;
@@ -44,7 +44,7 @@ export async function connectCore(
 ): Promise<CoreConnection> {
   const { channel, core } = await openVerified(runtime, endpoint, { deadlineMs, signal });
 
-  function callerOf<Table extends Record<string, Method<never, unknown>>>(table: Table, mutates: boolean) {
+  function callsTo<Table extends Record<string, Method<never, unknown>>>(table: Table, mutates: boolean) {
     return async <Name extends keyof Table & string>(
       method: Name,
       params: ParamsOf<Table[Name]> & object,
@@ -58,8 +58,8 @@ export async function connectCore(
 
   return {
     core,
-    query: callerOf(QUERIES, false),
-    mutate: callerOf(MUTATIONS, true),
+    query: callsTo(QUERIES, false),
+    mutate: callsTo(MUTATIONS, true),
     close: () => channel.close(),
   };
 }

@@ -7,11 +7,11 @@ import { addressCounter, type Terminal } from "./terminal.ts";
 export interface DescendantCheck {
   /** How the message names the target, such as `reviewer (t7)`. */
   readonly subject: string;
-  /** Machines and terminals whose doubt is waived. Nothing waives a proven descendant. */
+  /** Machines and terminals to assume hide no descendant. A proven descendant can't be ignored. */
   readonly ignore: readonly string[];
 }
 
-/** Something that may hide a descendant. `name` is what waives it. */
+/** Something that may hide a descendant. To ignore it, put `name` in `ignore`. */
 interface Doubt {
   readonly name: string;
   readonly reason: string;
@@ -24,7 +24,7 @@ const MOST_NAMED = 5;
 
 /**
  * Refuses unless the inventory shows that no live terminal descends from `address`, which may itself be finished or
- * pruned. Returns the waivers that were needed.
+ * pruned. Returns the entries of `ignore` that were needed.
  */
 export function assertNoLiveDescendant(inventory: Inventory, address: string, check: DescendantCheck): string[] {
   const children = childrenByParent(inventory, address);
@@ -110,9 +110,9 @@ function incomplete(subject: string, doubts: readonly Doubt[]): IntercomError {
   const names = doubts.map(({ name }) => name);
   const reasons = listOf(doubts.map(({ reason }) => reason));
   const remedy = doubts.length === 1 && doubts[0] ? doubts[0].remedy : "Reconnect or end these";
-  const waivers = flags("worker close", { ignore: names.map((name) => printableLine(name)) });
+  const ignoreFlags = flags("worker close", { ignore: names.map((name) => printableLine(name)) });
   return new IntercomError("inventory_incomplete", `Not closed: ${subject} may have a live descendant: ${reasons}.`, {
-    hint: hint`${remedy}, or if you know that nothing there descends from it, close again with ${waivers}.`,
+    hint: hint`${remedy}, or if you know that nothing there descends from it, close again with ${ignoreFlags}.`,
     details: { doubts: names },
   });
 }

@@ -18,11 +18,11 @@ export interface CoreView {
 }
 
 export interface CoreHandlers {
-  /** After each snapshot and each change. After a reconnection `coreId` may be another. */
+  /** After each snapshot and each change. After a reconnection `coreId` may differ. */
   onChange(view: CoreView): void;
   /** A local document was written, or the layout may have been while events were missed. */
   onDocument?(name: string): void;
-  /** Core can't be reached, and the last view is stale until the next `onChange`. Once for each cause. */
+  /** Core can't be reached, and the last view is stale until the next `onChange`. Called once for each cause. */
   onLost?(error: IntercomError): void;
 }
 
@@ -129,7 +129,7 @@ async function follow({ channel, core }: VerifiedChannel, following: Following):
   }
 }
 
-/** Announces the snapshot, and returns what takes each notification that follows it. */
+/** Reports the snapshot, and returns the handler for the notifications that follow it. */
 function track(
   coreId: string,
   snapshot: z.infer<typeof snapshotSchema>,

@@ -7,7 +7,7 @@ import { LIMITS } from "../base/limits.ts";
 const MARK = "\udead";
 const OPENING = '"\\udead';
 const MARKED = /"\\udead([-+.\deE]+)"/g;
-/** Only where a value can end: marking anything else could turn bad JSON into good. */
+/** Matches a number only where a value can end. Marking anything else could make invalid JSON valid. */
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?(?=\s*(?:[,\]}]|$))/y;
 /** Punctuation, words and strings without escapes, in stretches short enough for the matcher's stack. */
 const NO_NUMBERS = /(?:[^"\d-]+|"[^"\\]*"){1,1000}/y;

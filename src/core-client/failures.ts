@@ -66,7 +66,7 @@ export function unsupported(message: string): IntercomError {
   });
 }
 
-/** Text from the other side, fit to stand inside one of our sentences. */
+/** Core's text, made printable and short enough for one of our sentences. */
 export function quoted(text: string): string {
   return printableLine(shorten(text, 300)).replace(/\.$/, "");
 }

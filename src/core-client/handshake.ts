@@ -3,7 +3,7 @@ import type { Runtime } from "../base/runtime.ts";
 import { Channel } from "./channel.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { protocolFault, quoted, refusalKind, unreachable, unsupported } from "./failures.ts";
-import { openSocket, type Patience, type Transport } from "./transport.ts";
+import { openSocket, type Transport, type WaitOptions } from "./transport.ts";
 
 export interface CoreIdentity {
   /** It survives a restart, and changes when core's state is wiped. */
@@ -47,14 +47,14 @@ const helloSchema = z.object({
 const statusSchema = z.object({ core: coreSchema, pid: z.number() });
 
 /** Connects and checks core's protocol, version, identity and methods. Nothing else is sent until they have passed. */
-export async function openVerified(runtime: Runtime, endpoint: Endpoint, patience: Patience): Promise<VerifiedChannel> {
+export async function openVerified(runtime: Runtime, endpoint: Endpoint, wait: WaitOptions): Promise<VerifiedChannel> {
   const transport =
     endpoint.kind === "socket"
-      ? await openSocket(runtime, endpoint, patience)
-      : await (await import("./relay.ts")).openRelay(runtime, patience);
-  const channel = new Channel(transport, patience.signal);
+      ? await openSocket(runtime, endpoint, wait)
+      : await (await import("./relay.ts")).openRelay(runtime, wait);
+  const channel = new Channel(transport, wait.signal);
   try {
-    return { channel, core: await verify(channel, transport, patience) };
+    return { channel, core: await verify(channel, transport, wait) };
   } catch (error) {
     channel.close();
     const kind = refusalKind(error);
@@ -68,7 +68,7 @@ export function assertOffers(core: CoreIdentity, methods: readonly string[]): vo
   if (missing.length > 0) throw unsupported(`herdr-core ${quoted(core.version)} lacks ${missing.join(", ")}.`);
 }
 
-async function verify(channel: Channel, { expected }: Transport, { deadlineMs }: Patience): Promise<CoreIdentity> {
+async function verify(channel: Channel, { expected }: Transport, { deadlineMs }: WaitOptions): Promise<CoreIdentity> {
   const [hello, status] = await Promise.all([
     channel.call({ method: "hello", params: { generation: GENERATION }, result: helloSchema, deadlineMs }),
     channel.call({ method: "server.status", params: {}, result: statusSchema, deadlineMs }),

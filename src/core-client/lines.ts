@@ -14,7 +14,7 @@ export class LineSplitter {
     this.#limit = limit;
   }
 
-  /** The lines that `chunk` completes, less blank ones. Throws `core_protocol` at one too long or not UTF-8. */
+  /** The non-blank lines that `chunk` completes. Throws `core_protocol` if a line is too long or is not UTF-8. */
   *push(chunk: Buffer): Generator<string> {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {

@@ -7,7 +7,7 @@ export const LAYOUT_DOCUMENT = "herdr-app";
 
 export interface Method<Params, Result> {
   readonly result: z.ZodMiniType<Result>;
-  /** How long core itself may rightly take, which is added to the deadline. */
+  /** How long core may need for the work itself. It is added to the deadline. */
   extraMs?(params: Params): number;
 }
 

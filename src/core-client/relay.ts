@@ -6,7 +6,7 @@ import { accessDenied, cancelled, type IntercomError, isDenial, messageOf } from
 import { findProgram } from "../base/programs.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { outsideHerdr, protocolFault, quoted, timedOut, unreachable } from "./failures.ts";
-import type { Patience, Transport } from "./transport.ts";
+import type { Transport, WaitOptions } from "./transport.ts";
 
 const statusSchema = z.object({ core: z.object({ id: z.string() }), pid: z.number() });
 
@@ -14,10 +14,10 @@ const statusSchema = z.object({ core: z.object({ id: z.string() }), pid: z.numbe
  * Reaches core through `hc connect`. That command starts a core if none runs, so `hc server status`, which on Windows
  * doesn't, is asked first. The two are not atomic: the handshake notices a core that changed in between.
  */
-export async function openRelay(runtime: Runtime, patience: Patience): Promise<Transport> {
+export async function openRelay(runtime: Runtime, wait: WaitOptions): Promise<Transport> {
   const hc = findProgram(runtime, "hc");
   if (hc === undefined) throw outsideHerdr("hc is not on PATH");
-  const { core, pid } = parseStatus(await askStatus(runtime, hc, patience));
+  const { core, pid } = parseStatus(await askStatus(runtime, hc, wait));
   const relay = spawn(hc, ["connect"], { env: runtime.env, stdio: ["pipe", "pipe", "ignore"], windowsHide: true });
   await once(relay, "spawn").catch((cause: unknown) => {
     throw unreachable(`\`hc connect\` could not be started: ${messageOf(cause)}.`, cause);
@@ -30,7 +30,7 @@ export async function openRelay(runtime: Runtime, patience: Patience): Promise<T
   return { input: relay.stdin, output: relay.stdout, expected: { id: core.id, pid }, close };
 }
 
-async function askStatus({ env }: Runtime, hc: string, { deadlineMs, signal }: Patience): Promise<string> {
+async function askStatus({ env }: Runtime, hc: string, { deadlineMs, signal }: WaitOptions): Promise<string> {
   try {
     const options = { env, signal, timeout: deadlineMs, windowsHide: true };
     return (await promisify(execFile)(hc, ["server", "status", "--json"], options)).stdout;

@@ -10,26 +10,26 @@ import { outsideHerdr, timedOut, unreachable } from "./failures.ts";
 export interface Transport {
   readonly input: Writable;
   readonly output: Readable;
-  /** The core that a preflight saw, which must be the one that answers. */
+  /** The core that `hc server status` named before connecting. The same one must answer. */
   readonly expected?: { readonly id: string; readonly pid: number };
   close(): void;
 }
 
-export interface Patience {
+export interface WaitOptions {
   readonly deadlineMs: number;
   readonly signal?: AbortSignal | undefined;
 }
 
-/** A core that is restarting, or has a full backlog. A missing socket is not among them: that fails at once. */
-const PASSING: ReadonlySet<string | undefined> = new Set(["ECONNREFUSED", "EAGAIN", "EBUSY"]);
+/** Errors of a core that is restarting or has a full backlog. A missing socket is not retried. */
+const TEMPORARY: ReadonlySet<string | undefined> = new Set(["ECONNREFUSED", "EAGAIN", "EBUSY"]);
 
-export async function openSocket(runtime: Runtime, endpoint: SocketEndpoint, patience: Patience): Promise<Transport> {
+export async function openSocket(runtime: Runtime, endpoint: SocketEndpoint, wait: WaitOptions): Promise<Transport> {
   assertUsablePath(runtime, endpoint);
   try {
-    const socket = await pRetry(() => connectOnce(endpoint.path, patience), {
+    const socket = await pRetry(() => connectOnce(endpoint.path, wait), {
       retries: 4,
       minTimeout: 15,
-      shouldRetry: ({ error }) => PASSING.has(systemCodeOf(error)),
+      shouldRetry: ({ error }) => TEMPORARY.has(systemCodeOf(error)),
     });
     return { input: socket, output: socket, close: () => socket.destroy() };
   } catch (error) {
@@ -37,7 +37,7 @@ export async function openSocket(runtime: Runtime, endpoint: SocketEndpoint, pat
   }
 }
 
-function connectOnce(path: string, { deadlineMs, signal }: Patience): Promise<Socket> {
+function connectOnce(path: string, { deadlineMs, signal }: WaitOptions): Promise<Socket> {
   if (signal?.aborted) throw cancelled();
   return new Promise((resolve, reject) => {
     const socket = createConnection({ path });

@@ -5,7 +5,7 @@ import { assertDocumentDepth, isObject, isText, numberOf } from "../core-client/
 import { type Layout, type LayoutNode, shownBy } from "./shape.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
-/** Throws a Fault. Paths are built only on the way out, as a large layout has thousands of nodes and no fault. */
+/** Throws a Fault. Its path is built as it is thrown, so that a valid layout's many nodes need none. */
 type Rule = (value: unknown) => void;
 
 class Fault extends Error {
@@ -18,7 +18,7 @@ class Fault extends Error {
   }
 }
 
-/** Throws unless the app could read `value`. Styling keys are the app's own business, and are not looked at. */
+/** Throws unless the app could read `value`. Styling keys are not checked. */
 export function assertLayout(value: unknown): asserts value is Layout {
   assertDocumentDepth(value);
   try {

@@ -7,7 +7,7 @@ import { type Survey, survey, type TabSurvey } from "./survey.ts";
 
 /**
  * herdr-app's layout as raw JSON. It never changes: an edit gives a new document, which shares what it didn't touch.
- * It is checked when first looked into, so that a command that can do without the layout survives a malformed one.
+ * It is checked on first use, so that a malformed layout doesn't fail a command that never needs it.
  */
 export class LayoutDocument {
   /** Exact JSON, as `doc.get` gives it and `doc.set` takes it. Null is a layout without spaces. */
@@ -48,7 +48,7 @@ function replaced<T>(items: readonly T[] | undefined, old: T, replacement: T | u
   return (items ?? []).map((item) => (item === old ? replacement : item)).filter((item) => item !== undefined);
 }
 
-/** No edit may give a document that the app couldn't read or core wouldn't store. All but `newTab` has been checked. */
+/** Throws if the app couldn't read the edited layout or core wouldn't store it. Only `newTab` is not yet checked. */
 function checked(layout: Layout, newTab: Tab | undefined): LayoutDocument {
   if (newTab) assertLayout({ spaces: [{ tabs: [newTab] }] });
   if (Buffer.byteLength(stringifyExact(layout)) > LIMITS.documentBytes) {

@@ -39,7 +39,7 @@ export function appendTab(document: LayoutDocument, { beside, terminal, name }: 
   return document.withTabBeside(soleSlot(document, beside).within, { id, name: cleanTitle(name), root });
 }
 
-/** Wraps a pane in a column that takes its size, so that the app's own removal of the panel undoes it too. */
+/** Wraps a pane in a column that takes its size, so that the layout is restored even if the app removes the panel. */
 export function openPanel(document: LayoutDocument, { above, terminal, title }: NewPanel): LayoutDocument {
   if (isPlacedOnce(document, terminal)) return document;
   const within = editableTab(document, above);

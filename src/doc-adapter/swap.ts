@@ -9,7 +9,7 @@ export interface StoredLayout {
 }
 
 export interface Swapped {
-  /** A layout in which the wanted state holds. */
+  /** The layout with the edit in place, whoever wrote it. */
   readonly document: LayoutDocument;
   readonly written: boolean;
 }
@@ -23,7 +23,7 @@ export async function readLayout(connection: Queryable): Promise<StoredLayout> {
 
 /**
  * One compare-and-swap: it writes at most once, and not at all if `edit` returns its argument. After a conflict it
- * only looks whether the other writer happened to bring about the wanted state.
+ * only checks whether the other writer happened to make the same change.
  */
 export async function swapLayout(
   connection: Pick<CoreConnection, "query" | "mutate">,
@@ -38,16 +38,16 @@ export async function swapLayout(
     return { document: edited, written: true };
   } catch (error) {
     if (!hasCode(error, "conflict")) throw error;
-    return { document: await settledElsewhere(connection, edit, error), written: false };
+    return { document: await checkAfterConflict(connection, edit, error), written: false };
   }
 }
 
-async function settledElsewhere(connection: Queryable, edit: Edit, conflict: IntercomError): Promise<LayoutDocument> {
+async function checkAfterConflict(connection: Queryable, edit: Edit, conflict: IntercomError): Promise<LayoutDocument> {
   try {
     const { document } = await readLayout(connection);
     if (edit(document) === document) return document;
   } catch (error) {
-    // Whatever spoils the second look, it is the conflict that stopped the write.
+    // If the second read fails too, report the conflict, which is what stopped the write.
     if (!(error instanceof IntercomError)) throw error;
   }
   throw conflict.with({

@@ -1,15 +1,15 @@
 import type { Runtime } from "../base/runtime.ts";
 import { identifySelf, livenessOf, type ProcessIdentity } from "../process/identity.ts";
 
-/** A process's hold on a row. It lapses with that process, so a crash never leaves anything held. */
+/** A process's claim on a row. It ends when that process does, so a crash never leaves a row claimed. */
 export interface ProcessClaim {
   readonly process: ProcessIdentity;
   readonly sinceMs: number;
-  /** Null lasts as long as the process. */
+  /** Null means that the claim lasts as long as the process. */
   readonly untilMs: number | null;
 }
 
-/** How long an open-ended hold is honoured when its process can't be seen from here. */
+/** How long a claim without an end counts when we can't tell whether its process is alive. */
 const UNSEEN_HOLDER_MS = 60_000;
 
 export function newClaim(
@@ -23,9 +23,9 @@ export function newClaim(
   };
 }
 
-export function isClaimLive(runtime: Runtime, hold: ProcessClaim | null): boolean {
-  if (hold === null || (hold.untilMs !== null && hold.untilMs <= runtime.now())) return false;
-  const liveness = livenessOf(runtime, hold.process);
+export function isClaimLive(runtime: Runtime, claim: ProcessClaim | null): boolean {
+  if (claim === null || (claim.untilMs !== null && claim.untilMs <= runtime.now())) return false;
+  const liveness = livenessOf(runtime, claim.process);
   if (liveness !== "unknown") return liveness === "alive";
-  return runtime.now() < (hold.untilMs ?? hold.sinceMs + UNSEEN_HOLDER_MS);
+  return runtime.now() < (claim.untilMs ?? claim.sinceMs + UNSEEN_HOLDER_MS);
 }

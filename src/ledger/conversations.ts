@@ -2,7 +2,10 @@ import type { Runtime } from "../base/runtime.ts";
 import { mayLive, type ProcessIdentity } from "../process/identity.ts";
 import type { Database } from "./database.ts";
 
-/** Which agent has which conversation open, as each adapter tells it, worker or not. Hosts don't lock their own. */
+/**
+ * Which agent has which conversation open, as reported from inside each agent, whether or not it is a worker.
+ * The agents themselves don't stop two processes from opening one conversation.
+ */
 export class Conversations {
   readonly #database: Database;
 
@@ -10,7 +13,7 @@ export class Conversations {
     this.#database = database;
   }
 
-  /** An agent holds one conversation at a time. Entries of agents that have ended go at the same time. */
+  /** Records the agent's one open conversation, replacing its last. Also deletes the rows of agents that have ended. */
   hold(runtime: Runtime, id: string, process: ProcessIdentity, transcript: string | null = null): void {
     const own = JSON.stringify(process);
     const outdated = this.#database

@@ -6,28 +6,31 @@ import { isBusy, openSqlite } from "./sqlite.ts";
 export type Value = SQLInputValue;
 
 const BUSY_TIMEOUT_MS = 10_000;
-/** SQLite's naps between tries grow to 100 ms, long after the lock is free. Starting afresh keeps them short. */
-const BUSY_SPELL_MS = 53;
-/** A commit writes whole pages, and most of ours change one short row in each. */
+/**
+ * How long SQLite itself waits for a lock before `#withRetries` tries again. Its pauses grow to 100 ms, so a
+ * writer could sleep long after the lock is free. Each new try starts with short pauses again.
+ */
+const SQLITE_WAIT_MS = 53;
+/** Half the default. A commit writes whole pages, and most of ours change only one short row in each. */
 const PAGE_BYTES = 2048;
 /** Each checkpoint waits for the disk. SQLite's default would make a sender wait every few hundred messages. */
 const CHECKPOINT_PAGES = 8000;
 
-/** The ledger's file: its format, its transactions, and its faults as coded errors. */
+/** The ledger's file: its format, its transactions, and its failures as coded errors. */
 export class Database {
   readonly path: string;
   readonly #handle: DatabaseSync;
   readonly #format: number;
   readonly #statements = new Map<string, StatementSync>();
-  /** What follows the open transaction's commit. Undefined while none is open. */
-  #sequels: (() => void)[] | undefined;
+  /** The callbacks to run once the open transaction has committed. Undefined while no transaction is open. */
+  #afterCommit: (() => void)[] | undefined;
 
   constructor(path: string, migrations: readonly string[] = MIGRATIONS) {
     this.path = path;
     this.#format = migrations.length;
-    this.#handle = this.#guard(() => openSqlite(path));
+    this.#handle = this.#withRetries(() => openSqlite(path));
     try {
-      this.#guard(() => this.#upgrade(migrations));
+      this.#withRetries(() => this.#upgrade(migrations));
     } catch (error) {
       this.close();
       throw error;
@@ -36,11 +39,11 @@ export class Database {
 
   /** Rows are copied into plain objects, because the driver's own have no prototype. */
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.#guard(() => this.#prepare(sql).all(...values)).map((row) => ({ ...row }) as Row);
+    return this.#withRetries(() => this.#prepare(sql).all(...values)).map((row) => ({ ...row }) as Row);
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    const row = this.#guard(() => this.#prepare(sql).get(...values));
+    const row = this.#withRetries(() => this.#prepare(sql).get(...values));
     return row && ({ ...row } as Row);
   }
 
@@ -49,19 +52,22 @@ export class Database {
     return this.transaction(() => Number(this.#prepare(sql).run(...values).lastInsertRowid));
   }
 
-  /** Survives the death of any process, but perhaps not a power cut. `work` must not await. */
+  /** The commit survives the death of any process, but perhaps not a power cut. `work` must not await. */
   transaction<T>(work: () => T): T {
-    if (this.#sequels) return work();
+    if (this.#afterCommit) return work();
     return this.#exclusive(() => {
       this.#assertWritable();
       return work();
     });
   }
 
-  /** On disk when it returns: for intents, handoffs and commits. Inside another transaction it is part of that one. */
+  /**
+   * A transaction that is on disk when it returns. Use it for intents, handoffs and the commit of a close.
+   * Inside another transaction it only becomes part of that one.
+   */
   durably<T>(work: () => T): T {
-    if (this.#sequels) return work();
-    this.#guard(() => this.#handle.exec("PRAGMA synchronous = FULL"));
+    if (this.#afterCommit) return work();
+    this.#withRetries(() => this.#handle.exec("PRAGMA synchronous = FULL"));
     try {
       return this.transaction(work);
     } finally {
@@ -69,9 +75,9 @@ export class Database {
     }
   }
 
-  /** Acts once the open transaction has committed, and never if it is rolled back. Outside one, it acts at once. */
+  /** Calls `act` after the open transaction commits, and never after a rollback. With none open, calls it at once. */
   afterCommit(act: () => void): void {
-    if (this.#sequels) this.#sequels.push(act);
+    if (this.#afterCommit) this.#afterCommit.push(act);
     else act();
   }
 
@@ -86,7 +92,7 @@ export class Database {
     } catch {
       return false;
     } finally {
-      this.#handle.exec(`PRAGMA busy_timeout = ${BUSY_SPELL_MS}`);
+      this.#handle.exec(`PRAGMA busy_timeout = ${SQLITE_WAIT_MS}`);
     }
   }
 
@@ -96,7 +102,7 @@ export class Database {
   }
 
   #upgrade(migrations: readonly string[]): void {
-    this.#handle.exec(`PRAGMA busy_timeout = ${BUSY_SPELL_MS}`);
+    this.#handle.exec(`PRAGMA busy_timeout = ${SQLITE_WAIT_MS}`);
     if (this.#checkedFormat() < this.#format) {
       this.#handle.exec(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA journal_mode = WAL`);
       this.#exclusive(() => {
@@ -128,9 +134,9 @@ export class Database {
   }
 
   #exclusive<T>(work: () => T): T {
-    this.#guard(() => this.#prepare("BEGIN IMMEDIATE").run());
-    const sequels: (() => void)[] = [];
-    this.#sequels = sequels;
+    this.#withRetries(() => this.#prepare("BEGIN IMMEDIATE").run());
+    const callbacks: (() => void)[] = [];
+    this.#afterCommit = callbacks;
     let result: T;
     try {
       result = work();
@@ -139,9 +145,9 @@ export class Database {
       this.#rollBack();
       throw ledgerFault(this.path, error);
     } finally {
-      this.#sequels = undefined;
+      this.#afterCommit = undefined;
     }
-    for (const act of sequels) act();
+    for (const act of callbacks) act();
     return result;
   }
 
@@ -163,14 +169,14 @@ export class Database {
   }
 
   /** `work` is tried again while the file is busy, so it must change nothing before it has its lock. */
-  #guard<T>(work: () => T): T {
+  #withRetries<T>(work: () => T): T {
     for (let deadline: number | undefined; ; ) {
       try {
         return work();
       } catch (error) {
         deadline ??= performance.now() + BUSY_TIMEOUT_MS;
         if (!isBusy(error) || performance.now() > deadline) throw ledgerFault(this.path, error);
-        // SQLite answers at once, without a spell, when two processes switch a new file to WAL together.
+        // SQLite answers at once, without waiting, when two processes switch a new file to WAL together.
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
       }
     }

@@ -14,7 +14,7 @@ export interface LogEvent {
   /** The worker that it concerns, so that a purge finds it. */
   readonly workerId: string | null;
   readonly outcome: "ok" | ErrorCode;
-  /** The flags that waived a check. */
+  /** The flags that skipped a check. */
   readonly overrides: readonly string[];
   readonly detail: string | null;
 }

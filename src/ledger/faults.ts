@@ -3,7 +3,7 @@ import { isBusy, sqliteCodeOf } from "./sqlite.ts";
 
 const SQLITE = { permission: 3, readOnly: 8, io: 10, corrupt: 11, full: 13, cantOpen: 14, notADatabase: 26 } as const;
 
-/** Names a failure of the ledger's storage. Anything else, such as a fault in a query, is returned as it is. */
+/** Turns a storage failure into a coded error. Anything else, such as a mistake in a query, is returned unchanged. */
 export function ledgerFault(path: string, error: unknown): unknown {
   if (error instanceof IntercomError) return error;
   const code = sqliteCodeOf(error);
@@ -15,8 +15,8 @@ export function ledgerFault(path: string, error: unknown): unknown {
     });
   }
   if (code === SQLITE.corrupt || code === SQLITE.notADatabase) return damaged(path, messageOf(error));
-  const withheld = code === SQLITE.permission || code === SQLITE.readOnly || code === SQLITE.cantOpen;
-  if (withheld || isDenial(error) || system === "EROFS") return accessDenied(`the ledger ${path}`, error);
+  const denied = code === SQLITE.permission || code === SQLITE.readOnly || code === SQLITE.cantOpen;
+  if (denied || isDenial(error) || system === "EROFS") return accessDenied(`the ledger ${path}`, error);
   if (code === SQLITE.full || code === SQLITE.io || (system !== undefined && !system.startsWith("ERR_"))) {
     return new IntercomError("ledger_unavailable", `The ledger ${path} can't be used: ${messageOf(error)}.`, {
       hint: "Check that its folder exists and its disk has space, then give the command again.",
@@ -37,7 +37,7 @@ export function tooNew(path: string, needed: number, ours: number): IntercomErro
   return new IntercomError("ledger_too_new", message, { hint: "Upgrade: npm install -g herdr-intercom@latest" });
 }
 
-/** For a write that only tidies up. The work has succeeded or failed for its own reason, and this must not hide which. */
+/** Runs a clean-up write and ignores a failure of the ledger, which would hide the outcome of the real work. */
 export function ifLedgerAllows(write: () => void): void {
   try {
     write();

@@ -9,20 +9,20 @@ export type GitState =
       /** What is checked out now, which the worker may have changed. Null is a detached HEAD. */
       readonly branch: string | null;
       readonly commitsAhead: number;
-      /** The first hundred. */
+      /** The first hundred files. */
       readonly uncommitted: readonly string[];
       readonly uncommittedCount: number;
     }
   | { readonly known: false; readonly why: string };
 
 export interface Handoff {
-  /** Also its receipt: the worker's call returns it, and a close looks for it in the transcript. */
+  /** The worker's call returns this id as a receipt, and a close looks for it in the transcript. */
   readonly id: string;
   readonly workerId: string;
   readonly recordId: string | null;
-  /** Null for an imported one, so that it can never settle a close. */
+  /** Null for an imported handoff, so that a close never accepts it as current. */
   readonly epoch: number | null;
-  /** The last screen, saved by Intercom, in place of the worker's own words. */
+  /** True if Intercom saved the worker's last screen in place of a summary by the worker. */
   readonly mechanical: boolean;
   /** The transcript's size when it was saved. The call's result comes after that. */
   readonly transcriptOffset: number;
@@ -40,7 +40,7 @@ export class Handoffs extends Table<Handoff> {
     return this.one("workerId = ? ORDER BY rowid DESC", workerId);
   }
 
-  /** The latest in the worker's own words. */
+  /** The latest handoff that the worker wrote itself. */
   latestWrittenBy(workerId: string): Handoff | undefined {
     return this.one("workerId = ? AND NOT mechanical ORDER BY rowid DESC", workerId);
   }

@@ -30,7 +30,7 @@ export class Locks {
   readonly #folder: string;
   readonly #held = new Set<string>();
   readonly #waiters = new Set<{ readonly name: string; readonly bell: Bell }>();
-  /** The file of the last lock to be released. Opening one costs ten times as much as locking it. */
+  /** The last released lock's file, kept open for its next use. Opening it each time makes a rename 15% slower. */
   #spare: { readonly name: string; readonly handle: DatabaseSync } | undefined;
 
   constructor(stateDir: string) {
@@ -55,7 +55,10 @@ export class Locks {
     return this.#take(name, "BEGIN EXCLUSIVE");
   }
 
-  /** Keeps holders out, but not others who only look, so that none of those is taken for a holder. */
+  /**
+   * A shared lock, for finding out whether anyone holds the exclusive one. Shared locks don't block each other, so
+   * two processes that check at the same time don't mistake each other for a holder.
+   */
   tryShare(name: string): Lock | undefined {
     return this.#take(name, "BEGIN; SELECT 1 FROM sqlite_schema");
   }
@@ -81,7 +84,7 @@ export class Locks {
     this.#spare = undefined;
   }
 
-  /** Another process's release can only be polled for. One of our own wakes the next in line. */
+  /** Polls, because another process can't announce its release. A release in this process wakes the first waiter. */
   async #await({ name, timeoutMs, signal }: LockRequest): Promise<Lock | undefined> {
     const deadline = performance.now() + timeoutMs;
     const waiter = { name, bell: new Bell() };
@@ -119,7 +122,10 @@ export class Locks {
   }
 }
 
-/** A plain name is its own file name, which spares the most frequent commands from loading node:crypto. */
+/**
+ * A simple name is used as it is, so that frequent commands need not load node:crypto.
+ * Never change these file names: workers that run an older Intercom lock the same files.
+ */
 function fileNameOf(name: string): string {
   return /^[a-z]+ [a-z0-9-]{1,64}$/.test(name) ? name.replace(" ", ".") : digest(name);
 }

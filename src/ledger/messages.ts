@@ -29,7 +29,7 @@ export interface Message {
   readonly state: MessageState;
   readonly sentMs: number;
   readonly deliveredMs: number | null;
-  /** Who is handing it to the recipient now. Nobody else may, so it never comes twice. */
+  /** The process that is delivering it now. No other may deliver it, so it never arrives twice. */
   readonly claim: ProcessClaim | null;
   /** The `ask` that is waiting for this question's answer. */
   readonly awaited: ProcessClaim | null;
@@ -49,7 +49,7 @@ export interface Unread {
 interface Involving {
   readonly party?: Party | null;
   readonly other?: Party | null;
-  /** Bounds the search, which otherwise goes back until it has found enough. */
+  /** Only later messages are searched. Without it, the search goes back until it has found enough. */
   readonly afterId?: number;
 }
 
@@ -107,7 +107,7 @@ export class Messages extends Table<Message> {
     return this.#recent("*", teamId, involving, limit);
   }
 
-  /** Like `recent`, with only the start of each text: more than a screen or the log shows of it. */
+  /** Like `recent`, but each text is cut to 8,000 characters, which is more than the monitor or the log shows. */
   recentStarts(teamId: string, involving: Involving, limit: number): Message[] {
     return this.#recent(WITH_START_OF_TEXT, teamId, involving, limit);
   }
@@ -138,7 +138,7 @@ export class Messages extends Table<Message> {
     this.database.run("UPDATE messages SET claim = ? WHERE id = ?", claim && JSON.stringify(claim), id);
   }
 
-  /** Withdraws what is still queued of one kind, such as a handoff request that no longer stands. */
+  /** Withdraws what is still queued of one kind, such as a handoff request that no longer applies. */
   withdrawKind(recipient: Party, teamId: string, kind: MessageKind): void {
     const sql =
       "UPDATE messages SET state = 'withdrawn' WHERE teamId = ? AND recipient = ? AND state = 'queued' AND kind = ?";

@@ -35,7 +35,7 @@ export interface TerminalRun {
   readonly ending: Ending | null;
   readonly token: string;
   readonly session: string | null;
-  /** Who opened it. This is history: checks use the current seat. */
+  /** The terminal that opened it. This is only history: checks use the current coordinator. */
   readonly caller: TerminalRef;
   readonly terminal: TerminalRef | null;
   readonly pid: number | null;
@@ -71,8 +71,9 @@ export class Records extends Table<TerminalRun> {
   }
 
   /**
-   * A change is on disk before the effect that it announces, and before a command reports its end. One that only
-   * clears a mark need not wait for the disk: were a power cut to lose it, the mark would stand as a fence.
+   * Waits for the disk, so that a change is saved before the effect that it announces and before a command reports
+   * its end. The exception is a change that only clears `inFlight`: if a power cut loses it, the record is merely
+   * left fenced.
    */
   override update(record: TerminalRun, changes: Partial<TerminalRun>): TerminalRun {
     const onlyClears = changes.inFlight === null && (changes.stage ?? "attach_pending") === "attach_pending";

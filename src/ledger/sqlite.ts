@@ -14,7 +14,7 @@ let driver: Driver | undefined;
 export function openSqlite(path: string): DatabaseSync {
   driver ??= builtInDriver() ?? fallbackDriver();
   try {
-    // Only ever a new file: closing any descriptor of one in use would drop this process's locks on it.
+    // `wx` opens only a new file. Closing any descriptor of a file in use would drop this process's locks on it.
     closeSync(openSync(path, "wx", 0o600));
   } catch (error) {
     if (systemCodeOf(error) !== "EEXIST") throw error;

@@ -1,6 +1,6 @@
 import type { Database, Value } from "./database.ts";
 
-/** How a column is stored. `text` is any text: one with a NUL goes as bytes, as the fallback driver would cut it. */
+/** How a column is stored. A `text` that contains a NUL is stored as bytes, or the fallback driver would cut it. */
 type Encoding = "json" | "boolean" | "text";
 type Encodings<Row> = { readonly [Column in keyof Row]?: Encoding };
 
@@ -32,7 +32,7 @@ export class Table<Row extends { readonly id: string | number }> {
     return this.select("*", clause, ...values);
   }
 
-  /** Like `many`. `columns` is a constant, and gives every column of a row. */
+  /** Like `many`. `columns` must be a constant that yields every column of a row. */
   protected select(columns: string, clause: string, ...values: Value[]): Row[] {
     const stored = this.database.all<Stored>(`SELECT ${columns} FROM ${this.#name} WHERE ${clause}`, ...values);
     return stored.map((row) => this.#decode(row));

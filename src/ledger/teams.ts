@@ -19,7 +19,7 @@ export interface TeamKey {
 export interface Team extends TeamKey {
   /** The coordinator's terminal. */
   readonly seat: TerminalRef | null;
-  /** The coordinating agent, when one runs there with an adapter. */
+  /** The agent in the coordinator's terminal, if one runs there and is connected to Intercom. */
   readonly agent: ProcessIdentity | null;
   readonly session: string | null;
 }
@@ -52,7 +52,7 @@ export class Teams extends Table<Team> {
     return this.many("agent ->> 'pid' = ?", agent.pid).find((team) => team.agent && sameProcess(team.agent, agent));
   }
 
-  /** On any core, and at any time: an address alone proves nothing. */
+  /** Teams whose coordinator has this address, on any core. Addresses are reused, so this proves no identity. */
   coordinatedFrom(address: string): Team[] {
     return this.many("seat ->> 'address' = ?", address);
   }
@@ -67,7 +67,7 @@ export class Teams extends Table<Team> {
     return this.database.get(sql, coreId, folder);
   }
 
-  /** The seat alone, as every operation asks who holds it. */
+  /** The coordinator's terminal. */
   coordinatorOf(id: string): TerminalRef | null {
     return JSON.parse(
       this.database.get<{ seat: string | null }>("SELECT seat FROM teams WHERE id = ?", id)?.seat ?? "null",

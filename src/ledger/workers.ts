@@ -40,20 +40,20 @@ export interface Worker {
   readonly createdMs: number;
   readonly conversation: string | null;
   readonly transcript: string | null;
-  /** Once seen, a transcript's absence refuses a close. */
+  /** The transcript has existed. If it is missing after that, a close is refused. */
   readonly transcriptSeen: boolean;
   /** Conversations that it left for a new one, as `/new` and `/clear` do. */
   readonly earlier: readonly { readonly conversation: string; readonly transcript: string | null }[];
   /** The agent that is bound to the current run. */
   readonly process: ProcessIdentity | null;
-  /** Rises with every input and every new run of the agent. A handoff holds only in its own epoch. */
+  /** Rises with every input and every new run of the agent. A handoff is current only in its own epoch. */
   readonly epoch: number;
-  /** As the agent's adapter last told it. */
+  /** As last reported from inside the agent. */
   readonly activity: "idle" | "working" | null;
   readonly activityMs: number | null;
   /** The close that is under way. */
   readonly closer: ProcessClaim | null;
-  /** Until then a close is committed, and new input is held. */
+  /** Until this time a close is committed, and new input to the worker is held back. */
   readonly leaseUntilMs: number | null;
   /** The start of its first task. The whole of it is in its mail. */
   readonly task: string | null;
@@ -103,7 +103,7 @@ export class Workers extends Table<Worker> {
     );
   }
 
-  /** The id alone, for the path of every message. */
+  /** The id of the open worker of that name. */
   idOfOpen(teamId: string, nameKey: string): string | undefined {
     const sql = "SELECT workerId FROM records WHERE teamId = ? AND slot = ? AND stage <> 'closed'";
     return this.database.get<{ workerId: string }>(sql, teamId, workerSlot(nameKey))?.workerId;

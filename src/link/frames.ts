@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 
-/** A wake-up says only "look at the ledger". Activity is too fleeting to store. */
+/** A wake-up says only "look at the ledger". Activity changes too often to store, so it travels only here. */
 export type Signal = { type: "wake" } | { type: "activity"; worker: string; text: string };
 
 export interface Frame {

@@ -4,7 +4,7 @@ import { shorten } from "../base/text.ts";
 import type { Frame, Signal } from "./frames.ts";
 import { type Listener, openListener } from "./listener.ts";
 import { Peer } from "./peer.ts";
-import { deadAmong, provesDead, removeSocket, settledSockets } from "./sockets.ts";
+import { deadAmong, oldSockets, provesDead, removeSocket } from "./sockets.ts";
 
 /** Who listens where, shared between processes. */
 export interface ListenerDirectory {
@@ -24,8 +24,8 @@ interface Subscription {
 const ACTIVITY_CHARACTERS = 1000;
 
 /**
- * Live signals between Intercom's processes. The link only makes the ledger's facts prompt: any signal may be lost,
- * so nothing here throws, and listeners also reread on a slow timer.
+ * Live signals between Intercom's processes. The facts are in the ledger, and a signal only says to look now.
+ * Any signal may be lost, so nothing here throws, and listeners also reread the ledger on a slow timer.
  */
 export class Link {
   readonly #runtime: Runtime;
@@ -62,7 +62,10 @@ export class Link {
     this.address(topics, signal)();
   }
 
-  /** Like `signal` in two steps: it finds the listeners now, and returns what tells them. */
+  /**
+   * `signal` in two steps: finds the listeners now, and returns a function that signals them. A writer can then find
+   * them inside its transaction. A separate read after the commit makes a send 14% slower.
+   */
   address(topics: readonly string[], signal: Signal): () => void {
     const frame = { topics, signal: bounded(signal) };
     const paths = this.#closing ? undefined : bestEffort(() => this.#directory.find(topics));
@@ -88,7 +91,7 @@ export class Link {
   }
 
   async #sweep(folder: string): Promise<void> {
-    const known = new Set([...this.#directory.all(), ...settledSockets(this.#runtime, folder)]);
+    const known = new Set([...this.#directory.all(), ...oldSockets(this.#runtime, folder)]);
     for (const path of await deadAmong(this.#runtime, [...known])) this.#clear(path);
   }
 

@@ -6,7 +6,7 @@ type Wire = typeof import("./wire.ts");
 
 /** How long unsent signals may keep this process from ending. */
 const FLUSH_MS = 250;
-/** What may wait for a stalled listener. Activity stops at half, so that it can't crowd out a wake-up. */
+/** The most bytes kept for a stalled listener. Activity stops at half, so that it can't crowd out a wake-up. */
 const BACKLOG_BYTES = 2 * MAX_FRAME_BYTES;
 const EARLY_FRAMES = 1024;
 
@@ -31,7 +31,7 @@ export class Peer {
     })
       .then(async () => {
         this.#socket.once("close", () => onEnd());
-        this.#greet(await import("./wire.ts"));
+        this.#startHandshake(await import("./wire.ts"));
       })
       .catch((error: unknown) => {
         this.#socket.destroy();
@@ -71,13 +71,13 @@ export class Peer {
     this.#socket.destroy();
   }
 
-  #greet(wire: Wire): void {
+  #startHandshake(wire: Wire): void {
     if (this.#socket.destroyed) return;
     this.#wire = wire;
     for (const frame of this.#early.splice(0)) this.send(frame);
     const firstBytes = this.#unsentBytes;
     this.#connection = wire
-      .greet(this.#socket, this.#queue.splice(0), () => this.#sent(firstBytes))
+      .startHandshake(this.#socket, this.#queue.splice(0), () => this.#sent(firstBytes))
       .on("error", () => this.#socket.destroy())
       .on("open", () => {
         for (const bytes of this.#queue.splice(0)) this.#write(bytes);

@@ -4,10 +4,10 @@ import { basename, isAbsolute, join, resolve } from "node:path";
 import { systemCodeOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 
-/** The shortest limit among the platforms (macOS's). Node would cut a longer path short without a word. */
+/** The shortest limit among the platforms (macOS's). Node would cut a longer path short silently. */
 const MAX_PATH_BYTES = 103;
 const SOCKET_NAME = /(?:^|-)(\d+)-[0-9a-f]{8,}\.sock$/;
-/** A socket refuses connections for an instant after it is made, so one that nobody lists gets some time. */
+/** A socket refuses connections for an instant after it is made, so an unlisted one is left alone this long. */
 const UNLISTED_GRACE_MS = 60_000;
 
 /** New paths to listen on, best first, each in a folder that only this user can enter. */
@@ -38,14 +38,14 @@ function makePrivate(folder: string, uid: number | undefined): boolean {
   }
 }
 
-/** Whether a failure to connect shows that nobody will listen there again. A denial shows nothing. */
+/** Whether a failure to connect shows that nobody will listen there again. A permission error does not. */
 export function provesDead(runtime: Runtime, path: string, error: unknown): boolean {
   const code = systemCodeOf(error);
   // BSD also refuses when a live listener's queue is full.
   return code === "ENOENT" || (code === "ECONNREFUSED" && (runtime.platform === "linux" || !ownerRuns(path)));
 }
 
-/** The dead among these sockets. Those whose owner still runs are not disturbed. */
+/** The sockets that nobody listens on. One whose owner still runs is not even tried. */
 export async function deadAmong(runtime: Runtime, paths: readonly string[]): Promise<string[]> {
   const suspects = paths.filter((path) => !ownerRuns(path));
   const errors = await Promise.all(suspects.map(connectionError));
@@ -53,7 +53,7 @@ export async function deadAmong(runtime: Runtime, paths: readonly string[]): Pro
 }
 
 /** Sockets in the folder that are old enough to have been listed by now. */
-export function settledSockets(runtime: Runtime, folder: string): string[] {
+export function oldSockets(runtime: Runtime, folder: string): string[] {
   if (runtime.platform === "win32") return [];
   const madeAt = (path: string): number => lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
   return readdirSync(folder)
@@ -62,7 +62,7 @@ export function settledSockets(runtime: Runtime, folder: string): string[] {
     .filter((path) => runtime.now() - madeAt(path) > UNLISTED_GRACE_MS);
 }
 
-/** Removes only what is a socket and bears one of our names, whatever the ledger says. */
+/** Removes only what is a socket and has one of our names, whatever the ledger says. */
 export function removeSocket(path: string): void {
   const ours = SOCKET_NAME.test(basename(path)) && lstatSync(path, { throwIfNoEntry: false })?.isSocket();
   if (ours) rmSync(path, { force: true });

@@ -5,7 +5,7 @@ import { WebSocket, WebSocketServer } from "ws";
 import { type Frame, frameSchema, MAX_FRAME_BYTES } from "./frames.ts";
 
 /**
- * A sender's first frames ride in this header of the handshake. A short-lived command can then write and exit
+ * A sender's first frames are sent in this header of the handshake. A short-lived command can then write and exit
  * without waiting for an answer, and a listener that is busy or stopped still gets them when it next runs.
  */
 const FIRST_FRAMES = "intercom-frames";
@@ -36,7 +36,7 @@ export function createFrameServer(onFrame: (frame: Frame) => void): Server {
 }
 
 /** Starts the handshake on a connected socket. `onWritten` is called once `first` has left this process. */
-export function greet(socket: Socket, first: readonly Buffer[], onWritten: () => void): WebSocket {
+export function startHandshake(socket: Socket, first: readonly Buffer[], onWritten: () => void): WebSocket {
   return new WebSocket("ws://intercom", {
     ...OPTIONS,
     createConnection: () => socket,

@@ -14,7 +14,7 @@ export interface Caller {
   readonly terminal: TerminalRef | null;
 }
 
-/** Which team a call is for, and who makes it. Whether that is the coordinator depends on the seat at the time. */
+/** Which team a call is for, and who makes it. Whether that is the coordinator can change, so it is not kept. */
 export interface ResolvedCaller {
   readonly team: TeamKey;
   readonly caller: Caller;
@@ -66,7 +66,7 @@ function workerInTerminal(
   return record && runsInside(client.runtime, record) ? asWorker(client, record, root) : undefined;
 }
 
-/** With another root a worker is not that team's worker, and may lead it. */
+/** A worker that names another root is not a worker of that team, and may be its coordinator. */
 function asWorker({ ledger }: Client, record: WorkerRun, root: string | undefined): ResolvedCaller | undefined {
   const team = ledger.teams.find(record.teamId);
   if (!team || (root !== undefined && root !== team.root)) return undefined;

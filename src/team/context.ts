@@ -13,7 +13,7 @@ import type { TeamScope } from "./scope.ts";
 
 export interface ContextOptions {
   readonly signal?: AbortSignal | undefined;
-  /** Trust the client's last proof of team and caller. For work that needs nothing else from core. */
+  /** Reuse the team and caller that the client last resolved. For work that needs nothing else from core. */
   readonly reuseCaller?: boolean | undefined;
   /** The result goes to its reader only after the operation, so mail in it isn't delivered until then. */
   readonly deferredOutput?: boolean | undefined;
@@ -26,7 +26,7 @@ export class Context implements TeamScope {
   readonly team: TeamKey;
   readonly caller: Caller;
   readonly signal: AbortSignal | undefined;
-  /** What to do once the result has, or has not, been written out. Undefined when returning it delivers it. */
+  /** Callbacks for when the result has been written out, or could not be. Undefined without `deferredOutput`. */
   readonly afterOutput: ((written: boolean) => void)[] | undefined;
   #changed = false;
   #config: Config | undefined;
@@ -48,7 +48,7 @@ export class Context implements TeamScope {
       context.#connection = connection;
       return context;
     } catch (error) {
-      hangUp(connection);
+      closeWhenOpen(connection);
       throw error;
     }
   }
@@ -75,7 +75,7 @@ export class Context implements TeamScope {
     return this.#config;
   }
 
-  /** Who the caller is at this moment: the seat can move during an operation. */
+  /** Who the caller is at this moment: the coordinator can change during an operation. */
   get party(): Party {
     if (this.caller.workerId !== null) return this.caller.workerId;
     return sameTerminal(this.ledger.teams.coordinatorOf(this.team.id), this.caller.terminal) ? COORDINATOR : USER;
@@ -95,7 +95,7 @@ export class Context implements TeamScope {
 
   /** Ends the connection, before a long wait or for good. The next `core()` verifies a new one. */
   disconnect(): void {
-    hangUp(this.#connection);
+    closeWhenOpen(this.#connection);
     this.#connection = undefined;
   }
 
@@ -103,13 +103,13 @@ export class Context implements TeamScope {
     this.#changed = true;
   }
 
-  /** The failure as the whole operation's: after any change it is no longer true that nothing changed. */
+  /** The error to report for the whole operation. If an earlier step changed something, it says `partly`. */
   failure(thrown: unknown): IntercomError {
     const error = toIntercomError(thrown);
     return this.#changed && error.changed === "nothing" ? error.with({ changed: "partly" }) : error;
   }
 
-  /** Runs one of several targets, with a connection and an outcome of its own. */
+  /** Runs the work for one of several targets, with its own connection and its own record of changes. */
   async fork<T>(work: (context: Context) => Promise<T>): Promise<T> {
     const fork = new Context(this.client, this, { signal: this.signal });
     fork.#config = this.#config;
@@ -137,8 +137,8 @@ export function aroundMutations(
   };
 }
 
-function hangUp(connection: Promise<CoreConnection> | undefined): void {
-  // Whoever awaited the connection has had its failure.
+function closeWhenOpen(connection: Promise<CoreConnection> | undefined): void {
+  // A failure to connect was already reported to whoever awaited the connection.
   connection?.then(
     (open) => open.close(),
     () => undefined,
