@@ -18,7 +18,7 @@ const LAYERS: readonly (readonly string[])[] = [
   ["handoff"],
   ["mail"],
   ["git"],
-  ["recovery/recoverable.ts"],
+  ["recovery/recoverable.ts", "compat/resume.ts"],
   ["worker"],
   ["delivery"],
   ["compat"],

@@ -1,4 +1,5 @@
 // A handoff counts only in the epoch in which it was saved, so everything that could outdate one raises the epoch.
+// Only this folder writes a worker's `epoch`, `leaseUntilMs` and `closer`.
 import type { Worker } from "../ledger/workers.ts";
 import type { TeamScope } from "../team/scope.ts";
 

@@ -1,26 +1,31 @@
+// The steps that every close shares, numbered as in docs/closing.md. Their caller holds the slot's lock and has
+// dealt with any fence. A worker's close, in worker/close/steps.ts, puts its handoff between them.
 import { IntercomError } from "../base/errors.ts";
-import { refusalKind } from "../core-client/connection.ts";
+import { type CoreConnection, refusalKind } from "../core-client/connection.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import { removePane } from "../doc-adapter/edits.ts";
 import type { CloseOptions, TerminalRun } from "../ledger/records.ts";
 import type { Context } from "../team/context.ts";
 import { archive } from "./archive.ts";
-import { addressOf, awaitEnd, conditionOf, describe, type TerminalCondition } from "./condition.ts";
+import { type Checked, checkClosable } from "./check.ts";
+import { addressOf, awaitEnd, conditionOf, describe, type EndedCondition } from "./condition.ts";
 import { isDefinite, withInFlightMark } from "./fence.ts";
 import { appRemovesPane } from "./grace.ts";
 import { editLayout, hasPane } from "./layout.ts";
-import { observeClosable } from "./observe.ts";
+import { reopen, reopeningOnRefusal } from "./reopen.ts";
 
-/** What a worker's close adds around the stop. */
-export interface StopGuard {
-  /** The last word before the kill, given the terminal as just rechecked. It throws to refuse. */
-  commit(terminal: Terminal): void;
-  /** Called with nothing left to do but send the kill. It throws to refuse. */
-  confirm(): void;
-  /** Called once the terminal is known to have ended, whoever ended it. */
-  ended(condition: TerminalCondition): Promise<void>;
-  /** Called in the transaction that saves `closed`. */
-  closed(): void;
+/** A close that has been saved as `close_pending`, with the result of its last check. */
+export interface PendingClose extends Checked {
+  readonly run: TerminalRun;
+  /** The run before that was saved. A refusal puts it back in this stage. */
+  readonly before: TerminalRun;
+  /** The connection of the last check. The kill uses it too, so that nothing is awaited just before the kill. */
+  readonly core: CoreConnection;
+}
+
+/** A kill that the ledger shows as possibly sent. Only `markKill` makes one, so no kill goes out unrecorded. */
+export interface MarkedKill {
+  readonly marked: PendingClose;
 }
 
 export interface Closed {
@@ -33,94 +38,119 @@ export interface Closed {
   readonly note: string | null;
 }
 
-/** Stops an owned terminal and removes its pane. The caller holds the slot's lock and has passed any fence. */
-export function closeOwned(
-  context: Context,
-  record: TerminalRun,
-  options: CloseOptions,
-  guard?: StopGuard,
-): Promise<Closed> {
-  const { records } = context.ledger;
-  return reopeningOnRefusal(context, record, async () => {
-    const first = await observeClosable(context, record, options);
-    const running = first.condition.kind === "running";
-    const inFlight = running ? (record.inFlight ?? "recheck") : null;
-    const pending = records.update(record, { stage: "close_pending", inFlight, closeOptions: options });
-    const { condition, waived } = running ? await observeClosable(context, pending, options) : first;
-    const end = condition.kind === "running" ? await stopOnce(context, pending, condition.terminal, guard) : condition;
-    if (running) records.update(pending, { inFlight: null });
-    await guard?.ended(end);
-    const pane = end.kind === "replaced" ? "left" : await clearPane(context, pending, end);
-    context.ledger.durably(() => {
-      archive(context, pending, "closed");
-      guard?.closed();
-    });
-    context.noteChange();
-    const note = end.kind === "replaced" ? `${end.why}, so that terminal and its pane were left as they are.` : null;
-    return { terminal: addressOf(record), stopped: condition.kind === "running", pane, waived, note };
+/** The monitor's close. It has no handoff, so it needs no other steps than these. */
+export function closeMonitorRun(context: Context, run: TerminalRun, options: CloseOptions): Promise<Closed> {
+  return reopeningOnRefusal(context, run, async () => {
+    const pending = await saveAndRecheck(context, run, options);
+    const { condition } = pending;
+    const end = condition.kind === "running" ? await killOnce(context, markKill(context, pending)) : condition;
+    const pane = await removeDeadPane(context, pending, end);
+    return finishClose(context, pending, end, pane);
   });
 }
 
-/** A definite refusal takes a pending close back, unless a kill may have been sent. A failed query leaves the fence. */
-export async function reopeningOnRefusal<T>(context: Context, record: TerminalRun, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    const refused = error instanceof IntercomError && [4, 7].includes(error.exitCode) && error.code !== "core_refused";
-    if (refused) reopen(context, record);
-    throw error;
-  }
-}
-
-function reopen({ ledger }: Context, before: TerminalRun): void {
-  const record = ledger.records.reread(before);
-  if (record.stage !== "close_pending" || record.killSent) return;
-  const stage = before.stage === "close_pending" ? "submitted" : before.stage;
-  ledger.records.update(record, { stage, inFlight: null, closeOptions: null });
-}
-
-async function stopOnce(
-  context: Context,
-  pending: TerminalRun,
-  terminal: Terminal,
-  guard: StopGuard | undefined,
-): Promise<TerminalCondition> {
+/**
+ * Step 4. Checks, saves `close_pending`, and checks again if the program still runs. A running program's record stays
+ * marked from here until its end is seen, so a crash or a failed query leaves a fence.
+ */
+export function saveAndRecheck(context: Context, started: TerminalRun, options: CloseOptions): Promise<PendingClose> {
   const { records } = context.ledger;
-  const core = await context.core();
-  guard?.commit(terminal);
-  records.update(pending, { inFlight: "kill", killSent: true });
-  let answer: Terminal;
-  try {
-    guard?.confirm();
-    answer = await core.mutate("terminal.kill", { terminal: terminal.address });
-  } catch (error) {
-    if (refusalKind(error) === "not_found") return { kind: "missing" };
-    if (isDefinite(error) && !pending.killSent) reopen(context, records.update(pending, { killSent: false }));
-    throw error;
-  }
-  // Core answers after 3 s even if the program is still there.
-  const condition = conditionOf(pending, answer);
-  const end = condition.kind === "running" ? await awaitEnd(context, pending) : condition;
-  if (end) return end;
-  throw new IntercomError(
-    "outcome_unknown",
-    `Core took the kill of ${describe(pending)}, but still lists it as live.`,
-    {
-      hint: "Look at it again in a moment.",
-    },
-  );
+  const before = records.reread(started);
+  return reopeningOnRefusal(context, before, async () => {
+    const first = await checkClosable(context, before, options);
+    const wasRunning = first.condition.kind === "running";
+    const inFlight = wasRunning ? (before.inFlight ?? "recheck") : null;
+    const closeOptions = { noHandoff: options.noHandoff, ignore: options.ignore };
+    const run = records.update(before, { stage: "close_pending", inFlight, closeOptions });
+    const last = wasRunning ? await checkClosable(context, run, options) : first;
+    if (wasRunning && last.condition.kind !== "running") records.update(run, { inFlight: null });
+    return { ...last, run, before, core: await context.core() };
+  });
 }
 
-async function clearPane(context: Context, record: TerminalRun, condition: TerminalCondition): Promise<Closed["pane"]> {
-  const address = addressOf(record);
-  if (await appRemovesPane(context, address, condition)) return "already_gone";
+/** Saves, on disk, that a kill may reach core. From then on a refusal no longer takes the close back. */
+export function markKill({ ledger }: Context, pending: PendingClose): MarkedKill {
+  ledger.records.update(pending.run, { inFlight: "kill", killSent: true });
+  return { marked: pending };
+}
 
-  const core = withInFlightMark(context, await context.core(), record, "remove_pane");
+/** Takes the close back after a kill that certainly had no effect, unless an earlier command may have sent one. */
+export function unmarkKill(context: Context, { marked: { run } }: MarkedKill): void {
+  if (!run.killSent) reopen(context, context.ledger.records.update(run, { killSent: false }));
+}
+
+/** Step 6. Sends one kill, and returns once core shows that the terminal has ended. */
+export async function killOnce(context: Context, kill: MarkedKill): Promise<EndedCondition> {
+  const { run } = kill.marked;
+  const condition = conditionOf(run, await sendKill(context, kill));
+  // Core answers after 3 s even if the program is still there.
+  const end = condition.kind === "running" ? await awaitEnd(context, run) : condition;
+  if (end === undefined) {
+    throw new IntercomError("outcome_unknown", `Core took the kill of ${describe(run)}, but still lists it as live.`, {
+      hint: "Look at it again in a moment.",
+    });
+  }
+  context.ledger.records.update(run, { inFlight: null });
+  return end;
+}
+
+/** Replaces step 6 for a program that was seen to have ended. Should core show it running after all, this refuses. */
+export function requireEnded({ run, condition }: PendingClose): EndedCondition {
+  if (condition.kind !== "running") return condition;
+  throw new IntercomError("wrong_state", `Not closed: ${describe(run)} had ended, but is running again.`, {
+    hint: "Give the command again.",
+  });
+}
+
+/** Step 7. Lets the app remove the pane, and removes it if the app doesn't. A replaced terminal keeps its pane. */
+export async function removeDeadPane(
+  context: Context,
+  { run }: PendingClose,
+  end: EndedCondition,
+): Promise<Closed["pane"]> {
+  if (end.kind === "replaced") return "left";
+  const address = addressOf(run);
+  if (await appRemovesPane(context, address, end)) return "already_gone";
+
+  const core = withInFlightMark(context, await context.core(), run, "remove_pane");
   const { written } = await editLayout(context, core, (document) => removePane(document, address));
   if (written && (await hasPane(context, address))) {
-    throw new IntercomError("conflict", `Another writer put the pane of ${describe(record)} back.`, {
+    throw new IntercomError("conflict", `Another writer put the pane of ${describe(run)} back.`, {
       hint: "Give the same command again.",
     });
   }
   return written ? "removed" : "already_gone";
+}
+
+/** Saves `closed`, which frees the slot. */
+export function finishClose(
+  context: Context,
+  pending: PendingClose,
+  end: EndedCondition,
+  pane: Closed["pane"],
+): Closed {
+  archive(context, pending.run, "closed");
+  context.noteChange();
+  return viewClosed(pending, end, pane);
+}
+
+export function viewClosed(
+  { run, condition, waived }: PendingClose,
+  end: EndedCondition,
+  pane: Closed["pane"],
+): Closed {
+  const note = end.kind === "replaced" ? `${end.why}, so that terminal and its pane were left as they are.` : null;
+  return { terminal: addressOf(run), stopped: condition.kind === "running", pane, waived, note };
+}
+
+/** Returns the terminal as core then has it, or undefined if core no longer has it. */
+async function sendKill(context: Context, kill: MarkedKill): Promise<Terminal | undefined> {
+  const { core, run } = kill.marked;
+  try {
+    return await core.mutate("terminal.kill", { terminal: addressOf(run) });
+  } catch (error) {
+    if (refusalKind(error) === "not_found") return undefined;
+    if (isDefinite(error)) unmarkKill(context, kill);
+    throw error;
+  }
 }

@@ -13,6 +13,8 @@ export type TerminalCondition =
   | { readonly kind: "replaced"; readonly terminal: Terminal; readonly why: string }
   | { readonly kind: "missing" };
 
+export type EndedCondition = Exclude<TerminalCondition, { readonly kind: "running" }>;
+
 /** `terminal` is core's record at the recorded address. Names, labels and titles prove nothing, and play no part. */
 export function conditionOf(record: TerminalRun, terminal: Terminal | undefined): TerminalCondition {
   if (terminal === undefined) return { kind: "missing" };
@@ -42,17 +44,17 @@ export async function currentCondition(context: Context, record: TerminalRun): P
   return conditionOf(record, await findTerminal(await context.core(), addressOf(record)));
 }
 
-/** For an end that is already on its way. Undefined means that core still shows the terminal running. */
-export function awaitEnd(context: Context, record: TerminalRun): Promise<TerminalCondition | undefined> {
+/** Waits briefly for a terminal that is about to end. Undefined means that core still shows it running. */
+export function awaitEnd(context: Context, record: TerminalRun): Promise<EndedCondition | undefined> {
   const END_WAIT_MS = 3000;
-  const ended = async (): Promise<TerminalCondition | undefined> => {
+  const ended = async (): Promise<EndedCondition | undefined> => {
     const condition = await currentCondition(context, record);
     return condition.kind === "running" ? undefined : condition;
   };
   return lookUntil(ended, END_WAIT_MS, context.signal);
 }
 
-/** For a record past `run_pending`. */
+/** Throws for a record that is still `run_pending`, which has no terminal yet. */
 export function addressOf(record: TerminalRun): string {
   if (record.terminal === null) throw new Error(`Record ${record.id} has no terminal at stage ${record.stage}.`);
   return record.terminal.address;

@@ -1,19 +1,41 @@
-// The mail by which a close speaks to its worker. It holds only as long as that close does.
+// The mail that a close sends its worker: the request for a handoff, and the notice that the close is off.
 import { INTERCOM } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { mayLive } from "../process/identity.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { post } from "./post.ts";
 
-export const CALLED_OFF = "The close was called off. You stay open, so carry on with anything unfinished.";
+const CALLED_OFF = "The close was called off. You stay open, so carry on with anything unfinished.";
 
-/** Withdraws what a close told a worker and it has not read. That is untrue after the next close, or the run's end. */
+/**
+ * Finds the unread notices that a close is off. No column marks them, so they are known by their shape: a notice
+ * that is about no worker and that follows a handoff request. The only other notice without `about` introduces an
+ * imported worker, and comes before its first run. Any new kind of notice to a worker must set `about`.
+ */
+const UNREAD_CALLED_OFF = `teamId = ? AND recipient = ? AND state = 'queued' AND kind = 'notice' AND about IS NULL
+  AND EXISTS (SELECT 1 FROM messages AS request
+    WHERE request.id < messages.id AND request.recipient = messages.recipient AND request.kind = 'handoff_request')`;
+
+/** Returns the request's id. */
+export function postHandoffRequest(scope: TeamScope, workerId: string, text: string): number {
+  return replaceCloseMail(scope, workerId, "handoff_request", text);
+}
+
+export function postCalledOff(scope: TeamScope, workerId: string): void {
+  replaceCloseMail(scope, workerId, "notice", CALLED_OFF);
+}
+
+/** Whether the worker has been sent a handoff request since the message `afterId`. */
+export function wasAskedSince({ ledger }: TeamScope, workerId: string, afterId: number): boolean {
+  return ledger.messages.one("id > ? AND recipient = ? AND kind = 'handoff_request'", afterId, workerId) !== undefined;
+}
+
+/** Withdraws a close's unread mail, which is no longer true once another close begins or the run ends. */
 export function withdrawCloseMail({ ledger, team }: TeamScope, workerId: string): void {
   const { messages } = ledger;
-  const unreadNotice = "teamId = ? AND recipient = ? AND state = 'queued' AND kind = 'notice' AND text = ?";
   ledger.transaction(() => {
     messages.withdrawKind(workerId, team.id, "handoff_request");
-    for (const notice of messages.many(unreadNotice, team.id, workerId, CALLED_OFF)) {
+    for (const notice of messages.many(UNREAD_CALLED_OFF, team.id, workerId)) {
       messages.update(notice, { state: "withdrawn" });
     }
   });
@@ -23,13 +45,25 @@ export function wasCloseKilled({ runtime }: TeamScope, { closer }: Worker): bool
   return closer !== null && !mayLive(runtime, closer.process);
 }
 
-/** Does what a killed close had no chance to: its unread request gives way to the notice that it is off. */
+/** If a close was killed and its request is still unread, replaces the request with the notice that it is off. */
 export function callOffKilledClose(scope: TeamScope, worker: Worker): void {
   const { ledger, team } = scope;
   if (!wasCloseKilled(scope, worker)) return;
   ledger.transaction(() => {
-    if (!ledger.messages.queuedFor(team.id, worker.id).some(({ kind }) => kind === "handoff_request")) return;
-    withdrawCloseMail(scope, worker.id);
-    post(scope, { sender: INTERCOM, recipient: worker.id, kind: "notice", text: CALLED_OFF });
+    const unread = ledger.messages.queuedFor(team.id, worker.id);
+    if (unread.some(({ kind }) => kind === "handoff_request")) postCalledOff(scope, worker.id);
+  });
+}
+
+/** A worker has at most one unread message from a close: the latest. */
+function replaceCloseMail(
+  scope: TeamScope,
+  recipient: string,
+  kind: "handoff_request" | "notice",
+  text: string,
+): number {
+  return scope.ledger.transaction(() => {
+    withdrawCloseMail(scope, recipient);
+    return post(scope, { sender: INTERCOM, recipient, kind, text }).message.id;
   });
 }

@@ -5,7 +5,7 @@ import { COORDINATOR } from "../ledger/messages.ts";
 import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import { archive } from "../lifecycle/archive.ts";
-import { type Closed, closeOwned } from "../lifecycle/close.ts";
+import { type Closed, closeMonitorRun } from "../lifecycle/close.ts";
 import { addressOf } from "../lifecycle/condition.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { hasPane } from "../lifecycle/layout.ts";
@@ -76,7 +76,7 @@ export async function closeMonitor(context: Context, ignore: readonly string[]):
   return withSlot(context, SLOT, async (record) => {
     if (record === undefined) return none;
     assertNotFenced(record);
-    return closeOwned(context, record, { noHandoff: false, ignore });
+    return closeMonitorRun(context, record, { noHandoff: false, ignore });
   });
 }
 

@@ -7,7 +7,7 @@ import { readLayout } from "../doc-adapter/swap.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import { archive } from "../lifecycle/archive.ts";
-import { closeOwned } from "../lifecycle/close.ts";
+import { closeMonitorRun } from "../lifecycle/close.ts";
 import { conditionOf, currentCondition, describe } from "../lifecycle/condition.ts";
 import { closeCommand, readIfUnlocked, STEP_NAMES, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen } from "../lifecycle/open.ts";
@@ -96,7 +96,7 @@ async function continueOrAbandon(
   const asked = record.closeOptions;
   const options = { noHandoff: noHandoff || asked?.noHandoff === true, ignore: [...(asked?.ignore ?? []), ...ignore] };
   const closed = await (record.workerId === null
-    ? closeOwned(context, record, options)
+    ? closeMonitorRun(context, record, options)
     : closeRun(context, record, { ...options, timeoutMs: DEFAULT_TIMEOUT_S * 1000 }));
   return { outcome: "closed", note: closed.note };
 }

@@ -6,9 +6,9 @@ export type Outcome<Result> =
   | { readonly name: string; readonly ok: false; readonly error: ErrorReport };
 
 /**
- * Works on several targets at once, and lets each reach its own end. If any fails, the error is the one with exit
- * code 6, else the first, and `details.outcomes` has every target's outcome. So has the message, with each result
- * as `render` words it.
+ * Works on several targets at once. A failure of one does not stop the others. If any fails, this throws the error
+ * whose outcome is unknown, or else the first. Its `details.outcomes` and its message list every target's outcome,
+ * and `render` words the successful ones.
  */
 export async function eachTarget<Target extends { readonly name: string }, Result>(
   context: Context,
@@ -27,7 +27,7 @@ export async function eachTarget<Target extends { readonly name: string }, Resul
   const failures = ends.map(({ end }) => end).filter((end) => end instanceof IntercomError);
   const chosen =
     failures.find((error) => error.changed === "unknown") ??
-    failures.find((error) => error.exitCode === 6) ??
+    failures.find((error) => error.kind === "unknown_outcome") ??
     failures[0];
   if (chosen === undefined) return ends.flatMap(({ end }) => (end instanceof IntercomError ? [] : [end]));
 

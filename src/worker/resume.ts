@@ -1,14 +1,17 @@
 import { existsSync } from "node:fs";
 import { IntercomError } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
+import { introduction } from "../compat/resume.ts";
 import { readInventory } from "../core-client/inventory.ts";
+import { resetForNewRun } from "../handoff/closer.ts";
 import { INTERCOM } from "../ledger/messages.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { closeOwned } from "../lifecycle/close.ts";
+import { finishClose, removeDeadPane, requireEnded, saveAndRecheck } from "../lifecycle/close.ts";
 import { conditionIn, describe } from "../lifecycle/condition.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
+import { reopeningOnRefusal } from "../lifecycle/reopen.ts";
 import { withdrawCloseMail } from "../mail/closing.ts";
 import { store } from "../mail/post.ts";
 import { mayLive } from "../process/identity.ts";
@@ -17,7 +20,7 @@ import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { requireWorker } from "../team/names.ts";
 import { realFolder } from "../team/root.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
-import { WorkerGuard } from "./close/guard.ts";
+import { confirmExit } from "./close/exit.ts";
 import { hostOf } from "./hosts/hosts.ts";
 import { intentFor } from "./plan.ts";
 import { assertRoom, retireOrRefuse, slotOf } from "./slot.ts";
@@ -47,14 +50,14 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
       own = record;
     }
     if (own) await assertEnded(context, own);
-    assertNobodyHolds(context, worker);
+    assertConversationFree(context, worker);
     const warnings = await restoredWorktree(context, worker);
     assertHasFolder(context, worker);
     const transcript = transcriptToReopen(worker);
     const intent = intentFor(context, worker, transcript);
     await preflight(context, intent, caller);
 
-    const note = own ? await clearAway(context, own) : null;
+    const note = own ? await closeEndedRun(context, own) : null;
     if (existing && !own) await retireOrRefuse(context, existing);
     const record = ledger.durably(() => {
       assertRoom(context);
@@ -68,15 +71,7 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
   });
 }
 
-/** Nothing here can see pi-intercom's terminals, and two agents that append to one transcript would corrupt it. */
-export function assertOldSessionsEnded(workers: readonly Worker[]): void {
-  const names = workers.filter(({ imported }) => imported).map(({ name }) => name);
-  if (names.length === 0) return;
-  const message = `${names.join(", ")} came from pi-intercom, and Intercom can't tell whether the old Pi session still runs. Two would corrupt one conversation.`;
-  throw new IntercomError("confirmation_required", message, {
-    hint: "Once you have seen that it has ended, resume again with --yes.",
-  });
-}
+export { assertOldSessionsEnded } from "../compat/resume.ts";
 
 /** The open workers that a reboot, or the loss of core's terminals, has ended. */
 export async function lostWorkers(context: Context): Promise<Worker[]> {
@@ -93,14 +88,14 @@ async function restoredWorktree(context: Context, { worktree, cwd }: Worker): Pr
 
 /** A worktree that `forget` removed is gone for good, and a later worker may have been given its path. */
 function assertHasFolder({ ledger, runtime }: Context, { id, name, cwd, createdMs }: Worker): void {
-  const heir = ledger.workers
+  const laterOwner = ledger.workers
     .many("worktree IS NOT NULL AND createdMs > ?", createdMs)
     .find(({ worktree }) => worktree && isInside(worktree.path, cwd));
-  if (heir === undefined && existsSync(cwd)) return void realFolder(runtime, cwd, "working folder");
-  const why = heir ? `is now the worktree of ${heir.name} (${heir.id})` : "is gone";
+  if (laterOwner === undefined && existsSync(cwd)) return void realFolder(runtime, cwd, "working folder");
+  const why = laterOwner ? `is now the worktree of ${laterOwner.name} (${laterOwner.id})` : "is gone";
   const anew = `a new worker and give it the handoff from \`intercom worker show ${id}\`.`;
   throw new IntercomError("wrong_state", `Not resumed: the folder of ${name}, ${cwd}, ${why}.`, {
-    hint: heir ? `Start ${anew}` : `Make that folder again, or start ${anew}`,
+    hint: laterOwner ? `Start ${anew}` : `Make that folder again, or start ${anew}`,
   });
 }
 
@@ -111,14 +106,19 @@ async function assertEnded(context: Context, record: TerminalRun): Promise<void>
   });
 }
 
-/** Saves the old run's last screen and removes its dead pane. */
-async function clearAway(context: Context, record: TerminalRun): Promise<string | null> {
-  const options = { noHandoff: false, ignore: [] };
-  return (await closeOwned(context, record, options, new WorkerGuard(context, record, false))).note;
+/** Closes the run that has ended, which saves its last screen and removes its dead pane. Returns the close's note. */
+function closeEndedRun(context: Context, run: TerminalRun): Promise<string | null> {
+  return reopeningOnRefusal(context, run, async () => {
+    const pending = await saveAndRecheck(context, run, { noHandoff: false, ignore: [] });
+    const end = requireEnded(pending);
+    await confirmExit(context, run, end);
+    const pane = await removeDeadPane(context, pending, end);
+    return finishClose(context, pending, end, pane).note;
+  });
 }
 
 /** Two agents that append to one transcript would corrupt it, and not every host prevents that. */
-function assertNobodyHolds({ ledger, runtime }: Context, worker: Worker): void {
+function assertConversationFree({ ledger, runtime }: Context, worker: Worker): void {
   const others = worker.conversation === null ? [] : ledger.conversations.holdersOf(worker.conversation);
   const holder = [worker.process, ledger.records.latestOf(worker.id)?.process, ...others].find(
     (process) => process && mayLive(runtime, process),
@@ -142,20 +142,15 @@ function transcriptToReopen({ id, name, agent, transcript, conversation, transcr
 
 function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean): void {
   const { ledger, team } = context;
-  const cleared = { process: null, activity: null, activityMs: null, closer: null, leaseUntilMs: null };
+  const cleared = { process: null, activity: null, activityMs: null };
   ledger.workers.update(worker, { ...cleared, transcriptSeen, imported: false, forgotten: false });
-  ledger.workers.raiseEpoch(worker.id);
+  resetForNewRun(context, worker);
   withdrawCloseMail(context, worker.id);
   ledger.messages.withdrawKind(worker.id, team.id, "handoff");
   const address = { sender: INTERCOM, recipient: worker.id };
-  // A message of its own, as this run may be refused or read nothing, and the next replaces the welcome.
+  // The introduction is a separate message: this run may never read its welcome, and the next resume replaces that.
   if (worker.imported) store(context, { ...address, kind: "notice", text: introduction(worker) });
   store(context, { ...address, kind: "handoff", text: welcomeBack(context, worker) });
-}
-
-function introduction({ task }: Worker): string {
-  const moved = "You have moved from pi-intercom to Intercom, so use the tools that you have now.";
-  return task ? `${moved} Your description was:\n${task}` : moved;
 }
 
 function welcomeBack({ ledger }: Context, worker: Worker): string {

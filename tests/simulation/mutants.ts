@@ -7,8 +7,8 @@ export interface Mutant {
 }
 
 const COMMIT_EPOCH = {
-  file: "src/worker/close/guard.ts",
-  from: "current.epoch !== settlement.handoff.epoch",
+  file: "src/handoff/closer.ts",
+  from: "ledger.workers.find(worker.id)?.epoch !== handoff.epoch",
   to: "false",
 };
 

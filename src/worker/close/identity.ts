@@ -1,15 +1,27 @@
 import { IntercomError } from "../../base/errors.ts";
 import type { TerminalRun } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
+import { giveUpHint } from "../../lifecycle/check.ts";
 import { describe } from "../../lifecycle/condition.ts";
-import { giveUpHint } from "../../lifecycle/observe.ts";
+import { workerOf } from "../../team/names.ts";
 import type { TeamScope } from "../../team/scope.ts";
 import { hostOf } from "../hosts/hosts.ts";
 import { checkTranscript } from "../transcript.ts";
 
+/** The end of step 1: refuses a running worker whose identity can't be proven. */
+export function assertCanStop(scope: TeamScope, record: TerminalRun): void {
+  if (scope.runtime.platform === "win32") {
+    const message = `Not closed: ${describe(record)} still runs, and Intercom can't prove a worker's identity on Windows.`;
+    throw new IntercomError("unsupported_platform", message, {
+      hint: `Ask it for its handoff, end it in its tab and close again, or run the team under WSL. To leave it running and drop it from the team: \`intercom recover ${record.id} --abandon\`.`,
+    });
+  }
+  assertIdentity(scope, workerOf(scope, record), record);
+}
+
 /**
  * Refuses a running worker that can't be proven to be the one that was started, and returns whether its transcript
- * exists. The process's start time is checked with the terminal.
+ * exists. `checkClosable` checks the process's start time.
  */
 export function assertIdentity({ ledger }: TeamScope, worker: Worker, record: TerminalRun): boolean {
   const refuse = (why: string): IntercomError =>

@@ -1,12 +1,10 @@
 import { IntercomError } from "../../base/errors.ts";
 import { statusOf, type Terminal } from "../../core-client/terminal.ts";
-import { INTERCOM } from "../../ledger/messages.ts";
 import type { TerminalRun } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import { conditionOf, describe } from "../../lifecycle/condition.ts";
 import { closeCommand } from "../../lifecycle/fence.ts";
-import { CALLED_OFF, withdrawCloseMail } from "../../mail/closing.ts";
-import { post } from "../../mail/post.ts";
+import { postHandoffRequest } from "../../mail/closing.ts";
 import { waitFor } from "../../mail/waiting.ts";
 import { mayLive } from "../../process/identity.ts";
 import type { Context } from "../../team/context.ts";
@@ -16,112 +14,112 @@ import { screenTail } from "../screen.ts";
 import { runStateOf } from "../transcript.ts";
 import { settlementOf } from "./settlement.ts";
 
-/** A host writes its transcript without telling anyone. */
+/** Nothing signals that a host has written to its transcript, so the wait reads it this often. */
 const TRANSCRIPT_REREAD_MS = 200;
 
 const WHAT_TO_WRITE = "what is done, what is left, the files that you changed, and what the next person must know";
 
-/** One close's dealings with its worker: asking for the handoff, waiting for it, and calling it off. */
-export class HandoffRequest {
-  /** The terminal as last seen, for when core's events are out of reach. */
-  terminal: Terminal;
-  readonly #context: Context;
-  readonly #worker: Worker;
-  readonly #record: TerminalRun;
-  /** The request that stands, and the handoff that was the latest when it was made. */
-  #asked: { readonly messageId: number; readonly after: string | undefined } | undefined;
-  #awaiting = "";
-
-  constructor(context: Context, worker: Worker, record: TerminalRun, terminal: Terminal) {
-    this.#context = context;
-    this.#worker = worker;
-    this.#record = record;
-    this.terminal = terminal;
-  }
-
-  /** Returns when the worker has settled on a handoff, or has ended. */
-  async wait(timeoutMs: number): Promise<void> {
-    const waiting = { parties: [this.#worker.id], watchCore: true, timeoutMs, rereadMs: TRANSCRIPT_REREAD_MS };
-    if (!(await waitFor(this.#context, waiting, () => this.#look()))) throw this.timedOut();
-  }
-
-  /** Tells the worker that the close is off, if it was ever told of it. */
-  callOff(): void {
-    if (this.#asked === undefined) return;
-    this.#tell("notice", CALLED_OFF);
-  }
-
-  timedOut(): IntercomError {
-    const record = this.#record;
-    return new IntercomError(
-      "timeout",
-      `Not closed in time: ${describe(record)} ${this.#awaiting || "keeps getting new input"}.`,
-      {
-        hint: `It is still running. Close again with a longer --timeout or, if it is hung, with \`${closeCommand(record)} --no-handoff\`.`,
-      },
-    );
-  }
-
-  async #look(): Promise<true | undefined> {
-    const context = this.#context;
-    const record = this.#record;
-    this.terminal = context.client.watch.terminalsOf(context.team.coreId)?.get(this.terminal.address) ?? this.terminal;
-    if (
-      conditionOf(record, this.terminal).kind !== "running" ||
-      (record.process && !mayLive(context.runtime, record.process))
-    )
-      return true;
-    if (statusOf(this.terminal)?.state === "blocked") throw blocked(record, await screenTail(context, record));
-
-    const settlement = settlementOf(context, record, this.terminal);
-    if (settlement.kind === "needed") assertNotPaused(workerOf(context, record), record);
-    this.#awaiting =
-      settlement.kind === "settled" ? "" : settlement.kind === "pending" ? settlement.awaiting : this.#ask();
-    return settlement.kind === "settled" || undefined;
-  }
-
-  /** Asks once, and again after each handoff that has gone stale. Returns what the worker has yet to do. */
-  #ask(): string {
-    const { ledger } = this.#context;
-    const after = ledger.handoffs.latestWrittenBy(this.#worker.id)?.id;
-    if (this.#asked === undefined || this.#asked.after !== after) {
-      const how =
-        this.#worker.agent === "command" ? "run `intercom handoff <summary>`" : "call intercom_report_handoff";
-      const text = `You are about to be closed. Bring your work to a safe point, then ${how} with ${WHAT_TO_WRITE}. Do nothing after that.`;
-      this.#asked = { messageId: this.#tell("handoff_request", text), after };
-      this.#context.noteChange();
-    }
-    const unread = !ledger.messages.find(this.#asked.messageId)?.deliveredMs;
-    return unread ? "has not read the request for its handoff" : "has read the request, but has saved no handoff";
-  }
-
-  /** Whatever is said replaces what this close, or an earlier one, has left unread. */
-  #tell(kind: "handoff_request" | "notice", text: string): number {
-    const context = this.#context;
-    const recipient = this.#worker.id;
-    const { message } = context.ledger.transaction(() => {
-      withdrawCloseMail(context, recipient);
-      return post(context, { sender: INTERCOM, recipient, kind, text });
-    });
-    return message.id;
-  }
+/** How far one close has come in getting its worker's handoff. */
+export interface HandoffRequest {
+  readonly run: TerminalRun;
+  /** On the clock of `performance.now()`. */
+  readonly deadline: number;
+  /** The terminal as last seen. It is used while core's events are out of reach. */
+  readonly terminal: Terminal;
+  /** The last request that was sent, and the worker's latest handoff at that time. */
+  readonly sent?: { readonly messageId: number; readonly afterHandoff: string | undefined };
+  /** What the close still waits for, as the end of a sentence about the worker. Null once there is nothing. */
+  readonly awaiting: string | null;
 }
 
-function assertNotPaused({ agent, transcript }: Worker, record: TerminalRun): void {
+/**
+ * Steps 2 and 3. Asks for a handoff if there is no current one, and returns when the worker has settled on one or has
+ * ended. It leaves core disconnected, so that the next check verifies a new connection.
+ */
+export async function awaitHandoff(context: Context, start: HandoffRequest): Promise<HandoffRequest> {
+  let request = start;
+  const waiting = {
+    parties: [workerOf(context, start.run).id],
+    watchCore: true,
+    timeoutMs: start.deadline - performance.now(),
+    rereadMs: TRANSCRIPT_REREAD_MS,
+  };
+  await waitFor(context, waiting, async () => {
+    request = await advance(context, request);
+    return request.awaiting === null || undefined;
+  });
+  if (request.awaiting !== null) throw timedOut(request.run, request.awaiting);
+  context.disconnect();
+  return request;
+}
+
+export function newRequest(run: TerminalRun, terminal: Terminal, timeoutMs: number): HandoffRequest {
+  return { run, terminal, deadline: performance.now() + timeoutMs, awaiting: null };
+}
+
+/** Prepares to wait again after a handoff went out of date. The deadline stays, and this throws if it has passed. */
+export function renewRequest(request: HandoffRequest, terminal: Terminal): HandoffRequest {
+  if (performance.now() >= request.deadline) throw timedOut(request.run, "keeps getting new input");
+  return { ...request, terminal };
+}
+
+/** Looks at the worker once, and asks it for a handoff if one is needed. */
+async function advance(context: Context, previous: HandoffRequest): Promise<HandoffRequest> {
+  const { client, team, runtime } = context;
+  const { run } = previous;
+  const terminal = client.watch.terminalsOf(team.coreId)?.get(previous.terminal.address) ?? previous.terminal;
+  const request = { ...previous, terminal };
+
+  const hasEnded = conditionOf(run, terminal).kind !== "running" || (run.process && !mayLive(runtime, run.process));
+  if (hasEnded) return { ...request, awaiting: null };
+  if (statusOf(terminal)?.state === "blocked") throw blocked(run, await screenTail(context, run));
+
+  const settlement = settlementOf(context, run, terminal);
+  if (settlement.kind === "settled") return { ...request, awaiting: null };
+  if (settlement.kind === "pending") return { ...request, awaiting: settlement.awaiting };
+  return ask(context, request);
+}
+
+/** Sends the request once, and again after each handoff that has gone out of date. */
+function ask(context: Context, request: HandoffRequest): HandoffRequest {
+  const { ledger } = context;
+  const worker = workerOf(context, request.run);
+  assertNotPaused(worker, request.run);
+  const afterHandoff = ledger.handoffs.latestWrittenBy(worker.id)?.id;
+  let { sent } = request;
+  if (sent === undefined || sent.afterHandoff !== afterHandoff) {
+    sent = { messageId: postHandoffRequest(context, worker.id, requestText(worker)), afterHandoff };
+    context.noteChange();
+  }
+  const awaiting = ledger.messages.find(sent.messageId)?.deliveredMs
+    ? "has read the request, but has saved no handoff"
+    : "has not read the request for its handoff";
+  return { ...request, sent, awaiting };
+}
+
+function requestText({ agent }: Worker): string {
+  const how = agent === "command" ? "run `intercom handoff <summary>`" : "call intercom_report_handoff";
+  return `You are about to be closed. Bring your work to a safe point, then ${how} with ${WHAT_TO_WRITE}. Do nothing after that.`;
+}
+
+function assertNotPaused({ agent, transcript }: Worker, run: TerminalRun): void {
   if (agent === "command" || runStateOf(hostOf(agent), transcript) !== "paused") return;
-  const message = `Not closed: ${describe(record)} was interrupted, and takes no mail until a person prompts it.`;
+  const message = `Not closed: ${describe(run)} was interrupted, and takes no mail until a person prompts it.`;
   throw new IntercomError("worker_blocked", message, {
-    hint: `Type anything in its tab and close again, or close without a handoff: \`${closeCommand(record)} --no-handoff\`.`,
+    hint: `Type anything in its tab and close again, or close without a handoff: \`${closeCommand(run)} --no-handoff\`.`,
   });
 }
 
-function blocked(record: TerminalRun, screen: string): IntercomError {
-  return new IntercomError(
-    "worker_blocked",
-    `Not closed: ${describe(record)} is waiting for a person. Its screen ends:\n${screen}`,
-    {
-      hint: `Answer it in its tab and close again, or close without a handoff: \`${closeCommand(record)} --no-handoff\`.`,
-      details: { screen },
-    },
-  );
+function blocked(run: TerminalRun, screen: string): IntercomError {
+  const message = `Not closed: ${describe(run)} is waiting for a person. Its screen ends:\n${screen}`;
+  return new IntercomError("worker_blocked", message, {
+    hint: `Answer it in its tab and close again, or close without a handoff: \`${closeCommand(run)} --no-handoff\`.`,
+    details: { screen },
+  });
+}
+
+function timedOut(run: TerminalRun, awaiting: string): IntercomError {
+  return new IntercomError("timeout", `Not closed in time: ${describe(run)} ${awaiting}.`, {
+    hint: `It is still running. Close again with a longer --timeout or, if it is hung, with \`${closeCommand(run)} --no-handoff\`.`,
+  });
 }

@@ -19,17 +19,17 @@ import {
   type TerminalCondition,
 } from "./condition.ts";
 
-export interface Observed {
+export interface Checked {
   readonly condition: TerminalCondition;
   /** The machines and terminals that `ignore` waived. */
   readonly waived: readonly string[];
 }
 
 /**
- * Looks at an owned terminal, and refuses if it runs and may not be stopped. The inventory is read last, to leave
- * a new child the shortest time to slip in before the kill.
+ * Step 1 of a close. Looks at the terminal, and refuses if it runs and may not be stopped. The inventory is read last,
+ * so that a new child terminal has the least time to appear between this check and the kill.
  */
-export async function observeClosable(context: Context, record: TerminalRun, options: CloseOptions): Promise<Observed> {
+export async function checkClosable(context: Context, record: TerminalRun, options: CloseOptions): Promise<Checked> {
   const ignore = [...options.ignore, ...context.config.close.ignore];
   const core = await context.core();
   const { document } = await readLayout(core);
@@ -39,7 +39,7 @@ export async function observeClosable(context: Context, record: TerminalRun, opt
   if (condition.kind !== "running") return { condition, waived: [] };
 
   assertNotOwnTerminal(context, record);
-  // A trial: a pane that couldn't be removed afterwards refuses now, while nothing has been stopped.
+  // The result is discarded. If the pane can't be removed, this throws now, before anything has been stopped.
   removePane(document, addressOf(record));
   return {
     condition,
@@ -64,7 +64,7 @@ async function checkProcess(context: Context, record: TerminalRun, terminal: Ter
   return (await awaitEnd(context, record)) ?? noLongerRunning(terminal);
 }
 
-/** An ancestor of the caller's terminal has a live descendant, and is refused for that. */
+/** Ancestors of the caller's terminal need no check here: the check for live descendants refuses them. */
 function assertNotOwnTerminal({ caller, runtime }: Context, record: TerminalRun): void {
   const inside = caller.terminal ? sameTerminal(caller.terminal, record.terminal) : runsInside(runtime, record);
   if (!inside) return;

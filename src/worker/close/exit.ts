@@ -1,0 +1,67 @@
+import { IntercomError } from "../../base/errors.ts";
+import { shorten } from "../../base/text.ts";
+import { lookUntil } from "../../base/wait.ts";
+import type { TerminalRun } from "../../ledger/records.ts";
+import { describe, type EndedCondition } from "../../lifecycle/condition.ts";
+import { closeCommand } from "../../lifecycle/fence.ts";
+import { livenessOf, mayLive, type ProcessIdentity } from "../../process/identity.ts";
+import type { Context } from "../../team/context.ts";
+import { workerOf } from "../../team/names.ts";
+import { saveLastScreenIfNeeded } from "../handoff.ts";
+import { NOTHING_OBSERVED, type Observed, type Proof } from "./proofs.ts";
+
+const EXIT_WAIT_MS = 3000;
+/** Subprocesses get the same signal as the worker, and this long to act on it. */
+const SUBPROCESS_WAIT_MS = 250;
+
+export interface Survivor {
+  readonly pid: number;
+  readonly command: string;
+}
+
+export interface Exit {
+  /** The proofs that were made, and no others. */
+  readonly proofs: readonly Proof[];
+  /** Its subprocesses that still run. */
+  readonly survivors: readonly Survivor[];
+}
+
+/**
+ * The end of step 6, once the terminal has ended. Saves the last screen if the worker left no current handoff, and
+ * refuses to go on while the worker's own process still runs.
+ */
+export async function confirmExit(
+  context: Context,
+  run: TerminalRun,
+  end: EndedCondition,
+  { proofs, subprocesses }: Observed = NOTHING_OBSERVED,
+): Promise<Exit> {
+  await saveLastScreenIfNeeded(context, run);
+  if (end.kind === "replaced") return { proofs, survivors: [] };
+
+  const own = [run.process, workerOf(context, run).process].filter((process) => process !== null);
+  const [stillRunning] = await aliveAfter(context, own, EXIT_WAIT_MS);
+  if (stillRunning) {
+    const message = `The terminal of ${describe(run)} has ended, but its process ${stillRunning.pid} still runs.`;
+    throw new IntercomError("wrong_state", message, {
+      hint: `When that process has ended, \`${closeCommand(run)}\` finishes the close.`,
+    });
+  }
+  const seenGone = own.length > 0 && !own.some((process) => mayLive(context.runtime, process));
+  const survivors = await aliveAfter(context, subprocesses, SUBPROCESS_WAIT_MS);
+  return {
+    proofs: seenGone ? [...proofs, "process_gone"] : proofs,
+    survivors: survivors.map(({ pid, command }) => ({ pid, command: shorten(command, 200) })),
+  };
+}
+
+/** Waits up to `waitMs` for the processes to end, and returns those that have not. */
+async function aliveAfter<T extends ProcessIdentity>(
+  { runtime, signal }: Context,
+  processes: readonly T[],
+  waitMs: number,
+): Promise<T[]> {
+  const alive = (): T[] => processes.filter((process) => livenessOf(runtime, process) === "alive");
+  await lookUntil(() => alive().length === 0 || undefined, waitMs, signal);
+  return alive();
+}

@@ -1,0 +1,97 @@
+import { COORDINATOR } from "../../ledger/messages.ts";
+import type { CloseOptions, TerminalRun } from "../../ledger/records.ts";
+import { archive } from "../../lifecycle/archive.ts";
+import { checkClosable } from "../../lifecycle/check.ts";
+import {
+  type Closed,
+  killOnce,
+  type PendingClose,
+  removeDeadPane,
+  requireEnded,
+  saveAndRecheck,
+  viewClosed,
+} from "../../lifecycle/close.ts";
+import { isRefusal, reopen } from "../../lifecycle/reopen.ts";
+import { withdrawCloseMail } from "../../mail/closing.ts";
+import { notifyCoordinator } from "../../mail/post.ts";
+import type { Context } from "../../team/context.ts";
+import { workerOf } from "../../team/names.ts";
+import { saveLastScreen } from "../handoff.ts";
+import { beginClose, callOffClose, endClose } from "./closing.ts";
+import { type Commit, commitHandoff } from "./commit.ts";
+import { confirmExit, type Exit } from "./exit.ts";
+import { assertCanStop } from "./identity.ts";
+import { awaitHandoff, newRequest, renewRequest } from "./request.ts";
+
+export interface WorkerCloseOptions extends CloseOptions {
+  readonly timeoutMs: number;
+}
+
+/** A worker's close: the seven steps of docs/closing.md. The caller holds the slot's lock. */
+export async function closeInSteps(
+  context: Context,
+  run: TerminalRun,
+  options: WorkerCloseOptions,
+): Promise<Closed & Exit> {
+  // 1. Check first, so that no handoff is spent on a close that would be refused.
+  const { condition } = await checkClosable(context, run, options);
+  if (condition.kind !== "running") return closeEnded(context, run, options);
+  assertCanStop(context, run);
+
+  const closing = beginClose(context, run);
+  let request = newRequest(run, condition.terminal, options.timeoutMs);
+  let pending: PendingClose | undefined;
+  let commit: Commit;
+  try {
+    do {
+      // 2 and 3. Ask for the handoff, and wait until the worker has saved it and stopped working.
+      if (options.noHandoff) await saveLastScreen(context, run);
+      else request = await awaitHandoff(context, request);
+
+      // 4. Save `close_pending`, and check again.
+      pending = await saveAndRecheck(context, run, options);
+
+      // 5. Commit. If the worker has had input since its handoff, go back and ask for another.
+      commit = commitHandoff(context, pending, options);
+      if (commit.kind === "stale") request = renewRequest(request, commit.terminal);
+    } while (commit.kind === "stale");
+
+    // 6. Stop it, unless it has ended by itself, and see that its process is gone.
+    const end = commit.kind === "committed" ? await killOnce(context, commit.kill) : commit.end;
+    const exit = await confirmExit(context, run, end, commit.observed);
+
+    // 7. Remove the pane.
+    const pane = await removeDeadPane(context, pending, end);
+
+    saveClosed(context, pending);
+    return { ...viewClosed(pending, end, pane), ...exit };
+  } catch (error) {
+    if (pending && isRefusal(error)) reopen(context, pending.before);
+    callOffClose(context, closing);
+    throw error;
+  } finally {
+    endClose(context, closing);
+  }
+}
+
+/** A worker that has already ended can't be asked for a handoff, and needs no kill. */
+async function closeEnded(context: Context, run: TerminalRun, options: CloseOptions): Promise<Closed & Exit> {
+  const pending = await saveAndRecheck(context, run, options);
+  const end = requireEnded(pending);
+  const exit = await confirmExit(context, run, end);
+  const pane = await removeDeadPane(context, pending, end);
+  saveClosed(context, pending);
+  return { ...viewClosed(pending, end, pane), ...exit };
+}
+
+/** One transaction saves `closed`, withdraws the close's unread mail, and tells the coordinator of a user's close. */
+function saveClosed(context: Context, { run }: PendingClose): void {
+  const { id, name } = workerOf(context, run);
+  context.ledger.durably(() => {
+    archive(context, run, "closed");
+    withdrawCloseMail(context, id);
+    if (context.party !== COORDINATOR)
+      notifyCoordinator(context, { about: id, text: `${name} was closed by the user.` });
+  });
+  context.noteChange();
+}
