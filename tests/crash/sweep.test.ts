@@ -16,8 +16,9 @@ const STEPS = {
   /** `npm test`, where it only shows that each scenario still runs. */
   smoke: { effects: 11, reads: 101, recoveries: 101 },
 };
-const steps = STEPS[import.meta.env.MODE] ?? STEPS.smoke;
-const scenarios = SCENARIOS.filter(({ isSlow }) => steps === STEPS.full || !isSlow);
+const size = import.meta.env.MODE in STEPS ? import.meta.env.MODE : "smoke";
+const steps = STEPS[size];
+const scenarios = SCENARIOS.filter(({ isSlow }) => size === "full" || !isSlow);
 
 const everyNth = <T>(all: T[], step: number): T[] => all.filter((_, index) => index % step === 0);
 
@@ -41,7 +42,7 @@ test.for(scenarios)(
     const points = `${clean.calls.length} calls, ${clean.writes.length} writes`;
     const missed = [...single.missed, ...double.missed];
     console.log(
-      `${scenario.name}: ${points}; ${single.passed.length} faults, ${double.passed.length} with a second in the recovery; ${missed.length} not reached`,
+      `${scenario.name} (${size}): ${points}; ${single.passed.length} faults, ${double.passed.length} with a second in the recovery; ${missed.length} not reached`,
     );
     for (const faults of missed) console.log(`  not reached: ${faults.map(nameOf).join(", then ")}`);
     expect([...single.failures, ...double.failures]).toEqual([]);
@@ -49,7 +50,7 @@ test.for(scenarios)(
     expect(single.missed.filter(([{ isEffect, point }]) => isEffect && !point.startsWith("ledger"))).toEqual([]);
     expect(single.passed.length, "faults that struck").toBeGreaterThan(0);
     // A smoke run has too few cases for a share of them to mean anything.
-    if (steps !== STEPS.smoke) expect(missed.length).toBeLessThan(chosen.length / 2);
+    if (size !== "smoke") expect(missed.length).toBeLessThan(chosen.length / 2);
   },
 );
 

@@ -1,0 +1,7 @@
+// The sweep takes its size from `--mode`, which doesn't reach the projects of the main configuration.
+import { defineConfig } from "vitest/config";
+import { COMMON } from "../../vitest.config.ts";
+
+export default defineConfig({
+  test: { ...COMMON, include: ["tests/crash/*.test.ts"], globalSetup: "tests/support/build.ts" },
+});
