@@ -1,53 +1,281 @@
-// The input of every operation, by name.
+// The library's types: the input and the result of every operation, by name. The compiler checks each operation's
+// schema, handler, flags and tool against them. A result is also what its command prints as `result` with `--json`.
+import type { Imported } from "./compat/import.ts";
 import type { Agent } from "./config/agents.ts";
+import type { Outline } from "./doc-adapter/outline.ts";
 import type { Placement } from "./ledger/records.ts";
 import type { ReportStatus } from "./ledger/workers.ts";
+import type { Answered } from "./mail/ask.ts";
+import type { Inbox } from "./mail/inbox.ts";
+import type { Receipt } from "./mail/send.ts";
+import type { Mail } from "./mail/view.ts";
+import type { ClosedMonitor, OpenedMonitor } from "./monitor/monitor.ts";
+import type { Examination, Recovered } from "./recovery/recover.ts";
+import type { LogEntry } from "./status/log.ts";
+import type { Status, WorkerDetails } from "./status/status.ts";
+import type { News } from "./status/wait.ts";
+import type { Takeover } from "./team/coordinator.ts";
+import type { Started } from "./worker/arrival.ts";
+import type { ClosedWorker } from "./worker/close/close.ts";
+import type { Forgotten } from "./worker/forget.ts";
+import type { Purge } from "./worker/purge/purge.ts";
+import type { Renamed } from "./worker/rename.ts";
+import type { Resumed } from "./worker/resume.ts";
 
-export type NoInput = Record<string, never>;
+/** Every operation by the name of its method, with its command's words, its input and its result. */
+export interface Operations {
+  startWorker: Signature<"worker start", StartWorkerInput, StartWorkerResult>;
+  closeWorkers: Signature<"worker close", CloseWorkersInput, CloseWorkersResult>;
+  resumeWorkers: Signature<"worker resume", ResumeWorkersInput, ResumeWorkersResult>;
+  showWorker: Signature<"worker show", WorkerInput, ShowWorkerResult>;
+  readWorker: Signature<"worker read", ReadWorkerInput, ReadWorkerResult>;
+  interruptWorker: Signature<"worker interrupt", WorkerInput, InterruptWorkerResult>;
+  forgetWorker: Signature<"worker forget", WorkerInput, ForgetWorkerResult>;
+  purgeWorker: Signature<"worker purge", PurgeWorkerInput, PurgeWorkerResult>;
+  renameTab: Signature<"tab rename", RenameTabInput, RenameTabResult>;
+  openMonitor: Signature<"monitor open", OpenMonitorInput, OpenMonitorResult>;
+  closeMonitor: Signature<"monitor close", CloseMonitorInput, CloseMonitorResult>;
+  send: Signature<"send", SendInput, SendResult>;
+  ask: Signature<"ask", AskInput, AskResult>;
+  reply: Signature<"reply", ReplyInput, ReplyResult>;
+  inbox: Signature<"inbox", InboxInput, InboxResult>;
+  wait: Signature<"wait", WaitInput, WaitResult>;
+  history: Signature<"history", HistoryInput, HistoryResult>;
+  withdraw: Signature<"withdraw", WithdrawInput, WithdrawResult>;
+  report: Signature<"report", ReportInput, ReportResult>;
+  handoff: Signature<"handoff", HandoffInput, HandoffResult>;
+  status: Signature<"status", StatusInput, StatusResult>;
+  layout: Signature<"layout", NoInput, LayoutResult>;
+  log: Signature<"log", LogInput, LogResult>;
+  takeover: Signature<"takeover", NoInput, TakeoverResult>;
+  fences: Signature<"recover", NoInput, FencesResult>;
+  recover: Signature<"recover", RecoverInput, RecoverResult>;
+  up: Signature<"up", UpInput, UpResult>;
+  importWorkers: Signature<"import", NoInput, ImportWorkersResult>;
+}
+
+type Signature<Command, Input, Result> = { command: Command; input: Input; result: Result };
+type NoInput = Record<string, never>;
+/** Every result names the root folder of the team that it is about. */
+type Rooted<Result> = Result & { readonly root: string };
+
+// Lets the compiler check a hint's steps, in any layer, against these inputs.
+type InputsByCommand = {
+  [Name in Exclude<keyof Operations, "fences"> as Operations[Name]["command"]]: Operations[Name]["input"];
+};
+declare module "./base/next-step.ts" {
+  interface StepInputs extends InputsByCommand {}
+}
+
+// Workers
 
 export interface StartWorkerInput {
   name: string;
   agent?: Agent | undefined;
+  /** A role from the configuration. */
   role?: string | undefined;
   model?: string | undefined;
   task?: string | undefined;
+  /** The team's root by default. */
   cwd?: string | undefined;
+  /** Gives the worker a git worktree and a branch of its own. */
   worktree?: boolean | undefined;
+  /** The commit that the worktree starts from, `HEAD` by default. */
   base?: string | undefined;
+  /** The program to run or, with `agent`, extra arguments for the agent. */
   argv?: readonly string[] | undefined;
 }
+export type StartWorkerResult = Rooted<Started>;
 
-type Names = { names?: readonly string[]; all?: boolean };
-type CloseFlags = { noHandoff?: boolean; ignore?: readonly string[] };
-
-declare module "./base/next-step.ts" {
-  interface StepInputs {
-    "worker start": StartWorkerInput;
-    "worker close": Names & CloseFlags & { timeout?: number };
-    "worker resume": Names & { yes?: boolean };
-    "worker show": { name: string };
-    "worker read": { name: string; lines?: number };
-    "worker interrupt": { name: string };
-    "worker forget": { name: string };
-    "worker purge": { name: string; dryRun?: boolean; yes?: boolean };
-    "tab rename": { target: string; title: string; unmanaged?: boolean };
-    "monitor open": { placement?: Placement };
-    "monitor close": { ignore?: readonly string[] };
-    send: { to: string; text: string; key?: string };
-    ask: { to: string; text: string; timeout?: number };
-    reply: { id: string; text: string };
-    inbox: { wait?: boolean; timeout?: number };
-    wait: Names & { timeout?: number };
-    history: { with?: string; limit?: number };
-    withdraw: { id: string };
-    report: { status: ReportStatus; summary?: string };
-    handoff: { summary: string };
-    status: { all?: boolean };
-    layout: NoInput;
-    log: { limit?: number };
-    takeover: NoInput;
-    recover: CloseFlags & { id: string; abandon?: boolean };
-    up: { file: string; dryRun?: boolean };
-    import: NoInput;
-  }
+export interface CloseWorkersInput {
+  names?: readonly string[] | undefined;
+  /** Every open worker, in place of `names`. */
+  all?: boolean | undefined;
+  /** Seconds to wait for each handoff. */
+  timeout?: number | undefined;
+  /** For a hung worker: saves its last screen in place of a handoff. */
+  noHandoff?: boolean | undefined;
+  /** Machines and terminals to leave out of the check for descendants. */
+  ignore?: readonly string[] | undefined;
 }
+export type CloseWorkersResult = Rooted<{ workers: ClosedWorker[] }>;
+
+export interface ResumeWorkersInput {
+  names?: readonly string[] | undefined;
+  /** Every worker that a reboot has ended, in place of `names`. */
+  all?: boolean | undefined;
+  /** Confirms that an imported worker's old session has ended. */
+  yes?: boolean | undefined;
+}
+export type ResumeWorkersResult = Rooted<{ workers: Resumed[] }>;
+
+export interface WorkerInput {
+  /** A worker's name or id. */
+  name: string;
+}
+export type ShowWorkerResult = Rooted<WorkerDetails>;
+export type InterruptWorkerResult = Rooted<{ terminal: string; key: string; outcome: string }>;
+export type ForgetWorkerResult = Rooted<Forgotten>;
+
+export interface ReadWorkerInput extends WorkerInput {
+  /** Lines of history to add above the screen. */
+  lines?: number | undefined;
+}
+export type ReadWorkerResult = Rooted<{ terminal: string; text: string }>;
+
+export interface PurgeWorkerInput extends WorkerInput {
+  dryRun?: boolean | undefined;
+  /** Without it, the call fails with `confirmation_required` and lists what it would delete. */
+  yes?: boolean | undefined;
+}
+export type PurgeWorkerResult = Rooted<Purge>;
+
+// Tabs and the monitor
+
+export interface RenameTabInput {
+  /** A worker's name, or its terminal's address. */
+  target: string;
+  title: string;
+  /** Allows the address of a terminal that Intercom didn't start. */
+  unmanaged?: boolean | undefined;
+}
+export type RenameTabResult = Rooted<Renamed>;
+
+export interface OpenMonitorInput {
+  placement?: Placement | undefined;
+}
+export type OpenMonitorResult = Rooted<OpenedMonitor>;
+
+export interface CloseMonitorInput {
+  /** Machines and terminals to leave out of the check for descendants. */
+  ignore?: readonly string[] | undefined;
+}
+export type CloseMonitorResult = Rooted<ClosedMonitor>;
+
+// Mail
+
+export interface SendInput {
+  /** One or more workers, `coordinator` or `all`. */
+  to: string | readonly string[];
+  text: string;
+  /** Makes the call safe to repeat: a message is stored only once under one key. */
+  key?: string | undefined;
+}
+export type SendResult = Rooted<{ messages: Receipt[] }>;
+
+export interface AskInput {
+  to: string;
+  text: string;
+  /** Seconds to wait for the answer. */
+  timeout?: number | undefined;
+}
+export type AskResult = Rooted<Answered>;
+
+export interface ReplyInput {
+  id: string;
+  text: string;
+}
+export type ReplyResult = Rooted<Receipt>;
+
+export interface InboxInput {
+  /** Waits until there is mail. */
+  wait?: boolean | undefined;
+  /** Waits, for at most this many seconds. */
+  timeout?: number | undefined;
+  /** Takes only about this much mail, and leaves the rest queued. */
+  maxBytes?: number | undefined;
+}
+export type InboxResult = Rooted<Inbox>;
+
+export interface WaitInput {
+  /** Every open worker by default. */
+  names?: readonly string[] | undefined;
+  /** Waits until every one of them has news. */
+  all?: boolean | undefined;
+  /** Seconds. Without it there is no limit. */
+  timeout?: number | undefined;
+  /** Takes only about this much mail, and leaves the rest queued. */
+  maxBytes?: number | undefined;
+}
+export type WaitResult = Rooted<News>;
+
+export interface HistoryInput {
+  /** A worker's name or a message's id. */
+  with?: string | undefined;
+  limit?: number | undefined;
+}
+export type HistoryResult = Rooted<{ messages: Mail[] }>;
+
+export interface WithdrawInput {
+  id: string;
+}
+export type WithdrawResult = Rooted<Receipt>;
+
+export interface ReportInput {
+  status: ReportStatus;
+  summary?: string | undefined;
+}
+/** `message` is the id of the message that tells the coordinator, if one was queued. */
+export type ReportResult = Rooted<{ status: ReportStatus; message: string | null }>;
+
+export interface HandoffInput {
+  summary: string;
+}
+export type HandoffResult = Rooted<{ id: string }>;
+
+// The team
+
+export interface StatusInput {
+  /** Adds every other team. */
+  all?: boolean | undefined;
+}
+export type StatusResult = Rooted<Status>;
+
+/** `members` says what each of the team's terminals is, by its address. */
+export type LayoutResult = Rooted<Outline & { version: number; members: Record<string, string> }>;
+
+export interface LogInput {
+  limit?: number | undefined;
+}
+export type LogResult = Rooted<{ entries: LogEntry[] }>;
+
+export type TakeoverResult = Rooted<Takeover>;
+
+export type FencesResult = Rooted<Examination>;
+
+export interface RecoverInput extends Pick<CloseWorkersInput, "noHandoff" | "ignore"> {
+  id: string;
+  /** Archives the record, and changes nothing else. */
+  abandon?: boolean | undefined;
+}
+export type RecoverResult = Rooted<Recovered>;
+
+export interface UpInput {
+  /** The path of a team file. */
+  file: string;
+  dryRun?: boolean | undefined;
+}
+export type UpResult = Rooted<{
+  readonly dryRun: boolean;
+  readonly workers: readonly {
+    readonly name: string;
+    readonly action: "start" | "finish_start" | "resume" | "keep" | "refuse";
+    /** Why it is refused. */
+    readonly reason?: string;
+    readonly started?: Started;
+  }[];
+  /** `not_coordinator`: the file asks for the monitor, but only the coordinator can open it. */
+  readonly monitor: "open" | "keep" | "none" | "not_coordinator";
+}>;
+
+export type ImportWorkersResult = Rooted<Imported>;
+
+export type DoctorResult = Rooted<{
+  readonly checks: readonly {
+    readonly name: string;
+    /** `fail`: Intercom can't work here. `warn`: some commands will be refused. */
+    readonly status: "ok" | "warn" | "fail";
+    readonly detail: string;
+    readonly hint?: string;
+  }[];
+}>;

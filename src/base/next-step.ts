@@ -138,20 +138,35 @@ export const ARGUMENT_FIELDS = [
   "argv",
 ] as const;
 
+export type ArgumentField = (typeof ARGUMENT_FIELDS)[number];
+
+export function isArgumentField(field: string): field is ArgumentField {
+  return ARGUMENT_FIELDS.some((argument) => argument === field);
+}
+
 const COMMANDS_WITHOUT_TEAM: readonly string[] = ["demo", "setup"] satisfies CommandName[];
 
 /** A step as it is typed into a shell. */
 export function commandLine({ operation, input, needs = [] }: NextStep, { root, socket }: TeamOptions = {}): string {
-  const isFlag = (field: string): boolean => !ARGUMENT_FIELDS.some((argument) => argument === field);
-  const args = ARGUMENT_FIELDS.flatMap((field) => (needs.includes(field) ? `<${field}>` : valueWords(input[field])));
+  const isFlag = (field: string): boolean => !isArgumentField(field);
+  const args = ARGUMENT_FIELDS.flatMap((field) =>
+    needs.includes(field) ? placeholder(field) : valueWords(input[field]),
+  );
   const options = [
     ...flagWords(Object.fromEntries(Object.entries(input).filter(([field]) => isFlag(field)))),
-    ...needs.filter(isFlag).map((field) => `${flagName(field)} <${field}>`),
+    ...needs.filter(isFlag).map((field) => `${flagName(field)} ${placeholder(field)}`),
   ];
   const team = COMMANDS_WITHOUT_TEAM.includes(operation) ? [] : flagWords({ root, socket });
   // An argument that begins with a dash would be read as a flag, unless it follows `--`.
   const rest = args.some((word) => /^'?-/.test(word)) ? [...options, "--", ...args] : [...args, ...options];
   return ["intercom", ...team, operation, ...rest].join(" ");
+}
+
+/** What a person is shown for a value to fill in, where that isn't the field's name. */
+const PLACEHOLDERS: Readonly<Record<string, string>> = { names: "name", task: "text" };
+
+function placeholder(field: string): string {
+  return `<${PLACEHOLDERS[field] ?? field}>`;
 }
 
 /** `dryRun` is `--dry-run`. */

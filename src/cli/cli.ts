@@ -2,10 +2,10 @@ import { fstatSync, writeFileSync } from "node:fs";
 import { decodeText } from "../base/decode.ts";
 import { failureText, IntercomError, messageOf } from "../base/errors.ts";
 import { LIMITS, overLimit } from "../base/limits.ts";
+import { person } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
-import { printable, shellWord } from "../base/text.ts";
-import type { Operation, Rooted } from "../operations/operation.ts";
-import { runOperation } from "../operations/run.ts";
+import { printable } from "../base/text.ts";
+import { type Action, type Rooted, runOperation } from "../operations/run.ts";
 import { Client, type ClientOptions } from "../team/client.ts";
 
 export interface Streams {
@@ -21,11 +21,11 @@ export class Cli {
   readonly args: readonly string[];
   /** Aborts at the first interrupt. */
   readonly signal: AbortSignal;
-  /** Read from the arguments themselves, so that a usage error is JSON too. */
+  /** Read before the arguments are parsed, so that a usage error is JSON too. */
   readonly json: boolean;
   /** `--root`, `--socket` and `--session`, once they have been parsed. */
   options: ClientOptions = {};
-  /** For a command that passes on another program's. */
+  /** Set by a command that passes on another program's exit code. */
   exitCode = 0;
   #client: Client | undefined;
 
@@ -48,9 +48,13 @@ export class Cli {
   }
 
   /** Runs an operation and prints its result. */
-  async run<Input, Result>(operation: Operation<Input, Result>, input: NoInfer<Input>): Promise<void> {
-    const output = (result: Rooted<Result>): Promise<void> => this.print(result, () => operation.render(result));
+  async run<Input, Result>(operation: Action<Input, Result>, input: NoInfer<Input>): Promise<void> {
+    const output = (result: Rooted<Result>): Promise<void> => this.printResult(operation, result);
     await runOperation(this.client, operation, input, { signal: this.signal, output });
+  }
+
+  printResult<Input, Result>(operation: Action<Input, Result>, result: Rooted<Result>): Promise<void> {
+    return this.print(result, () => operation.render(result, person()));
   }
 
   print(result: unknown, render: () => string): Promise<void> {
@@ -63,12 +67,12 @@ export class Cli {
   }
 
   async printError(failure: IntercomError): Promise<void> {
-    const error = failure.with({ hint: forSameTeam(failure.hint, this.options) });
-    const text = (): string => printable(failureText(error));
+    const reader = person(this.options);
+    const error = { ...failure.toJSON(), hint: failure.advice.wordFor(reader) };
     const written = this.json
       ? this.write(JSON.stringify({ ok: false, error }))
-      : writeLine(this.streams.stderr, text());
-    // With the stream gone, the exit code is all that can be told.
+      : writeLine(this.streams.stderr, printable(failureText(failure, reader)));
+    // If the stream is closed, only the exit code can report the failure.
     await written.catch(() => undefined);
   }
 
@@ -92,14 +96,6 @@ export class Cli {
   }
 }
 
-/** Without the options that chose this team, a hint's command would reach another's worker of the same name. */
-function forSameTeam(hint: string, { root, socket }: ClientOptions): string {
-  const options = Object.entries({ root, socket }).map(([name, value]) =>
-    value ? `--${name} ${shellWord(value)} ` : "",
-  );
-  return hint.replace(/`intercom (?!demo|setup)/g, (start) => start + options.join(""));
-}
-
 async function writeLine(stream: NodeJS.WriteStream, line: string): Promise<void> {
   try {
     await writeWhole(stream, `${line}\n`);
@@ -114,7 +110,7 @@ async function writeWhole(stream: NodeJS.WriteStream, text: string): Promise<voi
   if ("fd" in stream && typeof stream.fd === "number" && fstatSync(stream.fd).isFile()) {
     return writeFileSync(stream.fd, text);
   }
-  // The callback has the error too. Without a listener it would also end the process.
+  // The callback gets the error. The stream also emits it, which would end the process if nothing listened.
   if (stream.listenerCount("error") === 0) stream.on("error", () => undefined);
   return new Promise((resolve, reject) => {
     stream.write(text, (cause) => (cause ? reject(cause) : resolve()));

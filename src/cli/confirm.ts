@@ -3,8 +3,8 @@ import { printable } from "../base/text.ts";
 import type { Cli } from "./cli.ts";
 
 /**
- * Runs a command that may want `--yes`. If it does and a person is at the terminal, shows why and asks.
- * `confirmed` gets the refusal, so that it acts on just what the person was shown.
+ * Runs a command that may need `--yes`. If it does and a person is at the terminal, shows why and asks.
+ * `confirmed` gets the refusal, so that it can act on exactly what the person was shown.
  */
 export async function confirming(
   cli: Cli,

@@ -1,49 +1,23 @@
 import { Command, CommanderError } from "commander";
 import { cancelled, IntercomError, toIntercomError } from "../base/errors.ts";
+import { step } from "../base/next-step.ts";
 import { packageVersion } from "../base/package.ts";
+import { COMMAND_GROUPS, OPERATIONS } from "../operations/table.ts";
 import type { Cli } from "./cli.ts";
-import { frequentModuleOf } from "./frequent.ts";
-
-type AddCommands = (program: Command, cli: Cli) => void;
-
-/** By their modules' names, in the order of the help. */
-const COMMANDS: Readonly<Record<string, () => Promise<AddCommands>>> = {
-  worker: async () => (await import("./commands/worker.ts")).addWorkerCommands,
-  tab: async () => (await import("./commands/tab.ts")).addTabCommand,
-  monitor: async () => (await import("./commands/monitor.ts")).addMonitorCommands,
-  mail: async () => (await import("./commands/mail.ts")).addMailCommands,
-  status: async () => (await import("./commands/status.ts")).addStatusCommand,
-  team: async () => (await import("./commands/team.ts")).addTeamCommands,
-  mcp: async () => (await import("./commands/mcp.ts")).addMcpCommand,
-  sandbox: async () => (await import("./commands/sandbox.ts")).addSandboxCommands,
-  setup: async () => (await import("./commands/setup.ts")).addSetupCommand,
-  hook: async () => (await import("./commands/hook.ts")).addHookCommand,
-};
+import { addDoctorCommand } from "./commands/doctor.ts";
+import { addHookCommand } from "./commands/hook.ts";
+import { addMcpCommand } from "./commands/mcp.ts";
+import { addSandboxCommands } from "./commands/sandbox.ts";
+import { addSetupCommand } from "./commands/setup.ts";
+import { addWatchCommand } from "./commands/watch.ts";
+import { declareCommand } from "./operation-command.ts";
 
 /** Runs the command that the arguments name, and returns its exit code. */
 export async function runProgram(cli: Cli): Promise<number> {
   let help = "";
-  const keepHelp = (text: string): void => {
+  const program = createProgram(cli, (text) => {
     help += text;
-  };
-  const program = new Command("intercom")
-    .description("Start, message, watch and safely close coding agents in herdr terminals.")
-    .version(cli.args.includes("--version") ? packageVersion() : "", "--version", "print the version")
-    .option("--json", "print one JSON object")
-    .option("--root <folder>", "the team's root folder")
-    .option("--socket <path>", "core's socket or pipe")
-    .option("--session <id>", "the coordinator agent's conversation id")
-    .addHelpText("after", "\nNew here? `intercom demo` shows the main job, and needs no herdr.")
-    .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ writeOut: keepHelp, writeErr: keepHelp })
-    .exitOverride()
-    .hook("preAction", () => {
-      const { root, socket, session } = program.opts<Record<string, string | undefined>>();
-      cli.options = { root, socket, session };
-    });
-  const only = frequentModuleOf(cli.args);
-  for (const [name, load] of Object.entries(COMMANDS)) if (!only || name === only) (await load())(program, cli);
-
+  });
   try {
     await program.parseAsync(cli.args, { from: "user" }).catch((error: unknown) => {
       if (!(error instanceof CommanderError)) throw error;
@@ -58,6 +32,45 @@ export async function runProgram(cli: Cli): Promise<number> {
   } finally {
     await cli.close();
   }
+}
+
+/** The parser of the whole command line. Help goes to `writeHelp`, as `--json` may have to wrap it. */
+export function createProgram(cli: Cli, writeHelp: (text: string) => void): Command {
+  const program = new Command("intercom")
+    .description("Start, message, watch and safely close coding agents in herdr terminals.")
+    .version(cli.args.includes("--version") ? packageVersion() : "", "--version", "print the version")
+    .option("--json", "print one JSON object")
+    .option("--root <folder>", "the team's root folder")
+    .option("--socket <path>", "core's socket or pipe")
+    .option("--session <id>", "the coordinator agent's conversation id")
+    .addHelpText("after", `\nNew here? ${step("demo")} shows the main job, and needs no herdr.`)
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: writeHelp, writeErr: writeHelp })
+    .exitOverride()
+    .hook("preAction", () => {
+      const { root, socket, session } = program.opts<Record<string, string | undefined>>();
+      cli.options = { root, socket, session };
+    });
+  for (const operation of Object.values(OPERATIONS)) {
+    if (operation.command) declareCommand(commandAt(program, operation.name), cli, operation, operation.command);
+  }
+  addWatchCommand(commandAt(program, "monitor"), cli);
+  addDoctorCommand(program, cli);
+  addMcpCommand(program, cli);
+  addSandboxCommands(program, cli);
+  addSetupCommand(program, cli);
+  addHookCommand(program);
+  return program;
+}
+
+/** The command with these words, such as `worker start`. It and its group are made if they don't exist yet. */
+function commandAt(program: Command, words: string): Command {
+  let command = program;
+  for (const word of words.split(" ")) {
+    const existing = command.commands.find((child) => child.name() === word);
+    command = existing ?? command.command(word).description(COMMAND_GROUPS[word] ?? "");
+  }
+  return command;
 }
 
 function usageError({ code, message }: CommanderError, help: string): IntercomError {

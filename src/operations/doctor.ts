@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
+import type { DoctorResult } from "../api.ts";
 import { IntercomError, toIntercomError } from "../base/errors.ts";
+import { flag, step } from "../base/next-step.ts";
 import { packageVersion } from "../base/package.ts";
 import { findProgram } from "../base/programs.ts";
 import type { Runtime } from "../base/runtime.ts";
-import { oldFences } from "../compat/monitor.ts";
 import { AGENTS } from "../config/agents.ts";
 import { type Config, loadConfig } from "../config/config.ts";
 import { type CoreConnection, connectCore } from "../core-client/connection.ts";
@@ -14,7 +15,7 @@ import { readLayout } from "../doc-adapter/swap.ts";
 import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import { tryPlacing } from "../lifecycle/open.ts";
 import { MONITOR_TITLE } from "../monitor/monitor.ts";
-import { pendingOf } from "../recovery/pending.ts";
+import { pendingOf } from "../recovery/recover.ts";
 import { callerTerminal } from "../team/caller.ts";
 import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
@@ -22,24 +23,13 @@ import { nameOfParty } from "../team/names.ts";
 import { namedRoot } from "../team/root.ts";
 import { lines } from "./render/text.ts";
 
-export interface Check {
-  readonly name: string;
-  /** `fail`: Intercom can't work here. `warn`: some commands will be refused. */
-  readonly status: "ok" | "warn" | "fail";
-  readonly detail: string;
-  readonly hint?: string;
-}
-
-export interface Diagnosis {
-  readonly root: string;
-  readonly checks: readonly Check[];
-}
+type Check = DoctorResult["checks"][number];
 
 /**
- * Checks everything that Intercom needs here. It only reads, and creates no ledger. It stands outside the table
- * because it must also work where no operation can. If a check fails, the error has them all in `details.checks`.
+ * Checks everything that Intercom needs here. It only reads, and creates no ledger. It is not an operation, because
+ * it must work without core. If a check fails, the error has them all in `details.checks`.
  */
-export async function doctor(client: Client, signal?: AbortSignal): Promise<Diagnosis> {
+export async function doctor(client: Client, signal?: AbortSignal): Promise<DoctorResult> {
   const { runtime, options } = client;
   const checks = new Checks();
   checks.ok("intercom", `${packageVersion()} on Node ${process.versions.node} (${runtime.execPath})`);
@@ -124,7 +114,7 @@ async function checkTerminal(client: Client, core: CoreConnection, checks: Check
   }
 }
 
-/** Returns the team's root, if there is a ledger and a core to tell it from. */
+/** Returns the team's root, which is known only if there is a ledger and core was reached. */
 async function checkLedger(client: Client, checks: Checks, coreReached: boolean): Promise<string | undefined> {
   const path = ledgerPath(stateDirOf(client.runtime));
   checks.ok("ledger", existsSync(path) ? client.ledger.database.path : `${path} (made at the first use)`);
@@ -136,9 +126,9 @@ async function checkLedger(client: Client, checks: Checks, coreReached: boolean)
     "team",
     ledger.teams.find(team.id) ? `${team.root}, as ${nameOfParty(ledger, context.party)}` : `none yet at ${team.root}`,
   );
-  const { fences, unfinished } = pendingOf(context);
-  const pending = [...fences, ...oldFences(context), ...unfinished];
-  for (const { subject, why } of pending) checks.warn("fences", `${subject}: ${why}`, "See `intercom recover`.");
+  const { fences, unfinished } = pendingOf(context, client.conversation);
+  const pending = [...fences, ...unfinished];
+  for (const { subject, why } of pending) checks.warn("fences", `${subject}: ${why}`, `See ${step("recover")}.`);
   if (pending.length === 0) checks.ok("fences", "none");
   return team.root;
 }
@@ -149,11 +139,15 @@ function checkAgents(runtime: Runtime, config: Config, checks: Checks): void {
     const path = findProgram(runtime, program);
     if (path || agent !== config.agent) checks.ok(agent, path ?? "not installed");
     else
-      checks.warn(agent, `${program}, the default agent, was not found.`, "Install it, or start workers with --agent.");
+      checks.warn(
+        agent,
+        `${program}, the default agent, was not found.`,
+        `Install it, or start workers with ${flag("worker start", "agent")}.`,
+      );
   }
 }
 
-/** Only a coordinator needs the set-up, so its absence is no fault. */
+/** Only a coordinator needs the set-up, so a missing one is not a fault. */
 async function checkSetups(runtime: Runtime, checks: Checks): Promise<void> {
   const { checkSetup } = await import("../setup/check.ts");
   for (const agent of AGENTS) {

@@ -1,95 +1,155 @@
 import * as z from "zod/mini";
+import { IntercomError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { OUTPUT_CHARACTERS, showMail } from "../delivery/show.ts";
 import { REPORT_STATUSES } from "../ledger/workers.ts";
 import { ask as askQuestion } from "../mail/ask.ts";
 import { readHistory, readInbox } from "../mail/inbox.ts";
 import { replyTo, sendMail, withdraw as withdrawMessage } from "../mail/send.ts";
-import { waitForNews } from "../status/wait.ts";
 import { saveHandoff } from "../worker/handoff.ts";
 import { saveReport } from "../worker/report.ts";
-import { count, defineOperation, flag, list, optionalText, seconds } from "./operation.ts";
+import { count, onOff, optionalText, seconds, text } from "./fields.ts";
+import type { Operation } from "./operation.ts";
 import { renderHistory, renderMail, renderReceipt, withRemaining } from "./render/mail.ts";
 import { callingWorker } from "./run.ts";
+import { customTool, described, offsetField, TOOL_WAIT_SECONDS, type ToolCall, waitField } from "./tool.ts";
 
-export const send = defineOperation({
+export const send: Operation<"send"> = {
   name: "send",
   access: "anyone",
   effect: "mail",
-  input: z.strictObject({
-    to: z.union([z.string(), z.readonly(z.array(z.string()).check(z.minLength(1)))]),
-    text: z.string(),
-    key: optionalText,
-  }),
+  input: { to: z.union([text, z.readonly(z.array(text).check(z.minLength(1)))]), text, key: optionalText },
   audit: ({ to }) => ({ subject: [to].flat().join(", ") }),
   run: async (context, { to, text, key }) => ({
     messages: sendMail(context, { to: typeof to === "string" ? [to] : to, text, key }),
   }),
   render: ({ messages }) => messages.map(renderReceipt).join("\n"),
-});
+  command: {
+    summary: "queue a message",
+    description:
+      "Queue a message for a worker, `coordinator`, `all`, or several joined by commas. Give - as the text to read standard input.",
+    fields: {
+      to: "<to>",
+      text: "<text>",
+      key: { value: "key", help: "make it safe to repeat: a message is stored only once under one key" },
+    },
+    stdin: { field: "text", what: "message" },
+  },
+  tool: {
+    name: "intercom_send",
+    description: "Queue a message. It is stored at once, and reaches its recipient between turns.",
+    fields: {
+      to: () => described(text, "A worker's name, names joined by commas, `all` or `coordinator`"),
+      text: true,
+    },
+  },
+};
 
-export const ask = defineOperation({
+export const ask: Operation<"ask"> = {
   name: "ask",
   access: "anyone",
   effect: "mail",
-  input: z.strictObject({ to: z.string(), text: z.string(), timeout: seconds }),
+  input: { to: text, text, timeout: seconds },
   audit: ({ to }) => ({ subject: to }),
   run: askQuestion,
   render: ({ answer }) => answer.text,
-});
+  command: {
+    description: "send a question and wait for its answer",
+    fields: { to: "<to>", text: "<text>", timeout: { value: "seconds", help: "how long to wait (default: 600)" } },
+    stdin: { field: "text", what: "question" },
+  },
+  tool: {
+    name: "intercom_ask",
+    description: "Ask a question and wait for its answer. A late answer arrives as mail.",
+    pages: true,
+    fields: { to: "A worker's name or `coordinator`", text: true, timeout: waitField },
+    run: async (call, input) => call.show([(await call.run(ask, { timeout: TOOL_WAIT_SECONDS, ...input })).answer]),
+  },
+};
 
-export const reply = defineOperation({
+export const reply: Operation<"reply"> = {
   name: "reply",
   access: "anyone",
   effect: "mail",
-  input: z.strictObject({ id: z.string(), text: z.string() }),
+  input: { id: text, text },
   audit: ({ id }) => ({ subject: id }),
   run: async (context, { id, text }) => replyTo(context, id, text),
   render: renderReceipt,
-});
+  command: {
+    description: "answer a message",
+    fields: { id: "<id>", text: "<text>" },
+    stdin: { field: "text", what: "reply" },
+  },
+  tool: {
+    name: "intercom_reply",
+    description: "Answer a question. Its sender is waiting.",
+    fields: { id: "The question's id, such as m12", text: true },
+  },
+};
 
-export const withdraw = defineOperation({
-  name: "withdraw",
-  access: "anyone",
-  effect: "acts",
-  input: z.strictObject({ id: z.string() }),
-  audit: ({ id }) => ({ subject: id }),
-  run: async (context, { id }) => withdrawMessage(context, id),
-  render: ({ id, to }) => `Withdrew ${id}: ${to} won't see it.`,
-});
-
-export const inbox = defineOperation({
+export const inbox: Operation<"inbox"> = {
   name: "inbox",
   access: "anyone",
   effect: "mail",
-  input: z.strictObject({ wait: flag, timeout: seconds, maxBytes: count }),
+  input: { wait: onOff, timeout: seconds, maxBytes: count },
   run: readInbox,
   render: ({ messages, remaining }) => withRemaining(messages.map(renderMail).join("\n") || "No mail.", remaining),
-});
+  command: {
+    description: "take your queued mail",
+    fields: {
+      wait: { help: "wait until there is mail" },
+      timeout: { value: "seconds", help: "wait, for at most this long" },
+      maxBytes: null,
+    },
+  },
+  tool: customTool({
+    name: "intercom_inbox",
+    description: "Take queued mail or, with an id, read one message again. Mail also arrives by itself, so don't poll.",
+    pages: true,
+    ownFields: () => ({ id: optionalText, offset: offsetField() }),
+    run: async (call, { id, offset }) => {
+      if (id !== undefined) return readAgain(call, id, offset);
+      const { messages, remaining } = await call.run(inbox, { maxBytes: OUTPUT_CHARACTERS });
+      return withRemaining(call.show(messages) || "No mail.", remaining);
+    },
+  }),
+};
 
-export const history = defineOperation({
+async function readAgain(call: ToolCall, id: string, offset = 0): Promise<string> {
+  const mail = (await call.run(history, { with: id })).messages.find((message) => message.id === id);
+  if (mail) return `${mail.id} to ${mail.to} is ${mail.state}.\n${showMail([mail], OUTPUT_CHARACTERS, offset)}`;
+  throw new IntercomError("not_found", "You have no message with that id.", { hint: "Ids look like m12." });
+}
+
+export const history: Operation<"history"> = {
   name: "history",
   access: "anyone",
   effect: "reads",
-  input: z.strictObject({ with: optionalText, limit: count }),
+  input: { with: optionalText, limit: count },
   run: async (context, input) => ({ messages: readHistory(context, input) }),
   render: ({ messages }) => renderHistory(messages),
-});
+  command: {
+    description: "list recent messages, each with its state and age",
+    fields: { with: "[name-or-id]", limit: { value: "count", help: "how many (default: 20)" } },
+  },
+};
 
-export const wait = defineOperation({
-  name: "wait",
+export const withdraw: Operation<"withdraw"> = {
+  name: "withdraw",
   access: "anyone",
-  effect: "mail",
-  input: z.strictObject({ names: list, all: flag, timeout: seconds, maxBytes: count }),
-  run: waitForNews,
-  render: ({ messages, reason, remaining }) =>
-    withRemaining(messages.map(renderMail).join("\n"), remaining) ||
-    (reason === "arriving" ? "There is news. It follows as mail." : "Nothing to wait for: no such worker is running."),
-});
+  effect: "acts",
+  input: { id: text },
+  audit: ({ id }) => ({ subject: id }),
+  run: async (context, { id }) => withdrawMessage(context, id),
+  render: ({ id, to }) => `Withdrew ${id}: ${to} won't see it.`,
+  command: { description: "take back a message that is still queued", fields: { id: "<id>" } },
+};
 
-export const report = defineOperation({
+export const report: Operation<"report"> = {
   name: "report",
   access: "worker",
   effect: "mail",
-  input: z.strictObject({ status: z.enum(REPORT_STATUSES), summary: optionalText }),
+  input: { status: z.enum(REPORT_STATUSES), summary: optionalText },
   audit: ({ status }) => ({ detail: status }),
   run: async (context, { status, summary = "" }) => ({
     status,
@@ -97,15 +157,36 @@ export const report = defineOperation({
   }),
   render: ({ status, message }) =>
     message ? `Reported ${status}: ${message} is queued for the coordinator.` : `Reported ${status}.`,
-});
+  command: {
+    summary: "as a worker, report the status of your task",
+    description: `As a worker, report the status of your task: ${REPORT_STATUSES.join(", ")}.`,
+    fields: { status: "<status>", summary: "[summary]" },
+    stdin: { field: "summary", what: "report" },
+  },
+  tool: {
+    name: "intercom_report_work",
+    description: "Tell the coordinator the status of your task. Every status except `working` wakes it.",
+    fields: { status: true, summary: "The result, or what you need" },
+  },
+};
 
-export const handoff = defineOperation({
+export const handoff: Operation<"handoff"> = {
   name: "handoff",
   access: "worker",
   effect: "acts",
-  input: z.strictObject({ summary: z.string() }),
+  input: { summary: text },
   audit: () => ({}),
   run: async (context, { summary }) => ({ id: (await saveHandoff(context, callingWorker(context), summary)).id }),
   // A close looks for this id in the agent's transcript.
   render: ({ id }) => `Handoff ${id} is saved. It stands until your next input, so stop here.`,
-});
+  command: {
+    description: "as a worker, save what your successor must know",
+    fields: { summary: "<summary>" },
+    stdin: { field: "summary", what: "handoff", maxBytes: LIMITS.handoffBytes },
+  },
+  tool: {
+    name: "intercom_report_handoff",
+    description: "Save your handoff when you are asked for it. Make it your last call.",
+    fields: { summary: "What is done, what is left, the files changed, and what a successor must know" },
+  },
+};

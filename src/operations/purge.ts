@@ -1,15 +1,16 @@
-import * as z from "zod/mini";
 import { IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { logEvent } from "../team/log.ts";
 import { requireWorker } from "../team/names.ts";
-import { defineOperation, flag } from "./operation.ts";
+import { onOff, text } from "./fields.ts";
+import type { Operation } from "./operation.ts";
 import { renderPurge } from "./render/purge.ts";
 
-export const workerPurge = defineOperation({
+export const workerPurge: Operation<"purgeWorker"> = {
   name: "worker purge",
   access: "lead",
   effect: "acts",
-  input: z.strictObject({ name: z.string(), dryRun: flag, yes: flag }),
+  input: { name: text, dryRun: onOff, yes: onOff },
   run: async (context, { name, dryRun, yes }) => {
     const { listPurge, purgeWorker } = await import("../worker/purge/purge.ts");
     const worker = requireWorker(context, name);
@@ -17,11 +18,12 @@ export const workerPurge = defineOperation({
     if (!yes) {
       const listing = await listPurge(context, worker);
       throw new IntercomError("confirmation_required", renderPurge(listing), {
-        hint: `This can't be undone. To go ahead: \`intercom worker purge ${worker.id} --yes\`.`,
+        hint: hint`This can't be undone. To go ahead: ${step("worker purge", { name: worker.id, yes: true })}.`,
         details: { ...listing },
       });
     }
-    // A refusal's line goes with the worker's other rows in the end. The purge's own line stays, with only the id.
+    // A failure is logged under the worker, so a later purge deletes that line too. A success is logged with only the
+    // worker's id, and that line stays.
     const purged = await purgeWorker(context, worker).catch((error: unknown) => {
       logEvent(context, { action: "worker purge", subject: worker.name, workerId: worker.id }, context.failure(error));
       throw error;
@@ -30,4 +32,13 @@ export const workerPurge = defineOperation({
     return purged;
   },
   render: renderPurge,
-});
+  command: {
+    description: "delete a closed worker's conversation, mail and handoffs",
+    fields: { name: "<name>", dryRun: { help: "only list what would be deleted" }, yes: { help: "don't ask" } },
+    confirm: {
+      question: "Delete these for good?",
+      // By id, as the name may have passed to another worker while the person was reading.
+      confirmed: (_input, { details }) => ({ name: String(details?.id), yes: true }),
+    },
+  },
+};

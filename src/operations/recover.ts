@@ -1,27 +1,39 @@
-import * as z from "zod/mini";
 import { examine, recoverById } from "../recovery/recover.ts";
-import { closeOverrides, defineOperation, flag, flagsSet, list } from "./operation.ts";
+import { list, onOff, text } from "./fields.ts";
+import type { Operation } from "./operation.ts";
+import { overridesOf } from "./overrides.ts";
 import { renderExamination, renderRecovered } from "./render/recover.ts";
 
-export const fences = defineOperation({
+export const fences: Operation<"fences"> = {
   name: "recover",
   access: "anyone",
   effect: "reads",
-  input: z.strictObject({}),
-  run: (context) => examine(context),
+  input: {},
+  run: examine,
   render: renderExamination,
-});
+  command: null,
+};
 
-export const recover = defineOperation({
+export const recover: Operation<"recover"> = {
   name: "recover",
   access: "lead",
   effect: "acts",
-  input: z.strictObject({ id: z.string(), abandon: flag, noHandoff: flag, ignore: list }),
-  audit: ({ id, abandon, ...flags }) => ({
+  input: { id: text, abandon: onOff, noHandoff: onOff, ignore: list },
+  audit: ({ id, abandon, noHandoff, ignore }) => ({
     subject: id,
-    overrides: [...flagsSet({ "--abandon": abandon }), ...closeOverrides(flags)],
+    overrides: overridesOf({ abandon, noHandoff, ignore }),
   }),
   run: (context, { id, abandon = false, noHandoff = false, ignore = [] }) =>
     recoverById(context, id, { abandon, noHandoff, ignore }),
   render: renderRecovered,
-});
+  command: {
+    description: "list the operations that stopped part of the way, with evidence, or continue one",
+    fields: {
+      id: "[id]",
+      abandon: { help: "give it up instead: archive its record, and change nothing else" },
+      noHandoff: { help: "when continuing a close: the same as for `worker close`" },
+      ignore: { value: "what", help: "when continuing a close: the same as for `worker close`" },
+    },
+    withoutArgument: fences,
+  },
+};

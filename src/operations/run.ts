@@ -1,4 +1,5 @@
 import { IntercomError, toIntercomError } from "../base/errors.ts";
+import { type CommandName, forPerson, hint, type Reader, step } from "../base/next-step.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { sameProcess } from "../process/identity.ts";
@@ -7,7 +8,26 @@ import { Context } from "../team/context.ts";
 import { assertNoRivalAgent, bindCoordinatorAgent, claimCoordinator } from "../team/coordinator.ts";
 import { type AuditEntry, logEvent } from "../team/log.ts";
 import { findWorker } from "../team/names.ts";
-import type { Operation, Rooted } from "./operation.ts";
+import { type Fields, parseInput } from "./fields.ts";
+
+/** Every result names the team that it is about. */
+export type Rooted<Result> = Result & { readonly root: string };
+
+/** The part of an operation that is the same for every front end. */
+export interface Action<Input, Result> {
+  /** Its command's words, which are also its action in the log. */
+  readonly name: CommandName;
+  readonly input: Fields<Input>;
+  /** `lead` is the coordinator or a person: anyone except the team's workers. */
+  readonly access: "anyone" | "lead" | "worker";
+  /** `mail` needs no core once the caller is known. The log already shows each message, so only failures are logged. */
+  readonly effect: "reads" | "mail" | "acts";
+  /** Its entry in the log. An operation on several targets has none, and logs each target itself. */
+  audit?(input: Input): Omit<AuditEntry, "action">;
+  run(context: Context, input: Input): Promise<Result>;
+  /** The result as text. The front end removes control characters. */
+  render(result: Rooted<Result>, reader: Reader): string;
+}
 
 export interface RunOptions<Result> {
   readonly signal?: AbortSignal | undefined;
@@ -17,14 +37,14 @@ export interface RunOptions<Result> {
   readonly defer?: ((settle: (written: boolean) => void) => void) | undefined;
 }
 
-/** Runs an operation. It throws only `IntercomError`, whose `changed` covers the whole of it. */
+/** Runs an operation. It throws only `IntercomError`, whose `changed` covers the whole operation. */
 export async function runOperation<Input, Result>(
   client: Client,
-  operation: Operation<Input, Result>,
+  operation: Action<Input, Result>,
   rawInput: unknown,
   { signal, output, defer }: RunOptions<Result> = {},
 ): Promise<Rooted<Result>> {
-  const input = parseInput(operation, rawInput);
+  const input = parseInput(operation.name, operation.input, rawInput);
   const options = { signal, reuseCaller: operation.effect === "mail", deferredOutput: !!(output ?? defer) };
   const context = await Context.open(client, options).catch((error: unknown) => {
     throw toIntercomError(error);
@@ -52,13 +72,13 @@ export function callingWorker({ ledger, caller }: Context): Worker {
   const worker = caller.workerId === null ? undefined : ledger.workers.find(caller.workerId);
   if (worker) return worker;
   throw new IntercomError("not_allowed", "Only a worker can do this, and this process doesn't descend from one.", {
-    hint: "Run it inside a terminal that `intercom worker start` opened.",
+    hint: hint`Run it inside a terminal that ${step("worker start")} opened.`,
   });
 }
 
 async function perform<Input, Result>(
   context: Context,
-  operation: Operation<Input, Result>,
+  operation: Action<Input, Result>,
   input: Input,
 ): Promise<Result> {
   const log = (failure?: IntercomError): void => {
@@ -67,35 +87,35 @@ async function perform<Input, Result>(
       logEvent(context, { workerId: findWorker(context, entry.subject ?? "")?.id, ...entry }, failure),
     );
   };
-  let admitted = false;
+  let allowed = false;
   try {
-    await admit(context, operation);
-    admitted = true;
+    await checkAccess(context, operation);
+    allowed = true;
     const result = await operation.run(context, input);
     if (operation.audit && operation.effect === "acts") log();
     return result;
   } catch (error) {
-    if (operation.audit || !admitted) log(context.failure(error));
+    if (operation.audit || !allowed) log(context.failure(error));
     throw error;
   }
 }
 
-async function admit(
+async function checkAccess(
   context: Context,
-  { name, access, effect }: Pick<Operation<never, never>, "name" | "access" | "effect">,
+  { name, access, effect }: Pick<Action<never, never>, "name" | "access" | "effect">,
 ): Promise<void> {
   const { caller, client, ledger, team } = context;
   if (access === "worker") callingWorker(context);
   if (access === "lead" && caller.workerId !== null) {
     throw new IntercomError("not_allowed", `A worker can't use "${name}" on its own team.`, {
-      hint: "Ask the coordinator, or lead a team of your own by giving another --root.",
+      hint: hint`Ask the coordinator${forPerson(", or lead a team of your own by giving another --root")}.`,
     });
   }
   const { agent } = client.options;
   if (agent === undefined) return;
   if (caller.workerId === null) {
     assertNoRivalAgent(context);
-    // An agent that acts on a team must be the one that its replies reach.
+    // Replies go to the coordinator, so an agent that acts on a team becomes its coordinator if it can.
     if (effect !== "reads" && ledger.teams.find(team.id)) await claimCoordinator(context);
     else bindCoordinatorAgent(context);
     return;
@@ -106,23 +126,4 @@ async function admit(
       hint: "Give your result to the agent that started you.",
     });
   }
-}
-
-export function parseInput<Input>(
-  { name, input }: Pick<Operation<Input, never>, "name" | "input">,
-  rawInput: unknown,
-): Input {
-  const parsed = input.safeParse(rawInput ?? {});
-  if (parsed.success) return parsed.data;
-  const faults = parsed.error.issues.map((issue) => {
-    const field = issue.path.join(".") || "the input";
-    if (issue.code === "unrecognized_keys") return `${issue.keys.join(", ")} is not one of its fields`;
-    if (issue.code === "invalid_value") return `${field} must be one of ${issue.values.join(", ")}`;
-    if (issue.code === "invalid_type") return `${field} must be of type ${issue.expected}`;
-    if (issue.code === "too_small") return `${field} must be at least ${issue.minimum}`;
-    return issue.code === "too_big" ? `${field} must be at most ${issue.maximum}` : `${field} is not valid`;
-  });
-  throw new IntercomError("invalid_input", `Bad input for ${name}: ${faults.join("; ")}.`, {
-    hint: "Correct it and try again.",
-  });
 }

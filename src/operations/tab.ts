@@ -1,18 +1,32 @@
-import * as z from "zod/mini";
 import { renameWorkerTab } from "../worker/rename.ts";
-import { defineOperation, flag, flagsSet } from "./operation.ts";
+import { onOff, text } from "./fields.ts";
+import type { Operation } from "./operation.ts";
+import { overridesOf } from "./overrides.ts";
+import { customTool, described } from "./tool.ts";
 
-export const tabRename = defineOperation({
+export const tabRename: Operation<"renameTab"> = {
   name: "tab rename",
   access: "lead",
   effect: "acts",
-  input: z.strictObject({ target: z.string(), title: z.string(), unmanaged: flag }),
-  audit: ({ target, title, unmanaged }) => ({
-    subject: target,
-    detail: title,
-    overrides: flagsSet({ "--unmanaged": unmanaged }),
-  }),
+  input: { target: text, title: text, unmanaged: onOff },
+  audit: ({ target, title, unmanaged }) => ({ subject: target, detail: title, overrides: overridesOf({ unmanaged }) }),
   run: renameWorkerTab,
   render: ({ terminal, title, written }) =>
     `The tab of ${terminal} ${written ? "is now" : "was already"} named "${title}".`,
-});
+  command: {
+    description: "rename the tab of a worker, given its name or terminal",
+    fields: {
+      target: "<worker>",
+      title: "<title>",
+      unmanaged: { help: "allow the exact address of a terminal that Intercom didn't start" },
+    },
+    stdin: { field: "title", what: "title", dropFinalNewline: true },
+  },
+  tool: customTool({
+    name: "intercom_rename_tab",
+    description: "Rename a worker's tab. Mail still goes to its old name.",
+    ownFields: () => ({ name: described(text, "The worker"), title: text }),
+    run: (call, { name, title }) => call.runAndRender(tabRename, { target: name, title }),
+    steps: { "tab rename": ({ target, ...rest }) => ({ name: target, ...rest }) },
+  }),
+};

@@ -10,26 +10,11 @@ import { eachTarget } from "../team/targets.ts";
 import { isLive } from "../team/terminals.ts";
 import type { Started } from "../worker/arrival.ts";
 import { loadTeam, planUp, type Step, stepTaker } from "../worker/up.ts";
-import { renderUp } from "./render/files.ts";
+import { renderUp, type TeamUp, type WorkerUp } from "./render/files.ts";
 
 const UP_WAIT_MS = 10 * 60_000;
 
-export interface WorkerUp {
-  readonly name: string;
-  readonly action: Step["action"];
-  /** Why it is refused. */
-  readonly reason?: string;
-  readonly started?: Started;
-}
-
-export interface TeamUp {
-  readonly dryRun: boolean;
-  readonly workers: readonly WorkerUp[];
-  /** `not_coordinator`: the file asks for it, but only the coordinator can open it. */
-  readonly monitor: "open" | "keep" | "none" | "not_coordinator";
-}
-
-/** Brings the team to what its file lists: its workers, and the monitor. */
+/** Starts or resumes the workers that a team file lists, and opens the monitor. */
 export async function teamUp(context: Context, file: string, dryRun: boolean): Promise<TeamUp> {
   const { ledger, team, signal } = context;
   const listed = await loadTeam(context, file);
@@ -40,10 +25,10 @@ export async function teamUp(context: Context, file: string, dryRun: boolean): P
   ];
   if (dryRun) {
     const [steps, monitor] = await plan();
-    return { dryRun, workers: steps.map((step) => view(step)), monitor };
+    return { dryRun, workers: steps.map((step) => outcomeOf(step)), monitor };
   }
   requireTerminal(context, "bring a team up");
-  // The plan is made in turn too, so that the second of two at once finds the workers of the first.
+  // The plan is made under the lock, so that the second of two commands sees the workers that the first started.
   return ledger.locks.hold({ name: `up ${team.id}`, subject: "The team", timeoutMs: UP_WAIT_MS, signal }, async () => {
     const [steps, monitor] = await plan();
     await claimCoordinator(context);
@@ -56,9 +41,11 @@ export async function teamUp(context: Context, file: string, dryRun: boolean): P
       jobs,
       (fork, { step }) => (step ? take(fork, step) : open(fork, placement)),
       (result, { step }) =>
-        renderUp(step ? { dryRun, workers: [view(step, result)], monitor: "none" } : { dryRun, workers: [], monitor }),
+        renderUp(
+          step ? { dryRun, workers: [outcomeOf(step, result)], monitor: "none" } : { dryRun, workers: [], monitor },
+        ),
     );
-    return { dryRun, workers: steps.map((step, index) => view(step, started[index])), monitor };
+    return { dryRun, workers: steps.map((step, index) => outcomeOf(step, started[index])), monitor };
   });
 }
 
@@ -68,15 +55,15 @@ async function monitorAction(context: Context): Promise<TeamUp["monitor"]> {
   const record = ledger.records.inSlot(team.id, MONITOR_SLOT);
   const settled = record?.stage === "submitted" && record.inFlight === null;
   if (settled && conditionIn(await readInventory(core), record).kind === "running") return "keep";
-  const seat = ledger.teams.find(team.id)?.seat;
-  return context.party !== COORDINATOR && seat && (await isLive(core, seat)) ? "not_coordinator" : "open";
+  const coordinator = ledger.teams.find(team.id)?.seat;
+  return context.party !== COORDINATOR && coordinator && (await isLive(core, coordinator)) ? "not_coordinator" : "open";
 }
 
 async function open(context: Context, placement: Placement | undefined): Promise<undefined> {
   await logged(context, { action: "monitor open" }, () => openMonitor(context, placement));
 }
 
-function view(step: Step, started?: Started): WorkerUp {
+function outcomeOf(step: Step, started?: Started): WorkerUp {
   const reason = step.action === "refuse" && { reason: `${step.error.message} ${step.error.hint}` };
   return { name: step.member.name, action: step.action, ...reason, ...(started && { started }) };
 }

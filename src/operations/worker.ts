@@ -1,155 +1,197 @@
 import * as z from "zod/mini";
-import { IntercomError } from "../base/errors.ts";
+import { flag, hint } from "../base/next-step.ts";
 import { AGENTS } from "../config/agents.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { autoOpenMonitor } from "../monitor/monitor.ts";
 import { showWorker } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
-import { claimCoordinatorIfPlaced } from "../team/coordinator.ts";
-import { logged } from "../team/log.ts";
 import { findWorker, requireWorker } from "../team/names.ts";
-import { eachTarget } from "../team/targets.ts";
-import type { Started } from "../worker/arrival.ts";
 import { type ClosedWorker, closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import { forgetWorker } from "../worker/forget.ts";
 import { assertOldSessionsEnded, lostWorkers, resumeWorker } from "../worker/resume.ts";
 import { interruptWorker, readWorker } from "../worker/screen.ts";
 import { startWorker } from "../worker/start.ts";
-import { closeOverrides, defineOperation, flag, flagsSet, list, optionalText, seconds } from "./operation.ts";
+import { IGNORE_FLAG } from "./command.ts";
+import { chosenWorkers, onEachWorker } from "./each-worker.ts";
+import { list, onOff, optionalText, seconds, text } from "./fields.ts";
+import type { Operation } from "./operation.ts";
+import { overridesOf } from "./overrides.ts";
 import { renderClosed, renderDetails, renderForgotten, renderResumed, renderStarted } from "./render/worker.ts";
 
-const named = z.strictObject({ name: z.string() });
-
-export const workerStart = defineOperation({
+export const workerStart: Operation<"startWorker"> = {
   name: "worker start",
   access: "lead",
   effect: "acts",
-  input: z.strictObject({
-    name: z.string(),
+  input: {
+    name: text,
     agent: z.optional(z.enum(AGENTS)),
     role: optionalText,
     model: optionalText,
     task: optionalText,
     cwd: optionalText,
-    worktree: flag,
+    worktree: onOff,
     base: optionalText,
     argv: list,
-  }),
+  },
   audit: ({ name }) => ({ subject: name }),
-  run: async (context, request): Promise<Started> => {
+  run: async (context, request) => {
     const isFirst = context.config.monitor.autoOpen && context.ledger.workers.open(context.team.id).length === 0;
     const started = await startWorker(context, request);
     return isFirst ? { ...started, warnings: [...started.warnings, ...(await autoOpenMonitor(context))] } : started;
   },
-  render: (started) => renderStarted("Started", started),
-});
+  render: (started, reader) => renderStarted("Started", started, reader),
+  command: {
+    usage: "<name> [options] [-- ARGV...]",
+    summary: "start a worker in a new tab",
+    description:
+      "Start a worker in a new tab that has its name. ARGV is the program to run or, with --agent, extra arguments.",
+    fields: {
+      name: "<name>",
+      argv: "[argv...]",
+      agent: { value: "agent", help: `one of ${AGENTS.join(", ")}` },
+      role: { value: "role", help: "a role from the configuration" },
+      model: { value: "model", help: "the agent's model" },
+      task: { value: "text", help: "its first task, or - for standard input" },
+      cwd: { value: "folder", help: "its working folder (default: the team's root)" },
+      worktree: { help: "give it a git worktree and branch of its own" },
+      base: { value: "commit", help: "where the worktree starts from (default: HEAD)" },
+    },
+    stdin: { field: "task", what: "task" },
+    strayArgumentHint: hint`Give a task with ${flag("worker start", "task")}, and put -- before a program or its arguments.`,
+  },
+  tool: {
+    name: "intercom_create_worker",
+    description: "Start an agent in a new tab and give it a task.",
+    fields: {
+      name: "Its address and its tab's name",
+      task: "All that it needs: it sees nothing of your conversation",
+      agent: true,
+      role: "A role from the user's configuration",
+      model: true,
+      cwd: "The team's root by default",
+      worktree: "Give it a git worktree and branch of its own",
+    },
+  },
+};
 
-export const workerClose = defineOperation({
+export const workerClose: Operation<"closeWorkers"> = {
   name: "worker close",
   access: "lead",
   effect: "acts",
-  input: z.strictObject({ names: list, all: flag, timeout: seconds, noHandoff: flag, ignore: list }),
+  input: { names: list, all: onOff, timeout: seconds, noHandoff: onOff, ignore: list },
   run: async (context, { timeout = DEFAULT_TIMEOUT_S, noHandoff = false, ignore = [], ...which }) => {
-    const names = await chosen(which, async () => context.ledger.workers.open(context.team.id));
-    const overrides = closeOverrides({ noHandoff, ignore });
+    const action = "worker close";
+    const names = await chosenWorkers(action, which, async () => context.ledger.workers.open(context.team.id));
+    const overrides = overridesOf({ noHandoff, ignore });
     const close = (fork: Context, worker: Worker): Promise<ClosedWorker> =>
       closeWorker(fork, worker, { timeoutMs: timeout * 1000, noHandoff, ignore });
-    return { workers: await onEach(context, { action: "worker close", names, overrides }, close, renderClosed) };
+    return { workers: await onEachWorker(context, { action, names, overrides }, close, renderClosed) };
   },
   render: ({ workers }) => workers.map(renderClosed).join("\n") || "No worker is open.",
-});
+  command: {
+    description: "close workers once their handoffs are saved",
+    fields: {
+      names: "[name...]",
+      all: { help: "every open worker" },
+      timeout: { value: "seconds", help: `how long to wait for the handoff (default: ${DEFAULT_TIMEOUT_S})` },
+      noHandoff: { help: "for a hung worker: save its last screen instead" },
+      ignore: IGNORE_FLAG,
+    },
+  },
+  tool: {
+    name: "intercom_close_worker",
+    description: "Have workers save a handoff, then close their tabs. Returns at once: each outcome arrives as mail.",
+    destructive: true,
+    fields: {
+      names: () => z.array(text).check(z.minLength(1)),
+      timeout: `Seconds to wait for each handoff, ${DEFAULT_TIMEOUT_S} by default`,
+      noHandoff: "Only for a hung worker: keeps just its last screen",
+    },
+    run: (call, input) => call.closings.begin(input),
+  },
+};
 
-export const workerResume = defineOperation({
+export const workerResume: Operation<"resumeWorkers"> = {
   name: "worker resume",
   access: "lead",
   effect: "acts",
-  input: z.strictObject({ names: list, all: flag, yes: flag }),
+  input: { names: list, all: onOff, yes: onOff },
   run: async (context, { yes, ...which }) => {
-    const names = await chosen(which, () => lostWorkers(context));
+    const action = "worker resume";
+    const names = await chosenWorkers(action, which, () => lostWorkers(context));
     if (!yes) assertOldSessionsEnded(names.flatMap((name) => findWorker(context, name) ?? []));
-    const overrides = flagsSet({ "--yes": yes });
-    return {
-      workers: await onEach(context, { action: "worker resume", names, overrides }, resumeWorker, renderResumed),
-    };
+    const overrides = overridesOf({ yes });
+    return { workers: await onEachWorker(context, { action, names, overrides }, resumeWorker, renderResumed) };
   },
-  render: ({ workers }) => workers.map(renderResumed).join("\n") || "No worker is lost.",
-});
+  render: ({ workers }, reader) =>
+    workers.map((resumed) => renderResumed(resumed, reader)).join("\n") || "No worker is lost.",
+  command: {
+    description: "reopen workers in their own conversations",
+    fields: {
+      names: "[name...]",
+      all: { help: "every worker that a reboot has ended" },
+      yes: { help: "confirm that an imported worker's old session has ended" },
+    },
+    confirm: { question: "Has it ended?", confirmed: (input) => ({ ...input, yes: true }) },
+  },
+  tool: {
+    name: "intercom_resume_worker",
+    description: "Reopen closed or dead workers in their own conversations, with their handoffs and unread mail.",
+    fields: {
+      names: true,
+      all: "Every worker lost in a reboot, in place of names",
+      yes: "Only once the user confirms that an imported worker's old session has ended",
+    },
+  },
+};
 
-export const workerShow = defineOperation({
+export const workerShow: Operation<"showWorker"> = {
   name: "worker show",
   access: "anyone",
   effect: "reads",
-  input: named,
+  input: { name: text },
   run: (context, { name }) => showWorker(context, requireWorker(context, name)),
   render: renderDetails,
-});
+  command: { description: "show one worker's task, report, handoff and recent mail", fields: { name: "<name>" } },
+};
 
-export const workerRead = defineOperation({
+export const workerRead: Operation<"readWorker"> = {
   name: "worker read",
   access: "lead",
   effect: "reads",
-  input: z.strictObject({ name: z.string(), lines: z.optional(z.int().check(z.minimum(0), z.maximum(10_000))) }),
+  input: { name: text, lines: z.optional(z.int().check(z.minimum(0), z.maximum(10_000))) },
   run: (context, { name, lines = 0 }) => readWorker(context, requireWorker(context, name), lines),
   render: ({ text }) => text || "(Its screen is empty.)",
-});
+  command: {
+    description: "print a worker's screen",
+    fields: {
+      name: "<name>",
+      lines: { value: "count", help: "lines of history to add; core scrolls a full-screen agent to read them" },
+    },
+  },
+};
 
-export const workerInterrupt = defineOperation({
+export const workerInterrupt: Operation<"interruptWorker"> = {
   name: "worker interrupt",
   access: "lead",
   effect: "acts",
-  input: named,
+  input: { name: text },
   audit: ({ name }) => ({ subject: name }),
   run: (context, { name }) => interruptWorker(context, requireWorker(context, name)),
   render: ({ terminal, key, outcome }) => `Pressed ${key} in ${terminal}. Core reports: ${outcome}.`,
-});
+  command: { description: "press the worker's interrupt key", fields: { name: "<name>" } },
+};
 
-export const workerForget = defineOperation({
+export const workerForget: Operation<"forgetWorker"> = {
   name: "worker forget",
   access: "lead",
   effect: "acts",
-  input: named,
+  input: { name: text },
   audit: ({ name }) => ({ subject: name }),
   run: (context, { name }) => forgetWorker(context, requireWorker(context, name)),
   render: renderForgotten,
-});
-
-async function chosen(
-  { names = [], all = false }: { readonly names?: readonly string[] | undefined; readonly all?: boolean | undefined },
-  everyone: () => Promise<Worker[]>,
-): Promise<readonly string[]> {
-  if (all === names.length > 0) {
-    throw new IntercomError("usage", all ? "Both names and --all were given." : "No worker was named.", {
-      hint: "Give one or more names, or --all.",
-    });
-  }
-  return all ? (await everyone()).map(({ id }) => id) : names;
-}
-
-/** Each worker gets its own outcome and its own line in the log. */
-async function onEach<Result>(
-  context: Context,
-  {
-    action,
-    names,
-    overrides,
-  }: { readonly action: string; readonly names: readonly string[]; readonly overrides: readonly string[] },
-  work: (context: Context, worker: Worker) => Promise<Result>,
-  render: (result: Result) => string,
-): Promise<Result[]> {
-  const asked = names.map((given) => {
-    const worker = findWorker(context, given);
-    return { name: worker?.name ?? given, worker };
-  });
-  // A worker that is named twice would wait for its own lock, and fail as busy.
-  const targets = [...new Map(asked.map((target) => [target.worker?.id ?? target.name, target])).values()];
-  if (targets.some(({ worker }) => worker)) await claimCoordinatorIfPlaced(context);
-  return eachTarget(
-    context,
-    targets,
-    (fork, { name, worker }) =>
-      logged(fork, { action, subject: name, workerId: worker?.id, overrides }, async () =>
-        work(fork, worker ?? requireWorker(fork, name)),
-      ),
-    render,
-  );
-}
+  command: {
+    description: "take a closed worker off the team, and remove its worktree if no work would be lost",
+    fields: { name: "<name>" },
+  },
+};

@@ -1,9 +1,12 @@
+import type { CloseWorkersInput } from "../api.ts";
 import { failureText, toIntercomError } from "../base/errors.ts";
+import type { Reader } from "../base/next-step.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import { INTERCOM, type Party } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { post } from "../mail/post.ts";
-import { runOperation } from "../operations/run.ts";
+import { lines } from "../operations/render/text.ts";
+import { type Action, runOperation } from "../operations/run.ts";
 import { workerClose } from "../operations/worker.ts";
 import type { Client } from "../team/client.ts";
 import type { Context } from "../team/context.ts";
@@ -11,30 +14,35 @@ import { claimCoordinator } from "../team/coordinator.ts";
 import { openRecordOf, requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 
-export interface CloseRequest {
-  readonly names: readonly string[];
-  readonly timeout?: number | undefined;
-  readonly noHandoff?: boolean | undefined;
-}
-
-export interface Begun {
+interface Begun {
   readonly begun: readonly string[];
-  /** Left to an earlier close, which keeps its own options. */
+  /** Already being closed by an earlier call, whose options still apply. */
   readonly underWay: readonly string[];
 }
 
-/** The closes that one agent has under way. They go on beside its turns, and each outcome reaches it as mail. */
+/** The closes that one agent has under way. They go on while the agent works, and each outcome reaches it as mail. */
 export class Closings {
   readonly #client: Client;
+  readonly #reader: Reader;
   readonly #stop = new AbortController();
   readonly #running = new Map<string, { readonly scope: TeamScope; readonly done: Promise<void> }>();
 
-  constructor(client: Client) {
+  constructor(client: Client, reader: Reader) {
     this.#client = client;
+    this.#reader = reader;
   }
 
   /** Refuses the whole request if any name is wrong. A worker that is already being closed is left to that close. */
-  async begin(context: Context, { names, ...options }: CloseRequest): Promise<Begun> {
+  async begin(request: CloseWorkersInput): Promise<string> {
+    const beginning: Action<CloseWorkersInput, Begun> = {
+      ...workerClose,
+      run: (context, input) => this.#begin(context, input),
+      render: renderBegun,
+    };
+    return renderBegun(await runOperation(this.#client, beginning, request));
+  }
+
+  async #begin(context: Context, { names = [], ...options }: CloseWorkersInput): Promise<Begun> {
     const workers = names.map((name) => requireWorker(context, name));
     await claimCoordinator(context);
     const underWay = new Set(workers.filter(({ id }) => this.#running.has(id)).map(({ name }) => name));
@@ -57,17 +65,25 @@ export class Closings {
     await Promise.all([...this.#running.values()].map(({ done }) => done));
   }
 
-  /** Calls off the closes that are under way. Each still posts its outcome. */
+  /** Cancels the closes that are under way. Each still posts its outcome. */
   cancel(): void {
     this.#stop.abort();
   }
 
-  async #close(scope: TeamScope, caller: Party, worker: Worker, options: Omit<CloseRequest, "names">): Promise<void> {
+  async #close(scope: TeamScope, caller: Party, worker: Worker, options: CloseWorkersInput): Promise<void> {
     const input = { names: [worker.id], ...options };
     const text = await runOperation(this.#client, workerClose, input, { signal: this.#stop.signal }).then(
-      workerClose.render,
-      (error: unknown) => `The close of ${worker.name} failed. ${failureText(toIntercomError(error))}`,
+      (closed) => workerClose.render(closed, this.#reader),
+      (error: unknown) => `The close of ${worker.name} failed. ${failureText(toIntercomError(error), this.#reader)}`,
     );
     ifLedgerAllows(() => post(scope, { sender: INTERCOM, recipient: caller, about: worker.id, kind: "notice", text }));
   }
+}
+
+function renderBegun({ begun, underWay }: Begun): string {
+  return lines(
+    begun.length && `Closing ${begun.join(", ")}.`,
+    underWay.length && `Already being closed, with the earlier call's options: ${underWay.join(", ")}.`,
+    "Not closed yet: each outcome arrives as mail.",
+  );
 }

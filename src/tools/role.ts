@@ -3,7 +3,7 @@ import type { Client } from "../team/client.ts";
 import { findOwnRun } from "../team/own-run.ts";
 import type { Role } from "./tool.ts";
 
-/** Which tools to offer. It needs no core, and grants nothing: each call proves its caller afresh. */
+/** Which tools to offer. It needs no core. It gives no rights either: every call checks its caller again. */
 export async function roleOf(client: Client): Promise<Role> {
   if (!client.runtime.env.INTERCOM_TOKEN) return "coordinator";
   try {

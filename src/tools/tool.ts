@@ -1,45 +1,54 @@
-import * as z from "zod/mini";
-import type { Mail } from "../mail/view.ts";
-import type { Operation, Rooted } from "../operations/operation.ts";
-import type { Closings } from "./closings.ts";
+import type { NextStep } from "../base/next-step.ts";
+import type { Fields } from "../operations/fields.ts";
+import type { AnyOperation } from "../operations/table.ts";
+import { described, type PlainTool, type Role, type ToolCall } from "../operations/tool.ts";
 
-export type Role = "coordinator" | "worker";
+export type { Role };
 
-/** What one call of a tool works with. */
-export interface Call {
-  readonly closings: Closings;
-  run<Input, Result>(operation: Operation<Input, Result>, input: NoInfer<Input>): Promise<Rooted<Result>>;
-  /** Frames mail that this call has taken, and notes it as part of the result. */
-  show(messages: readonly Mail[]): string;
-}
+type Input = Record<string, unknown>;
 
 /** An operation as a model sees it. Its input is narrower than the command's: never a program or raw arguments. */
-export interface Tool<Input = unknown> {
+export interface Tool {
   readonly name: string;
   readonly description: string;
   readonly roles: readonly Role[];
-  readonly effect: "reads" | "adds" | "ends";
-  /** It cuts its own text, and says how to read on. Any other tool's is cut for it. */
-  readonly pages?: true;
-  readonly input: z.ZodMiniType<Input>;
-  run(call: Call, input: Input): Promise<string>;
+  readonly readOnly: boolean;
+  readonly destructive: boolean;
+  readonly pages: boolean;
+  readonly fields: Fields<Input>;
+  run(call: ToolCall, input: Input): Promise<string>;
+  /** By command name, the steps of a hint that this tool can take, and its input for each. */
+  readonly steps: Readonly<Record<string, ((input: NextStep["input"]) => Input) | undefined>>;
 }
 
-export function defineTool<Input>(tool: Tool<Input>): Tool<Input> {
-  return tool;
+const ROLES_BY_ACCESS: Readonly<Record<AnyOperation["access"], readonly Role[]>> = {
+  anyone: ["coordinator", "worker"],
+  lead: ["coordinator"],
+  worker: ["worker"],
+};
+
+/** The tool that an operation declares, with its schemas built and its defaults filled in. */
+export function toolOf(operation: AnyOperation): Tool | undefined {
+  if (operation.tool === undefined) return undefined;
+  const tool = "custom" in operation.tool ? operation.tool.custom : operation.tool;
+  const isCustom = "ownFields" in tool;
+  return {
+    name: tool.name,
+    description: tool.description,
+    roles: tool.roles ?? ROLES_BY_ACCESS[operation.access],
+    readOnly: operation.effect === "reads",
+    destructive: tool.destructive ?? false,
+    pages: tool.pages ?? false,
+    fields: isCustom ? tool.ownFields() : chosenFields(operation, tool),
+    run: tool.run ?? ((call, input) => call.runAndRender(operation, input)),
+    steps: { [operation.name]: (input: Input) => input, ...(isCustom && (tool.steps as Tool["steps"])) },
+  };
 }
 
-/** Runs an operation and gives its usual text. */
-export async function runAndRender<Input, Result>(
-  call: Call,
-  operation: Operation<Input, Result>,
-  input: NoInfer<Input>,
-): Promise<string> {
-  return operation.render(await call.run(operation, input));
+function chosenFields({ input }: AnyOperation, { fields }: PlainTool<Input>): Fields<Input> {
+  const entries = Object.entries(fields).map(([name, choice]) => {
+    const schema = typeof choice === "function" ? choice() : input[name];
+    return [name, schema && typeof choice === "string" ? described(schema, choice) : schema];
+  });
+  return Object.fromEntries(entries);
 }
-
-export function described<Schema extends z.ZodMiniType>(schema: Schema, description: string): Schema {
-  return schema.check(z.describe(description));
-}
-
-export const offset = described(z.optional(z.int().check(z.minimum(0))), "Where to continue a text that was cut");

@@ -1,11 +1,16 @@
 import { failureText, IntercomError, toIntercomError } from "../base/errors.ts";
+import type { Reader } from "../base/next-step.ts";
 import { shorten } from "../base/text.ts";
-import { parseInput, runOperation } from "../operations/run.ts";
+import { showMail } from "../delivery/show.ts";
+import { parseInput } from "../operations/fields.ts";
+import { runOperation } from "../operations/run.ts";
+import type { ToolCall } from "../operations/tool.ts";
 import type { Client } from "../team/client.ts";
 import { toolsOf } from "./catalog.ts";
 import { Closings } from "./closings.ts";
-import { bounded, showMail } from "./output.ts";
-import type { Call, Role, Tool } from "./tool.ts";
+import { bounded } from "./output.ts";
+import { modelReader } from "./reader.ts";
+import type { Role, Tool } from "./tool.ts";
 
 export interface ToolResult {
   readonly text: string;
@@ -20,6 +25,8 @@ export interface ToolResult {
 export class Toolbox {
   readonly role: Role;
   readonly tools: readonly Tool[];
+  /** Words a hint for this agent's model. */
+  readonly reader: Reader;
   readonly #client: Client;
   readonly #closings: Closings;
   readonly #calls = new Set<Promise<ToolResult>>();
@@ -28,8 +35,9 @@ export class Toolbox {
   constructor(client: Client, role: Role) {
     this.role = role;
     this.tools = toolsOf(role);
+    this.reader = modelReader(this.tools, client.options);
     this.#client = client;
-    this.#closings = new Closings(client);
+    this.#closings = new Closings(client, this.reader);
   }
 
   /** Never rejects: a failure is a result, for the model to read. */
@@ -54,14 +62,16 @@ export class Toolbox {
     const settle = (written: boolean): void => {
       for (const settleOne of deferred.splice(0)) settleOne(written);
     };
-    const call: Call = {
+    const call: ToolCall = {
+      reader: this.reader,
       closings: this.#closings,
       run: (operation, given) =>
         runOperation(this.#client, operation, given, {
-          // An act is brief, and cutting one short could leave a fence.
+          // An operation that acts is short, and interrupting it could leave its outcome unknown.
           signal: operation.effect === "acts" ? undefined : signal,
           defer: (settleOne) => deferred.push(settleOne),
         }),
+      runAndRender: async (operation, given) => operation.render(await call.run(operation, given), this.reader),
       show: (messages) => {
         mail.push(...messages.map(({ id }) => id));
         return showMail(messages);
@@ -69,11 +79,11 @@ export class Toolbox {
     };
     try {
       const tool = this.#require(name);
-      const text = await tool.run(call, parseInput(tool, input));
+      const text = await tool.run(call, parseInput(name, tool.fields, input));
       return { text: tool.pages ? text : bounded(text), isError: false, mail, settle };
     } catch (error) {
       settle(false);
-      return { text: bounded(failureText(toIntercomError(error))), isError: true, mail: [], settle };
+      return { text: bounded(failureText(toIntercomError(error), this.reader)), isError: true, mail: [], settle };
     }
   }
 

@@ -5,8 +5,8 @@ import { IntercomError } from "../../base/errors.ts";
 export function addHookCommand(program: Command): void {
   program
     .command("hook [agent]")
-    .description("answer a hook of claude or codex, given on standard input")
-    .option("--wait", "wait for Claude Code's next mail")
+    .description("answer an agent's hook, whose event is on standard input")
+    .option("--wait", "wait for the agent's next mail")
     .action(() => {
       throw new IntercomError("usage", "`hook` takes no global options.", { hint: "Put `hook` first." });
     });

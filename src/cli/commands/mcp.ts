@@ -10,7 +10,7 @@ export function addMcpCommand(program: Command, cli: Cli): void {
     .action(async () => {
       const { serveMcp } = await import("../../mcp/server.ts");
       const { runtime } = cli;
-      // The agent is whoever started the server. Windows doesn't tell.
+      // The agent is the server's parent process. Windows doesn't give the parent, so there it is the server itself.
       const [, agent = identifySelf(runtime)] = runtime.platform === "win32" ? [] : ancestry(runtime, runtime.pid);
       const conversation = (): string | undefined => cli.client.ledger.conversations.heldBy(agent)?.id;
       cli.options = { ...cli.options, agent: { process: agent, conversation } };

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { IntercomError } from "../../base/errors.ts";
+import { assertAfterDashes } from "../arguments.ts";
 import type { Cli } from "../cli.ts";
 
 export function addSandboxCommands(program: Command, cli: Cli): void {
@@ -20,11 +20,11 @@ export function addSandboxCommands(program: Command, cli: Cli): void {
     .command("sandbox [argv...]")
     .usage("[-- ARGV...]")
     .summary("run a shell or a program in a stand-in for herdr")
-    .description("Run ARGV, or your shell, as a coordinator in a private stand-in for herdr. It all ends with ARGV.")
+    .description(
+      "Run ARGV, or your shell, as a coordinator in a private stand-in for herdr. The stand-in ends when ARGV does.",
+    )
     .action(async (argv: string[]) => {
-      if (argv.length > cli.literalArgs.length) {
-        throw new IntercomError("usage", `Unexpected argument '${argv[0]}'.`, { hint: "Put -- before the program." });
-      }
+      assertAfterDashes(argv, cli, "Put -- before the program.");
       ignoreRepeatedSignals();
       const { runInSandbox } = await import("../../sandbox/relay.ts");
       cli.exitCode = await runInSandbox(cli.runtime, cli.streams, argv, cli.signal);

@@ -1,7 +1,11 @@
+import type { UpResult } from "../../api.ts";
+import { step } from "../../base/next-step.ts";
 import type { Imported, ImportedWorker } from "../../compat/import.ts";
-import type { TeamUp, WorkerUp } from "../up.ts";
 import { joined, lines } from "./text.ts";
 import { renderStarted } from "./worker.ts";
+
+export type TeamUp = Omit<UpResult, "root">;
+export type WorkerUp = TeamUp["workers"][number];
 
 export function renderUp({ dryRun, workers, monitor }: TeamUp): string {
   const said = {
@@ -29,7 +33,7 @@ export function renderImported({ file, workers, settings }: Imported): string {
     workers.length === 0 ? `${file} lists no worker.` : `Read ${file}, and left it as it is.`,
     ...workers.map(renderImportedWorker),
     workers.some(({ outcome }) => outcome === "imported") &&
-      "No terminal was adopted. End a worker's old Pi session, then give `intercom worker resume <name>`.",
+      `No terminal was adopted. End a worker's old Pi session, then give ${step("worker resume", {}, "names")}.`,
     settings && `To keep its preferences, put this in .intercom/config.json: ${JSON.stringify(settings)}`,
   );
 }

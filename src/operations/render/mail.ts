@@ -1,3 +1,4 @@
+import { commandLine, step } from "../../base/next-step.ts";
 import type { Receipt } from "../../mail/send.ts";
 import type { Mail } from "../../mail/view.ts";
 import { ago, joined, lines, quote } from "./text.ts";
@@ -7,7 +8,7 @@ export function renderMail(mail: Mail): string {
   return lines(
     heading,
     mail.text && quote(mail.text),
-    mail.kind === "question" && `  Answer with: intercom reply ${mail.id} <text>`,
+    mail.kind === "question" && `  Answer with: ${commandLine(step("reply", { id: mail.id }, "text"))}`,
   );
 }
 

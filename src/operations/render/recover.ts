@@ -1,3 +1,4 @@
+import { commandLine, step } from "../../base/next-step.ts";
 import type { Examination, Examined, Recovered } from "../../recovery/recover.ts";
 import { joined, lines } from "./text.ts";
 
@@ -21,7 +22,7 @@ export function renderRecovered({ subject, outcome, note }: Recovered): string {
 }
 
 function renderExamined(kind: string, { id, subject, why, evidence, command }: Examined): string {
-  const abandon = `intercom recover ${id} --abandon`;
+  const abandon = commandLine(step("recover", { id, abandon: true }));
   return lines(
     `${kind}: ${subject}, ${id}. ${why}`,
     ...evidence.map((fact) => `  ${fact}`),

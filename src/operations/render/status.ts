@@ -1,3 +1,4 @@
+import { type Reader, step } from "../../base/next-step.ts";
 import { formatAge, plural, printableLine, shorten } from "../../base/text.ts";
 import type { Worktree } from "../../ledger/workers.ts";
 import type { TeamStatus, UnreadView, WorkerStatus } from "../../status/snapshot.ts";
@@ -5,15 +6,15 @@ import type { Status } from "../../status/status.ts";
 import { ago, joined, lines, quote } from "./text.ts";
 
 const LINE_CHARACTERS = 160;
-/** A team's past must not crowd out its present. */
+/** Older closed workers are only named, so that the open ones stay easy to find. */
 const CLOSED_SHOWN = 5;
 
-export function renderStatus(status: Status): string {
+export function renderStatus(status: Status, reader: Reader): string {
   const teams = status.teams?.length ? status.teams : [status];
-  // The same root can have a team on another core, of whose coordinator nothing is known.
+  // A team on another core can have the same root. Its coordinator is never known to be live.
   const isYours = ({ root, coordinator }: TeamStatus): boolean =>
     status.you === "coordinator" && root === status.root && coordinator?.live === true;
-  return teams.map((team) => renderTeam(team, isYours(team))).join("\n\n");
+  return teams.map((team) => renderTeam(team, isYours(team), reader)).join("\n\n");
 }
 
 /** Such as `api (t2, pi): working for 4m`. */
@@ -46,17 +47,19 @@ export function worktreeLine({ path, branch }: Worktree): string {
 function renderTeam(
   { root, coordinator, monitor, unread, questions, workers, fences, unfinished }: TeamStatus,
   yours: boolean,
+  reader: Reader,
 ): string {
-  const seat =
+  const lead =
     coordinator &&
     joined(" ", `coordinator ${coordinator.terminal}`, yours && "(you)", coordinator.live === false && "(gone)");
   const panel = monitor && joined(" ", `monitor ${monitor.terminal ?? "starting"}`, monitor.live === false && "(gone)");
   const closed = workers.filter(({ state }) => state === "closed");
   const hidden = closed.slice(0, -CLOSED_SHOWN);
   return lines(
-    `Team ${root}: ${seat ?? "no coordinator"}, ${panel ?? "no monitor"}`,
+    `Team ${root}: ${lead ?? "no coordinator"}, ${panel ?? "no monitor"}`,
     ...fences.map(
-      ({ subject, why, command }) => `Fenced: ${subject}. ${why} See \`intercom recover\`, then \`${command}\`.`,
+      ({ subject, why, command }) =>
+        `Fenced: ${subject}. ${why} See ${reader.step(step("recover"))}, then \`${command}\`.`,
     ),
     ...unfinished.map(({ subject, why, command }) => `Unfinished: ${subject}. ${why} Give \`${command}\`.`),
     unread.count && `Coordinator's mail: ${unreadLine(unread)}`,
@@ -67,7 +70,7 @@ function renderTeam(
     ...workers.filter((worker) => !hidden.includes(worker)).map(renderWorker),
     hidden.length &&
       `${plural(hidden.length, "older closed worker")}: ${oneLine(hidden.map(({ name }) => name).join(", "))}`,
-    workers.length === 0 && "No workers. Start one with `intercom worker start <name> --task <text>`.",
+    workers.length === 0 && `No workers. Start one with ${reader.step(step("worker start", {}, "name", "task"))}.`,
   );
 }
 

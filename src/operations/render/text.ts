@@ -1,6 +1,7 @@
-import { formatAge } from "../../base/text.ts";
+import { formatAge, printable } from "../../base/text.ts";
+import { OUTPUT_CHARACTERS, pageOf } from "../../delivery/show.ts";
 
-/** Someone else's text, set off so that none of its lines can pass for Intercom's. */
+/** Someone else's text, with each line marked so that it can't be mistaken for Intercom's. */
 export function quote(text: string, indent = "  "): string {
   return text
     .trimEnd()
@@ -13,11 +14,20 @@ export function ago(ms: number): string {
   return `${formatAge(ms)} ago`;
 }
 
-/** The parts that are there, joined. */
+/** Joins the parts that aren't empty or false. */
 export function joined(separator: string, ...parts: (string | false | null | undefined | 0)[]): string {
   return parts.filter(Boolean).join(separator);
 }
 
 export function lines(...parts: (string | false | null | undefined | 0)[]): string {
   return joined("\n", ...parts);
+}
+
+/** One page of a tool's text. The same call with an offset gives the next. */
+export function paged(whole: string, offset = 0): string {
+  const safe = printable(whole);
+  const { text, next } = pageOf(safe, offset, OUTPUT_CHARACTERS);
+  return next === undefined
+    ? text
+    : `${text}\n[${safe.length - next} more characters: call again with offset ${next}.]`;
 }

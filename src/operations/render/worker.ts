@@ -1,3 +1,4 @@
+import { person, type Reader, step } from "../../base/next-step.ts";
 import { plural, printableLine } from "../../base/text.ts";
 import { describeState } from "../../git/worktree-state.ts";
 import type { WorkerDetails } from "../../status/status.ts";
@@ -10,7 +11,7 @@ import { renderHistory } from "./mail.ts";
 import { unreadLine, workerHeading, worktreeLine } from "./status.ts";
 import { ago, joined, lines, quote } from "./text.ts";
 
-export function renderStarted(verb: string, started: Started): string {
+export function renderStarted(verb: string, started: Started, reader: Reader = person()): string {
   const { name, terminal, agent, worktree, warnings, state, detail, screen } = started;
   const subject = `${name} (${terminal}, ${agent})`;
   const trouble: Partial<Record<Started["state"], string>> = {
@@ -21,7 +22,7 @@ export function renderStarted(verb: string, started: Started): string {
   };
   return lines(
     started.alreadyEnded
-      ? `${subject} ended before its start was finished, so nothing was run and no tab was added. \`intercom worker resume ${started.id}\` runs it again.`
+      ? `${subject} ended before its start was finished, so nothing was run and no tab was added. ${reader.step(step("worker resume", { names: [started.id] }))} runs it again.`
       : `${verb} ${subject} in a tab of its name.`,
     worktree && `Worktree: ${worktreeLine(worktree)}`,
     ...warnings.map((warning) => `Warning: ${warning}`),
@@ -30,10 +31,10 @@ export function renderStarted(verb: string, started: Started): string {
   );
 }
 
-export function renderResumed(resumed: Resumed): string {
+export function renderResumed(resumed: Resumed, reader?: Reader): string {
   const fresh = resumed.agent !== "command" && !resumed.conversationReopened;
   return lines(
-    renderStarted("Resumed", resumed),
+    renderStarted("Resumed", resumed, reader),
     fresh && "It had no conversation yet, so it begins one.",
     resumed.note,
   );
@@ -55,7 +56,7 @@ export function renderClosed(closed: ClosedWorker): string {
   );
 }
 
-export function renderDetails(worker: WorkerDetails): string {
+export function renderDetails(worker: WorkerDetails, reader: Reader): string {
   const {
     id,
     stage,
@@ -84,7 +85,7 @@ export function renderDetails(worker: WorkerDetails): string {
     `Folder: ${cwd}`,
     worker.worktree && `Worktree: ${worktreeLine(worker.worktree)}`,
     transcript && `Transcript: ${transcript}`,
-    fence && `Fenced: see \`intercom recover\`, then \`intercom recover ${fence}\`.`,
+    fence && `Fenced: see ${reader.step(step("recover"))}, then ${reader.step(step("recover", { id: fence }))}.`,
     task && `Task:\n${quote(task)}`,
     report && lines(`Report, ${ago(report.ageMs)}: ${report.status}`, report.summary && quote(report.summary)),
     unread.count && `Unread: ${unreadLine(unread)}`,
@@ -114,7 +115,7 @@ export function renderForgotten({ id, name, worktree }: Forgotten): string {
     : lines(
         forgot,
         `Left its worktree ${path} alone. ${worktree.reason}`,
-        `To try again: \`intercom worker forget ${id}\`.`,
+        `To try again: ${step("worker forget", { name: id })}.`,
       );
 }
 

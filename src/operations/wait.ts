@@ -1,0 +1,52 @@
+import type { WaitInput } from "../api.ts";
+import { hasCode } from "../base/errors.ts";
+import { OUTPUT_CHARACTERS } from "../delivery/show.ts";
+import { waitForNews } from "../status/wait.ts";
+import { count, list, onOff, seconds } from "./fields.ts";
+import type { Operation } from "./operation.ts";
+import { renderMail, withRemaining } from "./render/mail.ts";
+import { TOOL_WAIT_SECONDS, type ToolCall, waitField } from "./tool.ts";
+
+export const wait: Operation<"wait"> = {
+  name: "wait",
+  access: "anyone",
+  effect: "mail",
+  input: { names: list, all: onOff, timeout: seconds, maxBytes: count },
+  run: waitForNews,
+  render: ({ messages, reason, remaining }) =>
+    withRemaining(messages.map(renderMail).join("\n"), remaining) ||
+    (reason === "arriving" ? "There is news. It follows as mail." : "Nothing to wait for: no such worker is running."),
+  command: {
+    description: "wait for news of workers, and take it",
+    fields: {
+      names: "[name...]",
+      all: { help: "wait until every one of them has news" },
+      timeout: { value: "seconds", help: "how long to wait (default: no limit)" },
+      maxBytes: null,
+    },
+  },
+  tool: {
+    name: "intercom_wait",
+    description: "Wait for news of workers: a report, a question, or a worker that is blocked, dead or closed.",
+    roles: ["coordinator"],
+    pages: true,
+    fields: { names: "Every open worker by default", all: "Wait for news of each, not of any", timeout: waitField },
+    run: waitAsTool,
+  },
+};
+
+async function waitAsTool(call: ToolCall, input: WaitInput): Promise<string> {
+  const request = { timeout: TOOL_WAIT_SECONDS, ...input, maxBytes: OUTPUT_CHARACTERS };
+  try {
+    let news = await call.run(wait, request);
+    if (news.reason === "ended") {
+      // A worker that this agent was closing may have ended before the close's outcome was posted.
+      await call.closings.posted();
+      news = await call.run(wait, request);
+    }
+    return withRemaining(call.show(news.messages), news.remaining) || wait.render(news, call.reader);
+  } catch (error) {
+    if (hasCode(error, "timeout")) return `${error.message} Silence is no sign of trouble.`;
+    throw error;
+  }
+}
