@@ -1,24 +1,11 @@
 import type { CoreConnection, Queryable } from "../core-client/connection.ts";
 import { callerAddress } from "../core-client/endpoint.ts";
 import type { Terminal } from "../core-client/terminal.ts";
-import { sameTerminal, type TeamKey, type TerminalRef, teamKey } from "../ledger/teams.ts";
-import type { Client } from "./client.ts";
+import { sameTerminal, teamKey } from "../ledger/teams.ts";
+import type { Client, ResolvedCaller } from "./client.ts";
 import { findOwnRun, runsInside, type WorkerRun } from "./own-run.ts";
 import { namedRoot, nearestTeam, realFolder } from "./root.ts";
 import { findTerminal, refOf } from "./terminals.ts";
-
-export interface Caller {
-  /** Set when the caller is proven to be one of this team's workers. */
-  readonly workerId: string | null;
-  /** Null outside a live terminal of this core. */
-  readonly terminal: TerminalRef | null;
-}
-
-/** Which team a call is for, and who makes it. Whether that is the coordinator can change, so it is not kept. */
-export interface ResolvedCaller {
-  readonly team: TeamKey;
-  readonly caller: Caller;
-}
 
 /** If `INTERCOM_TOKEN` and ancestry identify a worker, core is not contacted. */
 export async function resolveCaller(

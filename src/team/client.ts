@@ -2,10 +2,23 @@ import type { Runtime } from "../base/runtime.ts";
 import { type Endpoint, resolveEndpoint } from "../core-client/endpoint.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { stateDirOf } from "../ledger/place.ts";
+import type { TeamKey, TerminalRef } from "../ledger/teams.ts";
 import { Link } from "../link/link.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
-import type { ResolvedCaller } from "./caller.ts";
 import { SharedWatch } from "./shared-watch.ts";
+
+export interface Caller {
+  /** Set when the caller is proven to be one of this team's workers. */
+  readonly workerId: string | null;
+  /** Null outside a live terminal of this core. */
+  readonly terminal: TerminalRef | null;
+}
+
+/** Which team a call is for, and who makes it. It doesn't say whether that is the coordinator, as that can change. */
+export interface ResolvedCaller {
+  readonly team: TeamKey;
+  readonly caller: Caller;
+}
 
 /** The agent whose adapter is calling. */
 export interface AgentCaller {

@@ -7,8 +7,8 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
 import { sameTerminal, type TeamKey } from "../ledger/teams.ts";
 import type { Link } from "../link/link.ts";
-import { type Caller, type ResolvedCaller, resolveCaller } from "./caller.ts";
-import type { Client } from "./client.ts";
+import { resolveCaller } from "./caller.ts";
+import type { Caller, Client, ResolvedCaller } from "./client.ts";
 import type { TeamScope } from "./scope.ts";
 
 export interface ContextOptions {

@@ -1,4 +1,5 @@
 import { hasCode, IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { TRY_THE_DEMO } from "../core-client/failures.ts";
 import { locate } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
@@ -11,18 +12,18 @@ import { announce } from "./scope.ts";
 import { isLive } from "./terminals.ts";
 
 /**
- * Seats the caller if the seat is vacant, and otherwise leaves it acting as a user. An agent's adapter also takes
- * the seat from a terminal in which no agent lives.
+ * Makes the caller's terminal the coordinator if the team has no live one. Otherwise the caller acts as a user.
+ * An agent also replaces a coordinator whose terminal is live but has no running agent.
  */
 export async function claimCoordinator(context: Context): Promise<void> {
   const { ledger, caller, client } = context;
   const seen = ledger.teams.find(context.team.id);
   if (seen && sameTerminal(seen.seat, caller.terminal)) return bindCoordinatorAgent(context);
-  if (caller.terminal === null || teamOwns(context, caller.terminal) || teamGaveUp(context, caller.terminal)) return;
+  if (caller.terminal === null || teamOwns(context, caller.terminal) || teamAbandoned(context, caller.terminal)) return;
 
   const core = await context.core();
-  const yields = client.options.agent !== undefined && !hasLiveAgent(context, seen);
-  if (seen?.seat && !yields && (await isLive(core, seen.seat))) return;
+  const replacesIdleTerminal = client.options.agent !== undefined && !hasLiveAgent(context, seen);
+  if (seen?.seat && !replacesIdleTerminal && (await isLive(core, seen.seat))) return;
   locate((await readLayout(core)).document, caller.terminal.address);
   const taken = ledger.durably(() => {
     const team = ledger.teams.ensure(context.team);
@@ -35,7 +36,7 @@ export async function claimCoordinator(context: Context): Promise<void> {
   announce(context, COORDINATOR);
 }
 
-/** For work that needs no pane of the caller's: a terminal that can't lead acts as a user, as it would beside a leader. */
+/** For work that doesn't need the caller's pane. A terminal whose place in the layout is unusable acts as a user. */
 export async function claimCoordinatorIfPlaced(context: Context): Promise<void> {
   await claimCoordinator(context).catch((error: unknown) => {
     if (!hasCode(error, "not_placed", "ambiguous_placement", "unsupported_layout")) throw error;
@@ -65,8 +66,8 @@ export async function takeOver(context: Context): Promise<Takeover> {
 }
 
 /**
- * Makes the calling agent the one that gets the team's mail, if its terminal holds the seat and no other agent there
- * does. An adapter calls it when it starts, which is how a restarted coordinator finds its team.
+ * Makes the calling agent the one that gets the team's mail, if it runs in the coordinator's terminal and no other
+ * live agent gets that mail. An adapter calls it when it starts, which is how a restarted coordinator finds its team.
  */
 export function bindCoordinatorAgent(context: Context): void {
   const { ledger, client, caller } = context;
@@ -96,7 +97,7 @@ export function assertNoRivalAgent(context: Context): void {
   if (team && hasRival(context, team)) {
     const message = `Another agent, in ${team.seat?.address}, coordinates the team at ${team.root}.`;
     throw new IntercomError("not_allowed", message, {
-      hint: "If the user wants this agent to lead it, run `intercom takeover` in this terminal.",
+      hint: hint`If the user wants this agent to lead it, run ${step("takeover")} in this terminal.`,
     });
   }
 }
@@ -104,12 +105,12 @@ export function assertNoRivalAgent(context: Context): void {
 export function requireTerminal({ caller, client }: Context, purpose: string): TerminalRef {
   if (caller.terminal) return caller.terminal;
   const message = `Only a herdr terminal can ${purpose}, and HC_TERMINAL_ID names no live terminal of the core at ${client.endpoint.label}.`;
-  throw new IntercomError("not_in_herdr", message, { hint: `Run it in a herdr-app pane. ${TRY_THE_DEMO}` });
+  throw new IntercomError("not_in_herdr", message, { hint: hint`Run it in a herdr-app pane. ${TRY_THE_DEMO}` });
 }
 
 function makeCoordinator({ ledger, caller, client }: Context, team: Team): void {
   const agent = client.options.agent?.process ?? null;
-  // Its hooks find their team by the agent alone, so it leads one at a time.
+  // An agent's hooks find their team by the agent's process alone, so an agent can lead only one team at a time.
   const former = agent && ledger.teams.ledBy(agent);
   if (former) ledger.teams.update(former, { agent: null });
   ledger.teams.update(team, { seat: caller.terminal, agent, session: client.conversation });
@@ -121,8 +122,8 @@ function teamOwns({ ledger, team }: Context, terminal: TerminalRef): boolean {
     .some((record) => record.teamId === team.id && sameTerminal(record.terminal, terminal));
 }
 
-/** An abandoned worker may still run, and its agent must not take the seat by sending a message. */
-function teamGaveUp({ ledger, team }: Context, terminal: TerminalRef): boolean {
+/** An abandoned worker may still run, and its agent must not become the coordinator by sending a message. */
+function teamAbandoned({ ledger, team }: Context, terminal: TerminalRef): boolean {
   return ledger.records.abandoned(team.id).some((record) => sameTerminal(record.terminal, terminal));
 }
 

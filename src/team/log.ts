@@ -14,7 +14,7 @@ export interface AuditEntry {
   readonly detail?: string | undefined;
 }
 
-/** Notes what the caller did, or was refused. */
+/** Adds a line to the team's log: what the caller did, or why it failed. */
 export function logEvent(context: Context, entry: AuditEntry, failure?: IntercomError): void {
   const write = (): void => {
     context.ledger.events.insert({

@@ -1,5 +1,6 @@
 import { IntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
+import { forPerson, type Hint, hint, step } from "../base/next-step.ts";
 import { cleanLabel, shellWord, shorten } from "../base/text.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { COORDINATOR, INTERCOM, type Party, USER } from "../ledger/messages.ts";
@@ -25,7 +26,7 @@ export function cleanWorkerName(text: string): string {
   return name;
 }
 
-/** An id reaches any worker of the team. A name means the open worker, else the newest. */
+/** An id finds any worker of the team. A name finds the open worker of that name or, if there is none, the newest. */
 export function findWorker({ ledger, team }: TeamScope, nameOrId: string): Worker | undefined {
   if (nameOrId.includes("\0")) return undefined;
   const byId = isWorkerId(nameOrId) ? ledger.workers.find(nameOrId) : undefined;
@@ -54,13 +55,13 @@ export function openRecordOf({ ledger }: TeamScope, workerId: string): TerminalR
   return record?.stage === "closed" ? undefined : record;
 }
 
-export function liveNames({ ledger, team }: TeamScope): { hint: string; details: { workers: string[] } } {
+export function liveNames({ ledger, team }: TeamScope): { hint: Hint; details: { workers: string[] } } {
   const workers = ledger.workers.open(team.id).map((worker) => worker.name);
-  const hint =
+  const advice =
     workers.length > 0
-      ? `Its open workers are: ${workers.join(", ")}.`
-      : "It has no open worker. Start one with `intercom worker start`, or name another team with --root.";
-  return { hint, details: { workers } };
+      ? hint`Its open workers are: ${workers.join(", ")}.`
+      : hint`It has no open worker. Start one with ${step("worker start")}${forPerson(", or name another team with --root")}.`;
+  return { hint: advice, details: { workers } };
 }
 
 export function isWorkerParty(party: Party): boolean {
@@ -72,7 +73,7 @@ export function nameOfParty(ledger: Ledger, party: Party): string {
   return (isWorkerParty(party) ? ledger.workers.nameOf(party) : undefined) ?? party;
 }
 
-/** The record's worker, as it stands now. */
+/** The record's worker, read again from the ledger. */
 export function workerOf({ ledger }: TeamScope, record: TerminalRun): Worker {
   const worker = record.workerId === null ? undefined : ledger.workers.find(record.workerId);
   if (worker === undefined) throw new Error(`Record ${record.id} has no worker.`);

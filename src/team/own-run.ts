@@ -1,4 +1,5 @@
 import { accessDenied, IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { lookUntil } from "../base/wait.ts";
 import type { Ledger } from "../ledger/ledger.ts";
@@ -6,7 +7,7 @@ import type { TerminalRun } from "../ledger/records.ts";
 import { identifySelf, sameProcess } from "../process/identity.ts";
 import { ancestry } from "../process/tree.ts";
 
-/** A worker's program starts before its launcher has heard back from core. */
+/** A worker's program can start before the command that launched it has core's answer and has recorded it. */
 const RECORD_WAIT_MS = 15_000;
 
 export type WorkerRun = TerminalRun & { readonly workerId: string };
@@ -26,7 +27,7 @@ export async function findOwnRun(
   const record = launched.stage === "run_pending" ? await lookUntil(settled, RECORD_WAIT_MS, signal) : launched;
   if (record === undefined) {
     throw new IntercomError("fenced", `The start of ${launched.title} has not been confirmed.`, {
-      hint: `The coordinator can finish it with \`intercom recover ${launched.id}\`. Then try again.`,
+      hint: hint`The coordinator can finish it with ${step("recover", { id: launched.id })}. Then try again.`,
     });
   }
   return runsInside(runtime, record) ? record : undefined;
@@ -36,7 +37,7 @@ export async function findOwnRun(
 export function runsInside(runtime: Runtime, record: TerminalRun): record is WorkerRun {
   if (record.workerId === null || record.stage === "closed" || record.pid === null) return false;
   const inItsTerminal = runtime.env.HC_TERMINAL_ID === record.terminal?.address;
-  // Windows gives no ancestry, so the terminal's own variables are all that there is.
+  // Windows gives no ancestry, so there the terminal's variables have to do.
   if (runtime.platform === "win32") return inItsTerminal;
   const { process, pid } = record;
   const self = identifySelf(runtime);

@@ -5,7 +5,7 @@ import type { Runtime } from "../base/runtime.ts";
 import type { TeamKey, Teams } from "../ledger/teams.ts";
 import type { Client } from "./client.ts";
 
-/** The nearest team whose root or worktree holds the folder within one git repository. */
+/** The nearest team whose root or worktree contains the folder. The search stays inside one git repository. */
 export function nearestTeam(teams: Teams, folder: string, coreId: string): TeamKey | undefined {
   for (const candidate of foldersInRepository(folder)) {
     const team = teams.rootedAt(candidate, coreId) ?? teams.withWorktreeAt(candidate, coreId);
@@ -14,7 +14,7 @@ export function nearestTeam(teams: Teams, folder: string, coreId: string): TeamK
   return undefined;
 }
 
-/** The root that the user named. A team outlasts its folder, as its workers may still have to be closed. */
+/** The root that the user named. It may be a team's deleted folder, as that team's workers may still need closing. */
 export function namedRoot(client: Client, path: string): string {
   if (path === "") {
     // Usually an unset variable in a script. Falling back would act on a team that nobody asked for.

@@ -12,19 +12,19 @@ export interface TeamScope {
   readonly team: TeamKey;
 }
 
-/** Hears of every change to the team. */
+/** The topic on which every change to the team is announced. */
 export function teamTopic(team: TeamKey): string {
   return team.id;
 }
 
-/** Hears of a party's mail and, for a worker, of its handoff and activity. */
+/** The topic for a party's mail and, if it is a worker, for its handoff and activity. */
 export function partyTopic(team: TeamKey, party: Party): string {
   return `${team.id}/${party}`;
 }
 
 /**
- * Tells whoever waits that the ledger has changed. Inside a transaction they hear of it after the commit. One that
- * starts to listen meanwhile has to wait for that commit, and so sees the change at its first look.
+ * Tells waiting processes that the ledger has changed. Inside a transaction, they are told after the commit. A process
+ * that starts to listen before then has to wait for the commit, so its first read already shows the change.
  */
 export function announce({ ledger, link, team }: TeamScope, ...parties: Party[]): void {
   const topics = [...parties.map((party) => partyTopic(team, party)), teamTopic(team)];

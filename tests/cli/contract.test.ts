@@ -59,9 +59,16 @@ test.each([
 ])("bad usage, `%s`, is exit 2 and one JSON object", async (command) => {
   const { code, stdout, stderr } = await startCli([...command.split(" ").filter(Boolean), "--json"]).ended;
   expect([code, stderr]).toEqual([2, ""]);
+  const next = command === "recover --abandon" ? [{ operation: "recover", input: {} }] : undefined;
   expect(JSON.parse(stdout)).toEqual({
     ok: false,
-    error: { code: expect.any(String), message: expect.any(String), hint: expect.any(String), changed: "nothing" },
+    error: {
+      code: expect.any(String),
+      message: expect.any(String),
+      hint: expect.any(String),
+      next,
+      changed: "nothing",
+    },
   });
 });
 
