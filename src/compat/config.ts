@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { IntercomError } from "../base/errors.ts";
+import { forPerson, hint } from "../base/next-step.ts";
 import { checkFile } from "../settings/check.ts";
 import { parseJson } from "../settings/json.ts";
 import { readSource } from "../settings/source.ts";
@@ -31,7 +32,7 @@ export function readOldConfig(root: string): OldConfig {
   const source = readSource(oldConfigPath(root));
   if (source === undefined) {
     throw new IntercomError("not_found", `There is no ${oldConfigPath(root)} to import.`, {
-      hint: "Run this in the project that pi-intercom ran in, or name it with --root.",
+      hint: hint`Run this in the project that pi-intercom ran in${forPerson(", or name it with --root")}.`,
     });
   }
   const text = z.optional(z.string());

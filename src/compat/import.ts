@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { IntercomError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { assertByteLimit, LIMITS } from "../base/limits.ts";
+import { flag, hint } from "../base/next-step.ts";
 import { isInside, realPathIfExists } from "../base/paths.ts";
 import { printableLine, shorten } from "../base/text.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -63,7 +64,9 @@ function locate({ runtime, team }: Context, agent: OldAgent): Pick<Worker, "cwd"
   const cwd = realPathIfExists(resolve(team.root, folder));
   if (folder.includes("\0") || !isInside(team.root, cwd)) {
     const message = `Its folder, ${tidy(folder)}, is outside the project.`;
-    throw new IntercomError("invalid_input", message, { hint: "Start a new worker there with --cwd." });
+    throw new IntercomError("invalid_input", message, {
+      hint: hint`Start a new worker there with ${flag("worker start", "cwd")}.`,
+    });
   }
   const [transcript] = footprintOf(runtime, { agent: "pi", id: agent.sessionId, transcript: null }).owned;
   return { cwd, transcript: transcript?.path ?? null };
@@ -101,7 +104,7 @@ function hasHad({ conversation, earlier }: Worker, id: string): boolean {
   return conversation === id || earlier.some((left) => left.conversation === id);
 }
 
-/** A name that another worker has would hide one of the two. */
+/** Adds a number to a name that is taken, since a name reaches only one worker. */
 function freeName(context: Context, old: string): string {
   for (let number = 1; ; number++) {
     const suffix = number === 1 ? "" : ` ${number}`;

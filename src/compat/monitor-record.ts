@@ -12,7 +12,7 @@ import { readSource } from "../settings/source.ts";
 const COMPLETED_STAGES = ["submitted", "observed", "closed"];
 const TOKEN_LABEL = "pi-intercom.monitor.token";
 
-/** What pi-intercom's monitor record of one session amounts to. None of it grants ownership of a terminal. */
+/** The state of pi-intercom's monitor record for one session. No such record makes a terminal Intercom's own. */
 export type OldRecord =
   | { readonly kind: "none" | "completed" }
   | { readonly kind: "unfinished"; readonly problem: string }
@@ -25,7 +25,7 @@ interface Version2 {
   readonly token?: string;
 }
 
-/** What stands for a session in its record's file name. */
+/** The hash of a session's id that pi-intercom puts in the record's file name. */
 export function keyOf(session: string): string {
   return createHash("sha256").update(session).digest("hex").slice(0, 24);
 }

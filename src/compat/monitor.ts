@@ -1,8 +1,9 @@
 // pi-intercom's monitor records. One can block `monitor open`, but Intercom never stops or adopts its terminal.
 import { IntercomError } from "../base/errors.ts";
+import { commandLine, hint } from "../base/next-step.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import { MONITOR_SLOT } from "../ledger/records.ts";
-import { withSlot } from "../lifecycle/fence.ts";
+import { abandonStep, withSlot } from "../lifecycle/fence.ts";
 import type { Examined, Recoverable, Recovered, Recovery } from "../recovery/recoverable.ts";
 import type { Context } from "../team/context.ts";
 import {
@@ -105,7 +106,7 @@ function fenceOf(root: string, key: string): Examined | undefined {
     terminal: null,
     stage: null,
     why: "An operation of pi-intercom's in this session has an unknown outcome.",
-    command: `intercom recover ${id} --abandon`,
+    command: commandLine(abandonStep({ id })),
     evidence: [...facts, "If it left a monitor pane, close that yourself: Intercom never touches one."],
   };
 }
@@ -114,7 +115,7 @@ function assertNoFence(root: string, key: string): void {
   const fence = fenceOf(root, key);
   if (fence === undefined) return;
   throw new IntercomError("fenced", [fence.why, ...fence.evidence].join(" "), {
-    hint: `Once pi-intercom has stopped, \`${fence.command}\` renames its files aside.`,
+    hint: hint`Once pi-intercom has stopped, ${abandonStep(fence)} renames its files aside.`,
     details: { fence: fence.id },
   });
 }

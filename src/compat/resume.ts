@@ -1,5 +1,6 @@
 // What a resume does differently for a worker that was imported from pi-intercom.
 import { IntercomError } from "../base/errors.ts";
+import { flag, hint } from "../base/next-step.ts";
 import type { Worker } from "../ledger/workers.ts";
 
 /** Intercom can't see pi-intercom's terminals, and two agents that append to one transcript would corrupt it. */
@@ -8,7 +9,7 @@ export function assertOldSessionsEnded(workers: readonly Worker[]): void {
   if (names.length === 0) return;
   const message = `${names.join(", ")} came from pi-intercom, and Intercom can't tell whether the old Pi session still runs. Two would corrupt one conversation.`;
   throw new IntercomError("confirmation_required", message, {
-    hint: "Once you have seen that it has ended, resume again with --yes.",
+    hint: hint`Once you have seen that it has ended, resume again with ${flag("worker resume", "yes")}.`,
   });
 }
 

@@ -1,4 +1,5 @@
 import { accessDenied, IntercomError } from "../base/errors.ts";
+import { type Hint, hint } from "../base/next-step.ts";
 import { assertNoLiveDescendant } from "../core-client/descendants.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
@@ -18,6 +19,7 @@ import {
   subjectOf,
   type TerminalCondition,
 } from "./condition.ts";
+import { abandonStep } from "./fence.ts";
 
 export interface Checked {
   readonly condition: TerminalCondition;
@@ -47,9 +49,9 @@ export async function checkClosable(context: Context, record: TerminalRun, optio
   };
 }
 
-/** The way out when a terminal can no longer be proven ours. */
-export function giveUpHint(record: TerminalRun): string {
-  return `If you are sure of it, end it yourself with \`hc kill ${addressOf(record)}\` and close again. To leave it running and drop it from the team: \`intercom recover ${record.id} --abandon\`.`;
+/** The hint for a terminal that can no longer be proven ours. */
+export function giveUpHint(record: TerminalRun): Hint {
+  return hint`If you are sure of it, end it yourself with \`hc kill ${addressOf(record)}\` and close again. To leave it running and drop it from the team: ${abandonStep(record)}.`;
 }
 
 async function checkProcess(context: Context, record: TerminalRun, terminal: Terminal): Promise<TerminalCondition> {

@@ -40,7 +40,7 @@ const AGENT_SESSION: readonly string[] = [
   "PI_SESSION_ID",
 ];
 
-/** Constant: the file's path and the worker's argv arrive as arguments. `exec` keeps the terminal's pid. */
+/** The file's path and the worker's argv are passed as arguments, never as script. `exec` keeps the terminal's pid. */
 const LAUNCH_SCRIPT = '. "$1" && command -p rm -f -- "$1" && shift && exec "$@"';
 
 /** Writes the one-use file, and returns the argv that runs the record's program with it. */

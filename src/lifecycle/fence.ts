@@ -1,8 +1,10 @@
+// A record is marked as in flight before each mutation. A mark that outlives its command is a fence: the outcome is
+// unknown, so only `recover` may act on the record.
 import { hasCode, IntercomError, toIntercomError } from "../base/errors.ts";
+import { type Hint, hint, type NextStep, step } from "../base/next-step.ts";
 import type { CoreConnection } from "../core-client/connection.ts";
 import type { Step, TerminalRun } from "../ledger/records.ts";
 import { aroundMutations, type Context } from "../team/context.ts";
-import { workerWord } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { describe } from "./condition.ts";
 
@@ -19,15 +21,15 @@ export const STEP_NAMES: Readonly<Record<Step, string>> = {
 
 export interface Slot {
   readonly slot: string;
-  /** What is in it, as the subject of a sentence. */
+  /** What the slot holds, worded to begin a sentence. */
   readonly subject: string;
-  /** Another team's, for a record that a wiped core has left behind. */
+  /** Defaults to the caller's team. A record that a wiped core left behind belongs to another. */
   readonly teamId?: string;
 }
 
 /**
- * Runs `work` under the slot's lock, with the slot's open record as it stands then.
- * If it fails and leaves that record marked, the error says how to get out of the fence.
+ * Runs `work` under the slot's lock, with the slot's open record as read under that lock.
+ * If `work` fails and leaves the record marked, the error's hint says how to recover.
  */
 export function withSlot<T>(
   context: Context,
@@ -40,21 +42,21 @@ export function withSlot<T>(
       return await work(ledger.records.inSlot(teamId, slot));
     } catch (error) {
       const left = ledger.records.inSlot(teamId, slot);
-      throw left?.inFlight && !hasCode(error, "fenced") ? withWayOut(toIntercomError(error), left) : error;
+      throw left?.inFlight && !hasCode(error, "fenced") ? withRecoverHint(toIntercomError(error), left) : error;
     } finally {
       announce(context);
     }
   });
 }
 
-/** For the holder of the slot's lock, any mark is an earlier command's. */
+/** Call this under the slot's lock, where any mark must have been left by an earlier command. */
 export function assertNotFenced(record: TerminalRun): void {
   if (record.inFlight === null) return;
   const message = `An earlier command on ${describe(record)} ended while ${STEP_NAMES[record.inFlight]}, with the outcome unknown.`;
-  throw new IntercomError("fenced", message, { hint: wayOut(record), details: { fence: record.id } });
+  throw new IntercomError("fenced", message, { hint: recoverHint(record), details: { fence: record.id } });
 }
 
-/** The record as it stands, if no command is working on it. */
+/** Reads the record again. Undefined if a command is working on it. */
 export function readIfUnlocked({ ledger }: TeamScope, record: TerminalRun): TerminalRun | undefined {
   const lock = ledger.locks.tryShare(lockName(record.teamId, record.slot));
   try {
@@ -69,11 +71,11 @@ export function withInFlightMark(
   context: Context,
   core: CoreConnection,
   record: TerminalRun,
-  step: Step,
+  inFlight: Step,
 ): CoreConnection {
   const { records } = context.ledger;
   return aroundMutations(core, async (send) => {
-    records.update(record, { inFlight: step });
+    records.update(record, { inFlight });
     const result = await send().catch((error: unknown) => {
       if (isDefinite(error)) records.update(record, { inFlight: null });
       throw error;
@@ -88,18 +90,34 @@ export function isDefinite(error: unknown): boolean {
   return error instanceof IntercomError && error.changed === "nothing" && error.code !== "internal";
 }
 
-export function closeCommand({ workerId, title }: TerminalRun): string {
-  return workerId === null ? "intercom monitor close" : `intercom worker close ${workerWord(title, workerId)}`;
+/** The command that closes this run. */
+export function closeStep(record: TerminalRun, flags: { readonly noHandoff?: boolean } = {}): Hint {
+  return record.workerId === null
+    ? step("monitor close")
+    : step("worker close", { names: [targetOf(record)], ...flags });
 }
 
-function withWayOut(error: IntercomError, record: TerminalRun): IntercomError {
+/** The command that gives this run up, without touching its terminal. */
+export function abandonStep({ id }: Pick<TerminalRun, "id">): Hint & NextStep {
+  return step("recover", { id, abandon: true });
+}
+
+/** How a command names this run's worker: by name, or by id if the name would be read as a flag, such as `--all`. */
+export function targetOf({ workerId, title }: TerminalRun): string {
+  return workerId !== null && title.startsWith("-") ? workerId : title;
+}
+
+function withRecoverHint(error: IntercomError, record: TerminalRun): IntercomError {
   const inPlace = record.stage === "close_pending" ? " Give it in place of the close, with the same flags." : "";
-  const hint = error.code === "outcome_unknown" ? wayOut(record) : `${error.hint} ${wayOut(record)}${inPlace}`;
-  return error.with({ hint, details: { ...error.details, fence: record.id } });
+  return error.with({
+    hint:
+      error.code === "outcome_unknown" ? recoverHint(record) : hint`${error.advice} ${recoverHint(record)}${inPlace}`,
+    details: { ...error.details, fence: record.id },
+  });
 }
 
-function wayOut({ id }: TerminalRun): string {
-  return `Nothing is repeated by itself: \`intercom recover\` shows the evidence, and \`intercom recover ${id}\` continues.`;
+function recoverHint({ id }: TerminalRun): Hint {
+  return hint`Nothing is repeated by itself: ${step("recover")} shows the evidence, and ${step("recover", { id })} continues.`;
 }
 
 function lockName(teamId: string, slot: string): string {

@@ -6,7 +6,7 @@ import type { TerminalCondition } from "./condition.ts";
 import { hasPane } from "./layout.ts";
 
 /**
- * Gives the app its chance to remove a dead pane, as a write of ours could cost the user an edit in progress.
+ * Waits for the app to remove a dead pane, because a write by Intercom could undo an edit that the user is making.
  * Returns whether the pane is gone. The grace counts from when the terminal finished.
  */
 export async function appRemovesPane(
@@ -26,7 +26,7 @@ export async function appRemovesPane(
   return (await withinGrace(context, Math.min(finishedMs, runtime.now()), goneSinceLastLook)) || isGone();
 }
 
-/** Whether an app has been at work on this core: it labels each terminal with its place. */
+/** Whether an app has run on this core. The app gives every terminal a `where` label. */
 export function showsApp(terminal: Terminal | undefined): boolean {
   return terminal?.labels.where !== undefined;
 }
@@ -44,7 +44,7 @@ export async function appReadsTab(context: Context, address: string, title: stri
   });
 }
 
-/** Asks at each of core's events until the answer is yes, or the grace that began at `sinceMs` is over. */
+/** Calls `isDone` at each of core's events. Returns false if the grace that began at `sinceMs` ends first. */
 async function withinGrace(
   context: Context,
   sinceMs: number,

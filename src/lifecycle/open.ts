@@ -1,5 +1,6 @@
 import { IntercomError } from "../base/errors.ts";
 import { newId, newToken } from "../base/ids.ts";
+import { hint, step } from "../base/next-step.ts";
 import { refusalKind } from "../core-client/connection.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { appendTab, openPanel } from "../doc-adapter/edits.ts";
@@ -18,7 +19,7 @@ import { findOrRun, runOnce } from "./run.ts";
 export type Intent = Pick<TerminalRun, "slot" | "workerId" | "title" | "placement" | "cwd" | "env" | "argv">;
 type Pane = Pick<TerminalRun, "title" | "placement">;
 
-/** As long as any address, and never one that core hands out. */
+/** Stands in for the address of a terminal that doesn't exist yet. No real address is longer, or equal to it. */
 const PLACEHOLDER = "t9zzzzzzzzz";
 
 /** Refuses, before any effect, an open that couldn't be finished from this terminal. */
@@ -32,7 +33,7 @@ export function tryPlacing(document: LayoutDocument, pane: Pane, anchor: string)
   place(document, pane, anchor, PLACEHOLDER);
 }
 
-/** Saves the intent, already marked: from here on a terminal may exist. */
+/** Saves the record, already marked as in flight, because from here on a terminal may exist. */
 export function saveIntent(context: Context, intent: Intent, caller: TerminalRef): TerminalRun {
   const { ledger, team, client, runtime } = context;
   const record: TerminalRun = {
@@ -72,7 +73,7 @@ export interface Continued {
   readonly ended: boolean;
 }
 
-/** Takes an open up from its saved stage. Only `recover` may pass a marked record. */
+/** Continues an open from its saved stage. Only `recover` may call this with a marked record. */
 export async function continueOpen(context: Context, record: TerminalRun, anchor: TerminalRef): Promise<Continued> {
   await assertAnchorLive(context, anchor);
   const running =
@@ -95,8 +96,8 @@ async function attach(context: Context, record: TerminalRun, anchor: TerminalRef
 }
 
 /**
- * Only once the app has read the tab: it adopts a labelled terminal that it sees no pane for. An agent takes longer
- * than that to start, so it waits even where no app shows itself.
+ * Labels the terminal with its tab, after the app has read that tab. Any earlier, the app would see a labelled terminal
+ * with no pane, and adopt it. For an agent this waits even with no sign of an app, since its own start takes longer.
  */
 async function label(
   context: Context,
@@ -124,7 +125,7 @@ async function clearKeep(context: Context, record: TerminalRun): Promise<void> {
     .catch(unlessEnded("not_found", "invalid_params"));
 }
 
-/** `kinds` are core's refusals for a terminal that has just finished or been removed, which is past needing the call. */
+/** Ignores these refusals. Core gives them for a terminal that has just ended, which no longer needs the call. */
 function unlessEnded(...kinds: string[]): (error: unknown) => void {
   return (error) => {
     if (!kinds.includes(refusalKind(error) ?? "")) throw error;
@@ -144,6 +145,6 @@ function place(document: LayoutDocument, { placement, title }: Pane, anchor: str
 async function assertAnchorLive(context: Context, anchor: TerminalRef): Promise<void> {
   if (await isLive(await context.core(), anchor)) return;
   throw new IntercomError("not_placed", `${anchor.address}, beside which the new pane belongs, has ended.`, {
-    hint: "Give the command from a live herdr-app pane, after `intercom takeover` if it is for the monitor.",
+    hint: hint`Give the command from a live herdr-app pane, after ${step("takeover")} if it is for the monitor.`,
   });
 }

@@ -1,4 +1,5 @@
 import { hasCode, IntercomError } from "../base/errors.ts";
+import { hint } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { refusalKind } from "../core-client/connection.ts";
 import { endpointEnvironment } from "../core-client/endpoint.ts";
@@ -10,11 +11,11 @@ import type { Context } from "../team/context.ts";
 import { refOf } from "../team/terminals.ts";
 import { archive } from "./archive.ts";
 import { argvWithEnvironment } from "./environment.ts";
-import { isDefinite } from "./fence.ts";
+import { abandonStep, isDefinite } from "./fence.ts";
 
 const TOKEN_LABEL = "intercom.token";
 
-/** Sends the record's one `terminal.run`. A run that definitely didn't happen archives its intent. */
+/** Sends the record's one `terminal.run`. If the run definitely did not happen, the record is archived. */
 export async function runOnce(context: Context, record: TerminalRun, parent: string): Promise<TerminalRun> {
   const terminal = await run(context, record, parent).catch((error: unknown) => {
     if (isDefinite(error)) archive(context, record, "refused");
@@ -24,8 +25,8 @@ export async function runOnce(context: Context, record: TerminalRun, parent: str
 }
 
 /**
- * Continues a run whose outcome is unknown: finds its terminal by the token, and only failing that runs it again.
- * Should the first run still be on its way, core refuses the twin's name, and the fence stays.
+ * Continues a run whose outcome is unknown: finds its terminal by the token, or else runs it again.
+ * If the first run reaches core late, core refuses the second for having the same name, and the fence stays.
  */
 export async function findOrRun(
   context: Context,
@@ -36,16 +37,16 @@ export async function findOrRun(
   const { terminals } = await readInventory(await context.core());
   const found = terminalWithToken(terminals.values(), record);
   if (found?.state === "live" && found.pid === null) {
-    // Taken as it is, the record would never learn its process, so the worker could neither speak nor be closed.
+    // Adopted now, the record would have no process, so the worker could neither send mail nor be closed.
     throw new IntercomError("busy", `Core has not started the program of ${record.title} in ${found.address} yet.`, {
       hint: "Wait a moment.",
     });
   }
   if (found?.state === "live" && found.keep) {
-    // Core gives a kept terminal a new shell when its program is lost, and no process of ours is on record yet.
+    // Core starts a shell in a kept terminal whose program is lost. With no process on record, the two look alike.
     const message = `Someone has turned keep on for ${found.address}, so it may no longer run the program of ${record.title}.`;
     throw new IntercomError("identity_changed", message, {
-      hint: `End it with \`hc kill ${found.address}\`, or leave it with \`intercom recover ${record.id} --abandon\`.`,
+      hint: hint`End it with \`hc kill ${found.address}\`, or leave it with ${abandonStep(record)}.`,
     });
   }
   if (found) return adopt(context, record, found);
@@ -57,7 +58,7 @@ export async function findOrRun(
   return adopt(context, record, terminal);
 }
 
-/** Anyone can copy a label, so the name, which is fixed at the start, must be the token's too. */
+/** Anyone can copy a label, so the terminal's name must match the token too. A name can't change after the start. */
 export function terminalWithToken(terminals: Iterable<Terminal>, record: TerminalRun): Terminal | undefined {
   return [...terminals].findLast(
     ({ address, name, labels }) =>
@@ -96,7 +97,7 @@ function identityOf(runtime: Runtime, pid: number): ProcessIdentity | null {
   try {
     return identify(runtime, pid) ?? null;
   } catch (error) {
-    // The terminal is ours all the same. Only a worker's close needs its process, and says so if it is unknown.
+    // The terminal is still ours. Only a worker's close needs the process, and it refuses if that is unknown.
     if (hasCode(error, "access_denied", "unsupported_platform")) return null;
     throw error;
   }

@@ -1,4 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { printableLine, shorten } from "../base/text.ts";
 import { isClaimLive, newClaim } from "../ledger/claims.ts";
 import { COORDINATOR, type Message, type Party } from "../ledger/messages.ts";
@@ -59,7 +60,7 @@ function storeQuestion(context: Context, to: string, text: string, timeoutMs: nu
   });
 }
 
-/** Follows who waits for whom from the recipient. Coming back to the asker means that nobody could ever answer. */
+/** Refuses if the recipient is waiting, directly or through others, for an answer from the asker. */
 function assertNoDeadlock(scope: TeamScope, asker: Party, recipient: Party): void {
   if (asker === recipient) {
     throw new IntercomError("deadlock", "That question would be to yourself.", { hint: "Ask someone else." });
@@ -100,8 +101,10 @@ function whyGone(context: Context, party: Party): string | undefined {
   const { ledger, runtime, team, client } = context;
   const terminals = client.watch.terminalsOf(team.coreId);
   if (party === COORDINATOR) {
-    const seat = ledger.teams.find(team.id)?.seat;
-    return seat && terminals && !isLiveAs(seat, terminals.get(seat.address)) ? "has exited" : undefined;
+    const coordinator = ledger.teams.find(team.id)?.seat;
+    return coordinator && terminals && !isLiveAs(coordinator, terminals.get(coordinator.address))
+      ? "has exited"
+      : undefined;
   }
   if (!isWorkerParty(party)) return undefined;
   const record = openRecordOf(context, party);
@@ -141,7 +144,7 @@ function deadlock({ ledger }: TeamScope, recipient: Party, blocking: Message): I
   const who = blocking.sender === recipient ? asker : `${nameOfParty(ledger, recipient)} waits on ${asker}, which`;
   const message = `Not asked, as it would deadlock: ${who} is waiting for your answer to ${id}: ${printableLine(shorten(blocking.text, 500))}`;
   return new IntercomError("deadlock", message, {
-    hint: `Answer first, with \`intercom reply ${id} <text>\`, then ask.`,
+    hint: hint`Answer first, with ${step("reply", { id }, "text")}, then ask.`,
     details: { question: id },
   });
 }

@@ -1,4 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { COORDINATOR, type Message, USER } from "../ledger/messages.ts";
 import type { Context } from "../team/context.ts";
 import { nameKey, requireWorker } from "../team/names.ts";
@@ -28,12 +29,12 @@ export async function readInbox(context: Context, request: InboxRequest): Promis
     return taken.length > 0 || (wait && arriving(context, context.party).length > 0) ? taken : undefined;
   };
   if (wait) requireTeam(context);
-  // The seat can move during the wait.
+  // The caller may become, or stop being, the coordinator during the wait.
   const parties = workerId === null ? [COORDINATOR, USER] : [workerId];
   const taken = wait ? await waitFor(context, { parties, timeoutMs: toMs(timeout) }, take) : (take() ?? []);
   if (taken === undefined) {
     throw new IntercomError("timeout", `No mail came within ${timeout} s.`, {
-      hint: "Wait again, or see `intercom status`.",
+      hint: hint`Wait again, or see ${step("status")}.`,
     });
   }
   return {
@@ -42,7 +43,7 @@ export async function readInbox(context: Context, request: InboxRequest): Promis
   };
 }
 
-/** By the time that anyone reads them, they have been delivered. */
+/** Shows the messages as delivered, which they are by the time anyone reads this result. */
 export function viewTaken(context: Context, taken: readonly Message[]): Mail[] {
   return taken.map((message) => viewMail(context, { ...message, state: "delivered" }));
 }

@@ -10,12 +10,15 @@ import { isWorkerParty } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { callOffKilledClose, wasCloseKilled } from "./closing.ts";
 
-/** One batch. A message is never split, so a larger one goes alone. */
+/** The size of one batch. A message is never split, so a larger message is a batch of its own. */
 const BATCH_BYTES = 16 * 1024 * 1024;
 /** What a message takes besides its text, so that a batch of many short ones is bounded too. */
 const HEADING_BYTES = 128;
 
-/** Longer than a model takes to write one call. An older claim must not end every wait. */
+/**
+ * How long claimed mail counts as arriving. It is longer than a model takes to write one call. Without a limit, a
+ * stuck claim would end every wait at once.
+ */
 const ARRIVING_MS = 300_000;
 
 export interface Selection {
@@ -29,11 +32,11 @@ export function deliverable(scope: TeamScope, recipient: Party): Envelope[] {
   return free.length > 0 ? notHeldBack(scope, closingWorker(scope, recipient), free) : free;
 }
 
-/** Claims a batch for `hold`, or with null marks it delivered at once. Either is input, so a worker's epoch rises. */
+/** Puts `claim` on a batch or, if it is null, marks the batch delivered. Either raises a worker's epoch. */
 export function claimMail(
   scope: TeamScope,
   recipient: Party,
-  hold: ProcessClaim | null,
+  claim: ProcessClaim | null,
   selection: Selection = {},
 ): Message[] {
   const { ledger, team } = scope;
@@ -42,7 +45,7 @@ export function claimMail(
     const closing = closingWorker(scope, recipient);
     if (closing) callOffKilledClose(scope, closing);
     const offered = notHeldBack(scope, closing, unclaimed(scope, recipient));
-    return claim(scope, recipient, batchOf(offered, selection), hold);
+    return claimEach(scope, recipient, batchOf(offered, selection), claim);
   });
 }
 
@@ -66,7 +69,7 @@ export function releaseMail(scope: TeamScope, recipient: Party, ids: readonly nu
 
 /**
  * Queued mail that this agent, or a process that has since died, was handing over. Its transcript tells what arrived.
- * An answer reserved for the agent's own `ask` has a time limit, and is left to that.
+ * An answer that is reserved for the agent's own `ask` is left out: that claim has a time limit of its own.
  */
 export function unconfirmed(
   { ledger, runtime, team }: TeamScope,
@@ -93,17 +96,17 @@ export function arriving(scope: TeamScope, party: Party): Envelope[] {
 
 /** Takes mail for an operation's result. It counts as delivered once that result has been written out. */
 export function takeMail(context: Context, recipient: Party, selection?: Selection): Message[] {
-  return handOver(context, recipient, (hold) => claimMail(context, recipient, hold, selection));
+  return handOver(context, recipient, (claim) => claimMail(context, recipient, claim, selection));
 }
 
 /** Like `takeMail`, for a message that is already reserved for this process. */
 export function takeReserved(context: Context, message: Message): void {
-  handOver(context, message.recipient, (hold) =>
-    context.ledger.transaction(() => claim(context, message.recipient, [message], hold)),
+  handOver(context, message.recipient, (claim) =>
+    context.ledger.transaction(() => claimEach(context, message.recipient, [message], claim)),
   );
 }
 
-function handOver(context: Context, recipient: Party, take: (hold: ProcessClaim | null) => Message[]): Message[] {
+function handOver(context: Context, recipient: Party, take: (claim: ProcessClaim | null) => Message[]): Message[] {
   const { afterOutput, runtime } = context;
   const messages = take(afterOutput ? newClaim(runtime) : null);
   const ids = messages.map(({ id }) => id);
@@ -112,18 +115,18 @@ function handOver(context: Context, recipient: Party, take: (hold: ProcessClaim 
   return messages;
 }
 
-function claim(
+function claimEach(
   scope: TeamScope,
   recipient: Party,
   chosen: readonly { id: number }[],
-  hold: ProcessClaim | null,
+  claim: ProcessClaim | null,
 ): Message[] {
   const { ledger, runtime } = scope;
   if (chosen.length === 0) return [];
   if (isWorkerParty(recipient)) raiseEpoch(scope, recipient);
-  if (hold === null) announce(scope);
+  if (claim === null) announce(scope);
   return chosen.flatMap(({ id }) => {
-    if (hold) ledger.messages.setClaim(id, hold);
+    if (claim) ledger.messages.setClaim(id, claim);
     else ledger.messages.markDelivered(id, runtime.now());
     return ledger.messages.find(id) ?? [];
   });
@@ -148,12 +151,12 @@ function closingWorker({ ledger }: TeamScope, recipient: Party): Worker | undefi
 function notHeldBack(scope: TeamScope, closing: Worker | undefined, free: Envelope[]): Envelope[] {
   if (closing === undefined) return free;
   if (isCommitted(scope, closing)) return [];
-  // A close that was killed must not stop the worker's task. Given again, it asks again.
+  // The request of a killed close must not stop the worker's task. A new close sends a new request.
   if (wasCloseKilled(scope, closing)) return free.filter(({ kind }) => kind !== "handoff_request");
   return hasHandedOff(scope, closing) ? free.filter(({ kind }) => kind === "handoff_request") : free;
 }
 
-/** From the handoff until the close ends, mail would only void it. */
+/** Whether a running close has its handoff. Mail is then held back, because it would make that handoff stale. */
 function hasHandedOff({ ledger, runtime }: TeamScope, worker: Worker): boolean {
   const { closer } = worker;
   if (closer === null || !isClaimLive(runtime, closer)) return false;

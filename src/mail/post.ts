@@ -43,7 +43,7 @@ export function store({ ledger, team, runtime }: TeamScope, draft: Draft): Poste
   });
 }
 
-/** Tells the coordinator something about a worker. Under one key it is told once, however many processes notice. */
+/** Tells the coordinator about a worker. A notice with a key is stored once, however many processes post it. */
 export function notifyCoordinator(scope: TeamScope, notice: Pick<Draft, "about" | "text" | "key">): void {
   post(scope, { ...notice, sender: INTERCOM, recipient: COORDINATOR, kind: "notice" });
 }

@@ -1,12 +1,13 @@
 import { IntercomError } from "../base/errors.ts";
+import { forPerson, hint, step } from "../base/next-step.ts";
 import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { findWorker, isWorkerId, liveNames, nameKey, openRecordOf, requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 
 /**
- * Each entry is an address, `all`, or addresses joined by commas. A worker's own name always comes first, so one
- * named `all` or `a,b` can be reached. Any address that is wrong refuses the whole list.
+ * Each entry is an address, `all`, or addresses joined by commas. An entry is first tried as a worker's name, so a
+ * worker named `all` or `a,b` can be reached. One wrong address refuses the whole list.
  */
 export function resolveRecipients(scope: TeamScope, sender: Party, entries: readonly string[]): Party[] {
   const parties = new Set<Party>();
@@ -39,10 +40,10 @@ function plainRecipient(scope: TeamScope, address: string): Party | undefined {
 
 export function openWorker(scope: TeamScope, worker: Worker): Party {
   if (openRecordOf(scope, worker.id)) return worker.id;
-  const { hint, details } = liveNames(scope);
+  const open = liveNames(scope);
   throw new IntercomError("recipient_gone", `${worker.name} is closed, so nothing was sent.`, {
-    hint: `${hint} \`intercom worker resume ${worker.id}\` brings it back.`,
-    details,
+    hint: hint`${open.hint} ${step("worker resume", { names: [worker.id] })} brings it back.`,
+    details: open.details,
   });
 }
 
@@ -50,7 +51,7 @@ export function openWorker(scope: TeamScope, worker: Worker): Party {
 export function requireTeam({ ledger, team }: TeamScope): void {
   if (ledger.teams.exists(team.id)) return;
   throw new IntercomError("not_found", `There is no team at ${team.root}.`, {
-    hint: "Start one with `intercom worker start`, or name another team with --root.",
+    hint: hint`Start one with ${step("worker start")}${forPerson(", or name another team with --root")}.`,
   });
 }
 

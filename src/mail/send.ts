@@ -1,5 +1,6 @@
 import { IntercomError } from "../base/errors.ts";
 import { assertByteLimit, LIMITS } from "../base/limits.ts";
+import { forPerson, hint, step } from "../base/next-step.ts";
 import { cleanLabel } from "../base/text.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, INTERCOM, type Message, type MessageState, type Party, USER } from "../ledger/messages.ts";
@@ -92,12 +93,15 @@ export function assertMessageText(what: string, text: string, limit: number = LI
   assertByteLimit(what, text, limit);
   if (text.trim() === "") {
     throw new IntercomError("invalid_input", `The ${what} is empty.`, {
-      hint: "Give its text, or `-` to read it from standard input.",
+      hint: hint`Give its text${forPerson(", or `-` to read it from standard input")}.`,
     });
   }
 }
 
-/** A question needs only its answer. Anything else that its recipient has not begun to read must still reach it. */
+/**
+ * Whether a reply marks the message as answered. That takes it out of the queue, so it is done for a question, or for
+ * other mail that its recipient has begun to read.
+ */
 function isSettledByReply({ kind, state, claim, recipient }: Message, replier: Party): boolean {
   return kind === "question" || state !== "queued" || (claim !== null && recipient === replier);
 }
@@ -111,7 +115,7 @@ function assertMayAnswer({ ledger, party }: Context, { id, sender, recipient, st
   if (sender === INTERCOM || state === "withdrawn") {
     const why = state === "withdrawn" ? "was withdrawn" : "came from Intercom itself";
     throw new IntercomError("wrong_state", `${mailId(id)} ${why}, so nobody would read a reply.`, {
-      hint: "Use `intercom send` to reach someone, or `intercom handoff` to answer a handoff request.",
+      hint: hint`Use ${step("send")} to reach someone, or ${step("handoff")} to answer a handoff request.`,
     });
   }
 }

@@ -1,4 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { shorten } from "../base/text.ts";
 import type { Message, MessageKind, MessageState } from "../ledger/messages.ts";
 import type { ReportStatus } from "../ledger/workers.ts";
@@ -49,6 +50,6 @@ export function requireMessage({ ledger, team }: TeamScope, id: string): Message
   const message = number === undefined ? undefined : ledger.messages.find(Number(number));
   if (message?.teamId === team.id) return message;
   throw new IntercomError("not_found", `The team at ${team.root} has no message "${shorten(id, 40)}".`, {
-    hint: "Ids look like m12. `intercom history` lists recent messages.",
+    hint: hint`Ids look like m12. ${step("history")} lists recent messages.`,
   });
 }

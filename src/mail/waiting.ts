@@ -5,8 +5,8 @@ import { partyTopic, teamTopic } from "../team/scope.ts";
 
 /** A lost signal delays a waiter by at most this. */
 export const REREAD_MS = 2000;
-/** How long a shorter wait goes on for core's first word, without which it could never see a death. */
-const FIRST_SIGHT_MS = 1000;
+/** Even a shorter wait lasts this long for core's first list of terminals. Without it, no exit could be seen. */
+const FIRST_LIST_MS = 1000;
 
 export interface Waiting {
   /** Whose signals wake it. */
@@ -32,16 +32,16 @@ export async function waitFor<T>(
   const began = performance.now();
   const bell = new Bell();
   const topics = parties === "everyone" ? [teamTopic(team)] : parties.map((party) => partyTopic(team, party));
-  let informed = !watchCore || client.watch.terminalsOf(team.coreId) !== undefined;
+  let heardFromCore = !watchCore || client.watch.terminalsOf(team.coreId) !== undefined;
   const hearCore = (): void => {
-    informed = true;
+    heardFromCore = true;
     bell.ring();
   };
   const events = watchCore ? client.watch.listen(hearCore) : undefined;
   const signals = await link.listen(topics, bell.ring);
   try {
     for (;;) {
-      const deadline = began + (informed ? timeoutMs : Math.max(timeoutMs, FIRST_SIGHT_MS));
+      const deadline = began + (heardFromCore ? timeoutMs : Math.max(timeoutMs, FIRST_LIST_MS));
       const found = await look();
       const left = deadline - performance.now();
       if (found !== undefined || left <= 0) return found;

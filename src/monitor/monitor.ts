@@ -1,4 +1,5 @@
 import { IntercomError, toIntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { cliScript } from "../base/package.ts";
 import { passOldRecord } from "../compat/monitor.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
@@ -35,7 +36,7 @@ export interface ClosedMonitor extends Omit<Closed, "terminal"> {
 /** Opens the team's one monitor, or returns the one that is open. */
 export async function openMonitor(context: Context, placement: Placement | undefined): Promise<OpenedMonitor> {
   const intent = intentFor(context, placement ?? context.config.monitor.placement);
-  const seat = await requireCoordinator(context, "open");
+  const coordinator = await requireCoordinator(context, "open");
   return withSlot(context, SLOT, async (existing) => {
     if (existing) {
       assertNotFenced(existing);
@@ -43,16 +44,16 @@ export async function openMonitor(context: Context, placement: Placement | undef
       if ((await conditionForRetiring(context, existing)).kind === "running") {
         const placed = await hasPane(context, addressOf(existing));
         if (placed && existing.stage === "submitted") return view(existing, false);
-        // The place that was first asked for may be the very thing that keeps it from getting a pane.
+        // A new placement replaces the first, which may be the reason that the monitor got no pane.
         const record = placement && !placed ? context.ledger.records.update(existing, { placement }) : existing;
-        const continued = await continueOpen(context, record, seat);
+        const continued = await continueOpen(context, record, coordinator);
         return view(continued.record, true);
       }
     }
-    await preflight(context, intent, seat);
+    await preflight(context, intent, coordinator);
     await passOldRecord(context);
     if (existing) archive(context, existing, "retired");
-    return view(await openOwned(context, saveIntent(context, intent, seat)), true);
+    return view(await openOwned(context, saveIntent(context, intent, coordinator)), true);
   });
 }
 
@@ -63,14 +64,14 @@ export async function autoOpenMonitor(context: Context): Promise<string[]> {
     await logged(context, { action: "monitor open" }, () => openMonitor(context, undefined));
     return [];
   } catch (error) {
-    const { message, hint } = toIntercomError(error);
-    return [`Opening the monitor failed. ${message} ${hint}`];
+    const failure = toIntercomError(error);
+    return [`Opening the monitor failed. ${failure.message} ${failure.hint}`];
   }
 }
 
 export async function closeMonitor(context: Context, ignore: readonly string[]): Promise<ClosedMonitor> {
   const none: ClosedMonitor = { terminal: null, stopped: false, pane: "already_gone", waived: [], note: null };
-  // Closing nothing must not found a team in this folder.
+  // With no team here there is nothing to close, and `requireCoordinator` would create one.
   if (!context.ledger.teams.find(context.team.id)) return none;
   await requireCoordinator(context, "close");
   return withSlot(context, SLOT, async (record) => {
@@ -84,12 +85,12 @@ async function requireCoordinator(context: Context, verb: string): Promise<Termi
   const terminal = requireTerminal(context, `${verb} the monitor`);
   await claimCoordinator(context);
   if (context.party === COORDINATOR) return terminal;
-  const seat = context.ledger.teams.find(context.team.id)?.seat;
+  const coordinator = context.ledger.teams.find(context.team.id)?.seat;
   throw new IntercomError(
     "not_allowed",
-    `Only the coordinator${seat ? `, in ${seat.address},` : ""} can ${verb} the monitor.`,
+    `Only the coordinator${coordinator ? `, in ${coordinator.address},` : ""} can ${verb} the monitor.`,
     {
-      hint: "Give the command there, or lead the team from here with `intercom takeover`. `intercom monitor watch` shows it anywhere.",
+      hint: hint`Give the command there, or lead the team from here with ${step("takeover")}. ${step("monitor watch")} shows it anywhere.`,
     },
   );
 }

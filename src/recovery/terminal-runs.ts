@@ -1,4 +1,5 @@
 import { IntercomError, messageOf } from "../base/errors.ts";
+import { commandLine, forPerson, hint, step } from "../base/next-step.ts";
 import { shellWord, shorten } from "../base/text.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
@@ -9,7 +10,7 @@ import type { TerminalRef } from "../ledger/teams.ts";
 import { archive } from "../lifecycle/archive.ts";
 import { closeMonitorRun } from "../lifecycle/close.ts";
 import { conditionOf, currentCondition, describe } from "../lifecycle/condition.ts";
-import { closeCommand, readIfUnlocked, STEP_NAMES, withSlot } from "../lifecycle/fence.ts";
+import { abandonStep, closeStep, readIfUnlocked, STEP_NAMES, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen } from "../lifecycle/open.ts";
 import { terminalWithToken } from "../lifecycle/run.ts";
 import { livenessOf } from "../process/identity.ts";
@@ -51,7 +52,7 @@ async function examine(context: Context): Promise<Examination> {
     ledger.records.open(id).map((record) => ({
       ...viewPending(record),
       why: `It belongs to core ${coreId}. If that core still runs, name it with --socket.`,
-      command: `intercom recover ${record.id} --abandon`,
+      command: commandLine(abandonStep(record)),
       evidence: processEvidence(context, record),
     })),
   );
@@ -90,7 +91,7 @@ async function continueOrAbandon(
     const runs = (await currentCondition(context, opened)).kind === "running";
     return {
       outcome: "opened",
-      note: runs ? null : `Its program has already ended: \`${closeCommand(opened)}\` closes it.`,
+      note: runs ? null : `Its program has already ended: ${closeStep(opened)} closes it.`,
     };
   }
   const asked = record.closeOptions;
@@ -114,13 +115,13 @@ function requireRecord({ ledger, team }: Context, id: string, abandon: boolean):
   if (record === undefined || owner?.root !== team.root) {
     throw new IntercomError("not_found", `The team at ${team.root} has no record "${shorten(id, 40)}".`, {
       hint: owner
-        ? `It is another team's: use \`--root ${shellWord(owner.root)}\`.`
-        : "`intercom recover` lists the ids.",
+        ? hint`It is another team's${forPerson(`: use \`--root ${shellWord(owner.root)}\``)}.`
+        : hint`${step("recover")} lists the ids.`,
     });
   }
   if (owner.id === team.id || abandon) return record;
   throw new IntercomError("wrong_state", `${id} belongs to core ${owner.coreId}, and this is core ${team.coreId}.`, {
-    hint: `Name its core with --socket or, if that core is gone, give it up: \`intercom recover ${id} --abandon\`.`,
+    hint: hint`${forPerson("Name its core with --socket or, if", "If")} that core is gone, give it up: ${abandonStep(record)}.`,
   });
 }
 
@@ -180,6 +181,6 @@ function viewPending(record: TerminalRun): Pending {
     terminal: record.terminal?.address ?? null,
     stage,
     why: inFlight ? `A command ended while ${STEP_NAMES[inFlight]}.` : `Its ${operation} is not finished.`,
-    command: `intercom recover ${id}`,
+    command: commandLine(step("recover", { id })),
   };
 }

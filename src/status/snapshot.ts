@@ -74,24 +74,32 @@ export interface TeamStatus {
   readonly unfinished: readonly Pending[];
 }
 
-/**
- * One view of a team, from the ledger and what core shows. It does not call core, and writes nothing. Given the
- * caller's `conversation`, it also lists the fences that hold back only that conversation.
- */
-export function snapshotOf(scope: TeamScope, core: CoreSnapshot, conversation: string | null = null): TeamStatus {
+export interface SnapshotOptions {
+  /** The caller's conversation. With it, the fences that hold back only that conversation are listed too. */
+  readonly conversation?: string | null;
+  /** Leaves out a `detail` that only points to the worker's report, for a view that shows the report beside it. */
+  readonly omitReportDetail?: boolean;
+}
+
+/** One view of a team, from the ledger and what core shows. It does not call core, and writes nothing. */
+export function snapshotOf(scope: TeamScope, core: CoreSnapshot, options: SnapshotOptions = {}): TeamStatus {
+  const { conversation = null, omitReportDetail = false } = options;
   const { ledger, runtime, team } = scope;
   const { fences, unfinished } = pendingOf(scope, conversation);
   const unread = ledger.messages.unreadByRecipient(team.id);
-  const seat = ledger.teams.find(team.id)?.seat;
+  const coordinator = ledger.teams.find(team.id)?.seat;
   const monitor = ledger.records.inSlot(team.id, MONITOR_SLOT);
   const workers = ledger.workers
     .ofTeam(team.id)
-    .map((worker) => workerStatusOf(scope, worker, core, { fences, unread: unread.get(worker.id) }));
+    .map((worker) => workerStatusOf(scope, worker, core, { fences, unread: unread.get(worker.id), omitReportDetail }));
   const questions = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isClaimLive(runtime, awaited));
   return {
     root: team.root,
-    coordinator: seat
-      ? { terminal: seat.address, live: core.terminals ? isLiveAs(seat, core.terminals.get(seat.address)) : null }
+    coordinator: coordinator
+      ? {
+          terminal: coordinator.address,
+          live: core.terminals ? isLiveAs(coordinator, core.terminals.get(coordinator.address)) : null,
+        }
       : null,
     unread: viewUnread(scope, unread.get(COORDINATOR)),
     questions: questions.map((question) => viewMail(scope, { ...question, text: preview(question.text) })),
@@ -102,11 +110,16 @@ export function snapshotOf(scope: TeamScope, core: CoreSnapshot, conversation: s
   };
 }
 
+interface WorkerFacts extends Pick<SnapshotOptions, "omitReportDetail"> {
+  readonly fences: readonly Pending[];
+  readonly unread: Unread | undefined;
+}
+
 export function workerStatusOf(
   scope: TeamScope,
   worker: Worker,
   { terminals, tabNames }: CoreSnapshot,
-  { fences, unread }: { readonly fences: readonly Pending[]; readonly unread: Unread | undefined },
+  { fences, unread, omitReportDetail }: WorkerFacts,
 ): WorkerStatus {
   const { ledger, runtime } = scope;
   const { id, name, agent, role, task, report, worktree } = worker;
@@ -126,7 +139,7 @@ export function workerStatusOf(
     tab: (terminal && state !== "closed" ? tabNames.get(terminal) : undefined) ?? null,
     state,
     stateAgeMs: evidence.sinceMs === null ? null : ageOf(scope, evidence.sinceMs),
-    detail: evidence.detail,
+    detail: omitReportDetail && evidence.fromReport ? null : evidence.detail,
     exitCode: evidence.exitCode ?? null,
     closing: isClaimLive(runtime, worker.closer),
     task: task && preview(task),

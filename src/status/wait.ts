@@ -1,4 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, type Envelope, type Message } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -47,31 +48,31 @@ export async function waitForNews(
   const named = names.map((name) => requireWorker(context, name));
   const others = (): Worker[] => ledger.workers.open(team.id).filter(({ id }) => id !== caller.workerId);
   const fixed = named.length > 0 ? named : all ? others() : undefined;
-  const overhear = overhearing(context, wantedFrom(context, named));
-  const remember = all ? remembering(context) : undefined;
+  const coordinatorNews = trackCoordinatorNews(context, newsFilter(context, named));
+  const ownNews = all ? trackOwnNews(context) : undefined;
 
   let silent: Worker[] = [];
   const look = async (): Promise<News | undefined> => {
     await noticeNews(context);
-    // The seat can move during the wait.
+    // The caller may become, or stop being, the coordinator during the wait.
     const { party } = context;
-    const wanted = wantedFrom(context, named);
+    const wanted = newsFilter(context, named);
     const running = (fixed ?? others()).filter((worker) => !isOver(context, worker));
     const onItsWay = arriving(context, party).filter(wanted);
-    const overheard = party === COORDINATOR ? [] : overhear();
-    const waiting: Heading[] = [...deliverable(context, party).filter(wanted), ...onItsWay, ...overheard];
-    const heard = remember?.(waiting, wanted);
-    silent = running.filter((worker) => !(heard ?? waiting).some((message) => concerns(message, worker)));
-    // Whoever asks is waiting too, and would never give the news that is missing.
+    const forCoordinator = party === COORDINATOR ? [] : coordinatorNews();
+    const waiting: Heading[] = [...deliverable(context, party).filter(wanted), ...onItsWay, ...forCoordinator];
+    const newsSoFar = ownNews?.(waiting, wanted);
+    silent = running.filter((worker) => !(newsSoFar ?? waiting).some((message) => concerns(message, worker)));
+    // A question or a handoff request ends even a wait for all: its sender is waiting too, so nothing more would come.
     const enough = all
       ? waiting.some(({ kind }) => kind === "question" || kind === "handoff_request")
       : waiting.length > 0;
     if (!enough && silent.length > 0) return undefined;
     const taken = viewTaken(context, takeMail(context, party, { only: wanted, maxBytes }));
-    const messages = [...taken, ...overheard.map((message) => viewMail(context, message))];
+    const messages = [...taken, ...forCoordinator.map((message) => viewMail(context, message))];
     // Another reader of the same mail, such as the agent's own adapter, may have been quicker.
     if (messages.length + onItsWay.length === 0 && running.length > 0) {
-      const last = silent.length === 0 ? heard?.at(-1) : undefined;
+      const last = silent.length === 0 ? newsSoFar?.at(-1) : undefined;
       if (last === undefined) return undefined;
       messages.push(viewMail(context, last));
     }
@@ -83,8 +84,8 @@ export async function waitForNews(
   return news;
 }
 
-/** A wait for some workers also ends for a question that holds one of them up, and for the caller's own close. */
-function wantedFrom(context: Context, named: readonly Worker[]): (message: Heading) => boolean {
+/** Accepts mail from or about the named workers, a question that holds one of them up, and a handoff request. */
+function newsFilter(context: Context, named: readonly Worker[]): (message: Heading) => boolean {
   if (named.length === 0) return () => true;
   const parties = named.map(({ id }) => id);
   const holdingUp = new Set(questionsHoldingUp(context, parties).map(({ id }) => id));
@@ -94,41 +95,44 @@ function wantedFrom(context: Context, named: readonly Worker[]): (message: Headi
     named.some((worker) => concerns(message, worker));
 }
 
-/** Gives the coordinator's reports and notices that are unread now or come later, whoever has read them since. */
-function overhearing(context: Context, wanted: (message: Heading) => boolean): () => Message[] {
+/**
+ * Returns a function that lists the coordinator's reports and notices that are unread now or come later. They stay
+ * in the list after the coordinator has read them.
+ */
+function trackCoordinatorNews(context: Context, wanted: (message: Heading) => boolean): () => Message[] {
   const { ledger, team, caller } = context;
-  const isHeard = (message: Heading): boolean =>
+  const isNews = (message: Heading): boolean =>
     (message.kind === "report" || message.kind === "notice") && message.sender !== caller.workerId && wanted(message);
-  const newMail = following(context);
-  const unread = ledger.messages.queuedFor(team.id, COORDINATOR).filter(isHeard);
+  const newMail = trackNewMail(context);
+  const unread = ledger.messages.queuedFor(team.id, COORDINATOR).filter(isNews);
   const ids = new Set(unread.map(({ id }) => id));
   return () => {
-    for (const message of newMail()) if (message.recipient === COORDINATOR && isHeard(message)) ids.add(message.id);
-    return standing(context, ids);
+    for (const message of newMail()) if (message.recipient === COORDINATOR && isNews(message)) ids.add(message.id);
+    return notWithdrawn(context, ids);
   };
 }
 
 /**
- * Gives all the news that a wait has had, although another reader may take some before or after a look. Mail that a
- * close holds back is no news yet.
+ * Returns a function that lists all of the caller's news since the wait began, including any that another reader has
+ * taken. It leaves out mail that a close is holding back.
  */
-function remembering(
+function trackOwnNews(
   context: Context,
 ): (waiting: readonly Heading[], wanted: (message: Heading) => boolean) => Message[] {
-  const newMail = following(context);
+  const newMail = trackNewMail(context);
   const ids = new Set<number>();
   return (waiting, wanted) => {
     for (const { id } of waiting) ids.add(id);
     for (const message of newMail()) if (message.recipient === context.party && wanted(message)) ids.add(message.id);
     const offered = new Set(waiting.map(({ id }) => id));
-    return standing(context, ids).filter(
+    return notWithdrawn(context, ids).filter(
       ({ id, state, claim }) => state !== "queued" || offered.has(id) || isClaimLive(context.runtime, claim),
     );
   };
 }
 
-/** Gives the team's messages from now on, each once. */
-function following({ ledger, team }: Context): () => Message[] {
+/** Returns a function that lists the team's messages since it was last called. */
+function trackNewMail({ ledger, team }: Context): () => Message[] {
   let lastId = ledger.messages.lastId();
   return () => {
     const messages = ledger.messages.after(team.id, lastId);
@@ -137,7 +141,7 @@ function following({ ledger, team }: Context): () => Message[] {
   };
 }
 
-function standing({ ledger }: Context, ids: ReadonlySet<number>): Message[] {
+function notWithdrawn({ ledger }: Context, ids: ReadonlySet<number>): Message[] {
   return [...ids].flatMap((id) => ledger.messages.find(id) ?? []).filter(({ state }) => state !== "withdrawn");
 }
 
@@ -153,7 +157,7 @@ function isOver(context: Context, worker: Worker): boolean {
 function timedOut(silent: readonly Worker[], timeout: number | undefined): IntercomError {
   const names = silent.map(({ name }) => name);
   return new IntercomError("timeout", `No news from ${names.join(", ") || "any worker"} within ${timeout} s.`, {
-    hint: "Silence is no sign of trouble. Wait again, or see `intercom status`.",
+    hint: hint`Silence is no sign of trouble. Wait again, or see ${step("status")}.`,
     details: { silent: names },
   });
 }

@@ -1,4 +1,5 @@
 import { type ErrorReport, IntercomError, toIntercomError } from "../base/errors.ts";
+import { joinHints } from "../base/next-step.ts";
 import type { Context } from "./context.ts";
 
 export type Outcome<Result> =
@@ -38,9 +39,10 @@ export async function eachTarget<Target extends { readonly name: string }, Resul
   const lines = ends.map(({ target, end }) =>
     end instanceof IntercomError ? `${target.name}: ${end.message}` : render(end, target),
   );
+  const distinctHints = new Map(failures.map((error) => [error.hint, error.advice]));
   throw chosen.with({
     message: [`${failures.length} of ${ends.length} failed.`, ...lines].join("\n"),
-    hint: [...new Set(failures.map((error) => error.hint))].join("\n"),
+    hint: joinHints([...distinctHints.values()], "\n"),
     details: { ...chosen.details, outcomes },
   });
 }

@@ -1,4 +1,5 @@
 import { toIntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import type { Stage, TerminalRun } from "../ledger/records.ts";
 import type { Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
@@ -29,7 +30,7 @@ export interface Started {
   readonly alreadyEnded?: true;
 }
 
-/** Gives an agent a moment to come up, so that a trust dialog or a failed launch is told at once. */
+/** Waits briefly for an agent to start, so that the result can show a trust dialog or a failed launch. */
 export async function awaitArrival(
   context: Context,
   record: TerminalRun,
@@ -38,11 +39,11 @@ export async function awaitArrival(
   try {
     return await arrival(context, record, warnings);
   } catch (thrown) {
-    // The start is complete, so the usual advice to give the command again would only meet `name_taken`.
+    // The start is complete, so giving the command again, as the error advises, would fail with `name_taken`.
     const error = toIntercomError(thrown);
     throw error.with({
       message: `${describe(record)} was started, but its state is not known. ${error.message}`,
-      hint: "Don't start it again: `intercom status` shows its state.",
+      hint: hint`Don't start it again: ${step("status")} shows its state.`,
     });
   }
 }

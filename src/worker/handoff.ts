@@ -17,7 +17,7 @@ import { transcriptSize } from "./transcript.ts";
 /** No character takes more than four bytes. */
 const SCREEN_CHARACTERS = LIMITS.handoffBytes / 4;
 
-/** Saves the worker's own summary, on disk before this returns. It stands until the worker's next input. */
+/** Saves the worker's own summary, on disk before this returns. It is current until the worker's next input. */
 export async function saveHandoff(context: Context, worker: Worker, summary: string): Promise<Handoff> {
   assertMessageText("handoff", summary, LIMITS.handoffBytes);
   return save(context, worker, summary, false);
@@ -34,14 +34,14 @@ export async function saveLastScreen(context: Context, record: TerminalRun): Pro
   return save(context, workerOf(context, record), shorten(summary, SCREEN_CHARACTERS), true);
 }
 
-/** For a worker that has ended: a handoff that still stands is better than its screen. */
+/** For a worker that has ended: saves its last screen, unless it has a current handoff from this run. */
 export async function saveLastScreenIfNeeded(context: Context, record: TerminalRun): Promise<Handoff> {
   const worker = workerOf(context, record);
   const latest = context.ledger.handoffs.latestOf(worker.id);
   return latest?.recordId === record.id && latest.epoch === worker.epoch ? latest : saveLastScreen(context, record);
 }
 
-/** The epoch is the one in which the summary was written: input that comes while it is being saved voids it. */
+/** Uses the epoch that `worker` was read in, so input that arrives during the save makes the handoff stale. */
 async function save(context: Context, worker: Worker, summary: string, mechanical: boolean): Promise<Handoff> {
   const { ledger, runtime } = context;
   const handoff: Handoff = {

@@ -9,12 +9,18 @@ import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
 import { findTerminal } from "../team/terminals.ts";
 import { screenTail } from "./screen.ts";
-import { stateOf } from "./state.ts";
+import { type State, stateOf } from "./state.ts";
+
+const NEWS_OF_STATE: Partial<Record<State, string>> = {
+  blocked: "is waiting for a person",
+  lost: "was lost",
+  exited: "has exited",
+};
 
 /**
  * Turns what core's events show into mail for the coordinator: a worker that is blocked, has failed or has died.
- * There is no daemon, so whoever waits for news calls this while listening to `client.watch`. Each thing is told
- * once, however many notice it. Status flips are never news.
+ * There is no daemon, so whoever waits for news calls this while listening to `client.watch`. Each event is
+ * posted once, however many processes see it. A change between working and idle is never news.
  */
 export async function noticeNews(context: Context): Promise<void> {
   const { ledger, client, team } = context;
@@ -30,7 +36,7 @@ export async function noticeNews(context: Context): Promise<void> {
   try {
     for (const record of untold) await tell(context, record);
   } catch (error) {
-    // Core went away between its event and the question. Its return is another event.
+    // Core went away between its event and the query. When it comes back, that event brings another try.
     if (!hasCode(error, "core_unreachable", "core_timeout", "core_protocol")) throw error;
   } finally {
     if (untold.length > 0) context.disconnect();
@@ -55,19 +61,12 @@ async function tell(context: Context, record: TerminalRun): Promise<void> {
     record,
     new Map(terminal && [[terminal.address, terminal]]),
   );
-  const what =
-    state === "blocked"
-      ? "is waiting for a person"
-      : state === "lost"
-        ? "was lost"
-        : state === "exited"
-          ? "has exited"
-          : "has stopped";
+  const what = NEWS_OF_STATE[state] ?? "has stopped";
   const text = `${describe(record)} ${what}${detail ? ` (${detail})` : ""}.${screen && ` Its screen ends:\n${screen}`}`;
   notifyCoordinator(context, { about: worker.id, key, text });
 }
 
-/** What happens during a start or a close is that command's to tell, unless it has stopped part of the way. */
+/** False while a start or a close is running, because that command reports what happens to the worker itself. */
 function isAtRest(context: Context, record: TerminalRun): boolean {
   if (record.stage === "submitted") return true;
   return (readIfUnlocked(context, record)?.stage ?? "closed") !== "closed";

@@ -1,5 +1,6 @@
 import { hasCode, IntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
+import { flag, forPerson, hint, step } from "../base/next-step.ts";
 import { cleanLabel, shorten } from "../base/text.ts";
 import { isAddress } from "../core-client/terminal.ts";
 import { renameTab } from "../doc-adapter/edits.ts";
@@ -41,7 +42,7 @@ export async function renameWorkerTab(
   const findTarget = async (): Promise<string> =>
     worker ? addressOf(await requireRunning(context, worker)) : unmanagedTerminal(context, target);
   if (context.party !== COORDINATOR) {
-    // A rename with a wrong target takes no seat.
+    // Check the target first, so that a rename that is refused doesn't make its caller the coordinator.
     await findTarget();
     await claimCoordinatorIfPlaced(context);
   }
@@ -72,7 +73,7 @@ function targetWorker(context: Context, target: string): Worker {
     const workerId = ledger.records.openAt(target, team.coreId).find(({ teamId }) => teamId === team.id)?.workerId;
     if (workerId) return workerId;
     throw new IntercomError("not_allowed", `${target} is not the terminal of one of this team's workers.`, {
-      hint: `${liveNames(context).hint} For a worker that was started by hand, add --unmanaged.`,
+      hint: hint`${liveNames(context).hint} For a worker that was started by hand, add ${flag("tab rename", "unmanaged")}.`,
     });
   };
   return findWorker(context, target) ?? requireWorker(context, isAddress(target) ? byAddress() : target);
@@ -83,7 +84,7 @@ async function unmanagedTerminal(context: Context, address: string): Promise<str
   const terminal = await findTerminal(await context.core(), address);
   if (terminal?.state !== "live") {
     throw new IntercomError("not_found", `There is no live terminal ${shorten(address, 40)}.`, {
-      hint: "`intercom layout` shows the terminal in each tab.",
+      hint: hint`${step("layout")} shows the terminal in each tab.`,
     });
   }
   const isIt = (ref: TerminalRef | null): boolean => sameTerminal(ref, refOf(terminal));
@@ -93,11 +94,11 @@ async function unmanagedTerminal(context: Context, address: string): Promise<str
     : ledger.teams.onCore(team.coreId).some(({ id, seat }) => id !== team.id && isIt(seat));
   if (!foreign) return address;
   throw new IntercomError("not_allowed", `${address} belongs to another team.`, {
-    hint: "Name that team with --root.",
+    hint: forPerson("Name that team with --root.", "Leave it to that team."),
   });
 }
 
-/** Addresses alone decide here: wrongly refusing a rename costs little, and wrongly making one names someone's tab. */
+/** This compares only addresses, and so may refuse too often. That costs less than renaming someone else's tab. */
 function assertUnshared({ ledger, team, caller }: Context, terminal: string, tabTerminals: readonly string[]): void {
   const teams = ledger.teams.onCore(team.coreId);
   const occupant = (address: string): string | undefined => {

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { isInside } from "../base/paths.ts";
 import { introduction } from "../compat/resume.ts";
 import { readInventory } from "../core-client/inventory.ts";
@@ -93,9 +94,9 @@ function assertHasFolder({ ledger, runtime }: Context, { id, name, cwd, createdM
     .find(({ worktree }) => worktree && isInside(worktree.path, cwd));
   if (laterOwner === undefined && existsSync(cwd)) return void realFolder(runtime, cwd, "working folder");
   const why = laterOwner ? `is now the worktree of ${laterOwner.name} (${laterOwner.id})` : "is gone";
-  const anew = `a new worker and give it the handoff from \`intercom worker show ${id}\`.`;
+  const anew = hint`a new worker and give it the handoff from ${step("worker show", { name: id })}.`;
   throw new IntercomError("wrong_state", `Not resumed: the folder of ${name}, ${cwd}, ${why}.`, {
-    hint: laterOwner ? `Start ${anew}` : `Make that folder again, or start ${anew}`,
+    hint: laterOwner ? hint`Start ${anew}` : hint`Make that folder again, or start ${anew}`,
   });
 }
 
@@ -136,7 +137,7 @@ function transcriptToReopen({ id, name, agent, transcript, conversation, transcr
   if (check.kind === "absent" && !transcriptSeen) return null;
   const why = check.kind === "other" ? check.why : "is gone";
   throw new IntercomError("identity_changed", `Not resumed: the transcript of ${name}, ${transcript}, ${why}.`, {
-    hint: `Restore the file, or start a new worker and give it the handoff from \`intercom worker show ${id}\`.`,
+    hint: hint`Restore the file, or start a new worker and give it the handoff from ${step("worker show", { name: id })}.`,
   });
 }
 

@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import { IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { describe } from "../lifecycle/condition.ts";
-import { closeCommand } from "../lifecycle/fence.ts";
+import { closeStep } from "../lifecycle/fence.ts";
 import { workerOf } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { Plan } from "./plan.ts";
 import { wholeTask } from "./show.ts";
 
-/** An unfinished start already runs its program with its task, so finishing it would drop anything else that is asked. */
+/** Refuses to finish an earlier start that differs from this one. Its program is already running as first asked. */
 export function assertSameStart(
   scope: TeamScope,
   record: TerminalRun,
@@ -27,6 +28,6 @@ export function assertSameStart(
   const difference = Object.entries(same).find(([, isSame]) => !isSame)?.[0];
   if (difference === undefined) return;
   throw new IntercomError("name_taken", `${describe(record)} has an unfinished start with another ${difference}.`, {
-    hint: `Finish that one with \`intercom recover ${record.id}\`, end it with \`${closeCommand(record)}\`, or choose another name.`,
+    hint: hint`Finish that one with ${step("recover", { id: record.id })}, end it with ${closeStep(record)}, or choose another name.`,
   });
 }

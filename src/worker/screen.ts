@@ -1,4 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { shorten } from "../base/text.ts";
 import { pause } from "../base/wait.ts";
 import { refusalKind } from "../core-client/connection.ts";
@@ -51,11 +52,11 @@ export async function readWorker(
   const text = record && (await readScreen(context, record, lines));
   if (record && text !== undefined) return { terminal: addressOf(record), text };
   throw new IntercomError("wrong_state", `Core no longer has the terminal of ${worker.name}.`, {
-    hint: `\`intercom worker show ${worker.id}\` has what was saved of it.`,
+    hint: hint`${step("worker show", { name: worker.id })} has what was saved of it.`,
   });
 }
 
-/** Presses the interrupt key. The outcome is core's word, and no more is claimed. */
+/** Presses the interrupt key. `outcome` is what core answered: Intercom does not check that the agent stopped. */
 export async function interruptWorker(
   context: Context,
   worker: Worker,
@@ -71,6 +72,6 @@ export async function requireRunning(context: Context, worker: Worker): Promise<
   const open = record?.terminal && record.stage !== "closed";
   if (open && (await currentCondition(context, record)).kind === "running") return record;
   throw new IntercomError("wrong_state", `${open ? describe(record) : worker.name} is not running.`, {
-    hint: "`intercom status` shows its state.",
+    hint: hint`${step("status")} shows its state.`,
   });
 }

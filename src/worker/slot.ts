@@ -1,26 +1,27 @@
 // A worker's name is a slot in its team: one open record, and one lock for the operations on it.
 import { IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { type TerminalRun, workerSlot } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { archive } from "../lifecycle/archive.ts";
 import { describe } from "../lifecycle/condition.ts";
-import { assertNotFenced, closeCommand, type Slot, withSlot } from "../lifecycle/fence.ts";
+import { assertNotFenced, closeStep, type Slot, targetOf, withSlot } from "../lifecycle/fence.ts";
 import { assertNotClosing, conditionForRetiring } from "../lifecycle/retire.ts";
 import { withdrawCloseMail } from "../mail/closing.ts";
 import type { Context } from "../team/context.ts";
-import { requireWorker, workerOf, workerWord } from "../team/names.ts";
+import { requireWorker, workerOf } from "../team/names.ts";
 import { saveLastScreenIfNeeded } from "./handoff.ts";
 
 export function slotOf(worker: Worker): Slot {
   return { slot: workerSlot(worker.nameKey), subject: worker.name };
 }
 
-/** Frees the name of a worker that has gone, with its pane. */
+/** Frees a worker's name if its terminal and its pane are both gone, and refuses otherwise. */
 export async function retireOrRefuse(context: Context, record: TerminalRun): Promise<void> {
   assertNotClosing(record);
   if ((await conditionForRetiring(context, record)).kind === "running") {
     throw new IntercomError("name_taken", `${describe(record)} is already running.`, {
-      hint: `Choose another name, give it more work with \`intercom send ${workerWord(record.title, workerOf(context, record).id)} <text>\`, or close it first.`,
+      hint: hint`Choose another name, give it more work with ${step("send", { to: targetOf(record) }, "text")}, or close it first.`,
     });
   }
   await saveLastScreenIfNeeded(context, record);
@@ -46,7 +47,7 @@ export function whileClosed<T>(context: Context, named: Worker, work: (worker: W
     if (record?.workerId !== worker.id) return work(worker);
     assertNotFenced(record);
     throw new IntercomError("wrong_state", `${worker.name} is not closed.`, {
-      hint: `Close it first: \`${closeCommand(record)}\`.`,
+      hint: hint`Close it first: ${closeStep(record)}.`,
     });
   });
 }

@@ -30,8 +30,8 @@ export async function startWorker(context: Context, request: StartRequest, onPla
     await preflight(context, intent, caller);
     try {
       const { record, warnings } = request.worktree
-        ? await enrolInWorktree(context, plan, caller, request.base)
-        : { record: enrolAtOnce(context, plan, intent, caller), warnings: [] };
+        ? await saveWithWorktree(context, plan, caller, request.base)
+        : { record: saveWithIntent(context, plan, intent, caller), warnings: [] };
       const placed = await openOwned(context, record);
       onPlaced?.();
       return await awaitArrival(context, placed, warnings);
@@ -43,14 +43,14 @@ export async function startWorker(context: Context, request: StartRequest, onPla
   });
 }
 
-function enrolAtOnce(context: Context, plan: Plan, intent: Intent, caller: TerminalRef): TerminalRun {
+function saveWithIntent(context: Context, plan: Plan, intent: Intent, caller: TerminalRef): TerminalRun {
   return context.ledger.durably(() => {
-    enrol(context, plan);
+    saveWorker(context, plan);
     return saveIntent(context, intent, caller);
   });
 }
 
-async function enrolInWorktree(
+async function saveWithWorktree(
   context: Context,
   { worker: planned, briefing }: Plan,
   caller: TerminalRef,
@@ -58,7 +58,7 @@ async function enrolInWorktree(
 ): Promise<{ record: TerminalRun; warnings: string[] }> {
   const { giveWorktree } = await import("./worktree.ts");
   const { worker, warnings } = await giveWorktree(context, planned, base, (worker) =>
-    enrol(context, { worker, briefing }),
+    saveWorker(context, { worker, briefing }),
   );
   const intent = intentFor(context, worker, null);
   const record = context.ledger.durably(() => {
@@ -68,7 +68,7 @@ async function enrolInWorktree(
   return { record, warnings };
 }
 
-function enrol(context: Context, { worker, briefing }: Plan): void {
+function saveWorker(context: Context, { worker, briefing }: Plan): void {
   const { ledger, team, party: sender } = context;
   ledger.durably(() => {
     assertRoom(context);
@@ -79,8 +79,8 @@ function enrol(context: Context, { worker, briefing }: Plan): void {
 }
 
 /**
- * A worker that never ran would only hide an older one of its name. An archived intent stays, and so does a worker
- * whose worktree can't be taken back, for `forget` to find.
+ * Deletes a worker that never ran, which would otherwise hide an older one of the same name. Its archived record stays.
+ * If its worktree can't be removed, the worker stays too, so that `forget` can find that worktree.
  */
 async function dropIfNeverRan(context: Context, workerId: string): Promise<void> {
   const { ledger, team } = context;

@@ -6,7 +6,7 @@ import { conditionOf } from "../lifecycle/condition.ts";
 import { identifySelf } from "../process/identity.ts";
 import type { Terminals } from "../team/shared-watch.ts";
 
-/** `blocked` means on a person, at a dialog. `lost` means ended by a reboot or by core, not by itself. */
+/** `blocked` means waiting for a person at a dialog. `lost` means ended by a reboot or by core. */
 export type State = "starting" | "working" | "idle" | "blocked" | "exited" | "lost" | "closed" | "unknown";
 
 /** The detail of a state that only the worker's own report shows. */
@@ -18,6 +18,8 @@ export interface Evidence {
   readonly sinceMs: number | null;
   readonly detail: string | null;
   readonly exitCode?: number;
+  /** The only evidence is the worker's own report, and `detail` says just that. */
+  readonly fromReport?: true;
 }
 
 /** A worker's state, from evidence alone: silence is `unknown`. Without `terminals`, core is out of reach. */
@@ -64,7 +66,8 @@ function liveState(worker: Worker, record: TerminalRun, terminal: Terminal): Evi
   if (worker.activity) return { state: worker.activity, sinceMs: worker.activityMs, detail: null };
   const { report } = worker;
   if (report && report.atMs >= record.startedMs) {
-    return { state: report.status === "working" ? "working" : "idle", sinceMs: report.atMs, detail: BY_ITS_REPORT };
+    const state = report.status === "working" ? "working" : "idle";
+    return { state, sinceMs: report.atMs, detail: BY_ITS_REPORT, fromReport: true };
   }
   return worker.agent === "command"
     ? { state: "unknown", sinceMs: record.startedMs, detail: "running, and has reported nothing" }

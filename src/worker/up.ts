@@ -67,12 +67,12 @@ export function stepTaker(): (context: Context, step: Step) => Promise<Started |
     if (step.action === "keep") return undefined;
     if (step.action === "refuse") throw step.error;
     const turn = previous;
-    let pass = (): void => undefined;
+    let letNextGo = (): void => undefined;
     previous = new Promise<void>((resolve) => {
-      pass = resolve;
+      letNextGo = resolve;
     });
     await turn;
-    return take(context, step, pass).finally(pass);
+    return take(context, step, letNextGo).finally(letNextGo);
   };
 }
 
@@ -111,7 +111,7 @@ function stepFor(context: Context, member: TeamMember, terminals: Terminals): St
   return { member, action: state === "exited" || state === "closed" ? "start" : "keep" };
 }
 
-/** Another command is at work on the record, so nothing is started, and only a worker that runs on is kept. */
+/** For a record that another command has locked: keeps a running worker that is not being closed, and refuses others. */
 function stepWhileLocked(context: Context, member: TeamMember, record: TerminalRun, terminals: Terminals): Step {
   const closing = record.stage === "close_pending" || isClaimLive(context.runtime, workerOf(context, record).closer);
   const runs =

@@ -15,19 +15,19 @@ import type { Worker, Worktree } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 
 /**
- * Gives a new worker a worktree. `enrol` saves the worker before git is asked for anything, so that even a crash
+ * Gives a new worker a worktree. `saveWorker` is called before git creates anything, so that even a crash
  * leaves no worktree that the ledger doesn't know.
  */
 export function giveWorktree(
   context: Context,
   planned: Worker,
   base: string | undefined,
-  enrol: (worker: Worker) => void,
+  saveWorker: (worker: Worker) => void,
 ): Promise<{ worker: Worker; warnings: string[] }> {
-  return inTurn(context, async () => {
+  return withRepositoryLock(context, async () => {
     const { worktree, cwd, warnings } = await planFor(context, planned, base);
     const worker = { ...planned, worktree, cwd };
-    enrol(worker);
+    saveWorker(worker);
     return { worker, warnings: [...warnings, ...(await make(context, worktree, cwd))] };
   });
 }
@@ -41,13 +41,13 @@ export function planFor(context: Context, { name, cwd }: Worker, base: string | 
 export async function restoreWorktree(context: Context, worktree: Worktree, cwd: string): Promise<string[]> {
   if (existsSync(worktree.path)) return [];
   const { branch, base } = worktree;
-  return inTurn(context, async () => {
-    const told = (await hasBranch(gitRuntime(context), context.team.root, branch))
+  return withRepositoryLock(context, async () => {
+    const warning = (await hasBranch(gitRuntime(context), context.team.root, branch))
       ? `Its worktree was missing, and was made again from ${branch}.`
       : `Its worktree and its branch ${branch} were missing. Both were made anew at its base, ${base.slice(0, 12)}, without any later commits.`;
     const warnings = await make(context, worktree, cwd);
     context.noteChange();
-    return [told, ...warnings];
+    return [warning, ...warnings];
   });
 }
 
@@ -72,14 +72,17 @@ async function make(context: Context, worktree: Worktree, cwd: string): Promise<
 }
 
 /** Git fails when two worktrees are added to a repository at once, and two names may want one slug. */
-async function inTurn<T>(context: Context, work: () => Promise<T>): Promise<T> {
+async function withRepositoryLock<T>(context: Context, work: () => Promise<T>): Promise<T> {
   const { ledger, team, signal } = context;
   const { repository } = await projectCheckout(gitRuntime(context), team.root);
   const lock = { name: `worktrees ${repository}`, subject: `The repository ${repository}` };
   return ledger.locks.hold({ ...lock, timeoutMs: CHECKOUT_TIMEOUT_MS, signal }, work);
 }
 
-/** Any team's terminals and a person's too: where each began, and where its programs are now. Core resolves no link. */
+/**
+ * The folders in use by every live local terminal, whoever started it: where it began, and where its programs are now.
+ * Core reports paths without resolving links, so that is done here.
+ */
 async function occupantsOf(context: Context): Promise<Occupant[]> {
   const { terminals } = await readInventory(await context.core());
   const inTerminals = [...terminals.values()]

@@ -44,8 +44,8 @@ test("a machine that is down refuses the close until it is named", async () => {
 });
 
 test("the user's configuration can waive a machine, and a project's can't", async () => {
-  const { sandbox, lead: seat } = await testTeam();
-  const lead = actor(sandbox, seat.address, { env: { XDG_CONFIG_HOME: tempFolder() } });
+  const { sandbox, lead: coordinator } = await testTeam();
+  const lead = actor(sandbox, coordinator.address, { env: { XDG_CONFIG_HOME: tempFolder() } });
   await lead.ok("worker", "start", "api", "--", ...OBEDIENT);
   sandbox.faults.setMachines([{ name: "box", state: "unreachable" }]);
   const waiver = JSON.stringify({ close: { ignore: ["box"] } });

@@ -1,9 +1,10 @@
 import { IntercomError } from "../../base/errors.ts";
+import { hint } from "../../base/next-step.ts";
 import { shorten } from "../../base/text.ts";
 import { lookUntil } from "../../base/wait.ts";
 import type { TerminalRun } from "../../ledger/records.ts";
 import { describe, type EndedCondition } from "../../lifecycle/condition.ts";
-import { closeCommand } from "../../lifecycle/fence.ts";
+import { closeStep } from "../../lifecycle/fence.ts";
 import { livenessOf, mayLive, type ProcessIdentity } from "../../process/identity.ts";
 import type { Context } from "../../team/context.ts";
 import { workerOf } from "../../team/names.ts";
@@ -44,7 +45,7 @@ export async function confirmExit(
   if (stillRunning) {
     const message = `The terminal of ${describe(run)} has ended, but its process ${stillRunning.pid} still runs.`;
     throw new IntercomError("wrong_state", message, {
-      hint: `When that process has ended, \`${closeCommand(run)}\` finishes the close.`,
+      hint: hint`When that process has ended, ${closeStep(run)} finishes the close.`,
     });
   }
   const seenGone = own.length > 0 && !own.some((process) => mayLive(context.runtime, process));

@@ -1,8 +1,10 @@
 import { IntercomError } from "../../base/errors.ts";
+import { hint } from "../../base/next-step.ts";
 import type { TerminalRun } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import { giveUpHint } from "../../lifecycle/check.ts";
 import { describe } from "../../lifecycle/condition.ts";
+import { abandonStep } from "../../lifecycle/fence.ts";
 import { workerOf } from "../../team/names.ts";
 import type { TeamScope } from "../../team/scope.ts";
 import { hostOf } from "../hosts/hosts.ts";
@@ -13,7 +15,7 @@ export function assertCanStop(scope: TeamScope, record: TerminalRun): void {
   if (scope.runtime.platform === "win32") {
     const message = `Not closed: ${describe(record)} still runs, and Intercom can't prove a worker's identity on Windows.`;
     throw new IntercomError("unsupported_platform", message, {
-      hint: `Ask it for its handoff, end it in its tab and close again, or run the team under WSL. To leave it running and drop it from the team: \`intercom recover ${record.id} --abandon\`.`,
+      hint: hint`Ask it for its handoff, end it in its tab and close again, or run the team under WSL. To leave it running and drop it from the team: ${abandonStep(record)}.`,
     });
   }
   assertIdentity(scope, workerOf(scope, record), record);

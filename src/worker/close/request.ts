@@ -1,9 +1,10 @@
 import { IntercomError } from "../../base/errors.ts";
+import { flag, hint } from "../../base/next-step.ts";
 import { statusOf, type Terminal } from "../../core-client/terminal.ts";
 import type { TerminalRun } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import { conditionOf, describe } from "../../lifecycle/condition.ts";
-import { closeCommand } from "../../lifecycle/fence.ts";
+import { closeStep } from "../../lifecycle/fence.ts";
 import { postHandoffRequest } from "../../mail/closing.ts";
 import { waitFor } from "../../mail/waiting.ts";
 import { mayLive } from "../../process/identity.ts";
@@ -106,20 +107,20 @@ function assertNotPaused({ agent, transcript }: Worker, run: TerminalRun): void 
   if (agent === "command" || runStateOf(hostOf(agent), transcript) !== "paused") return;
   const message = `Not closed: ${describe(run)} was interrupted, and takes no mail until a person prompts it.`;
   throw new IntercomError("worker_blocked", message, {
-    hint: `Type anything in its tab and close again, or close without a handoff: \`${closeCommand(run)} --no-handoff\`.`,
+    hint: hint`Type anything in its tab and close again, or close without a handoff: ${closeStep(run, { noHandoff: true })}.`,
   });
 }
 
 function blocked(run: TerminalRun, screen: string): IntercomError {
   const message = `Not closed: ${describe(run)} is waiting for a person. Its screen ends:\n${screen}`;
   return new IntercomError("worker_blocked", message, {
-    hint: `Answer it in its tab and close again, or close without a handoff: \`${closeCommand(run)} --no-handoff\`.`,
+    hint: hint`Answer it in its tab and close again, or close without a handoff: ${closeStep(run, { noHandoff: true })}.`,
     details: { screen },
   });
 }
 
 function timedOut(run: TerminalRun, awaiting: string): IntercomError {
   return new IntercomError("timeout", `Not closed in time: ${describe(run)} ${awaiting}.`, {
-    hint: `It is still running. Close again with a longer --timeout or, if it is hung, with \`${closeCommand(run)} --no-handoff\`.`,
+    hint: hint`It is still running. Close again with a longer ${flag("worker close", "timeout")} or, if it is hung, with ${closeStep(run, { noHandoff: true })}.`,
   });
 }

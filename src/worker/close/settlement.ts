@@ -10,13 +10,16 @@ import { assertIdentity } from "./identity.ts";
 /** How long after its run an agent may still be writing its transcript. */
 const TRANSCRIPT_LAG_MS = 3000;
 
-/** `needed`: the worker has no handoff that could settle a close. */
+/**
+ * `needed`: the worker has no current handoff. `pending`: it has one, but is not yet safe to stop.
+ * `settled`: it has one, and has stopped working.
+ */
 export type Settlement =
   | { readonly kind: "needed" }
   | { readonly kind: "pending"; readonly awaiting: string }
   | { readonly kind: "settled"; readonly handoff: Handoff };
 
-/** How far a running worker has come towards a close that loses nothing. */
+/** Whether a running worker can be stopped without losing anything. */
 export function settlementOf(scope: TeamScope, record: TerminalRun, terminal: Terminal): Settlement {
   const worker = workerOf(scope, record);
   const handoff = scope.ledger.handoffs.freshOf(worker);
@@ -30,12 +33,13 @@ export function settlementOf(scope: TeamScope, record: TerminalRun, terminal: Te
   const entries =
     assertIdentity(scope, worker, record) && transcript ? entriesSince(transcript, handoff.transcriptOffset) : [];
   const { resultSaved, runEnded = worker.activity === "idle" } = hostOf(worker.agent).progressOf(entries, handoff.id);
-  // Claude Code stays `working` for a shell in its background, which is an ordinary subprocess and reported as a part.
+  // A `working` that comes with `records` is about a part of the agent, such as a shell that Claude Code runs in the
+  // background. That is an ordinary subprocess, and does not hold up a close.
   const busy = state === "blocked" || (state === "working" && terminal.records === undefined);
   if (resultSaved) return runEnded && !busy ? { kind: "settled", handoff } : atWork;
   const quietSince = Math.max(handoff.savedMs, worker.activityMs ?? 0);
-  const neverComing = runEnded && !busy && scope.runtime.now() - quietSince > TRANSCRIPT_LAG_MS;
-  return neverComing
+  const resultLost = runEnded && !busy && scope.runtime.now() - quietSince > TRANSCRIPT_LAG_MS;
+  return resultLost
     ? { kind: "needed" }
     : { kind: "pending", awaiting: "has saved its handoff, but the call's result is not in its transcript" };
 }
