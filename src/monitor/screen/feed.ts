@@ -104,7 +104,8 @@ export class Feed {
   #read(): TeamStatus {
     const before = this.#status;
     try {
-      this.#status = snapshotOf(this.#context, { terminals: this.#terminals, tabNames: this.#lookups.tabNames });
+      const core = { terminals: this.#terminals, tabNames: this.#lookups.tabNames };
+      this.#status = snapshotOf(this.#context, core, { omitReportDetail: true });
     } catch (error) {
       if (before === undefined) throw error;
       this.#ledgerTrouble = `This view is out of date. ${toIntercomError(error).message}`;
