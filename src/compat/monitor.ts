@@ -31,11 +31,6 @@ export const oldMonitorRecord: Recoverable = {
   recover,
 };
 
-/** @deprecated `pendingOf` lists these. */
-export function oldFences({ client, team }: Context): Examined[] {
-  return fencesOf(team.root, client.conversation);
-}
-
 /** Refuses to open the monitor if this session's old record is unfinished or still runs. Archives a completed one. */
 export async function passOldRecord(context: Context): Promise<void> {
   const { client, team } = context;

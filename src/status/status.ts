@@ -3,7 +3,7 @@ import { tabNames } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
-import { type Pending, pendingOf } from "../recovery/recover.ts";
+import { pendingOf } from "../recovery/recover.ts";
 import type { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
 import { screenTail } from "../worker/screen.ts";
@@ -30,7 +30,7 @@ export interface WorkerDetails extends WorkerStatus {
   readonly mail: readonly Mail[];
 }
 
-export async function readStatus(context: Context, all: boolean, _unused?: readonly Pending[]): Promise<Status> {
+export async function readStatus(context: Context, all: boolean): Promise<Status> {
   const { ledger, runtime, link, team } = context;
   const core = await lookAtCore(context);
   const own = await withScreens(context, snapshotOf(context, core, { conversation: context.client.conversation }));
