@@ -6,6 +6,7 @@ import { currentRuntime } from "../../src/base/runtime.ts";
 import { connectCore, refusalKind } from "../../src/core-client/connection.ts";
 import { resolveEndpoint } from "../../src/core-client/endpoint.ts";
 import { readInventory } from "../../src/core-client/inventory.ts";
+import { createIntercom } from "../../src/index.ts";
 import { tempFolder } from "../support/folders.ts";
 import { CORE, failure, HELLO, line, METHODS, record, refusal, scriptedCore } from "./scripted-core.ts";
 
@@ -41,6 +42,16 @@ describe("connecting", () => {
     const error = await failure(core.connect());
     expect(error).toMatchObject({ code: "core_unsupported", message: expect.stringContaining(reason) });
     await expect.poll(() => core.sockets[0].destroyed).toBe(true);
+  });
+
+  test("an operation sends nothing but the handshake to a core that fails it", async () => {
+    const core = await scriptedCore({ hello: () => ({ ...HELLO, version: "0.1.17" }) });
+    const home = tempFolder();
+    const intercom = createIntercom({ socket: core.path, cwd: home, env: { HOME: home, HC_TERMINAL_ID: "t1" } });
+    const error = await failure(intercom.status().finally(() => intercom.close()));
+    expect(error.code).toBe("core_unsupported");
+    await expect.poll(() => core.sockets[0].destroyed).toBe(true);
+    expect(core.requests.map(({ method }) => method)).toEqual(["hello", "server.status"]);
   });
 
   test("refuses a core that turns down our generation, or gives two ids", async () => {
