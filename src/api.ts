@@ -22,7 +22,10 @@ import type { Purge } from "./worker/purge/purge.ts";
 import type { Renamed } from "./worker/rename.ts";
 import type { Resumed } from "./worker/resume.ts";
 
-/** Every operation by the name of its method, with its command's words, its input and its result. */
+/**
+ * Every operation by the name of its method, with its command's words, its input and its result.
+ * @internal
+ */
 export interface Operations {
   startWorker: Signature<"worker start", StartWorkerInput, StartWorkerResult>;
   closeWorkers: Signature<"worker close", CloseWorkersInput, CloseWorkersResult>;

@@ -68,7 +68,7 @@ export type ErrorCode = keyof typeof ERROR_KINDS;
 export type Changed = "nothing" | "partly" | "unknown";
 
 export interface ErrorOptions {
-  /** What to do next, as a sentence. To name a command or a flag in it, see next-step.ts. */
+  /** What to do next, as a sentence. */
   readonly hint: Hint | string;
   readonly changed?: Changed;
   /** Facts for programs, as JSON. */
@@ -91,7 +91,10 @@ export class IntercomError extends Error {
   readonly code: ErrorCode;
   /** What to do next, worded for a person at a shell. */
   readonly hint: string;
-  /** The hint before it is worded, to build another hint on or to word for another reader. */
+  /**
+   * The hint before it is worded, to build another hint on or to word for another reader.
+   * @internal
+   */
   readonly advice: Hint;
   readonly changed: Changed;
   readonly details: Readonly<Record<string, unknown>> | undefined;

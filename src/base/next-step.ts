@@ -47,7 +47,10 @@ export interface Reader {
   flags(step: NextStep): string;
 }
 
-/** Text that is worded once its reader is known. */
+/**
+ * Text that is worded once its reader is known.
+ * @internal
+ */
 export class Hint {
   readonly wordFor: (reader: Reader) => string;
   readonly steps: readonly NextStep[];
@@ -157,8 +160,9 @@ export function commandLine({ operation, input, needs = [] }: NextStep, { root, 
     ...needs.filter(isFlag).map((field) => `${flagName(field)} ${placeholder(field)}`),
   ];
   const team = COMMANDS_WITHOUT_TEAM.includes(operation) ? [] : flagWords({ root, socket });
-  // An argument that begins with a dash would be read as a flag, unless it follows `--`.
-  const rest = args.some((word) => /^'?-/.test(word)) ? [...options, "--", ...args] : [...args, ...options];
+  // A program must follow `--`. So must an argument that begins with a dash, or it would be read as a flag.
+  const needsDashes = input.argv !== undefined || args.some((word) => /^'?-/.test(word));
+  const rest = needsDashes ? [...options, "--", ...args] : [...args, ...options];
   return ["intercom", ...team, operation, ...rest].join(" ");
 }
 
