@@ -48,9 +48,13 @@ export async function chosenWorkers(
   everyone: () => Promise<Worker[]>,
 ): Promise<readonly string[]> {
   if (all === names.length > 0) {
-    throw new IntercomError("usage", all ? "Both names and --all were given." : "No worker was named.", {
-      hint: hint`Give one or more names, or ${flag(action, "all")}.`,
-    });
+    throw new IntercomError(
+      "usage",
+      all ? "Workers were named, and all workers were asked for too." : "No worker was named.",
+      {
+        hint: hint`Give one or more names, or ${flag(action, "all")}.`,
+      },
+    );
   }
   return all ? (await everyone()).map(({ id }) => id) : names;
 }

@@ -1,5 +1,6 @@
 // To add an operation: give its input and result in api.ts, declare it in this folder, and list it in table.ts.
 // That makes its library method, its command and, if it declares one, its tool.
+// Every command loads every declaration, so a handler imports a heavy module only when it runs.
 import type { Operations } from "../api.ts";
 import type { CommandDeclaration } from "./command.ts";
 import type { Action } from "./run.ts";

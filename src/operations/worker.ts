@@ -7,10 +7,7 @@ import { showWorker } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
 import { findWorker, requireWorker } from "../team/names.ts";
 import { type ClosedWorker, closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
-import { forgetWorker } from "../worker/forget.ts";
-import { assertOldSessionsEnded, lostWorkers, resumeWorker } from "../worker/resume.ts";
 import { interruptWorker, readWorker } from "../worker/screen.ts";
-import { startWorker } from "../worker/start.ts";
 import { IGNORE_FLAG } from "./command.ts";
 import { chosenWorkers, onEachWorker } from "./each-worker.ts";
 import { list, onOff, optionalText, seconds, text } from "./fields.ts";
@@ -35,6 +32,7 @@ export const workerStart: Operation<"startWorker"> = {
   },
   audit: ({ name }) => ({ subject: name }),
   run: async (context, request) => {
+    const { startWorker } = await import("../worker/start.ts");
     const isFirst = context.config.monitor.autoOpen && context.ledger.workers.open(context.team.id).length === 0;
     const started = await startWorker(context, request);
     return isFirst ? { ...started, warnings: [...started.warnings, ...(await autoOpenMonitor(context))] } : started;
@@ -117,6 +115,7 @@ export const workerResume: Operation<"resumeWorkers"> = {
   effect: "acts",
   input: { names: list, all: onOff, yes: onOff },
   run: async (context, { yes, ...which }) => {
+    const { assertOldSessionsEnded, lostWorkers, resumeWorker } = await import("../worker/resume.ts");
     const action = "worker resume";
     const names = await chosenWorkers(action, which, () => lostWorkers(context));
     if (!yes) assertOldSessionsEnded(names.flatMap((name) => findWorker(context, name) ?? []));
@@ -188,7 +187,10 @@ export const workerForget: Operation<"forgetWorker"> = {
   effect: "acts",
   input: { name: text },
   audit: ({ name }) => ({ subject: name }),
-  run: (context, { name }) => forgetWorker(context, requireWorker(context, name)),
+  run: async (context, { name }) => {
+    const { forgetWorker } = await import("../worker/forget.ts");
+    return forgetWorker(context, requireWorker(context, name));
+  },
   render: renderForgotten,
   command: {
     description: "take a closed worker off the team, and remove its worktree if no work would be lost",

@@ -1,7 +1,7 @@
 import { IntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { forPerson, type Hint, hint, step } from "../base/next-step.ts";
-import { cleanLabel, shellWord, shorten } from "../base/text.ts";
+import { cleanLabel, shorten } from "../base/text.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { COORDINATOR, INTERCOM, type Party, USER } from "../ledger/messages.ts";
 import type { TerminalRun } from "../ledger/records.ts";
@@ -42,11 +42,6 @@ export function requireWorker(scope: TeamScope, nameOrId: string): Worker {
   if (worker) return worker;
   const message = `The team at ${scope.team.root} has no worker named "${shorten(nameOrId, LIMITS.nameCharacters)}".`;
   throw new IntercomError("not_found", message, liveNames(scope));
-}
-
-/** How a hint's command names a worker. A name that begins with a dash would be read as an option, such as `--all`. */
-export function workerWord(name: string, id: string): string {
-  return name.startsWith("-") ? id : shellWord(name);
 }
 
 /** The worker's record, if it is not closed. */
