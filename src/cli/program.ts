@@ -2,7 +2,7 @@ import { Command, CommanderError } from "commander";
 import { cancelled, IntercomError, toIntercomError } from "../base/errors.ts";
 import { step } from "../base/next-step.ts";
 import { packageVersion } from "../base/package.ts";
-import { COMMAND_GROUPS, OPERATIONS } from "../operations/table.ts";
+import { type AnyOperation, COMMAND_GROUPS, OPERATIONS } from "../operations/table.ts";
 import type { Cli } from "./cli.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addHookCommand } from "./commands/hook.ts";
@@ -51,7 +51,7 @@ export function createProgram(cli: Cli, writeHelp: (text: string) => void): Comm
       const { root, socket, session } = program.opts<Record<string, string | undefined>>();
       cli.options = { root, socket, session };
     });
-  for (const operation of Object.values(OPERATIONS)) {
+  for (const operation of operationsFor(cli.args)) {
     if (operation.command) declareCommand(commandAt(program, operation.name), cli, operation, operation.command);
   }
   addWatchCommand(commandAt(program, "monitor"), cli);
@@ -61,6 +61,14 @@ export function createProgram(cli: Cli, writeHelp: (text: string) => void): Comm
   addSetupCommand(program, cli);
   addHookCommand(program);
   return program;
+}
+
+/** Declaring every command takes time, so arguments that begin with a command's word get only those commands. */
+function operationsFor(args: readonly string[]): AnyOperation[] {
+  const firstWord = args.find((word) => word !== "--json");
+  const all = Object.values(OPERATIONS);
+  const named = all.filter(({ name }) => name.split(" ")[0] === firstWord);
+  return named.length > 0 ? named : all;
 }
 
 /** The command with these words, such as `worker start`. It and its group are made if they don't exist yet. */

@@ -1,5 +1,4 @@
 import * as z from "zod/mini";
-import { closeMonitor, openMonitor } from "../monitor/monitor.ts";
 import { IGNORE_FLAG } from "./command.ts";
 import { list } from "./fields.ts";
 import type { Operation } from "./operation.ts";
@@ -11,7 +10,7 @@ export const monitorOpen: Operation<"openMonitor"> = {
   effect: "acts",
   input: { placement: z.optional(z.enum(["panel", "tab"])) },
   audit: () => ({}),
-  run: (context, { placement }) => openMonitor(context, placement),
+  run: async (context, { placement }) => (await import("../monitor/monitor.ts")).openMonitor(context, placement),
   render: ({ terminal, placement, opened }) =>
     `The monitor ${opened ? "is" : "was already"} open in a ${placement} (${terminal}).`,
   command: {
@@ -31,7 +30,7 @@ export const monitorClose: Operation<"closeMonitor"> = {
   effect: "acts",
   input: { ignore: list },
   audit: ({ ignore }) => ({ overrides: overridesOf({ ignore }) }),
-  run: (context, { ignore = [] }) => closeMonitor(context, ignore),
+  run: async (context, { ignore = [] }) => (await import("../monitor/monitor.ts")).closeMonitor(context, ignore),
   render: ({ terminal, note }) =>
     terminal ? `Closed the monitor (${terminal}).${note ? ` ${note}` : ""}` : "No monitor is open.",
   command: { description: "stop the monitor and remove its pane", fields: { ignore: IGNORE_FLAG } },

@@ -1,4 +1,3 @@
-import { renameWorkerTab } from "../worker/rename.ts";
 import { onOff, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { overridesOf } from "./overrides.ts";
@@ -10,7 +9,7 @@ export const tabRename: Operation<"renameTab"> = {
   effect: "acts",
   input: { target: text, title: text, unmanaged: onOff },
   audit: ({ target, title, unmanaged }) => ({ subject: target, detail: title, overrides: overridesOf({ unmanaged }) }),
-  run: renameWorkerTab,
+  run: async (context, input) => (await import("../worker/rename.ts")).renameWorkerTab(context, input),
   render: ({ terminal, title, written }) =>
     `The tab of ${terminal} ${written ? "is now" : "was already"} named "${title}".`,
   command: {

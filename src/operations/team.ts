@@ -1,7 +1,6 @@
 import { drawLayout } from "../doc-adapter/draw.ts";
 import { outline } from "../doc-adapter/outline.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
-import { followLog, readLog } from "../status/log.ts";
 import type { Context } from "../team/context.ts";
 import { takeOver } from "../team/coordinator.ts";
 import { count } from "./fields.ts";
@@ -28,15 +27,20 @@ export const log: Operation<"log"> = {
   access: "lead",
   effect: "reads",
   input: { limit: count },
-  run: async (context, { limit = DEFAULT_LOG_ENTRIES }) => ({ entries: readLog(context, limit) }),
+  run: async (context, { limit = DEFAULT_LOG_ENTRIES }) => {
+    const { readLog } = await import("../status/log.ts");
+    return { entries: readLog(context, limit) };
+  },
   render: ({ entries }) => renderLog(entries) || "Nothing has happened in this team.",
   command: {
     description: "show who did what and when, with each refusal and override",
     fields: { limit: { value: "count", help: `how many past entries (default: ${DEFAULT_LOG_ENTRIES})` } },
     follow: {
       help: "keep printing new entries",
-      run: (context, { limit = DEFAULT_LOG_ENTRIES }, print) =>
-        followLog(context, limit, (entries) => print({ entries })),
+      run: async (context, { limit = DEFAULT_LOG_ENTRIES }, print) => {
+        const { followLog } = await import("../status/log.ts");
+        await followLog(context, limit, (entries) => print({ entries }));
+      },
     },
   },
 };

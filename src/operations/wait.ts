@@ -1,7 +1,6 @@
 import type { WaitInput } from "../api.ts";
 import { hasCode } from "../base/errors.ts";
 import { OUTPUT_CHARACTERS } from "../delivery/show.ts";
-import { waitForNews } from "../status/wait.ts";
 import { count, list, onOff, seconds } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { renderMail, withRemaining } from "./render/mail.ts";
@@ -12,7 +11,7 @@ export const wait: Operation<"wait"> = {
   access: "anyone",
   effect: "mail",
   input: { names: list, all: onOff, timeout: seconds, maxBytes: count },
-  run: waitForNews,
+  run: async (context, input) => (await import("../status/wait.ts")).waitForNews(context, input),
   render: ({ messages, reason, remaining }) =>
     withRemaining(messages.map(renderMail).join("\n"), remaining) ||
     (reason === "arriving" ? "There is news. It follows as mail." : "Nothing to wait for: no such worker is running."),

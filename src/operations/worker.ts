@@ -2,7 +2,6 @@ import * as z from "zod/mini";
 import { flag, hint } from "../base/next-step.ts";
 import { AGENTS } from "../config/agents.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { autoOpenMonitor } from "../monitor/monitor.ts";
 import { showWorker } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
 import { findWorker, requireWorker } from "../team/names.ts";
@@ -35,7 +34,9 @@ export const workerStart: Operation<"startWorker"> = {
     const { startWorker } = await import("../worker/start.ts");
     const isFirst = context.config.monitor.autoOpen && context.ledger.workers.open(context.team.id).length === 0;
     const started = await startWorker(context, request);
-    return isFirst ? { ...started, warnings: [...started.warnings, ...(await autoOpenMonitor(context))] } : started;
+    if (!isFirst) return started;
+    const { autoOpenMonitor } = await import("../monitor/monitor.ts");
+    return { ...started, warnings: [...started.warnings, ...(await autoOpenMonitor(context))] };
   },
   render: (started, reader) => renderStarted("Started", started, reader),
   command: {
