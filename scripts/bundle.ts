@@ -12,7 +12,7 @@ const dist = join(root, "dist");
 const ENTRY_POINTS: Record<string, string> = {
   index: "src/index.ts",
   launch: "src/cli/launch.ts",
-  pi: "src/pi/extension.ts",
+  pi: "src/hosts/pi/extension/extension.ts",
   testing: "src/sandbox/index.ts",
 };
 

@@ -5,15 +5,6 @@ import { fileURLToPath } from "node:url";
 
 /** The file that words commands, and the folders that only draw them for a person. */
 const EXEMPT = ["base/next-step.ts", "monitor/screen/", "sandbox/"];
-/** Files that still spell out a command. Take each off the list once it uses `step`. */
-const UNCONVERTED = [
-  "hook/hook.ts",
-  "pi/adapter.ts",
-  "setup/check.ts",
-  "worker/close/request.ts",
-  "worker/hosts/claude.ts",
-  "worker/purge/footprint.ts",
-];
 const COMMENT = /^\s*(\/\/|\/?\*)/;
 /** Prose calls the program Intercom, so a command is the lower-case name after a quote, followed by a word. */
 const COMMAND = /[`"]intercom [a-z]+\b(?!:)/;
@@ -32,7 +23,7 @@ function faultsOf(file: string): string[] {
 
 const faults = readdirSync(source, { recursive: true, encoding: "utf8" })
   .map((file) => file.replaceAll(sep, "/"))
-  .filter((file) => file.endsWith(".ts") && ![...EXEMPT, ...UNCONVERTED].some((prefix) => file.startsWith(prefix)))
+  .filter((file) => file.endsWith(".ts") && !EXEMPT.some((prefix) => file.startsWith(prefix)))
   .flatMap(faultsOf);
 for (const fault of faults) console.error(fault);
 process.exitCode = faults.length > 0 ? 1 : 0;

@@ -29,7 +29,7 @@ const LAYERS: readonly (readonly string[])[] = [
   ["operations"],
   ["index.ts", "tools"],
   ["sandbox"],
-  ["pi", "hook"],
+  ["hosts/*/extension", "hook"],
   ["mcp"],
   ["cli"],
 ];
@@ -38,7 +38,11 @@ const LAYERS: readonly (readonly string[])[] = [
 const STAND_INS = /^sandbox[/\\](core|app)[/\\]/;
 
 const source = fileURLToPath(new URL("../src", import.meta.url));
-const folderOf = (file: string): string => file.split(sep)[0] ?? file;
+
+/** The part of a host that runs inside its agent is a front end, though it lies in that host's folder. */
+const EXTENSION = /^hosts[/\\][^/\\]+[/\\]extension[/\\]/;
+
+const folderOf = (file: string): string => (EXTENSION.test(file) ? "hosts/*/extension" : (file.split(sep)[0] ?? file));
 /** A file that has a row of its own ranks there, apart from the rest of its folder. */
 const layerOf = (file: string): string => LAYERS.flat().find((name) => join(name) === file) ?? folderOf(file);
 const rankOf = (file: string): number => LAYERS.findIndex((row) => row.includes(layerOf(file)));

@@ -1,8 +1,8 @@
 // The library's types: the input and the result of every operation, by name. The compiler checks each operation's
 // schema, handler, flags and tool against them. A result is also what its command prints as `result` with `--json`.
 import type { Imported } from "./compat/import.ts";
-import type { Agent } from "./config/agents.ts";
 import type { Outline } from "./doc-adapter/outline.ts";
+import type { Agent } from "./hosts/registry.ts";
 import type { Placement } from "./ledger/records.ts";
 import type { ReportStatus } from "./ledger/workers.ts";
 import type { Answered } from "./mail/ask.ts";

@@ -1,6 +1,5 @@
 import { appendFileSync, statSync, writeFileSync } from "node:fs";
-import { pi } from "../../src/worker/hosts/pi.ts";
-import { checkTranscript, entriesSince } from "../../src/worker/transcript.ts";
+import { piConversation } from "../../src/hosts/pi/conversation.ts";
 import { atMostTimes, interleave, type Result, type Target, timed } from "../support/results.ts";
 import { type Actor, Stage } from "../support/stage.ts";
 
@@ -54,7 +53,9 @@ const inbox: Take = ({ lead, reader }) => lead("send", "reader", 1).then(() => r
 /** What a close reads: the header, and what was written since the handoff. */
 const checkAtClose: Take = ({ transcript: { path, handoffAt } }) =>
   timed(() => {
-    const proven = checkTranscript(pi, path, "bench").kind === "ours" && entriesSince(path, handoffAt).length === 1;
+    const conversation = { id: "bench", transcript: path };
+    const isOurs = piConversation.verify(conversation).kind === "ours";
+    const proven = isOurs && piConversation.handoffSince(conversation, handoffAt, "h1").resultSaved;
     if (!proven) throw new Error(`${path} failed its checks.`);
   });
 
@@ -73,7 +74,7 @@ async function build(stage: Stage, size: { workers: number; messages: number; tr
   writeFileSync(path, `${JSON.stringify({ type: "session", id: "bench" })}\n`);
   for (let written = 0; written < size.transcriptMb; written++) appendFileSync(path, entry.repeat(1000));
   const handoffAt = statSync(path).size;
-  appendFileSync(path, entry);
+  appendFileSync(path, `${JSON.stringify({ type: "message", message: { role: "toolResult", content: "h1" } })}\n`);
   return { stage, lead, reader, transcript: { path, handoffAt } };
 }
 

@@ -49,6 +49,7 @@ export const ERROR_KINDS = {
   not_placed: "refused",
   recipient_gone: "refused",
   shared_tab: "refused",
+  unknown_agent: "refused",
   unsupported_layout: "refused",
   unsupported_platform: "refused",
   worker_blocked: "refused",

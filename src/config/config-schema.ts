@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
+import { type Agent, byAgent, DEFAULT_AGENT } from "../hosts/registry.ts";
 import { section } from "../settings/check.ts";
-import type { Agent } from "./agents.ts";
 import { agentName, innerPath, modelName, NO_PROGRAM, setting } from "./fields.ts";
 
 type AgentFile = Partial<{ program: string; args: string[]; model: string }>;
@@ -43,8 +43,8 @@ export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFil
   );
   const shared = {
     $schema: z.optional(z.string()),
-    agent: setting(agentName(), "The agent that a worker runs unless told otherwise. Default: pi."),
-    agents: setting(section({ pi: agent, claude: agent, codex: agent }), "Defaults for each agent."),
+    agent: setting(agentName(), `The agent that a worker runs unless told otherwise. Default: ${DEFAULT_AGENT}.`),
+    agents: setting(section(byAgent(() => agent)), "Defaults for each agent."),
     roles: setting(
       z.record(z.string(), owner === "user" ? section({ ...role, args }) : section(role, NO_PROGRAM)),
       "Named roles, for `worker start --role` and team files.",

@@ -1,12 +1,10 @@
 import { dirname, join, resolve } from "node:path";
 import { configHome, type Runtime } from "../base/runtime.ts";
+import { type Agent, byAgent, DEFAULT_AGENT } from "../hosts/registry.ts";
 import { checkFile } from "../settings/check.ts";
 import { parseJson } from "../settings/json.ts";
 import { readSource } from "../settings/source.ts";
-import type { Agent } from "./agents.ts";
 import { type ConfigFile, configSchema } from "./config-schema.ts";
-
-const DEFAULT_AGENT = "pi";
 
 export interface AgentConfig {
   /** A name to find on `PATH`, or an absolute path. */
@@ -44,7 +42,7 @@ export function loadConfig(runtime: Runtime, root: string): Config {
   };
   return {
     agent: project.agent ?? user.agent ?? DEFAULT_AGENT,
-    agents: { pi: agent("pi"), claude: agent("claude"), codex: agent("codex") },
+    agents: byAgent(agent),
     roles: mergeRoles(user, project),
     monitor: { placement: "panel", autoOpen: false, ...user.monitor, ...project.monitor },
     maxWorkers: project.maxWorkers === undefined ? (user.maxWorkers ?? null) : project.maxWorkers,
@@ -63,7 +61,7 @@ function readConfig(path: string, owner: "user" | "project"): ConfigFile {
   return source ? checkFile(parseJson(source), configSchema(owner)) : {};
 }
 
-/** A relative path is read from the user's file, or else each project would get to supply the program. */
+/** A relative path starts from the folder of the user's file. From the project's, a repository could supply the program. */
 function anchorProgram(runtime: Runtime, program: string): string {
   if (/^~[/\\]/.test(program)) return join(runtime.home, program.slice(2));
   return /[/\\]/.test(program) ? resolve(dirname(userConfigPath(runtime)), program) : program;

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { AGENTS } from "./agents.ts";
+import { AGENTS } from "../hosts/registry.ts";
 
 /** An optional key, with the description that editors show from the JSON Schema. */
 export function setting<Schema extends z.ZodMiniType>(schema: Schema, description: string): z.ZodMiniOptional<Schema> {

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
 import { IntercomError } from "../base/errors.ts";
+import type { Agent } from "../hosts/registry.ts";
 import { checkFile, faultIn, section } from "../settings/check.ts";
 import { parseJson } from "../settings/json.ts";
 import { type KeyPath, type Parsed, readSource, type Source } from "../settings/source.ts";
 import { parseYaml } from "../settings/yaml.ts";
-import type { Agent } from "./agents.ts";
 import { agentName, modelName, NO_PROGRAM, setting } from "./fields.ts";
 
 export interface TeamMember {
@@ -47,7 +47,7 @@ export async function readTeamFile(path: string, checks: MemberChecks = {}): Pro
   return {
     ...team,
     workers,
-    placed: (member, { message, hint }) => faultIn(parsed, ["workers", workers.indexOf(member)], message, hint),
+    placed: (member, { message, advice }) => faultIn(parsed, ["workers", workers.indexOf(member)], message, advice),
   };
 }
 
@@ -86,7 +86,7 @@ function checkAt(parsed: Parsed, path: KeyPath, check: () => void): void {
   try {
     check();
   } catch (error) {
-    throw error instanceof IntercomError ? faultIn(parsed, path, error.message, error.hint) : error;
+    throw error instanceof IntercomError ? faultIn(parsed, path, error.message, error.advice) : error;
   }
 }
 

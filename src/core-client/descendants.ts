@@ -1,6 +1,7 @@
 import { IntercomError } from "../base/errors.ts";
 import { flags, hint } from "../base/next-step.ts";
-import { printableLine, shellWord, shorten } from "../base/text.ts";
+import { shellWord } from "../base/shell-word.ts";
+import { printableLine, shorten } from "../base/text.ts";
 import type { Inventory } from "./inventory.ts";
 import { addressCounter, type Terminal } from "./terminal.ts";
 

@@ -1,18 +1,14 @@
 import { hasCode, type IntercomError, toIntercomError } from "../base/errors.ts";
 import { Bell } from "../base/wait.ts";
-import { COORDINATOR, type Party } from "../ledger/messages.ts";
+import { COORDINATOR } from "../ledger/messages.ts";
 import { REREAD_MS } from "../mail/waiting.ts";
+import type { ProcessIdentity } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
 import { bindCoordinatorAgent, claimCoordinator, isCoordinatorAgent } from "../team/coordinator.ts";
-import { partyTopic, type TeamScope } from "../team/scope.ts";
+import { partyTopic } from "../team/scope.ts";
 import { noticeNews } from "../worker/news.ts";
-
-/** Whose mail an agent gets. */
-export interface Address {
-  readonly scope: TeamScope;
-  readonly party: Party;
-}
+import type { AgentInbox } from "./inbox.ts";
 
 export interface MailWatcherEvents {
   /** Mail may be waiting. It is called at each signal, and on a slow timer. */
@@ -22,11 +18,12 @@ export interface MailWatcherEvents {
 }
 
 /**
- * Stays beside an agent for as long as it runs. It finds the agent's team, also one that is started later, keeps a
- * coordinator in its seat, and turns what core shows into that coordinator's mail.
+ * Runs for as long as its agent does. It finds the agent's team, also one that is started later, and says when mail may
+ * be waiting. For a coordinator it also records the agent as the team's, and turns core's events into mail.
  */
 export class MailWatcher {
   readonly #client: Client;
+  readonly #agent: ProcessIdentity;
   readonly #events: MailWatcherEvents;
   readonly #bell = new Bell();
   readonly #stop = new AbortController();
@@ -36,16 +33,19 @@ export class MailWatcher {
   #coreEvents: { close(): void } | undefined;
   #running: Promise<void> | undefined;
 
-  constructor(client: Client, events: MailWatcherEvents) {
+  constructor(client: Client, agent: ProcessIdentity, events: MailWatcherEvents) {
     this.#client = client;
+    this.#agent = agent;
     this.#events = events;
   }
 
   /** Undefined while the agent is neither a worker nor the team's coordinator. */
-  get address(): Address | undefined {
-    const scope = this.#context;
-    if (scope?.caller.workerId) return { scope, party: scope.caller.workerId };
-    return scope && isCoordinatorAgent(scope) ? { scope, party: COORDINATOR } : undefined;
+  get inbox(): AgentInbox | undefined {
+    const context = this.#context;
+    const party = context && (context.caller.workerId ?? (isCoordinatorAgent(context) ? COORDINATOR : undefined));
+    if (!context || !party) return undefined;
+    const { runtime, ledger, link, team } = context;
+    return { runtime, ledger, link, team, party, process: this.#agent };
   }
 
   /** Resolves after the first look. */
@@ -111,7 +111,7 @@ export class MailWatcher {
     return context;
   }
 
-  /** The coordinator's conversation, reopened in another terminal, needs no call to find its team. */
+  /** If the coordinator's conversation is reopened in another terminal, it leads again without having to call a tool. */
   #ledItBefore({ ledger, team, caller }: Context): boolean {
     const { conversation } = this.#client;
     return caller.workerId === null && conversation !== null && ledger.teams.find(team.id)?.session === conversation;

@@ -1,9 +1,10 @@
 import type { Runtime } from "../base/runtime.ts";
+import { holdConversation } from "../delivery/binding.ts";
+import { findHookedInbox } from "../delivery/hooked.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import { ancestry, commandOf } from "../process/tree.ts";
 import { Client } from "../team/client.ts";
-import { findDesk, holdConversation } from "./desk.ts";
-import type { HookEvent } from "./event.ts";
+import type { HookCall } from "./event.ts";
 import { respond } from "./respond.ts";
 import { awaitMail } from "./waiter.ts";
 
@@ -13,22 +14,29 @@ const HOOK_SHELL = /^\S*sh(\.exe)? -\w*c .* hook\b/;
 const USER_INIT = /^\S*systemd --user\b/;
 
 /** Returns what the hook should print. It needs the ledger and the process table, and never core. */
-export async function handleEvent(runtime: Runtime, event: HookEvent, waiting: boolean): Promise<string> {
+export async function handleCall(
+  runtime: Runtime,
+  { host, hooks, event }: HookCall,
+  waiting: boolean,
+): Promise<string> {
   const agent = callingAgent(runtime);
   if (agent === undefined) return "";
   const client = new Client(runtime);
   try {
-    if (waiting) return await awaitMail(client, agent);
+    if (waiting) return await awaitMail(client, host, agent);
     holdConversation(client, agent, event.conversation, event.transcript);
-    const desk = await findDesk(client, event.agent, agent);
-    const response = desk && (await respond(desk, event));
-    return response ? JSON.stringify(response) : "";
+    const inbox = await findHookedInbox(client, host, agent);
+    const reply = inbox && (await respond(inbox, event));
+    return reply ? hooks.format(event, reply) : "";
   } finally {
     await client.close();
   }
 }
 
-/** Undefined once the agent has ended: whatever adopted the hook would hold its conversation until the next boot. */
+/**
+ * Undefined if the agent has ended. The process that has adopted the hook must not be taken for it, as that one
+ * would count as holding the conversation until the next boot.
+ */
 function callingAgent(runtime: Runtime): ProcessIdentity | undefined {
   const [, parent, grandparent] = ancestry(runtime, runtime.pid);
   const runs = ({ pid }: ProcessIdentity, command: RegExp): boolean => command.test(commandOf(runtime, pid) ?? "");

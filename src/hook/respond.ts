@@ -1,91 +1,80 @@
 import { digest } from "../base/ids.ts";
 import { plural } from "../base/text.ts";
-import { admitInput, admitRun, markSettled } from "../delivery/presence.ts";
-import { COORDINATOR } from "../ledger/messages.ts";
+import { admitInput, admitRun, markRunEnded } from "../delivery/activity.ts";
+import { checkReceipts, type HookedInbox } from "../delivery/hooked.ts";
+import { claimBatch, isWorkerInbox } from "../delivery/inbox.ts";
+import type { AgentEvent, HookReply } from "../hosts/hooks.ts";
 import { announce } from "../team/scope.ts";
-import { DOORBELL } from "../worker/hosts/codex.ts";
-import { reconcile, takeBatch } from "./delivery.ts";
-import type { Desk } from "./desk.ts";
-import type { HookEvent } from "./event.ts";
 
-/** How Claude Code starts a prompt of its own: our mail, or word from a background task. */
-const NOTIFICATION = "<task-notification>";
+const CLOSING = "Intercom is closing this worker.";
 
-/** What the hook prints, in the form that both agents read. Undefined lets the agent carry on. */
-export type Response = object | undefined;
-
-export async function respond(desk: Desk, event: HookEvent): Promise<Response> {
-  switch (event.name) {
-    case "SessionStart":
-      return withContext(event, await briefing(desk));
-    case "UserPromptSubmit":
-      return desk.agent === "codex" && event.prompt === DOORBELL ? onDoorbell(desk, event) : onPrompt(desk, event);
-    case "PostToolUse":
-      return withContext(event, mailForCodex(desk));
-    case "Stop":
-    case "StopFailure":
-      return onStop(desk);
-    default:
+/** Undefined lets the agent carry on. */
+export async function respond(inbox: HookedInbox, event: AgentEvent): Promise<HookReply | undefined> {
+  switch (event.kind) {
+    case "session_start":
+      return adding(await briefing(inbox));
+    case "prompt":
+      return onPrompt(inbox, event);
+    case "wake":
+      return onWake(inbox);
+    case "tool_end":
+      return adding(mailForReply(inbox));
+    case "turn_end":
+      return onTurnEnd(inbox);
+    case "other":
       return undefined;
   }
 }
 
-function onPrompt(desk: Desk, event: HookEvent): Response {
-  const { prompt, turn } = event;
-  if (desk.party !== COORDINATOR) {
-    const typed = prompt !== "" && !prompt.startsWith(NOTIFICATION);
-    // The key saves it once, however many copies of this hook run.
-    const key = `held ${turn} ${digest(prompt)}`;
-    const admitted = (!typed || admitInput(desk, desk.party, prompt, key)) && admitRun(desk, desk.party);
-    if (!admitted)
-      return refusal(`Intercom is closing this worker.${typed ? " Your prompt is saved as its mail." : ""}`);
+function onPrompt(inbox: HookedInbox, { typed, turn }: AgentEvent): HookReply | undefined {
+  if (isWorkerInbox(inbox)) {
+    // With this key a refused prompt is saved once, however many copies of this hook run.
+    const key = `held ${turn} ${digest(typed)}`;
+    const admitted = (typed === "" || admitInput(inbox, inbox.party, typed, key)) && admitRun(inbox, inbox.party);
+    if (!admitted) return { action: "refuse", text: typed ? `${CLOSING} Your prompt is saved as its mail.` : CLOSING };
   }
-  return withContext(event, mailForCodex(desk));
+  return adding(mailForReply(inbox));
 }
 
-/** A doorbell with no mail behind it must neither cost a turn nor void a handoff. */
-function onDoorbell(desk: Desk, event: HookEvent): Response {
-  const mail = mailForCodex(desk);
-  // A second copy of this hook may have been quicker.
-  if (mail === "" && reconcile(desk).length === 0) return refusal("Intercom has no mail waiting.");
-  if (desk.party !== COORDINATOR && !admitRun(desk, desk.party)) return refusal("Intercom is closing this worker.");
-  return withContext(event, mail);
+/** If the mail has gone since the agent was woken, the wake-up must neither cost a turn nor outdate a handoff. */
+function onWake(inbox: HookedInbox): HookReply | undefined {
+  const mail = mailForReply(inbox);
+  // A second copy of this hook may have claimed the mail first, and then the run must go ahead.
+  if (!mail && checkReceipts(inbox).length === 0) return { action: "refuse", text: "Intercom has no mail waiting." };
+  if (isWorkerInbox(inbox) && !admitRun(inbox, inbox.party)) return { action: "refuse", text: CLOSING };
+  return adding(mail);
 }
 
-/** Refusing Codex's stop gives it the reason as its next input, which is quicker than its queue. */
-function onStop(desk: Desk): Response {
-  const mail = mailForCodex(desk);
-  if (mail !== "") return refusal(mail);
-  if (desk.party !== COORDINATOR) markSettled(desk, desk.party);
+/** Continuing the run with the mail is quicker than letting it end and waking the agent again. */
+function onTurnEnd(inbox: HookedInbox): HookReply | undefined {
+  const mail = mailForReply(inbox);
+  if (mail) return { action: "continue", text: mail };
+  if (isWorkerInbox(inbox)) markRunEnded(inbox, inbox.party);
   return undefined;
 }
 
-/** Claude Code gets all of its mail from the waiter: Esc can take back what a hook added to a typed prompt. */
-function mailForCodex(desk: Desk): string {
-  if (desk.agent !== "codex") return "";
-  reconcile(desk);
-  const mail = takeBatch(desk);
-  if (mail !== "") announce(desk, desk.party);
-  return mail;
+function mailForReply(inbox: HookedInbox): string | undefined {
+  if (inbox.host.hooks?.mailRoute !== "replies") return undefined;
+  checkReceipts(inbox);
+  const batch = claimBatch(inbox);
+  if (batch) announce(inbox, inbox.party);
+  return batch?.text;
 }
 
-/** Given again after `/clear` and after each compaction, when the model has forgotten. */
-async function briefing({ ledger, team, party, agent }: Desk): Promise<string> {
-  const names = ledger.workers.open(team.id).map(({ name }) => JSON.stringify(name));
-  if (party === COORDINATOR) {
-    const roll = `You coordinate ${plural(names.length, "Intercom worker")}: ${names.join(", ")}.`;
-    return names.length === 0 ? "" : `${roll} intercom_worker_status shows where each stands.`;
+/** Given again after `/clear` and after each compaction, when the model has forgotten it. */
+async function briefing(inbox: HookedInbox): Promise<string | undefined> {
+  const { ledger, team, party, host } = inbox;
+  if (!isWorkerInbox(inbox)) {
+    const names = ledger.workers.open(team.id).map(({ name }) => JSON.stringify(name));
+    const workers = `You coordinate ${plural(names.length, "Intercom worker")}: ${names.join(", ")}.`;
+    return names.length === 0 ? undefined : `${workers} intercom_worker_status shows where each stands.`;
   }
   const name = JSON.stringify(ledger.workers.find(party)?.name);
   const who = `The user runs you as the Intercom worker ${name}, to do the tasks that your coordinator mails you.`;
-  // Claude Code has these from the MCP server.
-  return agent === "claude" ? who : `${who} ${(await import("../tools/catalog.ts")).instructionsFor("worker")}`;
+  if (host.hooks?.showsServerInstructions) return who;
+  return `${who} ${(await import("../tools/catalog.ts")).instructionsFor("worker")}`;
 }
 
-function withContext({ name }: HookEvent, additionalContext: string): Response {
-  return additionalContext === "" ? undefined : { hookSpecificOutput: { hookEventName: name, additionalContext } };
-}
-
-function refusal(reason: string): Response {
-  return { decision: "block", reason };
+function adding(text: string | undefined): HookReply | undefined {
+  return text === undefined ? undefined : { action: "add", text };
 }

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import type { Runtime } from "../base/runtime.ts";
 import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import { openSqlite } from "../ledger/sqlite.ts";
-import type { HookEvent } from "./event.ts";
+import type { HookCall } from "./event.ts";
 
 /** The mailboxes that a token or a terminal's address could stand for. It proves nothing. */
 const MAILBOXES = `SELECT teamId, workerId FROM records WHERE token = ?
@@ -11,23 +11,18 @@ const MAILBOXES = `SELECT teamId, workerId FROM records WHERE token = ?
 const WITH_MAIL = `SELECT 1 FROM (${MAILBOXES}) AS box WHERE EXISTS
   (SELECT 1 FROM messages WHERE teamId = box.teamId AND recipient = box.workerId AND state = 'queued')`;
 
-/** Whether this runs under `claude -p`, or a program that drives Claude Code as that does. */
-export function isOneShotClaude({ env }: Runtime): boolean {
-  return env.CLAUDE_CODE_ENTRYPOINT?.startsWith("sdk") ?? false;
-}
-
 /** False only if the event is certainly nothing to Intercom. */
-export function mayMatter(runtime: Runtime, event: HookEvent, waiting: boolean): boolean {
+export function mayMatter(runtime: Runtime, { hooks, event }: HookCall, waiting: boolean): boolean {
   const { INTERCOM_TOKEN: token = "", HC_TERMINAL_ID: terminal = "" } = runtime.env;
   const path = ledgerPath(stateDirOf(runtime));
   if (event.fromSubagent) return false;
   // Any agent may open a worker's conversation, and a resume or a purge must know.
-  if (event.name === "SessionStart" && !waiting) return terminal !== "" || existsSync(path);
+  if (event.kind === "session_start" && !waiting) return terminal !== "" || existsSync(path);
   if ((token === "" && terminal === "") || !existsSync(path)) return false;
-  const changesState = token !== "" && event.name !== "PostToolUse";
-  // Codex's prompt may be a doorbell whose mail has gone, which must be turned away.
-  const mayBeDoorbell = event.agent === "codex" && event.name === "UserPromptSubmit";
-  return changesState || finds(path, waiting || mayBeDoorbell ? MAILBOXES : WITH_MAIL, token, terminal);
+  const changesState = token !== "" && event.kind !== "tool_end";
+  // Where a prompt can be our own wake-up, each one is handled: a wake-up whose mail has gone must be refused.
+  const mayBeWake = hooks.mailRoute === "replies" && (event.kind === "prompt" || event.kind === "wake");
+  return changesState || finds(path, waiting || mayBeWake ? MAILBOXES : WITH_MAIL, token, terminal);
 }
 
 function finds(path: string, sql: string, ...values: string[]): boolean {

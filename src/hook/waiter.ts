@@ -1,50 +1,52 @@
 import { hasCode } from "../base/errors.ts";
 import { Bell } from "../base/wait.ts";
+import { checkReceipts, findHookedInbox, isDueSoon, RECEIPT_REREAD_MS } from "../delivery/hooked.ts";
+import { claimBatch } from "../delivery/inbox.ts";
+import type { AgentHost } from "../hosts/host.ts";
+import type { Agent } from "../hosts/registry.ts";
 import { REREAD_MS } from "../mail/waiting.ts";
 import { mayLive, type ProcessIdentity } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
 import { partyTopic } from "../team/scope.ts";
-import { isFresh, reconcile, TRANSCRIPT_REREAD_MS, takeBatch } from "./delivery.ts";
-import { findDesk } from "./desk.ts";
 
 /** A restarted coordinator's hooks run before its MCP server has found the team. */
-const SEATING_MS = 30_000;
-const SEATING_REREAD_MS = 250;
+const TEAM_WAIT_MS = 30_000;
+const TEAM_REREAD_MS = 250;
 
 /**
- * Waits in Claude Code's background for its next mail, and returns it claimed and framed. It returns nothing when
+ * Waits in the agent's background for its next mail, and returns it claimed and framed. It returns nothing when
  * another waiter is already there, when the agent has no mailbox, and when the agent has ended.
  */
-export async function awaitMail(client: Client, agent: ProcessIdentity): Promise<string> {
+export async function awaitMail(client: Client, host: AgentHost<Agent>, agent: ProcessIdentity): Promise<string> {
   const lock = client.ledger.locks.tryAcquire(`waiter ${agent.pid} ${agent.start}`);
   try {
-    return lock ? await watch(client, agent) : "";
+    return lock ? await watch(client, host, agent) : "";
   } finally {
     lock?.release();
   }
 }
 
-async function watch(client: Client, agent: ProcessIdentity): Promise<string> {
+async function watch(client: Client, host: AgentHost<Agent>, agent: ProcessIdentity): Promise<string> {
   const { runtime, link } = client;
-  const seatingEnds = performance.now() + SEATING_MS;
+  const teamDeadline = performance.now() + TEAM_WAIT_MS;
   const bell = new Bell();
   let topic: string | undefined;
   while (mayLive(runtime, agent)) {
     try {
-      const desk = await findDesk(client, "claude", agent);
-      if (desk === undefined) {
-        if (performance.now() > seatingEnds || !seatAwaitsAgent(client)) break;
-        await bell.wait(SEATING_REREAD_MS);
+      const inbox = await findHookedInbox(client, host, agent);
+      if (inbox === undefined) {
+        if (performance.now() > teamDeadline || !teamAwaitsAgent(client)) break;
+        await bell.wait(TEAM_REREAD_MS);
         continue;
       }
-      if (topic !== partyTopic(desk.team, desk.party)) {
-        topic = partyTopic(desk.team, desk.party);
+      if (topic !== partyTopic(inbox.team, inbox.party)) {
+        topic = partyTopic(inbox.team, inbox.party);
         await link.listen([topic], bell.ring);
       }
-      const arriving = reconcile(desk).some((envelope) => isFresh(desk, envelope));
-      const mail = takeBatch(desk);
-      if (mail !== "") return mail;
-      await bell.wait(arriving ? TRANSCRIPT_REREAD_MS : REREAD_MS);
+      const arriving = isDueSoon(inbox, checkReceipts(inbox));
+      const batch = claimBatch(inbox);
+      if (batch) return batch.text;
+      await bell.wait(arriving ? RECEIPT_REREAD_MS : REREAD_MS);
     } catch (error) {
       // Nothing would start another waiter while the agent is idle.
       if (!hasCode(error, "busy", "fenced", "ledger_unavailable")) throw error;
@@ -54,7 +56,8 @@ async function watch(client: Client, agent: ProcessIdentity): Promise<string> {
   return "";
 }
 
-function seatAwaitsAgent({ runtime, ledger }: Client): boolean {
+/** Whether this terminal coordinates a team that has no live agent yet. */
+function teamAwaitsAgent({ runtime, ledger }: Client): boolean {
   const teams = ledger.teams.coordinatedFrom(runtime.env.HC_TERMINAL_ID ?? "");
   return teams.some(({ agent }) => agent === null || !mayLive(runtime, agent));
 }

@@ -1,10 +1,9 @@
+import type { HostName } from "../hosts/registry.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import type { ProcessClaim } from "./claims.ts";
 import type { Database } from "./database.ts";
 import { workerSlot } from "./records.ts";
 import { Table } from "./table.ts";
-
-export type WorkerKind = "command" | "pi" | "claude" | "codex";
 
 export const REPORT_STATUSES = ["working", "blocked", "needs_decision", "ready_for_review", "done"] as const;
 export type ReportStatus = (typeof REPORT_STATUSES)[number];
@@ -28,7 +27,8 @@ export interface Worker {
   readonly teamId: string;
   readonly name: string;
   readonly nameKey: string;
-  readonly agent: WorkerKind;
+  /** A newer Intercom may have stored a name that this one doesn't know, and which `hostOf` refuses. */
+  readonly agent: HostName;
   readonly role: string | null;
   readonly model: string | null;
   readonly cwd: string;

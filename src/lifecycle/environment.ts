@@ -1,10 +1,12 @@
 // Core saves a terminal's `env` to disk, so the caller's environment, API keys included, goes another way:
 // a private file that the terminal's first program reads and deletes before it becomes the worker.
+
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { packagePath } from "../base/package.ts";
 import type { Environment, Runtime } from "../base/runtime.ts";
-import { shellWord } from "../base/text.ts";
+import { shellWord } from "../base/shell-word.ts";
+import { SESSION_VARIABLES } from "../hosts/registry.ts";
 import { ledgerFault } from "../ledger/faults.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 
@@ -13,32 +15,7 @@ const CALLERS_OWN =
   /^(HC_.*|HERDR_.*|INTERCOM_(ROOT|TOKEN|WORKER|STATE_DIR)|TERM|TERM_.*|TERMINFO|COLORTERM|COLUMNS|LINES|TMUX.*|STY|ZELLIJ.*|WINDOWID|(KITTY|GHOSTTY|ITERM|WEZTERM)_.*|SSH_(CONNECTION|CLIENT|TTY)|GPG_TTY|PWD|OLDPWD|SHLVL|_)$/;
 
 /** What an agent sets for the commands that it runs. A worker that had them would take itself for part of that agent. */
-const AGENT_SESSION: readonly string[] = [
-  "AI_AGENT",
-  "CLAUDECODE",
-  "CLAUDE_CODE_CHILD_NOTES_DIR",
-  "CLAUDE_CODE_CHILD_SESSION",
-  "CLAUDE_CODE_ENTRYPOINT",
-  "CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS",
-  "CLAUDE_CODE_MESSAGING_SOCKET",
-  "CLAUDE_CODE_MESSAGING_TOKEN",
-  "CLAUDE_CODE_SESSION_ATTENDED",
-  "CLAUDE_CODE_SESSION_ID",
-  "CLAUDE_CODE_SSE_PORT",
-  "CLAUDE_ENV_FILE",
-  "CLAUDE_PID",
-  "CLAUDE_PROJECT_DIR",
-  "CODEX_CI",
-  "CODEX_PERMISSION_PROFILE",
-  "CODEX_SANDBOX",
-  "CODEX_SANDBOX_NETWORK_DISABLED",
-  "CODEX_SESSION_ID",
-  "CODEX_THREAD_ID",
-  "CODEX_TOOL_CALL_ID",
-  "PI_CODING_AGENT",
-  "PI_SESSION_FILE",
-  "PI_SESSION_ID",
-];
+const AGENT_SESSION: readonly string[] = ["AI_AGENT", ...SESSION_VARIABLES];
 
 /** The file's path and the worker's argv are passed as arguments, never as script. `exec` keeps the terminal's pid. */
 const LAUNCH_SCRIPT = '. "$1" && command -p rm -f -- "$1" && shift && exec "$@"';

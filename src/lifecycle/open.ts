@@ -6,9 +6,11 @@ import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { appendTab, openPanel } from "../doc-adapter/edits.ts";
 import { locate, type Whereabouts } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
+import { isAgent } from "../hosts/registry.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import type { Context } from "../team/context.ts";
+import { workerOf } from "../team/names.ts";
 import { findTerminal, isLive } from "../team/terminals.ts";
 import { addressOf, currentCondition } from "./condition.ts";
 import { withInFlightMark } from "./fence.ts";
@@ -105,8 +107,7 @@ async function label(
   anchor: TerminalRef,
   { spaceId, tabId }: Whereabouts,
 ): Promise<void> {
-  const isAgent = context.ledger.workers.find(record.workerId ?? "")?.agent !== "command";
-  if (isAgent || showsApp(await findTerminal(await context.core(), anchor.address))) {
+  if (isAgent(workerOf(context, record).agent) || showsApp(await findTerminal(await context.core(), anchor.address))) {
     await appReadsTab(context, addressOf(record), record.title);
   }
   const core = withInFlightMark(context, await context.core(), record, "label");

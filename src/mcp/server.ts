@@ -8,7 +8,7 @@ import type { Client } from "../team/client.ts";
 import { instructionsFor, listingOf } from "../tools/catalog.ts";
 import { roleOf } from "../tools/role.ts";
 import { Toolbox } from "../tools/toolbox.ts";
-import { Companion } from "./companion.ts";
+import { McpAgentSession } from "./agent-session.ts";
 import { ReceiptTransport } from "./transport.ts";
 
 /** Serves the caller's tools until the client hangs up or the signal aborts. */
@@ -21,17 +21,17 @@ export async function serveMcp(
   const toolbox = new Toolbox(client, await roleOf(client));
   const transport = new ReceiptTransport(stdin, stdout);
   const report = faultReporter(stderr);
-  const companion = new Companion(client, agent, toolbox.role, report);
-  const served = serveStdio(() => createServer(toolbox, companion, transport), { transport });
-  const admitted = companion.admit().catch((error: unknown) => report(toIntercomError(error)));
+  const session = new McpAgentSession(client, agent, toolbox.role, report);
+  const served = serveStdio(() => createServer(toolbox, session, transport), { transport });
+  const admitted = session.admit().catch((error: unknown) => report(toIntercomError(error)));
   await transport.ended(signal);
   await served.close();
   await admitted;
-  await companion.stop();
+  await session.stop();
   await toolbox.finish({ cancelCloses: true });
 }
 
-function createServer(toolbox: Toolbox, companion: Companion, transport: ReceiptTransport): Server {
+function createServer(toolbox: Toolbox, session: McpAgentSession, transport: ReceiptTransport): Server {
   const server = new Server(
     { name: "intercom", version: packageVersion() },
     { capabilities: { tools: {} }, instructions: instructionsFor(toolbox.role) },
@@ -39,13 +39,13 @@ function createServer(toolbox: Toolbox, companion: Companion, transport: Receipt
   server.setRequestHandler("tools/list", () => ({ tools: toolbox.tools.map(listingOf) }));
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq: { id, signal } }) => {
     try {
-      await companion.admit();
+      await session.admit();
     } catch (error) {
-      return { content: [{ type: "text", text: failureText(toIntercomError(error)) }], isError: true };
+      return { content: [{ type: "text", text: failureText(toIntercomError(error), toolbox.reader) }], isError: true };
     }
     const { text, isError, settle } = await toolbox.call(params.name, params.arguments, signal);
     transport.afterResponse(id, signal, settle);
-    return { content: [{ type: "text", text: text + companion.afterCall() }], isError };
+    return { content: [{ type: "text", text: text + session.afterCall() }], isError };
   });
   return server;
 }

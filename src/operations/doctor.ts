@@ -5,13 +5,13 @@ import { flag, step } from "../base/next-step.ts";
 import { packageVersion } from "../base/package.ts";
 import { findProgram } from "../base/programs.ts";
 import type { Runtime } from "../base/runtime.ts";
-import { AGENTS } from "../config/agents.ts";
 import { type Config, loadConfig } from "../config/config.ts";
 import { type CoreConnection, connectCore } from "../core-client/connection.ts";
 import { assertOffers } from "../core-client/handshake.ts";
 import { MUTATIONS, QUERIES } from "../core-client/methods.ts";
 import { locate } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
+import { AGENTS } from "../hosts/registry.ts";
 import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import { tryPlacing } from "../lifecycle/open.ts";
 import { MONITOR_TITLE } from "../monitor/monitor.ts";
@@ -151,7 +151,7 @@ function checkAgents(runtime: Runtime, config: Config, checks: Checks): void {
 async function checkSetups(runtime: Runtime, checks: Checks): Promise<void> {
   const { checkSetup } = await import("../setup/check.ts");
   for (const agent of AGENTS) {
-    const { state, detail, hint } = checkSetup(runtime, agent);
+    const { state, detail, hint } = await checkSetup(runtime, agent);
     const status = state === "ready" || state === "absent" ? "ok" : "warn";
     checks.all.push({ name: `${agent} set-up`, status, detail, ...(hint && { hint }) });
   }

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { flag, hint } from "../base/next-step.ts";
-import { AGENTS } from "../config/agents.ts";
+import { assertOldSessionsEnded } from "../compat/resume.ts";
+import { AGENTS } from "../hosts/registry.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { showWorker } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
@@ -116,7 +117,7 @@ export const workerResume: Operation<"resumeWorkers"> = {
   effect: "acts",
   input: { names: list, all: onOff, yes: onOff },
   run: async (context, { yes, ...which }) => {
-    const { assertOldSessionsEnded, lostWorkers, resumeWorker } = await import("../worker/resume.ts");
+    const { lostWorkers, resumeWorker } = await import("../worker/resume.ts");
     const action = "worker resume";
     const names = await chosenWorkers(action, which, () => lostWorkers(context));
     if (!yes) assertOldSessionsEnded(names.flatMap((name) => findWorker(context, name) ?? []));

@@ -1,6 +1,7 @@
 import { IntercomError, messageOf } from "../base/errors.ts";
 import { commandLine, forPerson, hint, step } from "../base/next-step.ts";
-import { shellWord, shorten } from "../base/text.ts";
+import { shellWord } from "../base/shell-word.ts";
+import { shorten } from "../base/text.ts";
 import { readInventory } from "../core-client/inventory.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { isReferenced } from "../doc-adapter/locate.ts";

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { cliScript } from "../base/package.ts";
 import type { Runtime } from "../base/runtime.ts";
-import { shellWord } from "../base/text.ts";
+import { shellWord } from "../base/shell-word.ts";
 import type { Sandbox } from "./types.ts";
 
 /** A path in the sandbox's private folder, which is removed when the sandbox closes. */

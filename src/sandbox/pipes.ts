@@ -2,7 +2,7 @@ import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { fstatSync } from "node:fs";
 import type { Runtime } from "../base/runtime.ts";
-import { shellWord } from "../base/text.ts";
+import { shellWord } from "../base/shell-word.ts";
 import { privatePath } from "./paths.ts";
 import type { Sandbox } from "./types.ts";
 

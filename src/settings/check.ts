@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import * as z from "zod/mini";
 import type { IntercomError } from "../base/errors.ts";
+import type { Hint } from "../base/next-step.ts";
 import { shorten } from "../base/text.ts";
 import { faultAt, type KeyPath, type Parsed } from "./source.ts";
 
@@ -88,7 +89,7 @@ export function faultIn(
   parsed: Parsed,
   path: KeyPath,
   problem: string,
-  hint: string,
+  hint: Hint | string,
   part: "key" | "value" = "value",
 ): IntercomError {
   const offset = parsed.offsetOf(path, part);

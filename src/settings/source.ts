@@ -2,6 +2,7 @@ import { closeSync, constants, fstatSync, openSync, readFileSync } from "node:fs
 import { decodeText } from "../base/decode.ts";
 import { accessDenied, IntercomError, isDenial, messageOf, systemCodeOf } from "../base/errors.ts";
 import { overLimit } from "../base/limits.ts";
+import type { Hint } from "../base/next-step.ts";
 import { printableLine } from "../base/text.ts";
 
 const FILE_BYTES = 16 * 1024 * 1024;
@@ -53,7 +54,7 @@ function readBytes(path: string): Buffer | undefined {
 }
 
 /** An error that starts with `file:line:column`, which editors and terminals can jump to. */
-export function faultAt({ path, text }: Source, offset: number, problem: string, hint: string): IntercomError {
+export function faultAt({ path, text }: Source, offset: number, problem: string, hint: Hint | string): IntercomError {
   const lines = text.slice(0, offset).split("\n");
   const line = lines.length;
   const column = [...(lines.at(-1) ?? "")].length + 1;

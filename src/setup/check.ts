@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { toIntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
-import type { Agent } from "../config/agents.ts";
+import { oldPackageWarnings } from "../compat/package.ts";
+import { type Agent, hostOf, PROFILE_VARIABLES } from "../hosts/registry.ts";
 import type { Part } from "../settings/part.ts";
 import { readSettings } from "../settings/settings-file.ts";
-import { partsOf } from "./parts.ts";
-import { rivalNotes } from "./setup.ts";
 
 export interface SetupCheck {
   /** `absent` is no fault: only a coordinator needs the set-up. */
@@ -15,14 +15,15 @@ export interface SetupCheck {
 }
 
 /** Reads an agent's settings, and says whether what they name would run. It changes nothing. */
-export function checkSetup(runtime: Runtime, agent: Agent): SetupCheck {
+export async function checkSetup(runtime: Runtime, agent: Agent): Promise<SetupCheck> {
   try {
-    const [rival] = agent === "pi" ? rivalNotes(runtime) : [];
-    if (rival) return { state: "broken", detail: rival };
-    return judge(partsOf(runtime, agent).map(inspect), `Run \`intercom setup ${agent}\`.`);
+    const [warning] = oldPackageWarnings(runtime, agent);
+    if (warning) return { state: "broken", detail: warning };
+    const { parts } = await hostOf(agent).setup({ runtime, profileVariables: PROFILE_VARIABLES });
+    return judge(parts.map(inspect), String(hint`Run ${step("setup", { target: agent })}.`));
   } catch (error) {
-    const { message, hint } = toIntercomError(error);
-    return { state: "broken", detail: message, hint };
+    const failure = toIntercomError(error);
+    return { state: "broken", detail: failure.message, hint: failure.hint };
   }
 }
 

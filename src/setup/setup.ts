@@ -1,10 +1,10 @@
 import { IntercomError, toIntercomError } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
-import type { Agent } from "../config/agents.ts";
+import { oldPackageWarnings } from "../compat/package.ts";
+import { type Agent, hostOf, PROFILE_VARIABLES } from "../hosts/registry.ts";
 import type { Part } from "../settings/part.ts";
 import { readSettings, removeSettings, type SettingsFile, writeSettings } from "../settings/settings-file.ts";
 import { changedLines } from "./changed-lines.ts";
-import { partsOf, piPackages, piSettingsPath } from "./parts.ts";
 
 export interface SetupOptions {
   readonly undo?: boolean;
@@ -15,7 +15,7 @@ export interface SetupChange {
   readonly path: string;
   readonly what: string;
   readonly action: "add" | "update" | "remove" | "none";
-  /** The lines that go and come. The rest of the file is never shown, as it can hold keys. */
+  /** The lines that are removed and added. The rest of the file is never shown, as it can hold keys. */
   readonly removed: readonly string[];
   readonly added: readonly string[];
 }
@@ -35,11 +35,13 @@ interface Edit {
 }
 
 /** Adds Intercom to an agent's own settings, or takes it out. Every file is parsed before the first is written. */
-export function setUp(runtime: Runtime, agent: Agent, { undo = false, dryRun = false }: SetupOptions): SetupResult {
-  const edits = partsOf(runtime, agent).map((part) => (undo ? planRemoval(part) : planAddition(part)));
+export async function setUp(runtime: Runtime, agent: Agent, options: SetupOptions): Promise<SetupResult> {
+  const { undo = false, dryRun = false } = options;
+  const plan = await hostOf(agent).setup({ runtime, profileVariables: PROFILE_VARIABLES });
+  const edits = plan.parts.map((part) => (undo ? planRemoval(part) : planAddition(part)));
   const needed = edits.filter(({ action }) => action !== "none");
   if (!dryRun) needed.forEach(apply);
-  const notes = undo ? [] : notesFor(runtime, agent);
+  const notes = undo ? [] : [...plan.notes, ...oldPackageWarnings(runtime, agent)];
   return { agent, written: !dryRun && needed.length > 0, changes: edits.map(describe), notes };
 }
 
@@ -93,20 +95,4 @@ function describe({ part, file, text, action }: Edit): SetupChange {
   const { path, what, wholeFile } = part;
   if (wholeFile) return { path, what, action, removed: [], added: [] };
   return { path, what, action, ...changedLines(file.text, text) };
-}
-
-function notesFor(runtime: Runtime, agent: Agent): string[] {
-  if (agent === "pi") return ["Restart Pi, or give it /reload.", ...rivalNotes(runtime)];
-  if (agent === "claude") return ["Restart Claude Code."];
-  return [
-    "Start a coordinator with `codex --no-daemon`: Codex's shared server can't tell which terminal is calling.",
-    "Codex will ask you to review the new hooks, once.",
-  ];
-}
-
-/** pi-intercom's tools have the same names as ours. */
-export function rivalNotes(runtime: Runtime): string[] {
-  return piPackages(readSettings(piSettingsPath(runtime)))
-    .filter((entry) => /[:/\\]pi-intercom(\.git)?(@.*|\/)?$/.test(entry))
-    .map((entry) => `pi-intercom is installed too, and has tools of the same names. Remove it: pi remove ${entry}`);
 }

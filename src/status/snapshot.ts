@@ -1,8 +1,9 @@
 import { shorten } from "../base/text.ts";
+import type { HostName } from "../hosts/registry.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, type Unread } from "../ledger/messages.ts";
 import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../ledger/records.ts";
-import type { ReportStatus, Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
+import type { ReportStatus, Worker, Worktree } from "../ledger/workers.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { type Pending, pendingOf } from "../recovery/recover.ts";
@@ -29,7 +30,7 @@ export interface UnreadView {
 export interface WorkerStatus {
   readonly id: string;
   readonly name: string;
-  readonly agent: WorkerKind;
+  readonly agent: HostName;
   readonly role: string | null;
   readonly terminal: string | null;
   readonly stage: Stage;
@@ -38,6 +39,8 @@ export interface WorkerStatus {
   /** The age of the evidence for `state`. */
   readonly stateAgeMs: number | null;
   readonly detail: string | null;
+  /** Only the worker's own report shows its state. */
+  readonly stateFromReport?: true;
   readonly exitCode: number | null;
   /** A close is waiting for its handoff, or stopping it. */
   readonly closing: boolean;
@@ -74,16 +77,11 @@ export interface TeamStatus {
   readonly unfinished: readonly Pending[];
 }
 
-export interface SnapshotOptions {
-  /** The caller's conversation. With it, the fences that hold back only that conversation are listed too. */
-  readonly conversation?: string | null;
-  /** Leaves out a `detail` that only points to the worker's report, for a view that shows the report beside it. */
-  readonly omitReportDetail?: boolean;
-}
-
-/** One view of a team, from the ledger and what core shows. It does not call core, and writes nothing. */
-export function snapshotOf(scope: TeamScope, core: CoreSnapshot, options: SnapshotOptions = {}): TeamStatus {
-  const { conversation = null, omitReportDetail = false } = options;
+/**
+ * One view of a team, from the ledger and what core shows. It does not call core, and writes nothing. With the
+ * caller's `conversation`, it also lists the fences that hold back only that conversation.
+ */
+export function snapshotOf(scope: TeamScope, core: CoreSnapshot, conversation: string | null = null): TeamStatus {
   const { ledger, runtime, team } = scope;
   const { fences, unfinished } = pendingOf(scope, conversation);
   const unread = ledger.messages.unreadByRecipient(team.id);
@@ -91,7 +89,7 @@ export function snapshotOf(scope: TeamScope, core: CoreSnapshot, options: Snapsh
   const monitor = ledger.records.inSlot(team.id, MONITOR_SLOT);
   const workers = ledger.workers
     .ofTeam(team.id)
-    .map((worker) => workerStatusOf(scope, worker, core, { fences, unread: unread.get(worker.id), omitReportDetail }));
+    .map((worker) => workerStatusOf(scope, worker, core, { fences, unread: unread.get(worker.id) }));
   const questions = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isClaimLive(runtime, awaited));
   return {
     root: team.root,
@@ -110,7 +108,7 @@ export function snapshotOf(scope: TeamScope, core: CoreSnapshot, options: Snapsh
   };
 }
 
-interface WorkerFacts extends Pick<SnapshotOptions, "omitReportDetail"> {
+interface WorkerFacts {
   readonly fences: readonly Pending[];
   readonly unread: Unread | undefined;
 }
@@ -119,7 +117,7 @@ export function workerStatusOf(
   scope: TeamScope,
   worker: Worker,
   { terminals, tabNames }: CoreSnapshot,
-  { fences, unread, omitReportDetail }: WorkerFacts,
+  { fences, unread }: WorkerFacts,
 ): WorkerStatus {
   const { ledger, runtime } = scope;
   const { id, name, agent, role, task, report, worktree } = worker;
@@ -139,7 +137,8 @@ export function workerStatusOf(
     tab: (terminal && state !== "closed" ? tabNames.get(terminal) : undefined) ?? null,
     state,
     stateAgeMs: evidence.sinceMs === null ? null : ageOf(scope, evidence.sinceMs),
-    detail: omitReportDetail && evidence.fromReport ? null : evidence.detail,
+    detail: evidence.detail,
+    ...(evidence.fromReport && { stateFromReport: true }),
     exitCode: evidence.exitCode ?? null,
     closing: isClaimLive(runtime, worker.closer),
     task: task && preview(task),

@@ -33,7 +33,7 @@ export interface WorkerDetails extends WorkerStatus {
 export async function readStatus(context: Context, all: boolean): Promise<Status> {
   const { ledger, runtime, link, team } = context;
   const core = await lookAtCore(context);
-  const own = await withScreens(context, snapshotOf(context, core, { conversation: context.client.conversation }));
+  const own = await withScreens(context, snapshotOf(context, core, context.client.conversation));
   const status = { ...own, you: nameOfParty(ledger, context.party) };
   if (!all) return status;
   const teams = ledger.teams.many("1 ORDER BY root").map((other) => {

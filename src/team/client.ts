@@ -1,5 +1,6 @@
 import type { Runtime } from "../base/runtime.ts";
 import { type Endpoint, resolveEndpoint } from "../core-client/endpoint.ts";
+import { AGENT_HOSTS } from "../hosts/registry.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { stateDirOf } from "../ledger/place.ts";
 import type { TeamKey, TerminalRef } from "../ledger/teams.ts";
@@ -74,7 +75,7 @@ export class Client {
   /** The calling agent's conversation id: `--session`, else its host's. It never selects a core. */
   get conversation(): string | null {
     const { env } = this.runtime;
-    const fromHost = env.PI_SESSION_ID || env.CLAUDE_CODE_SESSION_ID || env.CODEX_THREAD_ID;
+    const fromHost = AGENT_HOSTS.map(({ variables }) => env[variables.conversation]).find(Boolean);
     return this.options.session || this.options.agent?.conversation() || fromHost || null;
   }
 

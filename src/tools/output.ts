@@ -9,5 +9,3 @@ export function bounded(whole: string): string {
   const gap = `[${safe.length - OUTPUT_CHARACTERS} characters left out.]`;
   return `${safe.slice(0, half)}\n${gap}\n${safe.slice(-half)}`.toWellFormed();
 }
-
-export { OUTPUT_CHARACTERS, showMail } from "../delivery/show.ts";

@@ -1,8 +1,9 @@
 import { toIntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import type { Terminal } from "../core-client/terminal.ts";
+import { type HostName, isAgent } from "../hosts/registry.ts";
 import type { Stage, TerminalRun } from "../ledger/records.ts";
-import type { Worker, WorkerKind, Worktree } from "../ledger/workers.ts";
+import type { Worker, Worktree } from "../ledger/workers.ts";
 import { addressOf, describe } from "../lifecycle/condition.ts";
 import { waitFor } from "../mail/waiting.ts";
 import type { Context } from "../team/context.ts";
@@ -16,7 +17,7 @@ const ARRIVAL_WAIT_MS = 10_000;
 export interface Started {
   readonly id: string;
   readonly name: string;
-  readonly agent: WorkerKind;
+  readonly agent: HostName;
   readonly terminal: string;
   readonly stage: Stage;
   readonly cwd: string;
@@ -54,7 +55,7 @@ async function arrival(context: Context, record: TerminalRun, warnings: readonly
   const worker = workerOf(context, record);
   const evidenceOf = (found: Terminal | undefined): Evidence =>
     stateOf(runtime, workerOf(context, record), record, new Map(found && [[terminal, found]]));
-  if (worker.agent !== "command") {
+  if (isAgent(worker.agent)) {
     await waitFor(context, { parties: [worker.id], watchCore: true, timeoutMs: ARRIVAL_WAIT_MS }, () => {
       const found = client.watch.terminalsOf(team.coreId)?.get(terminal);
       return hasArrived(workerOf(context, record), found && evidenceOf(found).state) || undefined;

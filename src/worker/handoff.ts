@@ -11,8 +11,8 @@ import { assertMessageText } from "../mail/send.ts";
 import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
 import { announce } from "../team/scope.ts";
+import { conversationOf } from "./conversation.ts";
 import { readScreen } from "./screen.ts";
-import { transcriptSize } from "./transcript.ts";
 
 /** No character takes more than four bytes. */
 const SCREEN_CHARACTERS = LIMITS.handoffBytes / 4;
@@ -44,13 +44,15 @@ export async function saveLastScreenIfNeeded(context: Context, record: TerminalR
 /** Uses the epoch that `worker` was read in, so input that arrives during the save makes the handoff stale. */
 async function save(context: Context, worker: Worker, summary: string, mechanical: boolean): Promise<Handoff> {
   const { ledger, runtime } = context;
+  // Only the worker's own handoff is ever looked for in its conversation.
+  const conversation = mechanical ? undefined : conversationOf(worker);
   const handoff: Handoff = {
     id: newId("h"),
     workerId: worker.id,
     recordId: ledger.records.latestOf(worker.id)?.id ?? null,
     epoch: worker.epoch,
     mechanical,
-    transcriptOffset: transcriptSize(worker.transcript),
+    transcriptOffset: conversation?.reader.mark(conversation) ?? 0,
     savedMs: runtime.now(),
     git: worker.worktree && (await worktreeState(gitRuntime(context), worker.worktree)),
     summary,

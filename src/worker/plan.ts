@@ -2,10 +2,11 @@ import { closest } from "fastest-levenshtein";
 import { IntercomError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
+import { flag, type Hint, hint } from "../base/next-step.ts";
 import { findProgram, hasPath } from "../base/programs.ts";
 import { cleanLabel, shorten } from "../base/text.ts";
-import type { Agent } from "../config/agents.ts";
 import type { Config, Role } from "../config/config.ts";
+import { type Agent, COMMAND_HOST, hostOf, isAgent, PROFILE_VARIABLES } from "../hosts/registry.ts";
 import { workerSlot } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Intent } from "../lifecycle/open.ts";
@@ -13,7 +14,6 @@ import { assertMessageText } from "../mail/send.ts";
 import type { Context } from "../team/context.ts";
 import { cleanWorkerName, nameKey } from "../team/names.ts";
 import { realFolder } from "../team/root.ts";
-import { hostOf } from "./hosts/hosts.ts";
 
 const TASK_PREVIEW_CHARACTERS = 2000;
 
@@ -45,19 +45,21 @@ export function planWorker(context: Context, request: StartRequest): Plan {
   if (task !== undefined) assertMessageText("task", task);
   assertArguments([...argv, request.base ?? ""]);
   if (request.base !== undefined && !request.worktree) {
-    throw new IntercomError("usage", "A base is for a worktree.", { hint: "Add --worktree, or leave --base out." });
+    throw new IntercomError("usage", "A base is for a worktree.", {
+      hint: hint`Add ${flag("worker start", "worktree")}, or leave ${flag("worker start", "base")} out.`,
+    });
   }
   const role = request.role === undefined ? undefined : roleOf(config, request.role);
-  const agent = request.agent ?? (argv.length > 0 ? "command" : (role?.agent ?? config.agent));
+  const agent = request.agent ?? (argv.length > 0 ? COMMAND_HOST : (role?.agent ?? config.agent));
   const worker: Worker = {
     ...blankWorker(context, name),
     agent,
     role: request.role ?? null,
     model: modelOf(config, agent, role, request.model),
     cwd: request.cwd === undefined ? team.root : realFolder(runtime, request.cwd, "working folder"),
-    conversation: agent === "command" ? null : hostOf(agent).newConversation(),
+    conversation: hostOf(agent).conversation?.newId() ?? null,
     task: task === undefined ? null : shorten(task, TASK_PREVIEW_CHARACTERS),
-    args: agent === "command" ? withProgramPinned(context, argv) : argv,
+    args: isAgent(agent) ? argv : withProgramPinned(context, argv),
   };
   return { worker, briefing: [role?.instructions, task].filter(Boolean).join("\n\n") || null };
 }
@@ -69,7 +71,7 @@ export function blankWorker({ runtime, team }: Context, name: string): Worker {
     teamId: team.id,
     name,
     nameKey: nameKey(name),
-    agent: "command",
+    agent: COMMAND_HOST,
     role: null,
     model: null,
     cwd: team.root,
@@ -97,26 +99,36 @@ export function blankWorker({ runtime, team }: Context, name: string): Worker {
 export function intentFor(context: Context, worker: Worker, resumeFrom: string | null): Intent {
   const { runtime, config } = context;
   const { id, name, cwd, agent, model, conversation } = worker;
+  const host = hostOf(agent);
+  const launch = host.launch({
+    runtime,
+    profileVariables: PROFILE_VARIABLES,
+    name,
+    model,
+    conversation,
+    resumeFrom,
+    args: [...configuredArgs(config, worker), ...worker.args],
+  });
+  const program = isAgent(agent) ? agentProgram(context, agent) : commandProgram(context, worker);
   const pane = { slot: workerSlot(worker.nameKey), workerId: id, title: name, placement: "tab", cwd } as const;
-  if (agent === "command") {
-    const [given = "", ...args] = worker.args;
-    // A relative path means what it meant at the last run.
-    const program = (hasPath(runtime, given) && context.ledger.records.latestOf(id)?.argv[0]) || given;
-    return {
-      ...pane,
-      env: {},
-      argv: [requireProgram(context, program, cwd, "Check its spelling, or give its path."), ...args],
-    };
-  }
-  const role = worker.role === null ? undefined : config.roles[worker.role];
-  const args = [...config.agents[agent].args, ...(role && suits(config, role, agent) ? role.args : []), ...worker.args];
-  const launch = hostOf(agent).launch({ runtime, name, model, conversation, resumeFrom, args });
-  const fix = `Install it, choose another with --agent, or set agents.${agent}.program in your configuration.`;
-  return {
-    ...pane,
-    env: launch.env,
-    argv: [requireProgram(context, config.agents[agent].program ?? agent, runtime.cwd, fix), ...launch.args],
-  };
+  return { ...pane, env: launch.env, argv: [program, ...launch.args] };
+}
+
+function configuredArgs(config: Config, { agent, role: roleName }: Worker): readonly string[] {
+  if (!isAgent(agent)) return [];
+  const role = roleName === null ? undefined : config.roles[roleName];
+  return [...config.agents[agent].args, ...(role && suits(config, role, agent) ? role.args : [])];
+}
+
+function agentProgram(context: Context, agent: Agent): string {
+  const fix = hint`Install it, choose another with ${flag("worker start", "agent")}, or set agents.${agent}.program in your configuration.`;
+  return requireProgram(context, context.config.agents[agent].program ?? agent, context.runtime.cwd, fix);
+}
+
+function commandProgram(context: Context, { id, cwd, args: [given = ""] }: Worker): string {
+  // A relative path means what it meant at the last run.
+  const program = (hasPath(context.runtime, given) && context.ledger.records.latestOf(id)?.argv[0]) || given;
+  return requireProgram(context, program, cwd, "Check its spelling, or give its path.");
 }
 
 /** Where no role is configured, a role is only a label. */
@@ -136,21 +148,21 @@ function modelOf(
   asked: string | undefined,
 ): string | null {
   if (asked !== undefined) return checkedModel(agent, asked);
-  if (agent === "command") return null;
+  if (!isAgent(agent)) return null;
   return (role && suits(config, role, agent) ? role.model : undefined) ?? config.agents[agent].model ?? null;
 }
 
 function checkedModel(agent: Worker["agent"], asked: string): string {
-  if (agent === "command") {
+  if (!isAgent(agent)) {
     throw new IntercomError("invalid_input", "A command worker takes no model.", {
-      hint: "Give --model a model's name, together with an agent.",
+      hint: hint`Give ${flag("worker start", "model")} a model's name, together with an agent.`,
     });
   }
   const model = cleanLabel("model", asked, LIMITS.titleCharacters);
   // Looser than the rule for files, which may come with a cloned repository: some real names begin with `@`.
   if (!model.startsWith("-")) return model;
   throw new IntercomError("invalid_input", `"${model}" is a flag, not a model.`, {
-    hint: "Give --model a model's name.",
+    hint: hint`Give ${flag("worker start", "model")} a model's name.`,
   });
 }
 
@@ -177,13 +189,13 @@ function withProgramPinned({ runtime }: Context, argv: readonly string[]): reado
 }
 
 /** A relative path is taken from `cwd` alone. */
-function requireProgram({ runtime }: Context, program: string, cwd: string, hint: string): string {
+function requireProgram({ runtime }: Context, program: string, cwd: string, fix: Hint | string): string {
   const onCallersPath = hasPath(runtime, program) ? undefined : findProgram(runtime, program);
   const path = onCallersPath ?? findProgram(runtime, program, cwd);
   if (path) return path;
   throw new IntercomError(
     "program_not_found",
     `The program "${shorten(program, 200)}" was not found, or can't be run.`,
-    { hint },
+    { hint: fix },
   );
 }

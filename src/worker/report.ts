@@ -1,5 +1,6 @@
 import { assertByteLimit, LIMITS } from "../base/limits.ts";
 import { raiseEpoch } from "../handoff/epoch.ts";
+import { isAgent } from "../hosts/registry.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import type { ReportStatus, Worker } from "../ledger/workers.ts";
 import { store } from "../mail/post.ts";
@@ -18,7 +19,7 @@ export function saveReport(scope: TeamScope, worker: Worker, status: ReportStatu
     if (status !== "working")
       return store(scope, { sender: worker.id, recipient: COORDINATOR, kind: "report", status, text: summary });
     // It is the only sign that a command worker has gone back to work since its handoff.
-    if (worker.agent === "command") raiseEpoch(scope, worker.id);
+    if (!isAgent(worker.agent)) raiseEpoch(scope, worker.id);
     return undefined;
   });
   announce(scope, ...(news ? [COORDINATOR] : [worker.id]));

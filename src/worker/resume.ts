@@ -22,11 +22,10 @@ import { requireWorker } from "../team/names.ts";
 import { realFolder } from "../team/root.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
 import { confirmExit } from "./close/exit.ts";
-import { hostOf } from "./hosts/hosts.ts";
+import { conversationOf } from "./conversation.ts";
 import { intentFor } from "./plan.ts";
 import { assertRoom, retireOrRefuse, slotOf } from "./slot.ts";
 import { stateOf } from "./state.ts";
-import { checkTranscript } from "./transcript.ts";
 
 export interface Resumed extends Started {
   /** False for a command worker, and for an agent that never had a conversation to reopen. */
@@ -71,8 +70,6 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
     return { ...started, conversationReopened: transcript !== null, note };
   });
 }
-
-export { assertOldSessionsEnded } from "../compat/resume.ts";
 
 /** The open workers that a reboot, or the loss of core's terminals, has ended. */
 export async function lostWorkers(context: Context): Promise<Worker[]> {
@@ -130,9 +127,11 @@ function assertConversationFree({ ledger, runtime }: Context, worker: Worker): v
   });
 }
 
-function transcriptToReopen({ id, name, agent, transcript, conversation, transcriptSeen }: Worker): string | null {
-  if (agent === "command" || transcript === null || conversation === null) return null;
-  const check = checkTranscript(hostOf(agent), transcript, conversation);
+function transcriptToReopen(worker: Worker): string | null {
+  const { id, name, transcript, transcriptSeen } = worker;
+  const conversation = conversationOf(worker);
+  if (conversation === undefined) return null;
+  const check = conversation.reader.verify(conversation);
   if (check.kind === "ours") return transcript;
   if (check.kind === "absent" && !transcriptSeen) return null;
   const why = check.kind === "other" ? check.why : "is gone";

@@ -1,5 +1,6 @@
 import type { Runtime } from "../base/runtime.ts";
 import { statusOf, type Terminal } from "../core-client/terminal.ts";
+import { isAgent } from "../hosts/registry.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
@@ -8,9 +9,6 @@ import type { Terminals } from "../team/shared-watch.ts";
 
 /** `blocked` means waiting for a person at a dialog. `lost` means ended by a reboot or by core. */
 export type State = "starting" | "working" | "idle" | "blocked" | "exited" | "lost" | "closed" | "unknown";
-
-/** The detail of a state that only the worker's own report shows. */
-export const BY_ITS_REPORT = "by its report";
 
 export interface Evidence {
   readonly state: State;
@@ -67,11 +65,11 @@ function liveState(worker: Worker, record: TerminalRun, terminal: Terminal): Evi
   const { report } = worker;
   if (report && report.atMs >= record.startedMs) {
     const state = report.status === "working" ? "working" : "idle";
-    return { state, sinceMs: report.atMs, detail: BY_ITS_REPORT, fromReport: true };
+    return { state, sinceMs: report.atMs, detail: "by its report", fromReport: true };
   }
-  return worker.agent === "command"
-    ? { state: "unknown", sinceMs: record.startedMs, detail: "running, and has reported nothing" }
-    : { state: "starting", sinceMs: record.startedMs, detail: null };
+  return isAgent(worker.agent)
+    ? { state: "starting", sinceMs: record.startedMs, detail: null }
+    : { state: "unknown", sinceMs: record.startedMs, detail: "running, and has reported nothing" };
 }
 
 function endedState({ reason, exit_code, signal, finished_ms: sinceMs }: Terminal): Evidence {

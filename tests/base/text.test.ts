@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { decodeText } from "../../src/base/decode.ts";
-import { cleanLabel, printable, shellWord, shorten } from "../../src/base/text.ts";
+import { shellWord } from "../../src/base/shell-word.ts";
+import { cleanLabel, printable, shorten } from "../../src/base/text.ts";
 
 test("escape sequences are spelt out, and line breaks stay", () => {
   expect(printable("a\x1b[2J\rb\n\u009bc\u202e")).toBe("a\\x1b[2J\\x0db\n\\x9bc\\u202e");

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { DOORBELL } from "../../src/worker/hosts/codex.ts";
+import { WAKE_PROMPT } from "../../src/hosts/codex/hooks.ts";
 import { startCli } from "../support/team.ts";
 import { CONVERSATION, teamWithStandIn } from "./stand-in.ts";
 
@@ -82,7 +82,7 @@ test("a wait ends for mail that the agent's hook has taken, as the model gets it
 test("Codex's mail goes to one of two copies of a hook, and never to a subagent", async () => {
   const { worker } = await teamWithStandIn("codex", "The task");
   expect(await worker.hook("PostToolUse", { agent_id: "helper" })).toEqual(QUIET);
-  const ring = () => worker.hook("UserPromptSubmit", { prompt: DOORBELL });
+  const ring = () => worker.hook("UserPromptSubmit", { prompt: WAKE_PROMPT });
   const outputs = (await Promise.all([ring(), ring()])).map(({ stdout }) => stdout).sort();
   expect(outputs).toEqual(["", expect.stringContaining("The task")]);
 });

@@ -1,7 +1,7 @@
 // A worker that calls Intercom's hooks as Claude Code or Codex would, when its test says so.
 import { appendFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { shellWord } from "../../src/base/text.ts";
+import { shellWord } from "../../src/base/shell-word.ts";
 import { tempFolder } from "../support/folders.ts";
 import { PROGRAM, stringsOf } from "../support/puppet.ts";
 import { CLI, testTeam } from "../support/team.ts";

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { shellWord } from "../../src/base/text.ts";
+import { shellWord } from "../../src/base/shell-word.ts";
 import { call } from "../support/model.ts";
 import { dutiful, HOSTS, inOrder, PROGRAMS, shell, startRig } from "./rig.ts";
 

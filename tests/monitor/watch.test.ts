@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
-import { showActivity } from "../../src/delivery/presence.ts";
+import { showActivity } from "../../src/delivery/activity.ts";
 import { Feed } from "../../src/monitor/screen/feed.ts";
 import { identify } from "../../src/process/identity.ts";
 import { Client } from "../../src/team/client.ts";

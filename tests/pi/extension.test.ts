@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { packagePath } from "../../src/base/package.ts";
-import { shellWord } from "../../src/base/text.ts";
+import { shellWord } from "../../src/base/shell-word.ts";
 import { tempFolder } from "../support/folders.ts";
 import { call } from "../support/model.ts";
 import { PI } from "../support/pi.ts";

@@ -2,14 +2,14 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { mailIn } from "../../src/pi/transcript.ts";
-import { pi } from "../../src/worker/hosts/pi.ts";
-import { checkTranscript, entriesSince } from "../../src/worker/transcript.ts";
+import { piConversation } from "../../src/hosts/pi/conversation.ts";
+import { mailIn } from "../../src/hosts/pi/extension/receipts.ts";
 import { tempFolder } from "../support/folders.ts";
 
 const SEEDED = { seed: 20_261_225, numRuns: 300 };
 const RECEIPT = "h0123456789";
 const path = join(tempFolder(), "session.jsonl");
+const conversation = { id: "ours", transcript: path };
 
 const line = (entry) => Buffer.from(`${JSON.stringify(entry)}\n`);
 const header = (id) => line({ type: "session", version: 3, id });
@@ -40,7 +40,7 @@ test("a handoff's result counts exactly when its whole line lies after the offse
       const [offset, size] = [from % (before.length + 20), whole.length - (upTo % (after.length + 20))];
       writeFileSync(path, whole.subarray(0, size));
       const intact = offset <= before.length && size >= before.length + line(result).length;
-      expect(pi.progressOf(entriesSince(path, offset), RECEIPT).resultSaved).toBe(intact);
+      expect(piConversation.handoffSince(conversation, offset, RECEIPT).resultSaved).toBe(intact);
     }),
     SEEDED,
   );
@@ -52,7 +52,7 @@ test("a transcript is ours exactly when its first line is our whole header, what
   fc.assert(
     fc.property(first, noises, fc.boolean(), (head, rest, oursLater) => {
       writeFileSync(path, Buffer.concat([head, rest, ...(oursLater ? [ours] : [])]));
-      expect(checkTranscript(pi, path, "ours").kind).toBe(head === ours ? "ours" : "other");
+      expect(piConversation.verify(conversation).kind).toBe(head === ours ? "ours" : "other");
     }),
     SEEDED,
   );

@@ -6,7 +6,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { getStaticTOMLValue, parseTOML } from "toml-eslint-parser";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { packagePath } from "../../src/base/package.ts";
-import { shellWord } from "../../src/base/text.ts";
+import { shellWord } from "../../src/base/shell-word.ts";
 import { obedient, piTeam } from "../pi/team.ts";
 import { listFiles, writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";

@@ -17,7 +17,7 @@ test("`setup` shows its changes and needs no herdr, and `doctor` names a Node th
   expect(existsSync(join(env.HOME, ".codex"))).toBe(false);
   expect(sandbox.clientCalls()).toEqual([]);
 
-  setUp(currentRuntime({ env, execPath: "/gone/node" }), "codex", {});
+  await setUp(currentRuntime({ env, execPath: "/gone/node" }), "codex", {});
   expect(await check()).toMatchObject({ status: "warn", detail: expect.stringContaining("/gone/node") });
   await user.ok("setup", "codex");
   expect(await check()).toMatchObject({ status: "ok", detail: "Set up to coordinate." });

@@ -3,7 +3,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { currentRuntime } from "../../src/base/runtime.ts";
-import { admitInput } from "../../src/delivery/presence.ts";
+import { admitInput } from "../../src/delivery/activity.ts";
 import { createIntercom } from "../../src/index.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import * as mail from "../../src/operations/mail.ts";

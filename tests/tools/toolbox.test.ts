@@ -4,11 +4,11 @@ import { expect, onTestFinished, test } from "vitest";
 import { packagePath } from "../../src/base/package.ts";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { OUTPUT_CHARACTERS } from "../../src/delivery/show.ts";
+import { codexServer } from "../../src/hosts/codex/wiring.ts";
 import { identifySelf } from "../../src/process/identity.ts";
 import { Client } from "../../src/team/client.ts";
 import { listingOf, toolsOf } from "../../src/tools/catalog.ts";
 import { Toolbox } from "../../src/tools/toolbox.ts";
-import { codexServer } from "../../src/worker/hosts/wiring.ts";
 import { actor, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
 
 /** A coordinator's tools, over a team with one worker, `api`. */
@@ -135,7 +135,7 @@ test("a wait that runs out is no error", async () => {
 
 test("no tool waits longer than Codex waits for its result", async () => {
   const { use } = await coordinator();
-  const timeout = codexServer(currentRuntime()).tool_timeout_sec;
+  const timeout = codexServer({ runtime: currentRuntime(), profileVariables: [] }).tool_timeout_sec;
   const refused = { isError: true, text: expect.stringMatching(/timeout.*3,?600/) };
   expect(await use("wait", { timeout })).toMatchObject(refused);
   expect(await use("ask", { to: "api", text: "Well?", timeout })).toMatchObject(refused);

@@ -1,16 +1,21 @@
 import { describe, expect, test } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
+import { claude } from "../../src/hosts/claude/claude.ts";
+import { claudeTranscript } from "../../src/hosts/claude/conversation.ts";
+import { claudeHome } from "../../src/hosts/claude/home.ts";
+import { codex } from "../../src/hosts/codex/codex.ts";
+import { codexTranscript } from "../../src/hosts/codex/conversation.ts";
+import { codexHome } from "../../src/hosts/codex/home.ts";
+import { CODEX_TOOL_LIMITS } from "../../src/hosts/codex/wiring.ts";
+import { WORKER_TOOLS } from "../../src/hosts/common/wiring.ts";
+import { piHome } from "../../src/hosts/pi/home.ts";
 import { setUp } from "../../src/setup/setup.ts";
 import { toolsOf } from "../../src/tools/catalog.ts";
-import { claude } from "../../src/worker/hosts/claude.ts";
-import { codex } from "../../src/worker/hosts/codex.ts";
-import { claudeHome, codexHome, piHome } from "../../src/worker/hosts/homes.ts";
-import { CODEX_TOOL_LIMITS, WORKER_TOOLS } from "../../src/worker/hosts/wiring.ts";
 import { tempFolder } from "../support/folders.ts";
 
 const newRuntime = () => currentRuntime({ env: { HOME: tempFolder() } });
 const argsOf = (host, { runtime = newRuntime(), name = "api", args = [] } = {}) =>
-  host.launch({ runtime, name, model: null, conversation: null, resumeFrom: null, args }).args;
+  host.launch({ runtime, profileVariables: [], name, model: null, conversation: null, resumeFrom: null, args }).args;
 
 test.each([
   ["Claude Code", claude],
@@ -29,16 +34,16 @@ test("the hosts' lists of a worker's tools, and of those that page, are the cata
   expect(new Set(Object.keys(CODEX_TOOL_LIMITS))).toEqual(new Set(paging.map(({ name }) => name)));
 });
 
-test("Codex gets the same hooks for every worker, and none that the set-up has given it", () => {
+test("Codex gets the same hooks for every worker, and none that the set-up has given it", async () => {
   const runtime = newRuntime();
   const hooksOf = (name) => argsOf(codex, { runtime, name }).filter((arg) => arg.startsWith("hooks."));
   expect(hooksOf("a")).toHaveLength(4);
   expect(hooksOf("a")).toEqual(hooksOf("b"));
-  setUp(runtime, "codex", {});
+  await setUp(runtime, "codex", {});
   expect(hooksOf("a")).toEqual([]);
 });
 
-test("the user's own --settings don't cost Claude Code its hooks", () => {
+test("the user's own --settings don't cost Claude Code its hooks", async () => {
   const theirs = { model: "x", hooks: { Stop: [{ hooks: [{ command: "mine" }] }] } };
   const args = argsOf(claude, { args: [`--settings=${JSON.stringify(theirs)}`] });
   const { model, hooks } = JSON.parse(args[args.lastIndexOf("--settings") + 1]);
@@ -46,7 +51,7 @@ test("the user's own --settings don't cost Claude Code its hooks", () => {
 
   const withFile = { runtime: newRuntime(), args: ["--settings", "mine.json"] };
   expect(() => argsOf(claude, withFile)).toThrow("would replace the hooks");
-  setUp(withFile.runtime, "claude", {});
+  await setUp(withFile.runtime, "claude", {});
   expect(argsOf(claude, withFile).slice(-2)).toEqual(withFile.args);
 });
 
@@ -79,7 +84,7 @@ describe("a handoff's progress", () => {
     ["a subagent's call", [user(result(), { isSidechain: true }), end], false, true],
     ["a mere mention", [user("Saved h1."), end], false, true],
   ])("in Claude Code, after %s", (_, entries, resultSaved, runEnded) => {
-    expect(claude.progressOf(entries, "h1")).toEqual({ resultSaved, runEnded });
+    expect(claudeTranscript.progressOf(entries, "h1")).toEqual({ resultSaved, runEnded });
   });
 
   const event = (type, item?) => ({ type: "event_msg", payload: { type, item } });
@@ -93,6 +98,6 @@ describe("a handoff's progress", () => {
     ["another turn's start", [called("completed"), event("task_complete"), event("task_started")], true, false],
     ["an error", [called("failed"), event("task_complete")], false, true],
   ])("in Codex, after %s", (_, entries, resultSaved, runEnded) => {
-    expect(codex.progressOf(entries, "h1")).toEqual({ resultSaved, runEnded });
+    expect(codexTranscript.progressOf(entries, "h1")).toEqual({ resultSaved, runEnded });
   });
 });

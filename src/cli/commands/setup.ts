@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { AGENTS, type Agent } from "../../config/agents.ts";
+import { AGENTS, type Agent } from "../../hosts/registry.ts";
 import type { SetupOptions } from "../../setup/setup.ts";
 import type { Cli } from "../cli.ts";
 
@@ -12,7 +12,7 @@ export function addSetupCommand(program: Command, cli: Cli): void {
     .option("--undo", "take Intercom out again")
     .action(async (agent: Agent, options: SetupOptions) => {
       const { renderSetup, setUp } = await import("../../setup/setup.ts");
-      const result = setUp(cli.runtime, agent, options);
+      const result = await setUp(cli.runtime, agent, options);
       await cli.print(result, () => renderSetup(result));
     });
 }

@@ -105,7 +105,7 @@ export class Feed {
     const before = this.#status;
     try {
       const core = { terminals: this.#terminals, tabNames: this.#lookups.tabNames };
-      this.#status = snapshotOf(this.#context, core, { omitReportDetail: true });
+      this.#status = snapshotOf(this.#context, core);
     } catch (error) {
       if (before === undefined) throw error;
       this.#ledgerTrouble = `This view is out of date. ${toIntercomError(error).message}`;

@@ -1,6 +1,5 @@
 import { commandLine, step } from "../../base/next-step.ts";
 import type { TeamStatus, WorkerStatus } from "../../status/snapshot.ts";
-import { BY_ITS_REPORT } from "../../worker/state.ts";
 import { ageIn, reportLabel, type Scene, STATE_STYLES } from "./scene.ts";
 import { cell, clip, gap, type Line, spaced, span, widthOf } from "./spans.ts";
 
@@ -72,10 +71,8 @@ export function drawTable(scene: Scene, shown: readonly WorkerStatus[], width: n
 
 /** The table as text, for a pipe or a file. Names are never cut. */
 export function plainTable(status: TeamStatus): string {
-  // The `status` operation keeps the detail that only points to the report, which this table shows beside it.
-  const workers = status.workers.map((each) => (each.detail === BY_ITS_REPORT ? { ...each, detail: null } : each));
   const scene: Scene = { status, title: status.root, elapsedMs: 0, activity: new Map(), trouble: undefined };
-  const { heading, rows } = drawTable(scene, workers, PLAIN_COLUMNS + widestName(scene), Infinity);
+  const { heading, rows } = drawTable(scene, status.workers, PLAIN_COLUMNS + widestName(scene), Infinity);
   return [heading, ...rows].map((line) => line.reduce((text, part) => text + part.text, "").trimEnd()).join("\n");
 }
 
@@ -125,7 +122,7 @@ export function currentActivity(worker: WorkerStatus, { activity, status, troubl
   if (question) return [span(`asks ${question.to}: ${question.text}`, "magenta")];
   const live = state === "idle" ? undefined : activity.get(id);
   if (live) return [span(live)];
-  const worthShowing = detail && !(state === "unknown" && trouble);
+  const worthShowing = detail && !worker.stateFromReport && !(state === "unknown" && trouble);
   return worthShowing ? [state === "unknown" ? span(detail, "dim") : span(detail)] : [];
 }
 

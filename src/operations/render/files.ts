@@ -33,7 +33,7 @@ export function renderImported({ file, workers, settings }: Imported): string {
     workers.length === 0 ? `${file} lists no worker.` : `Read ${file}, and left it as it is.`,
     ...workers.map(renderImportedWorker),
     workers.some(({ outcome }) => outcome === "imported") &&
-      `No terminal was adopted. End a worker's old Pi session, then give ${step("worker resume", {}, "names")}.`,
+      `No terminal was adopted. End a worker's old session, then give ${step("worker resume", {}, "names")}.`,
     settings && `To keep its preferences, put this in .intercom/config.json: ${JSON.stringify(settings)}`,
   );
 }

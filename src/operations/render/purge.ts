@@ -1,4 +1,5 @@
 import { plural, printableLine } from "../../base/text.ts";
+import { isAgent } from "../../hosts/registry.ts";
 import type { Purge } from "../../worker/purge/purge.ts";
 import type { Remnant } from "../../worker/purge/residue.ts";
 import { lines } from "./text.ts";
@@ -17,7 +18,7 @@ export function renderPurge({ id, name, agent, purged, paths, rows, holders, rem
     plural(rows.records, "run"),
     plural(rows.events, "log line"),
   ];
-  const noRemains = agent !== "command" && "Nothing else in its agent's folders was found to bear its id.";
+  const noRemains = isAgent(agent) && "Nothing else in its agent's folders was found to bear its id.";
   return lines(
     purged ? `Purged ${name} (${id}). Deleted:` : `Purging ${name} (${id}) would delete:`,
     ...paths.map((path) => `  ${printableLine(path)}`),

@@ -1,6 +1,7 @@
 import { person, type Reader, step } from "../../base/next-step.ts";
 import { plural, printableLine } from "../../base/text.ts";
 import { describeState } from "../../git/worktree-state.ts";
+import { isAgent } from "../../hosts/registry.ts";
 import type { WorkerDetails } from "../../status/status.ts";
 import type { Started } from "../../worker/arrival.ts";
 import type { ClosedWorker } from "../../worker/close/close.ts";
@@ -32,7 +33,7 @@ export function renderStarted(verb: string, started: Started, reader: Reader = p
 }
 
 export function renderResumed(resumed: Resumed, reader?: Reader): string {
-  const fresh = resumed.agent !== "command" && !resumed.conversationReopened;
+  const fresh = isAgent(resumed.agent) && !resumed.conversationReopened;
   return lines(
     renderStarted("Resumed", resumed, reader),
     fresh && "It had no conversation yet, so it begins one.",

@@ -6,7 +6,7 @@ import wrapAnsi from "wrap-ansi";
 import { cancelled, type ErrorReport, IntercomError } from "../../base/errors.ts";
 import { cliScript } from "../../base/package.ts";
 import type { Runtime } from "../../base/runtime.ts";
-import { shellWord } from "../../base/text.ts";
+import { shellWord } from "../../base/shell-word.ts";
 import { lookUntil, pause } from "../../base/wait.ts";
 import { createIntercom, type Intercom } from "../../index.ts";
 import { pathWithIntercom, privatePath } from "../paths.ts";

@@ -1,3 +1,4 @@
+import { hostOf } from "../../hosts/registry.ts";
 import { COORDINATOR } from "../../ledger/messages.ts";
 import type { TerminalRun } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
@@ -7,7 +8,6 @@ import { reopeningOnRefusal } from "../../lifecycle/reopen.ts";
 import type { Context } from "../../team/context.ts";
 import { workerOf } from "../../team/names.ts";
 import { announce } from "../../team/scope.ts";
-import { hostOf } from "../hosts/hosts.ts";
 import { type HandoffView, viewHandoff } from "../show.ts";
 import { slotOf } from "../slot.ts";
 import type { Exit } from "./exit.ts";
@@ -47,7 +47,7 @@ export async function closeRun(context: Context, run: TerminalRun, options: Work
     closeInSteps(context, run, options),
   );
   announce(context, COORDINATOR);
-  const unproven = worker.agent === "command" || !closed.stopped ? [] : hostOf(worker.agent).unproven;
+  const unproven = (closed.stopped && hostOf(worker.agent).conversation?.unproven) || [];
   return { ...summaryOf(context, worker), ...closed, abandoned: false, proofs, unproven, survivors };
 }
 

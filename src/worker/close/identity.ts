@@ -7,8 +7,7 @@ import { describe } from "../../lifecycle/condition.ts";
 import { abandonStep } from "../../lifecycle/fence.ts";
 import { workerOf } from "../../team/names.ts";
 import type { TeamScope } from "../../team/scope.ts";
-import { hostOf } from "../hosts/hosts.ts";
-import { checkTranscript } from "../transcript.ts";
+import { conversationOf } from "../conversation.ts";
 
 /** The end of step 1: refuses a running worker whose identity can't be proven. */
 export function assertCanStop(scope: TeamScope, record: TerminalRun): void {
@@ -30,11 +29,11 @@ export function assertIdentity({ ledger }: TeamScope, worker: Worker, record: Te
     new IntercomError("identity_changed", `Not closed: ${why}.`, { hint: giveUpHint(record) });
   if (record.process === null)
     throw refuse(`the process of ${describe(record)} could not be identified when it started`);
-  const { agent, transcript, conversation } = worker;
-  if (agent === "command" || transcript === null || conversation === null) return false;
+  const conversation = conversationOf(worker);
+  if (conversation === undefined) return false;
 
-  const check = checkTranscript(hostOf(agent), transcript, conversation);
-  const subject = `the transcript of ${describe(record)}, ${transcript},`;
+  const check = conversation.reader.verify(conversation);
+  const subject = `the transcript of ${describe(record)}, ${conversation.transcript},`;
   if (check.kind === "other") throw refuse(`${subject} ${check.why}`);
   if (check.kind === "absent" && worker.transcriptSeen) throw refuse(`${subject} is gone`);
   if (check.kind === "ours" && !worker.transcriptSeen) ledger.workers.update(worker, { transcriptSeen: true });

@@ -1,6 +1,7 @@
 import { IntercomError } from "../../base/errors.ts";
-import { flag, hint } from "../../base/next-step.ts";
+import { flag, hint, step } from "../../base/next-step.ts";
 import { statusOf, type Terminal } from "../../core-client/terminal.ts";
+import { isAgent } from "../../hosts/registry.ts";
 import type { TerminalRun } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import { conditionOf, describe } from "../../lifecycle/condition.ts";
@@ -10,9 +11,8 @@ import { waitFor } from "../../mail/waiting.ts";
 import { mayLive } from "../../process/identity.ts";
 import type { Context } from "../../team/context.ts";
 import { workerOf } from "../../team/names.ts";
-import { hostOf } from "../hosts/hosts.ts";
+import { conversationOf } from "../conversation.ts";
 import { screenTail } from "../screen.ts";
-import { runStateOf } from "../transcript.ts";
 import { settlementOf } from "./settlement.ts";
 
 /** Nothing signals that a host has written to its transcript, so the wait reads it this often. */
@@ -99,12 +99,13 @@ function ask(context: Context, request: HandoffRequest): HandoffRequest {
 }
 
 function requestText({ agent }: Worker): string {
-  const how = agent === "command" ? "run `intercom handoff <summary>`" : "call intercom_report_handoff";
+  const how = isAgent(agent) ? "call intercom_report_handoff" : `run ${step("handoff", {}, "summary")}`;
   return `You are about to be closed. Bring your work to a safe point, then ${how} with ${WHAT_TO_WRITE}. Do nothing after that.`;
 }
 
-function assertNotPaused({ agent, transcript }: Worker, run: TerminalRun): void {
-  if (agent === "command" || runStateOf(hostOf(agent), transcript) !== "paused") return;
+function assertNotPaused(worker: Worker, run: TerminalRun): void {
+  const conversation = conversationOf(worker);
+  if (conversation?.reader.runState(conversation) !== "paused") return;
   const message = `Not closed: ${describe(run)} was interrupted, and takes no mail until a person prompts it.`;
   throw new IntercomError("worker_blocked", message, {
     hint: hint`Type anything in its tab and close again, or close without a handoff: ${closeStep(run, { noHandoff: true })}.`,

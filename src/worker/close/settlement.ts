@@ -1,14 +1,17 @@
 import { statusOf, type Terminal } from "../../core-client/terminal.ts";
+import type { HandoffProgress } from "../../hosts/conversation.ts";
+import { isAgent } from "../../hosts/registry.ts";
 import type { Handoff } from "../../ledger/handoffs.ts";
 import type { TerminalRun } from "../../ledger/records.ts";
 import { workerOf } from "../../team/names.ts";
 import type { TeamScope } from "../../team/scope.ts";
-import { hostOf } from "../hosts/hosts.ts";
-import { entriesSince } from "../transcript.ts";
+import { conversationOf } from "../conversation.ts";
 import { assertIdentity } from "./identity.ts";
 
 /** How long after its run an agent may still be writing its transcript. */
 const TRANSCRIPT_LAG_MS = 3000;
+/** For an agent that has not said where it keeps its conversation, so that nothing can be read. */
+const NO_PROGRESS: HandoffProgress = { resultSaved: false, runEnded: false };
 
 /**
  * `needed`: the worker has no current handoff. `pending`: it has one, but is not yet safe to stop.
@@ -26,13 +29,12 @@ export function settlementOf(scope: TeamScope, record: TerminalRun, terminal: Te
   if (handoff === undefined) return { kind: "needed" };
   const state = statusOf(terminal)?.state;
   const atWork: Settlement = { kind: "pending", awaiting: "has saved its handoff, but is still at work" };
-  if (worker.agent === "command")
-    return state === "working" || state === "blocked" ? atWork : { kind: "settled", handoff };
+  if (!isAgent(worker.agent)) return state === "working" || state === "blocked" ? atWork : { kind: "settled", handoff };
 
-  const { transcript } = worker;
-  const entries =
-    assertIdentity(scope, worker, record) && transcript ? entriesSince(transcript, handoff.transcriptOffset) : [];
-  const { resultSaved, runEnded = worker.activity === "idle" } = hostOf(worker.agent).progressOf(entries, handoff.id);
+  assertIdentity(scope, worker, record);
+  const conversation = conversationOf(worker);
+  const { resultSaved, runEnded = worker.activity === "idle" } =
+    conversation?.reader.handoffSince(conversation, handoff.transcriptOffset, handoff.id) ?? NO_PROGRESS;
   // A `working` that comes with `records` is about a part of the agent, such as a shell that Claude Code runs in the
   // background. That is an ordinary subprocess, and does not hold up a close.
   const busy = state === "blocked" || (state === "working" && terminal.records === undefined);

@@ -3,9 +3,9 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { IntercomError, isDenial, systemCodeOf } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
+import { entriesOf } from "../../hosts/common/folders.ts";
+import type { Footprint, Holder, OwnedPath } from "../../hosts/footprint.ts";
 import { livenessOf, type ProcessIdentity } from "../../process/identity.ts";
-import { entriesOf } from "./folders.ts";
-import type { Footprint, Holder, OwnedPath } from "./footprint.ts";
 
 export function shownPaths(owned: readonly OwnedPath[]): string[] {
   return [...new Set(owned.map(({ path, shownAs }) => shownAs ?? path))];

@@ -1,11 +1,13 @@
 import { IntercomError } from "../../base/errors.ts";
-import { shellWord } from "../../base/text.ts";
+import { shellWord } from "../../base/shell-word.ts";
 import { lookUntil } from "../../base/wait.ts";
-import type { Worker, WorkerKind } from "../../ledger/workers.ts";
+import type { Holder, OwnedPath } from "../../hosts/footprint.ts";
+import { type HostName, hostOf, isAgent } from "../../hosts/registry.ts";
+import type { Worker } from "../../ledger/workers.ts";
 import type { Context } from "../../team/context.ts";
 import { whileClosed } from "../slot.ts";
 import { deleteOwned, holdersOf, shownPaths } from "./files.ts";
-import { type Conversation, footprintOf, type Holder, type OwnedPath } from "./footprint.ts";
+import { type Conversation, footprintOf } from "./footprint.ts";
 import { type Remnant, residueOf } from "./residue.ts";
 import { countRows, deleteRows, deleteTexts, type RowCounts } from "./rows.ts";
 
@@ -14,7 +16,7 @@ const HOLD_WAIT_MS = 5000;
 export interface Purge {
   readonly id: string;
   readonly name: string;
-  readonly agent: WorkerKind;
+  readonly agent: HostName;
   /** False for a listing, which has changed nothing. */
   readonly purged: boolean;
   /** In the order of deletion. */
@@ -31,6 +33,8 @@ interface Survey {
   readonly conversations: readonly Conversation[];
   readonly owned: readonly OwnedPath[];
   readonly holders: readonly Holder[];
+  /** What the host says about the text that stays. */
+  readonly notes: readonly string[];
 }
 
 /** What a purge would delete. */
@@ -83,20 +87,27 @@ function survey(context: Context, worker: Worker): Survey {
   const footprints = conversations.map((conversation) => {
     const footprint = footprintOf(runtime, conversation);
     const agents = [...own, ...ledger.conversations.holdersOf(conversation.id)];
-    return { owned: footprint.owned, holders: holdersOf(runtime, footprint, agents) };
+    return { ...footprint, holders: holdersOf(runtime, footprint, agents) };
   });
   const holders = new Map(footprints.flatMap((each) => each.holders).map((holder) => [holder.pid, holder]));
-  return { conversations, owned: footprints.flatMap(({ owned }) => owned), holders: [...holders.values()] };
+  return {
+    conversations,
+    owned: footprints.flatMap(({ owned }) => owned),
+    holders: [...holders.values()],
+    notes: footprints.flatMap(({ notes = [] }) => notes),
+  };
 }
 
 function conversationsOf({ agent, earlier, conversation, transcript }: Worker): Conversation[] {
-  if (agent === "command") return [];
+  if (!isAgent(agent)) return [];
+  // Even with no conversation on record, an unknown agent may keep files that only its own host could find.
+  hostOf(agent);
   return [...earlier, { conversation, transcript }].flatMap(({ conversation: id, transcript }) =>
     id === null ? [] : [{ agent, id, transcript }],
   );
 }
 
-/** A person can switch one worker to another's conversation, which is then that one's to lose. */
+/** A person can switch one worker to another's conversation, and then only a purge of that other worker deletes it. */
 function sharerOf({ ledger }: Context, { id, teamId, agent }: Worker, conversation: string): Worker | undefined {
   return ledger.workers.one(
     "teamId = ? AND id <> ? AND agent = ? AND conversation = ?",
@@ -122,20 +133,16 @@ function listing(context: Context, worker: Worker, found: Survey): Purge {
   };
 }
 
-function notesOn(context: Context, worker: Worker, { owned, conversations }: Survey): string[] {
+function notesOn(context: Context, worker: Worker, found: Survey): string[] {
   const { agent, worktree } = worker;
   const notes: string[] = [];
-  if (agent === "command") notes.push("A command worker has no conversation of Intercom's, so only its rows go.");
-  else if (owned.length === 0) notes.push("No file of its conversation was found.");
+  if (!isAgent(agent)) notes.push("A command worker has no conversation of Intercom's, so only its rows go.");
+  else if (found.owned.length === 0) notes.push("No file of its conversation was found.");
   for (const { id } of conversationsOf(worker)) {
     const sharer = sharerOf(context, worker, id);
     if (sharer) notes.push(`Conversation ${id} stays, as ${sharer.name} has it now.`);
   }
-  for (const { id } of agent === "codex" ? conversations : []) {
-    notes.push(
-      `Codex's shared databases keep the conversation's text. Its own command for that is \`codex delete --force ${id}\`.`,
-    );
-  }
+  notes.push(...found.notes);
   if (worktree) notes.push(`Its worktree stays. To remove it: \`git worktree remove ${shellWord(worktree.path)}\`.`);
   return notes;
 }

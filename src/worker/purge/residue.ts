@@ -2,7 +2,7 @@ import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { systemCodeOf } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
-import { mentions } from "./contents.ts";
+import { mentions } from "../../hosts/common/contents.ts";
 import { shownPaths } from "./files.ts";
 import { type Conversation, footprintOf } from "./footprint.ts";
 

@@ -1,0 +1,64 @@
+// What an adapter tells the ledger of its worker's input and runs. Every call is synchronous, and needs no core.
+// Each `admit` raises the epoch, which outdates any handoff. Once a close is committed it returns false instead.
+import { raiseEpochUnlessCommitted } from "../handoff/epoch.ts";
+import { isClaimLive } from "../ledger/claims.ts";
+import { USER } from "../ledger/messages.ts";
+import { store } from "../mail/post.ts";
+import { announce, type TeamScope, teamTopic } from "../team/scope.ts";
+import { conversationOf } from "../worker/conversation.ts";
+
+/** A person's input. If it is refused, its text is saved as the worker's mail, once for each `key`. */
+export function admitInput(scope: TeamScope, workerId: string, text: string, key?: string): boolean {
+  return admit(scope, workerId, (admitted) => {
+    if (!admitted) store(scope, { sender: USER, recipient: workerId, kind: "message", text, key });
+  });
+}
+
+/** A new run. If it is refused, it must not start. */
+export function admitRun(scope: TeamScope, workerId: string): boolean {
+  const { ledger, runtime } = scope;
+  return admit(scope, workerId, (admitted) => {
+    const worker = admitted && ledger.workers.find(workerId);
+    if (worker) ledger.workers.update(worker, { activity: "working", activityMs: runtime.now() });
+  });
+}
+
+/** Anything else that outdates a handoff, such as a person's shell command. */
+export function admitChange(scope: TeamScope, workerId: string): boolean {
+  return admit(scope, workerId, () => undefined);
+}
+
+/** For work that goes on inside a run, and so needs a write only if the worker has just saved a handoff. */
+export function outdateHandoff(scope: TeamScope, workerId: string): void {
+  const worker = scope.ledger.workers.find(workerId);
+  if (worker && scope.ledger.handoffs.freshOf(worker)) admitChange(scope, workerId);
+}
+
+export function markRunEnded(scope: TeamScope, workerId: string): void {
+  const { ledger, runtime } = scope;
+  const worker = ledger.workers.find(workerId);
+  if (worker === undefined) return;
+  const conversation = conversationOf(worker);
+  const seen = conversation && conversation.reader.mark(conversation) > 0 && { transcriptSeen: true };
+  ledger.workers.update(worker, { activity: "idle", activityMs: runtime.now(), ...seen });
+  announce(scope, workerId);
+}
+
+/** Shows the monitor what the agent is doing, such as the tool that it runs. It is not stored. */
+export function showActivity({ link, team }: TeamScope, workerId: string, text: string): void {
+  link.signal([teamTopic(team)], { type: "activity", worker: workerId, text });
+}
+
+export function isBeingClosed({ runtime, ledger }: TeamScope, workerId: string): boolean {
+  return isClaimLive(runtime, ledger.workers.find(workerId)?.closer ?? null);
+}
+
+/** `record` runs in the transaction that decides. */
+function admit(scope: TeamScope, workerId: string, record: (admitted: boolean) => void): boolean {
+  return scope.ledger.transaction(() => {
+    const admitted = raiseEpochUnlessCommitted(scope, workerId);
+    record(admitted);
+    announce(scope, workerId);
+    return admitted;
+  });
+}

@@ -1,0 +1,85 @@
+// Which agent runs which worker and holds which conversation, as the agents' adapters tell the ledger.
+import { canonicalPath } from "../base/paths.ts";
+import { raiseEpoch } from "../handoff/epoch.ts";
+import type { Agent } from "../hosts/registry.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
+import type { Client } from "../team/client.ts";
+import { findOwnRun } from "../team/own-run.ts";
+import { announce } from "../team/scope.ts";
+import type { AgentInbox } from "./inbox.ts";
+
+/** A running agent, and the conversation that it has open if that is known yet. */
+export interface RunningAgent {
+  readonly agent: Agent;
+  readonly process: ProcessIdentity;
+  readonly conversation: string | null;
+  readonly transcript: string | null;
+}
+
+/**
+ * Binds an agent to the worker that it runs inside, and gives that worker's inbox. Undefined means that it runs in no
+ * worker. The first agent to bind keeps the worker for the whole run, so one that it starts itself is `nested`.
+ */
+export async function bindWorker(client: Client, running: RunningAgent): Promise<AgentInbox | "nested" | undefined> {
+  const { runtime, ledger, link } = client;
+  const run = await findOwnRun(runtime, ledger);
+  const team = run && ledger.teams.find(run.teamId);
+  if (!run || !team) return undefined;
+  const inbox = { runtime, ledger, link, team, party: run.workerId, process: running.process };
+  const worker = ledger.workers.find(run.workerId);
+  if (worker === undefined || !mayBind(running, worker)) return "nested";
+  // A write signals the worker's listeners, and they call this. So nothing is written unless something is new.
+  return isBound(running, worker) || bind(inbox, running) ? inbox : "nested";
+}
+
+/** Notes which conversation an agent has open, so that a resume or a purge knows it is in use. */
+export function holdConversation(client: Client, process: ProcessIdentity, id: string, path: string | null): void {
+  const { runtime, ledger } = client;
+  const transcript = path && canonicalPath(path);
+  const held = ledger.conversations.heldBy(process);
+  if (held?.id !== id || held.transcript !== transcript) ledger.conversations.hold(runtime, id, process, transcript);
+}
+
+/** Whether the agent is of the worker's kind, and no other has bound to this run. */
+function mayBind({ agent, process }: RunningAgent, worker: Worker): boolean {
+  return worker.agent === agent && (worker.process === null || sameProcess(worker.process, process));
+}
+
+function isBound(running: RunningAgent, worker: Worker): boolean {
+  return worker.process !== null && conversationChanges(worker, running) === undefined;
+}
+
+/** False if another agent has bound since the first look. */
+function bind(inbox: AgentInbox, running: RunningAgent): boolean {
+  const { ledger, runtime, party } = inbox;
+  const bound = ledger.durably(() => {
+    const worker = ledger.workers.find(party);
+    if (worker === undefined || !mayBind(running, worker)) return false;
+    if (worker.process === null) {
+      ledger.workers.update(worker, { process: running.process, activity: "idle", activityMs: runtime.now() });
+    }
+    const changes = conversationChanges(worker, running);
+    if (changes) ledger.workers.update(worker, changes);
+    if (changes?.conversation) raiseEpoch(inbox, party);
+    return true;
+  });
+  announce(inbox, party);
+  return bound;
+}
+
+/** A new conversation, as after `/clear`, moves the old one to `earlier`, where a purge still finds it. */
+function conversationChanges(
+  worker: Worker,
+  { conversation, transcript: path }: RunningAgent,
+): Partial<Pick<Worker, "conversation" | "transcript" | "transcriptSeen" | "earlier">> | undefined {
+  if (conversation === null) return undefined;
+  const transcript = path && canonicalPath(path);
+  if (conversation === worker.conversation) {
+    return transcript && transcript !== worker.transcript ? { transcript } : undefined;
+  }
+  const left =
+    worker.conversation === null ? [] : [{ conversation: worker.conversation, transcript: worker.transcript }];
+  const earlier = [...worker.earlier, ...left].filter((entry) => entry.conversation !== conversation);
+  return { conversation, transcript, transcriptSeen: false, earlier };
+}

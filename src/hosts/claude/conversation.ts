@@ -1,0 +1,62 @@
+import { field, listOf } from "../../base/loose.ts";
+import { type Entry, type TranscriptFormat, transcriptReader } from "../common/transcript.ts";
+import type { RunState } from "../conversation.ts";
+
+/** What Claude Code writes for a slash command, which starts no run. */
+const LOCAL_COMMAND = /^<(command-name|local-command-)/;
+
+export const claudeTranscript: TranscriptFormat = {
+  newId: () => crypto.randomUUID(),
+
+  conversationOf: (head) => head.map(({ sessionId }) => sessionId).find((id) => typeof id === "string"),
+
+  progressOf(entries, receipt) {
+    const isResult = (block: unknown): boolean =>
+      field(block, "type") === "tool_result" &&
+      field(block, "is_error") !== true &&
+      textOf(field(block, "content")).includes(receipt);
+    const own = entries.filter(({ type, isSidechain }) => type === "user" && !isSidechain).map(contentOf);
+    // A person's `!command` starts a run that no hook announces, so only the transcript shows the handoff stale.
+    const sinceLastCommand = own.slice(own.findLastIndex((content) => textOf(content).startsWith("<bash-input>")) + 1);
+    return { resultSaved: sinceLastCommand.flatMap(listOf).some(isResult), runEnded: runOf(entries) === "ended" };
+  },
+
+  unproven: [
+    "Claude Code has no hook for a `!` command or a slash command, so one typed during the commit is not held.",
+  ],
+
+  runOf,
+  inputOf({ type, message, attachment, isSidechain }) {
+    if (isSidechain) return "";
+    if (type === "user") return textOf(field(message, "content"));
+    return field(attachment, "type") === "queued_command" ? textOf(field(attachment, "prompt")) : "";
+  },
+};
+
+export const claudeConversation = transcriptReader(claudeTranscript);
+
+function runOf(entries: readonly Entry[]): RunState | undefined {
+  return entries.map(stateAfter).findLast((state) => state !== undefined);
+}
+
+/** Neither Esc nor a model's failure writes the usual end of a turn. */
+function stateAfter(entry: Entry): RunState | undefined {
+  if (entry.isSidechain) return undefined;
+  if (entry.subtype === "turn_duration")
+    return entry.pendingBackgroundAgentCount || entry.pendingWorkflowCount ? "running" : "ended";
+  if (entry.type === "assistant") return entry.isApiErrorMessage ? "ended" : "running";
+  if (entry.type !== "user" || entry.isCompactSummary) return undefined;
+  const text = textOf(contentOf(entry));
+  if (LOCAL_COMMAND.test(text)) return undefined;
+  return text.startsWith("[Request interrupted by user") ? "ended" : "running";
+}
+
+const contentOf = ({ message }: Entry): unknown => field(message, "content");
+
+function textOf(content: unknown): string {
+  return typeof content === "string"
+    ? content
+    : listOf(content)
+        .flatMap((block) => field(block, "text") ?? [])
+        .join("\n");
+}

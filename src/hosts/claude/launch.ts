@@ -1,0 +1,48 @@
+import { join } from "node:path";
+import { IntercomError } from "../../base/errors.ts";
+import { field } from "../../base/loose.ts";
+import { hint, step } from "../../base/next-step.ts";
+import { hasHooks, hookSettings, SERVER_NAME, WORKER_TOOLS } from "../common/wiring.ts";
+import type { Launch, LaunchRequest } from "../host.ts";
+import { claudeHome } from "./home.ts";
+import { claudeHooks, claudeServer } from "./wiring.ts";
+
+export function launchClaude(request: LaunchRequest): Launch {
+  const { runtime, name, model, conversation, resumeFrom } = request;
+  // Without `alwaysLoad` the model must search for the tools, and its first prompt doesn't wait for the server.
+  const server = { ...claudeServer(runtime), alwaysLoad: true };
+  const args = [
+    ...["--mcp-config", JSON.stringify({ mcpServers: { [SERVER_NAME]: server } })],
+    ...["--allowedTools", WORKER_TOOLS.map((tool) => `mcp__${SERVER_NAME}__${tool}`).join()],
+    ...(conversation ? [resumeFrom ? "--resume" : "--session-id", conversation] : []),
+    `--name=${name}`,
+    ...(model ? ["--model", model] : []),
+    ...argsWithHooks(request),
+  ];
+  return { args, env: {} };
+}
+
+/** Claude Code takes only the last `--settings`, so ours must be merged into the user's own. */
+function argsWithHooks({ runtime, args }: LaunchRequest): readonly string[] {
+  const hooks = claudeHooks(runtime);
+  const split = args.flatMap((arg) =>
+    arg.startsWith("--settings=") ? ["--settings", arg.slice("--settings=".length)] : arg,
+  );
+  const at = split.lastIndexOf("--settings") + 1;
+  if (at === 0) return ["--settings", JSON.stringify({ hooks: hookSettings(hooks) }), ...args];
+  if (hasHooks(join(claudeHome(runtime), "settings.json"), hooks)) return args;
+  const theirs = inlineSettings(split[at] ?? "");
+  return split.with(at, JSON.stringify({ ...theirs, hooks: hookSettings(hooks, field(theirs, "hooks")) }));
+}
+
+/** A settings file is never copied into the arguments: it can hold keys, and core saves a program's arguments. */
+function inlineSettings(value: string): object {
+  try {
+    return Object(JSON.parse(value));
+  } catch (cause) {
+    throw new IntercomError("invalid_input", "A --settings file would replace the hooks that this worker needs.", {
+      hint: hint`Run ${step("setup", { target: "claude" })}, which puts the hooks in your own settings, or give --settings as JSON.`,
+      cause,
+    });
+  }
+}

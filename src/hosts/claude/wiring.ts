@@ -1,0 +1,32 @@
+import { cliScript } from "../../base/package.ts";
+import type { Runtime } from "../../base/runtime.ts";
+import { HOOK_LABEL, HOOK_SECONDS, type Hooks, SERVER_NAME } from "../common/wiring.ts";
+
+/** Claude Code ends a background hook at its time-out. This is 23 days, about the most that its timers hold. */
+const WAIT_SECONDS = 2_000_000;
+
+export function claudeServer({ execPath }: Runtime): Record<string, unknown> {
+  return { type: "stdio", command: execPath, args: [cliScript(), "mcp"] };
+}
+
+/** A waiter ends when it delivers, and Esc fires no hook, so each prompt starts the next waiter. */
+export function claudeHooks({ execPath }: Runtime): Hooks {
+  const args = [cliScript(), "hook", "claude"];
+  const hook = { type: "command", command: execPath, args, timeout: HOOK_SECONDS, statusMessage: HOOK_LABEL };
+  const waiter = {
+    ...hook,
+    args: [...args, "--wait"],
+    timeout: WAIT_SECONDS,
+    asyncRewake: true,
+    rewakeSummary: "Intercom mail",
+    rewakeMessage: "Intercom mail has arrived.",
+  };
+  return {
+    SessionStart: { hooks: [hook, waiter] },
+    UserPromptSubmit: { hooks: [hook, waiter] },
+    // A leading agent has no mailbox until a call of one of these tools makes it the coordinator.
+    PostToolUse: { matcher: `mcp__${SERVER_NAME}__.*`, hooks: [waiter] },
+    Stop: { hooks: [hook, waiter] },
+    StopFailure: { hooks: [hook] },
+  };
+}

@@ -1,0 +1,31 @@
+import type { AgentHost } from "../host.ts";
+import { codexConversation } from "./conversation.ts";
+import { codexFootprint } from "./footprint.ts";
+import { codexHookProtocol } from "./hooks.ts";
+import { launchCodex } from "./launch.ts";
+import { codexServerSupport } from "./server.ts";
+
+/** Codex gets its tools from `intercom mcp`, which also wakes it, and its mail in the replies of its hooks. */
+export const codex: AgentHost<"codex"> = {
+  name: "codex",
+  title: "Codex",
+  variables: {
+    conversation: "CODEX_THREAD_ID",
+    session: [
+      "CODEX_CI",
+      "CODEX_PERMISSION_PROFILE",
+      "CODEX_SANDBOX",
+      "CODEX_SANDBOX_NETWORK_DISABLED",
+      "CODEX_SESSION_ID",
+      "CODEX_THREAD_ID",
+      "CODEX_TOOL_CALL_ID",
+    ],
+    profile: ["CODEX_HOME"],
+  },
+  launch: launchCodex,
+  conversation: codexConversation,
+  hooks: codexHookProtocol,
+  server: codexServerSupport,
+  setup: async (request) => (await import("./setup.ts")).codexSetup(request),
+  footprint: codexFootprint,
+};

@@ -1,0 +1,48 @@
+import { field, listOf } from "../../base/loose.ts";
+import { type Entry, type TranscriptFormat, transcriptReader } from "../common/transcript.ts";
+import type { RunState } from "../conversation.ts";
+
+/** After Esc, Codex takes nothing from its queue until a person has prompted it. */
+const RUN_STATES = new Map<unknown, RunState>([
+  ["task_started", "running"],
+  ["task_complete", "ended"],
+  ["turn_aborted", "paused"],
+]);
+
+export const codexTranscript: TranscriptFormat = {
+  newId: () => null,
+
+  conversationOf([header]) {
+    const id = header?.type === "session_meta" ? field(header.payload, "id") : undefined;
+    return typeof id === "string" ? id : undefined;
+  },
+
+  progressOf(entries, receipt) {
+    const isResult = (item: unknown): boolean =>
+      field(item, "type") === "McpToolCall" &&
+      field(item, "status") === "completed" &&
+      textOf(field(field(item, "result"), "content")).includes(receipt);
+    return { resultSaved: entries.map(itemOf).some(isResult), runEnded: (runOf(entries) ?? "running") !== "running" };
+  },
+
+  unproven: ["Codex has no hook for a `!` command or a slash command, so one typed during the commit is not held."],
+
+  runOf,
+  inputOf(entry) {
+    if (field(entry.payload, "role") === "developer") return textOf(field(entry.payload, "content"));
+    return field(itemOf(entry), "type") === "HookPrompt" ? textOf(field(itemOf(entry), "fragments")) : "";
+  },
+};
+
+export const codexConversation = transcriptReader(codexTranscript);
+
+function runOf(entries: readonly Entry[]): RunState | undefined {
+  return entries.map(({ payload }) => RUN_STATES.get(field(payload, "type"))).findLast((state) => state !== undefined);
+}
+
+const itemOf = ({ payload }: Entry): unknown => field(payload, "item");
+
+const textOf = (parts: unknown): string =>
+  listOf(parts)
+    .flatMap((part) => field(part, "text") ?? [])
+    .join("\n");

@@ -1,0 +1,16 @@
+import { formatReply, parsePayload, textField } from "../common/hook-payload.ts";
+import type { HookProtocol } from "../hooks.ts";
+
+/** The prompt that wakes Codex. Its hook then adds the mail, or refuses the prompt if there is none. */
+export const WAKE_PROMPT = "You have Intercom mail. If it doesn't follow, call intercom_inbox.";
+
+export const codexHookProtocol: HookProtocol = {
+  recognises: (payload) => textField(payload, "turn_id") !== "",
+  parse(payload) {
+    const event = parsePayload(payload);
+    return event.kind === "prompt" && event.typed === WAKE_PROMPT ? { ...event, kind: "wake", typed: "" } : event;
+  },
+  format: formatReply,
+  mailRoute: "replies",
+  showsServerInstructions: false,
+};

@@ -1,0 +1,40 @@
+import { join } from "node:path";
+import { tomlValue } from "../../settings/toml-value.ts";
+import { hasHooks, SERVER_NAME, WORKER_TOOLS } from "../common/wiring.ts";
+import type { Launch, LaunchRequest, WiringRequest } from "../host.ts";
+import { codexHome } from "./home.ts";
+import { WAKE_PROMPT } from "./hooks.ts";
+import { CODEX_TOOL_LIMITS, codexHooks, codexServer } from "./wiring.ts";
+
+export function launchCodex(request: LaunchRequest): Launch {
+  const { model, conversation, resumeFrom, args } = request;
+  const resumed = resumeFrom && conversation ? [conversation] : [];
+  const all = [
+    ...resumed.map(() => "resume"),
+    // The shared server would run the hooks and tools outside this terminal, with another one's variables.
+    ...(args.includes("--no-daemon") ? [] : ["--no-daemon"]),
+    ...overridesFor(request).flatMap(([key, value]) => ["-c", `${key}=${tomlValue(value)}`]),
+    ...(model ? ["--model", model] : []),
+    ...args,
+    // Codex tells nobody its conversation's id before the first prompt.
+    ...["--", ...resumed, WAKE_PROMPT],
+  ];
+  return { args: all, env: {} };
+}
+
+/** Hooks that `intercom setup` has saved are left out, as Codex would run both copies and ask for a review of each. */
+function overridesFor(request: WiringRequest): [key: string, value: unknown][] {
+  const { runtime } = request;
+  const tools = Object.fromEntries(
+    WORKER_TOOLS.map((tool) => [tool, { approval_mode: "approve", ...CODEX_TOOL_LIMITS[tool] }]),
+  );
+  const hooks = codexHooks(runtime);
+  const missing = hasHooks(join(codexHome(runtime), "hooks.json"), hooks) ? [] : Object.entries(hooks);
+  return [
+    [
+      `mcp_servers.${SERVER_NAME}`,
+      { ...codexServer(request), enabled: true, required: true, startup_timeout_sec: 60, tools },
+    ],
+    ...missing.map(([event, group]): [string, unknown] => [`hooks.${event}`, [group]]),
+  ];
+}

@@ -1,0 +1,52 @@
+import { LIMITS } from "../../base/limits.ts";
+import { cliScript } from "../../base/package.ts";
+import type { Runtime } from "../../base/runtime.ts";
+import { shellWord } from "../../base/shell-word.ts";
+import { HOOK_LABEL, HOOK_SECONDS, type Hooks } from "../common/wiring.ts";
+import type { WiringRequest } from "../host.ts";
+
+/** Longer than any wait that a tool accepts. */
+const TOOL_SECONDS = LIMITS.toolWaitSeconds + 60;
+
+/** These tools cut their own results into pages. Codex's default limit could cut the middle out of a page. */
+export const CODEX_TOOL_LIMITS: Readonly<Record<string, Readonly<Record<string, number>>>> = Object.fromEntries(
+  ["intercom_ask", "intercom_inbox", "intercom_wait", "intercom_worker_status"].map((tool) => [
+    tool,
+    { output_token_limit: 20_000 },
+  ]),
+);
+
+/** Codex gives an MCP server only the variables that are named. */
+const SERVER_VARIABLES = [
+  "HC_SESSION",
+  "HC_SOCKET",
+  "HC_TERMINAL_ID",
+  "HC_TERMINAL_SOCKET",
+  "INTERCOM_STATE_DIR",
+  "INTERCOM_TOKEN",
+  "XDG_CONFIG_HOME",
+  "XDG_RUNTIME_DIR",
+  "XDG_STATE_HOME",
+];
+
+export function codexServer({ runtime, profileVariables }: WiringRequest): Record<string, unknown> {
+  return {
+    command: runtime.execPath,
+    args: [cliScript(), "mcp"],
+    env_vars: [...SERVER_VARIABLES, ...profileVariables].sort(),
+    tool_timeout_sec: TOOL_SECONDS,
+  };
+}
+
+export function codexHooks({ execPath }: Runtime): Hooks {
+  const command = [execPath, cliScript(), "hook", "codex"].map(shellWord).join(" ");
+  const hook = { type: "command", command, timeout: HOOK_SECONDS, statusMessage: HOOK_LABEL };
+  // Intercom bounds its own mail. Codex's default limit would cut the middle out of a message.
+  const withMail = { ...hook, additionalContextLimit: 0 };
+  return {
+    SessionStart: { hooks: [hook] },
+    UserPromptSubmit: { hooks: [withMail] },
+    PostToolUse: { hooks: [withMail] },
+    Stop: { hooks: [hook] },
+  };
+}

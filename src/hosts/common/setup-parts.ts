@@ -1,0 +1,32 @@
+import { readFileSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { field } from "../../base/loose.ts";
+import { packagePath } from "../../base/package.ts";
+import { type Part, programsOf } from "../../settings/part.ts";
+import type { Source } from "../../settings/source.ts";
+import { SERVER_NAME } from "./wiring.ts";
+
+/**
+ * The paths that an MCP server's definition relies on, or undefined if the server is not Intercom's. Other products
+ * are called Intercom too, so its name proves nothing.
+ */
+export function ownServer(server: unknown): string[] | undefined {
+  const words = [field(server, "command"), field(server, "args")].flat().join(" ");
+  return /(dist[/\\]cli\.js|(^|[ /\\]|herdr-)intercom) mcp$/.test(words) ? programsOf(server) : undefined;
+}
+
+/** A copy of the coordinator's skill in the agent's own folder. */
+export function skillPart(home: string): Part {
+  const isOurs = ({ text }: Source): boolean => text.includes("intercom_create_worker");
+  const original = packagePath("skills", "intercom", "SKILL.md");
+  return {
+    path: join(home, "skills", SERVER_NAME, "SKILL.md"),
+    what: "the skill",
+    wholeFile: true,
+    find: (source) => (isOurs(source) ? [] : undefined),
+    isTaken: (source) => source.text !== "" && !isOurs(source),
+    add: () => readFileSync(original, "utf8"),
+    // If the user has linked this path to the package's own file, that file must stay.
+    remove: ({ path, text }) => (realpathSync(path) === realpathSync(original) ? text : ""),
+  };
+}

@@ -1,0 +1,117 @@
+// Conversations that are kept as one file each, with one JSON entry to a line.
+import { closeSync, constants, fstatSync, openSync, readSync, realpathSync, statSync } from "node:fs";
+import { isAbsolute } from "node:path";
+import { accessDenied, isDenial, messageOf, systemCodeOf } from "../../base/errors.ts";
+import { isObject } from "../../core-client/exact-json.ts";
+import type {
+  ConversationIdentity,
+  ConversationReader,
+  ConversationRef,
+  HandoffProgress,
+  RunState,
+} from "../conversation.ts";
+
+/** An agent may put its whole system prompt in the first line. */
+const HEAD_BYTES = 256 * 1024;
+const TAIL_BYTES = 64 * 1024;
+const MAX_READ_BYTES = 64 * 1024 * 1024;
+
+/** One line of a transcript, parsed. */
+export type Entry = Readonly<Record<string, unknown>>;
+
+/** What one agent's entries mean. */
+export interface TranscriptFormat extends Pick<ConversationReader, "newId" | "unproven"> {
+  /** The conversation that a transcript belongs to, from its first entries. */
+  conversationOf(head: readonly Entry[]): string | undefined;
+  /** `entries` are those written since the handoff was saved. The call's result holds `receipt`. */
+  progressOf(entries: readonly Entry[], receipt: string): HandoffProgress;
+  /** The run's state after these entries, if any of them shows it. An adapter inside the agent needs none. */
+  readonly runOf?: (entries: readonly Entry[]) => RunState | undefined;
+  /** What a hook or a prompt gave the model in this entry. An adapter inside the agent needs none. */
+  readonly inputOf?: (entry: Entry) => string;
+}
+
+export function transcriptReader(format: TranscriptFormat): ConversationReader {
+  const { newId, unproven, runOf, inputOf } = format;
+  return {
+    newId,
+    unproven,
+    verify: (conversation) => verify(format, conversation),
+    mark: ({ transcript }) => sizeOf(transcript),
+    handoffSince: ({ transcript }, cursor, receipt) => format.progressOf(entriesSince(transcript, cursor), receipt),
+    runState: ({ transcript }) => runOf?.(lastEntries(transcript, (entries) => runOf(entries) !== undefined)),
+    inputsSince({ transcript }, sinceMs) {
+      const isEarlier = ({ timestamp }: Entry): boolean => Date.parse(String(timestamp)) < sinceMs;
+      return inputOf ? lastEntries(transcript, (entries) => entries.some(isEarlier)).map(inputOf) : [];
+    },
+  };
+}
+
+/** Whether the path is a regular file, reached through no link, whose header names the conversation. */
+function verify(format: TranscriptFormat, { id, transcript: path }: ConversationRef): ConversationIdentity {
+  const other = (why: string): ConversationIdentity => ({ kind: "other", why });
+  if (!isAbsolute(path)) return other("is not an absolute path");
+  try {
+    const head = readRange(path, 0, HEAD_BYTES);
+    if (head === undefined) return other("is not a regular file");
+    if (realpathSync.native(path) !== path) return other("is reached through a symbolic link");
+    if (head.length === 0) return { kind: "absent" };
+    if (parseEntries(head.subarray(0, head.indexOf("\n") + 1)).length === 0) return other("has no header");
+    return format.conversationOf(parseEntries(head)) === id
+      ? { kind: "ours" }
+      : other("belongs to another conversation");
+  } catch (error) {
+    if (isDenial(error)) throw accessDenied(path, error);
+    if (systemCodeOf(error) === "ENOENT") return { kind: "absent" };
+    return other(systemCodeOf(error) === "ELOOP" ? "is a symbolic link" : `can't be read (${messageOf(error)})`);
+  }
+}
+
+/** The complete entries written since the file had `offset` bytes. The cost doesn't depend on what came before. */
+function entriesSince(path: string, offset: number): Entry[] {
+  try {
+    return parseEntries(readRange(path, offset, MAX_READ_BYTES) ?? Buffer.alloc(0));
+  } catch (error) {
+    if (systemCodeOf(error) === "ENOENT") return [];
+    throw isDenial(error) ? accessDenied(path, error) : error;
+  }
+}
+
+/** The last entries of a transcript, reaching back until they are `enough`, or to its start. */
+function lastEntries(path: string, enough: (entries: readonly Entry[]) => boolean): Entry[] {
+  const size = sizeOf(path);
+  for (let bytes = TAIL_BYTES; ; bytes *= 4) {
+    const entries = entriesSince(path, Math.max(0, size - bytes));
+    if (bytes >= Math.min(size, MAX_READ_BYTES) || enough(entries)) return entries;
+  }
+}
+
+function sizeOf(path: string): number {
+  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+}
+
+/** Undefined for anything but a regular file. It follows no link, and doesn't block on a pipe. */
+function readRange(path: string, offset: number, limit: number): Buffer | undefined {
+  const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const stats = fstatSync(file);
+    if (!stats.isFile()) return undefined;
+    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(stats.size - offset, limit)));
+    return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, offset));
+  } finally {
+    closeSync(file);
+  }
+}
+
+function parseEntries(bytes: Buffer): Entry[] {
+  const lines = bytes.toString().split("\n").slice(0, -1);
+  return lines.flatMap((line) => {
+    try {
+      const entry: unknown = JSON.parse(line);
+      return isObject(entry) ? [entry] : [];
+    } catch {
+      // A line cut by the offset or by a crash is no entry.
+      return [];
+    }
+  });
+}

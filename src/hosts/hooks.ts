@@ -1,0 +1,44 @@
+/** How an agent talks to `intercom hook`. */
+export interface HookProtocol {
+  /** Whether a payload is this agent's, for a hook that was given no agent's name. */
+  recognises(payload: unknown): boolean;
+  /** Throws unless the payload names its event and its conversation. */
+  parse(payload: unknown): AgentEvent;
+  /** What the hook prints for the agent. */
+  format(event: AgentEvent, reply: HookReply): string;
+  /** `replies`: mail goes in the hooks' replies. `waiter`: it comes only from `intercom hook --wait`. */
+  readonly mailRoute: "replies" | "waiter";
+  /** Whether the agent shows its model an MCP server's instructions. If not, a hook gives them. */
+  readonly showsServerInstructions: boolean;
+}
+
+/**
+ * - `session_start`: a conversation was opened, cleared or compacted.
+ * - `prompt`: a run is about to start.
+ * - `wake`: the same, for the prompt that Intercom queued to wake the agent.
+ */
+export type EventKind = "session_start" | "prompt" | "wake" | "tool_end" | "turn_end" | "other";
+
+export interface AgentEvent {
+  readonly kind: EventKind;
+  /** The agent's own name for the event. */
+  readonly name: string;
+  readonly conversation: string;
+  readonly transcript: string | null;
+  /** What a person typed. It is empty for a prompt that the agent made itself. */
+  readonly typed: string;
+  /** The turn's id, the same for every hook that hears this event. */
+  readonly turn: string;
+  /** It comes from a helper inside the agent, which has a conversation of its own. */
+  readonly fromSubagent: boolean;
+}
+
+/**
+ * - `add`: the model gets the text beside what it was about to get.
+ * - `refuse`: the prompt starts no run, and the person sees the text.
+ * - `continue`: the turn doesn't end, and the text is the model's next input.
+ */
+export interface HookReply {
+  readonly action: "add" | "refuse" | "continue";
+  readonly text: string;
+}

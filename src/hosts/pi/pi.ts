@@ -1,0 +1,28 @@
+import { packagePath } from "../../base/package.ts";
+import type { AgentHost } from "../host.ts";
+import { piConversation } from "./conversation.ts";
+import { piFootprint } from "./footprint.ts";
+
+/** Pi runs Intercom inside itself, as the extension in `extension/`, which gives it both its tools and its mail. */
+export const pi: AgentHost<"pi"> = {
+  name: "pi",
+  title: "Pi",
+  variables: {
+    conversation: "PI_SESSION_ID",
+    session: ["PI_CODING_AGENT", "PI_SESSION_FILE", "PI_SESSION_ID"],
+    profile: ["PI_CODING_AGENT_DIR"],
+  },
+  launch: ({ name, model, conversation, resumeFrom, args }) => ({
+    args: [
+      ...["-e", packagePath("dist", "pi.js")],
+      ...(resumeFrom ? ["--session", resumeFrom] : conversation ? ["--session-id", conversation] : []),
+      ...(resumeFrom ? [] : ["--name", name]),
+      ...(model ? ["--model", model] : []),
+      ...args,
+    ],
+    env: { PI_PROGRAM_STATUS: "1" },
+  }),
+  conversation: piConversation,
+  setup: async (request) => (await import("./setup.ts")).piSetup(request),
+  footprint: piFootprint,
+};

@@ -1,0 +1,96 @@
+import { type IntercomError, toIntercomError } from "../base/errors.ts";
+import { connectCore } from "../core-client/connection.ts";
+import type { Terminal } from "../core-client/terminal.ts";
+import { checkReceipts, findHookedInbox, isDueSoon, RECEIPT_REREAD_MS } from "../delivery/hooked.ts";
+import { isWorkerInbox } from "../delivery/inbox.ts";
+import { Waker } from "../delivery/waker.ts";
+import { MailWatcher } from "../delivery/watcher.ts";
+import type { AgentHost } from "../hosts/host.ts";
+import { AGENT_HOSTS, type Agent } from "../hosts/registry.ts";
+import { notifyCoordinator } from "../mail/post.ts";
+import type { ProcessIdentity } from "../process/identity.ts";
+import { callerTerminal } from "../team/caller.ts";
+import type { Client } from "../team/client.ts";
+import { nameOfParty } from "../team/names.ts";
+import type { Role } from "../tools/tool.ts";
+
+/** What the server does for its agent besides serving tools. It is the only lasting process that Intercom has there. */
+export class McpAgentSession {
+  readonly #client: Client;
+  readonly #agent: ProcessIdentity;
+  /** Set only for an agent whose host needs the server's support. */
+  readonly #host: AgentHost<Agent> | undefined;
+  readonly #waker: Waker | undefined;
+  readonly #watcher: MailWatcher;
+  #inOwnTerminal: boolean;
+  #watching: Promise<void> | undefined;
+  #waking: Promise<void> | undefined;
+  #nextLook: NodeJS.Timeout | undefined;
+
+  constructor(client: Client, agent: ProcessIdentity, role: Role, onFault: (error: IntercomError) => void) {
+    this.#client = client;
+    this.#agent = agent;
+    this.#host = AGENT_HOSTS.find(({ server }) => server?.recognises(client.runtime, agent));
+    this.#waker = this.#host?.server && new Waker(this.#host.server);
+    // A worker is proven by its ancestry, at every call.
+    this.#inOwnTerminal = role === "worker";
+    const onLook = (): void => {
+      this.#waking ??= this.#wakeIfDue()
+        .catch((error: unknown) => onFault(toIntercomError(error)))
+        .finally(() => {
+          this.#waking = undefined;
+        });
+    };
+    this.#watcher = new MailWatcher(client, agent, { onLook, onFault });
+  }
+
+  /** Throws if the agent may not act for its terminal. Otherwise its mail is watched from now on. */
+  async admit(): Promise<void> {
+    const { runtime } = this.#client;
+    if (!this.#inOwnTerminal) {
+      await this.#host?.server?.assertOwnTerminal(runtime, this.#agent, () => this.#namedTerminal());
+    }
+    this.#inOwnTerminal = true;
+    // A one-shot agent in the coordinator's terminal must not become the coordinator just by starting.
+    const isOneShot = AGENT_HOSTS.some((host) => host.isOneShot?.(runtime));
+    if (runtime.env.HC_TERMINAL_ID && !isOneShot) this.#watching ??= this.#watcher.start();
+    await this.#watching;
+  }
+
+  /** Returns what to add to the call's result. */
+  afterCall(): string {
+    // The call may have made the team.
+    this.#watcher.lookSoon();
+    const warning = this.#host?.server?.noHooksWarning;
+    const inbox = warning && this.#watcher.inbox;
+    // Every prompt runs a hook that records the conversation, so a tool call without that record shows that none ran.
+    if (!inbox || inbox.ledger.conversations.heldBy(this.#agent)) return "";
+    if (isWorkerInbox(inbox)) {
+      const { ledger, party } = inbox;
+      const text = `${nameOfParty(ledger, party)} can't be closed with a handoff yet. ${warning}`;
+      notifyCoordinator(inbox, { about: party, key: `no hooks ${party} ${this.#agent.start}`, text });
+    }
+    return `\n[${warning}]`;
+  }
+
+  async stop(): Promise<void> {
+    await this.#watcher.stop();
+    await this.#waking;
+    clearTimeout(this.#nextLook);
+    this.#waker?.close();
+  }
+
+  async #wakeIfDue(): Promise<void> {
+    const inbox = this.#host && (await findHookedInbox(this.#client, this.#host, this.#agent));
+    if (inbox === undefined) return;
+    const arriving = isDueSoon(inbox, checkReceipts(inbox));
+    await this.#waker?.wakeIfDue(inbox);
+    clearTimeout(this.#nextLook);
+    if (arriving) this.#nextLook = setTimeout(() => this.#watcher.lookSoon(), RECEIPT_REREAD_MS);
+  }
+
+  async #namedTerminal(): Promise<Terminal | undefined> {
+    const core = await connectCore(this.#client.runtime, this.#client.endpoint);
+    return callerTerminal(this.#client, core).finally(() => core.close());
+  }
+}
