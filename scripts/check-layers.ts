@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 const LAYERS: readonly (readonly string[])[] = [
   ["base"],
   ["process"],
+  ["git"],
   ["core-client"],
   ["doc-adapter"],
   ["settings"],
@@ -17,7 +18,6 @@ const LAYERS: readonly (readonly string[])[] = [
   ["lifecycle"],
   ["handoff"],
   ["mail"],
-  ["git"],
   ["recovery/recoverable.ts", "compat/resume.ts"],
   ["worker"],
   ["delivery"],

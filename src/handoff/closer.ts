@@ -10,7 +10,7 @@ const LEASE_MS = 15_000;
 
 /** Records this process as the worker's closer, and ends any lease that an earlier close left. */
 export function becomeCloser(scope: TeamScope, worker: Worker): void {
-  write(scope, worker, { closer: newClaim(scope.runtime), leaseUntilMs: null });
+  scope.ledger.workers.updateClose(worker, { closer: newClaim(scope.runtime), leaseUntilMs: null });
 }
 
 /**
@@ -22,25 +22,21 @@ export function takeLease(scope: TeamScope, worker: Worker, handoff: Handoff | n
   const leaseUntilMs = runtime.now() + LEASE_MS;
   return ledger.durably(() => {
     if (handoff && ledger.workers.find(worker.id)?.epoch !== handoff.epoch) return undefined;
-    write(scope, worker, { leaseUntilMs });
+    scope.ledger.workers.updateClose(worker, { leaseUntilMs });
     return leaseUntilMs;
   });
 }
 
 export function endLease(scope: TeamScope, worker: Worker): void {
-  write(scope, worker, { leaseUntilMs: null });
+  scope.ledger.workers.updateClose(worker, { leaseUntilMs: null });
 }
 
 export function clearCloser(scope: TeamScope, worker: Worker): void {
-  write(scope, worker, { closer: null });
+  scope.ledger.workers.updateClose(worker, { closer: null });
 }
 
 /** A new run starts with no close under way, and no earlier handoff counts in it. Call this in a transaction. */
 export function resetForNewRun(scope: TeamScope, worker: Worker): void {
-  write(scope, worker, { closer: null, leaseUntilMs: null });
+  scope.ledger.workers.updateClose(worker, { closer: null, leaseUntilMs: null });
   raiseEpoch(scope, worker.id);
-}
-
-function write({ ledger }: TeamScope, worker: Worker, changes: Partial<Pick<Worker, "closer" | "leaseUntilMs">>): void {
-  ledger.workers.update(worker, changes);
 }

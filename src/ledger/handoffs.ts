@@ -1,19 +1,7 @@
+import type { GitState } from "../git/types.ts";
 import type { Database } from "./database.ts";
 import { Table } from "./table.ts";
 import type { Worker } from "./workers.ts";
-
-/** What git showed in a worker's worktree. */
-export type GitState =
-  | {
-      readonly known: true;
-      /** What is checked out now, which the worker may have changed. Null is a detached HEAD. */
-      readonly branch: string | null;
-      readonly commitsAhead: number;
-      /** The first hundred files. */
-      readonly uncommitted: readonly string[];
-      readonly uncommittedCount: number;
-    }
-  | { readonly known: false; readonly why: string };
 
 export interface Handoff {
   /** The worker's call returns this id as a receipt, and a close looks for it in the transcript. */

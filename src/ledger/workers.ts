@@ -1,3 +1,4 @@
+import type { Worktree } from "../git/types.ts";
 import type { HostName } from "../hosts/registry.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import type { ProcessClaim } from "./claims.ts";
@@ -12,13 +13,6 @@ export interface Report {
   readonly status: ReportStatus;
   readonly summary: string;
   readonly atMs: number;
-}
-
-export interface Worktree {
-  readonly path: string;
-  readonly branch: string;
-  /** The commit that it started from. */
-  readonly base: string;
 }
 
 /** A worker outlives its terminals: each start or resume adds a record to it. */
@@ -61,6 +55,8 @@ export interface Worker {
   readonly args: readonly string[];
   readonly report: Report | null;
 }
+
+type CloseColumn = "closer" | "leaseUntilMs";
 
 export class Workers extends Table<Worker> {
   constructor(database: Database) {
@@ -112,6 +108,15 @@ export class Workers extends Table<Worker> {
   /** The worker, if a close is under way or has left a lease. Otherwise nothing holds its mail back. */
   ifClosing(id: string): Worker | undefined {
     return this.one("id = ? AND (closer IS NOT NULL OR leaseUntilMs IS NOT NULL)", id);
+  }
+
+  /** A worker's epoch, closer and lease are written only by `handoff/`, through the two methods below. */
+  override update(worker: Worker, changes: Partial<Worker> & { [Column in CloseColumn | "epoch"]?: never }): Worker {
+    return super.update(worker, changes);
+  }
+
+  updateClose(worker: Worker, changes: Partial<Pick<Worker, CloseColumn>>): void {
+    super.update(worker, changes);
   }
 
   raiseEpoch(id: string): void {

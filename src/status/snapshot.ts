@@ -1,9 +1,10 @@
 import { shorten } from "../base/text.ts";
+import type { Worktree } from "../git/types.ts";
 import type { HostName } from "../hosts/registry.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, type Unread } from "../ledger/messages.ts";
 import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../ledger/records.ts";
-import type { ReportStatus, Worker, Worktree } from "../ledger/workers.ts";
+import type { ReportStatus, Worker } from "../ledger/workers.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { type Pending, pendingOf } from "../recovery/recover.ts";

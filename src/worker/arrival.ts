@@ -1,9 +1,10 @@
 import { toIntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import type { Terminal } from "../core-client/terminal.ts";
+import type { Worktree } from "../git/types.ts";
 import { type HostName, isAgent } from "../hosts/registry.ts";
 import type { Stage, TerminalRun } from "../ledger/records.ts";
-import type { Worker, Worktree } from "../ledger/workers.ts";
+import type { Worker } from "../ledger/workers.ts";
 import { addressOf, describe } from "../lifecycle/condition.ts";
 import { waitFor } from "../mail/waiting.ts";
 import type { Context } from "../team/context.ts";

@@ -1,5 +1,6 @@
 import type { Removal } from "../git/remove-worktree.ts";
-import type { Worker, Worktree } from "../ledger/workers.ts";
+import type { Worktree } from "../git/types.ts";
+import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import { whileClosed } from "./slot.ts";
 

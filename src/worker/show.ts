@@ -1,4 +1,5 @@
-import type { GitState, Handoff } from "../ledger/handoffs.ts";
+import type { GitState } from "../git/types.ts";
+import type { Handoff } from "../ledger/handoffs.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { TeamScope } from "../team/scope.ts";
 

@@ -1,4 +1,5 @@
 // A worker's own worktree, from its start to its removal.
+
 import { existsSync, mkdirSync, readlinkSync } from "node:fs";
 import { realPathIfExists } from "../base/paths.ts";
 import { readInventory } from "../core-client/inventory.ts";
@@ -11,7 +12,8 @@ import {
 } from "../git/create-worktree.ts";
 import { gitRuntime, hasBranch } from "../git/git.ts";
 import { type Occupant, type Removal, removeWorktree } from "../git/remove-worktree.ts";
-import type { Worker, Worktree } from "../ledger/workers.ts";
+import type { Worktree } from "../git/types.ts";
+import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 
 /**

@@ -1,6 +1,6 @@
 import { type Reader, step } from "../../base/next-step.ts";
 import { formatAge, plural, printableLine, shorten } from "../../base/text.ts";
-import type { Worktree } from "../../ledger/workers.ts";
+import type { Worktree } from "../../git/types.ts";
 import type { TeamStatus, UnreadView, WorkerStatus } from "../../status/snapshot.ts";
 import type { Status } from "../../status/status.ts";
 import { ago, joined, lines, quote } from "./text.ts";
