@@ -21,8 +21,7 @@ const ACCELERATORS = ["bufferutil", "utf-8-validate", "msgpackr-extract"];
 
 /**
  * Only what users install stays outside the bundles. A package that most commands load is a development dependency
- * and is inlined, because loading it file by file would take longer than the command. zod is inlined too, and is
- * installed only because the published types refer to it.
+ * and is inlined, because loading it file by file would take longer than the command.
  */
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies });
 
@@ -32,7 +31,7 @@ const common = {
   bundle: true,
   platform: "node",
   target: "node20.19",
-  external: [...installed.filter((name) => name !== "zod"), ...ACCELERATORS],
+  external: [...installed, ...ACCELERATORS],
   metafile: true,
   logLevel: "warning",
 } as const satisfies BuildOptions;
