@@ -31,7 +31,9 @@ export class Conversations {
   }
 
   heldBy(process: ProcessIdentity): { readonly id: string; readonly transcript: string | null } | undefined {
-    return this.#database.get("SELECT id, transcript FROM conversations WHERE process = ?", JSON.stringify(process));
+    const sql = "SELECT id, transcript FROM conversations WHERE process = ?";
+    const row = this.#database.get<{ id: string; transcript: string | null }>(sql, JSON.stringify(process));
+    return row && { ...row };
   }
 
   holdersOf(id: string): ProcessIdentity[] {

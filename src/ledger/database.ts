@@ -37,14 +37,13 @@ export class Database {
     }
   }
 
-  /** Rows are copied into plain objects, because the driver's own have no prototype. */
+  /** Like `get`, it returns the driver's rows, which have no prototype. `Table` gives plain objects. */
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.#withRetries(() => this.#prepare(sql).all(...values)).map((row) => ({ ...row }) as Row);
+    return this.#withRetries(() => this.#prepare(sql).all(...values)) as Row[];
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    const row = this.#withRetries(() => this.#prepare(sql).get(...values));
-    return row && ({ ...row } as Row);
+    return this.#withRetries(() => this.#prepare(sql).get(...values)) as Row | undefined;
   }
 
   /** Runs one writing statement, in a transaction of its own unless one is open. Returns the last inserted rowid. */

@@ -65,7 +65,8 @@ export class Table<Row extends { readonly id: string | number }> {
     });
   }
 
-  #decode(row: Stored): Row {
+  #decode(stored: Stored): Row {
+    const row = { ...stored };
     for (const [column, encoding] of this.#encodings) {
       const value = row[column];
       if (encoding === "boolean") row[column] = value === 1;

@@ -33,6 +33,9 @@ export function sameTerminal(a: TerminalRef | null | undefined, b: TerminalRef |
 }
 
 export class Teams extends Table<Team> {
+  /** Teams known to exist. Every send asks, and a team is never deleted. */
+  readonly #existing = new Set<string>();
+
   constructor(database: Database) {
     super(database, "teams", { seat: "json", agent: "json" });
   }
@@ -58,13 +61,12 @@ export class Teams extends Table<Team> {
   }
 
   rootedAt(root: string, coreId: string): TeamKey | undefined {
-    return this.database.get("SELECT id, root, coreId FROM teams WHERE root = ? AND coreId = ?", root, coreId);
+    return this.#keyWhere("root = ? AND coreId = ?", root, coreId);
   }
 
   withWorktreeAt(folder: string, coreId: string): TeamKey | undefined {
-    const sql = `SELECT id, root, coreId FROM teams
-      WHERE coreId = ? AND id IN (SELECT teamId FROM workers WHERE worktree ->> 'path' = ?)`;
-    return this.database.get(sql, coreId, folder);
+    const clause = "coreId = ? AND id IN (SELECT teamId FROM workers WHERE worktree ->> 'path' = ?)";
+    return this.#keyWhere(clause, coreId, folder);
   }
 
   /** The coordinator's terminal. */
@@ -75,10 +77,18 @@ export class Teams extends Table<Team> {
   }
 
   exists(id: string): boolean {
-    return this.database.get("SELECT 1 FROM teams WHERE id = ?", id) !== undefined;
+    if (this.#existing.has(id)) return true;
+    const found = this.database.get("SELECT 1 FROM teams WHERE id = ?", id) !== undefined;
+    if (found) this.database.afterCommit(() => this.#existing.add(id));
+    return found;
   }
 
   onCore(coreId: string): Team[] {
     return this.many("coreId = ? ORDER BY root", coreId);
+  }
+
+  #keyWhere(clause: string, ...values: string[]): TeamKey | undefined {
+    const team = this.one(clause, ...values);
+    return team && { id: team.id, root: team.root, coreId: team.coreId };
   }
 }
