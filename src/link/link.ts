@@ -64,7 +64,7 @@ export class Link {
 
   /**
    * `signal` in two steps: finds the listeners now, and returns a function that signals them. A writer can then find
-   * them inside its transaction. A separate read after the commit makes a send 14% slower.
+   * them inside its transaction. A separate read after the commit makes a send 15% slower.
    */
   address(topics: readonly string[], signal: Signal): () => void {
     const frame = { topics, signal: bounded(signal) };
