@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { cliScript, packagePath } from "../src/base/package.ts";
 import { currentRuntime } from "../src/base/runtime.ts";
-import { lookUntil } from "../src/base/wait.ts";
+import { pollUntil } from "../src/base/wait.ts";
 import { createIntercom, type Intercom } from "../src/index.ts";
 import type { Database } from "../src/ledger/database.ts";
 import { Ledger } from "../src/ledger/ledger.ts";
@@ -61,7 +61,7 @@ async function liveALittle({ root, faults, environment }: Sandbox, intercom: Int
 
   const argv = ["/bin/sh", "-c", WORKER, process.execPath, cliScript()];
   await intercom.startWorker({ name: "api", task: "Add paging", worktree: true, argv });
-  await lookUntil(async () => (await intercom.showWorker({ name: "api" })).report ?? undefined, 30_000);
+  await pollUntil(async () => (await intercom.showWorker({ name: "api" })).report ?? undefined, 30_000);
   await intercom.closeWorkers({ names: ["api"] });
   await intercom.startWorker({ name: "tests", role: "tester", argv: ["/bin/cat"] });
   await intercom.send({ to: "tests", text: "Cover 日本語 and \0 too", key: "once" });

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { lookUntil } from "../src/base/wait.ts";
+import { pollUntil } from "../src/base/wait.ts";
 import { createIntercom } from "../src/index.ts";
 import { startSandbox } from "../src/sandbox/index.ts";
 import { svgOfOutput } from "./terminal-svg.ts";
@@ -74,7 +74,7 @@ try {
     output += text;
   });
   sandbox.type(address, "\r");
-  const drawn = await lookUntil(async () => (await sandbox.screen(address)).includes("▲ blocked") || undefined, 30_000);
+  const drawn = await pollUntil(async () => (await sandbox.screen(address)).includes("▲ blocked") || undefined, 30_000);
   if (!drawn) throw new Error(`The monitor shows no blocked worker:\n${await sandbox.screen(address)}`);
   await sleep(2000);
   writeFileSync(target, await svgOfOutput(output, size, "Intercom's monitor, showing seven scripted workers"));

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { lookUntil } from "../../src/base/wait.ts";
+import { pollUntil } from "../../src/base/wait.ts";
 import { atMostTimes, type Result } from "../support/results.ts";
 import type { Stage } from "../support/stage.ts";
 
@@ -9,7 +9,7 @@ const COUNT = WARM_UP + 400;
 export async function hop(stage: Stage): Promise<Result[]> {
   const [receiver, sender, path] = [await stage.actor("reader"), await stage.actor(), stage.path("hop.sock")];
   const received = receiver("receiveTimes", path, COUNT);
-  await lookUntil(() => existsSync(path) || undefined, 10_000);
+  await pollUntil(() => existsSync(path) || undefined, 10_000);
   await sender("sendTimes", "reader", path, COUNT, 18);
   const { mail, bare } = await received;
   const baseline = { name: "a Unix-socket hop", samples: bare.slice(WARM_UP) };

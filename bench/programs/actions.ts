@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { lookUntil } from "../../src/base/wait.ts";
+import { pollUntil } from "../../src/base/wait.ts";
 import { now, timed } from "../support/results.ts";
 import { bareCore } from "./bare-core.ts";
 
@@ -101,7 +101,7 @@ async function startAll<T>(count: number, start: (argv: string[], name: string) 
   const folder = mkdtempSync(join(process.cwd(), "ready-"));
   const names = Array.from({ length: count }, (_, index) => `w${index}`);
   const started = await Promise.all(names.map((name) => start([process.execPath, WORKER, join(folder, name)], name)));
-  if (await lookUntil(() => readdirSync(folder).length === count || undefined, 60_000)) return started;
+  if (await pollUntil(() => readdirSync(folder).length === count || undefined, 60_000)) return started;
   throw new Error("Not every worker came up.");
 }
 

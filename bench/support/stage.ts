@@ -4,7 +4,7 @@ import { createServer, type Socket } from "node:net";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { lookUntil } from "../../src/base/wait.ts";
+import { pollUntil } from "../../src/base/wait.ts";
 import { createIntercom, type Intercom } from "../../src/index.ts";
 import { type Sandbox, startSandbox } from "../../src/sandbox/index.ts";
 import type { Actions } from "../programs/actions.ts";
@@ -80,7 +80,7 @@ export class Stage {
     const { address, pid } = await this.sandbox.openTerminal({ argv, size: { cols: 160, rows: 60 } });
     const drawn = async (): Promise<true | undefined> =>
       (await this.sandbox.screen(address)).includes("WORKER") || undefined;
-    if (!pid || !(await lookUntil(drawn, 30_000))) throw new Error("The monitor drew nothing.");
+    if (!pid || !(await pollUntil(drawn, 30_000))) throw new Error("The monitor drew nothing.");
     return { address, pid };
   }
 

@@ -12,7 +12,7 @@ export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
  * Polls `look` until it returns a value, at intervals that start short and grow. Returns undefined if the time runs
  * out. It is for short waits on things that give no notification, such as a lock or a process's exit.
  */
-export async function lookUntil<T>(
+export async function pollUntil<T>(
   look: () => T | undefined | Promise<T | undefined>,
   timeoutMs: number,
   signal?: AbortSignal,
@@ -27,31 +27,31 @@ export async function lookUntil<T>(
 }
 
 /**
- * Lets one task sleep in `wait` until another calls `ring`. If nobody is waiting when `ring` is called, the next `wait`
+ * Lets one task sleep in `wait` until another calls `notify`. If nobody is waiting when `notify` is called, the next `wait`
  * returns at once, so no wake-up is missed.
  */
-export class Bell {
-  #rung = false;
+export class Wakeup {
+  #notified = false;
   #wake: (() => void) | undefined;
 
-  readonly ring = (): void => {
-    this.#rung = true;
+  readonly notify = (): void => {
+    this.#notified = true;
     this.#wake?.();
   };
 
-  /** Returns when `ring` is called or after `ms`, and throws `cancelled` when the signal aborts. */
+  /** Returns when `notify` is called or after `ms`, and throws `cancelled` when the signal aborts. */
   async wait(ms: number, signal?: AbortSignal): Promise<void> {
-    if (!this.#rung && !signal?.aborted) {
-      const timer = setTimeout(this.ring, ms);
-      signal?.addEventListener("abort", this.ring);
+    if (!this.#notified && !signal?.aborted) {
+      const timer = setTimeout(this.notify, ms);
+      signal?.addEventListener("abort", this.notify);
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
       });
       clearTimeout(timer);
-      signal?.removeEventListener("abort", this.ring);
+      signal?.removeEventListener("abort", this.notify);
       this.#wake = undefined;
     }
-    this.#rung = false;
+    this.#notified = false;
     if (signal?.aborted) throw cancelled();
   }
 }

@@ -39,8 +39,8 @@ export function assertNoLiveDescendant(inventory: Inventory, address: string, ch
     );
   }
   const doubts = [...absentMachines(inventory), ...brokenChains(inventory, children, address)];
-  const standing = doubts.filter(({ name }) => !check.ignore.includes(name));
-  if (standing.length > 0) throw incomplete(check.subject, standing);
+  const unwaived = doubts.filter(({ name }) => !check.ignore.includes(name));
+  if (unwaived.length > 0) throw incomplete(check.subject, unwaived);
   return doubts.map(({ name }) => name);
 }
 

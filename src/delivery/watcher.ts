@@ -1,5 +1,5 @@
 import { hasCode, type IntercomError, toIntercomError } from "../base/errors.ts";
-import { Bell } from "../base/wait.ts";
+import { Wakeup } from "../base/wait.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { REREAD_MS } from "../mail/waiting.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
@@ -25,7 +25,7 @@ export class MailWatcher {
   readonly #client: Client;
   readonly #agent: ProcessIdentity;
   readonly #events: MailWatcherEvents;
-  readonly #bell = new Bell();
+  readonly #wakeup = new Wakeup();
   readonly #stop = new AbortController();
   #context: Context | undefined;
   #teamsKnown = 0;
@@ -56,12 +56,12 @@ export class MailWatcher {
   }
 
   lookSoon(): void {
-    this.#bell.ring();
+    this.#wakeup.notify();
   }
 
   async stop(): Promise<void> {
     this.#stop.abort();
-    this.#bell.ring();
+    this.#wakeup.notify();
     await this.#running;
     this.#signals?.close();
     this.#coreEvents?.close();
@@ -69,7 +69,7 @@ export class MailWatcher {
 
   async #keepLooking(): Promise<void> {
     while (!this.#stop.signal.aborted) {
-      await this.#bell.wait(REREAD_MS);
+      await this.#wakeup.wait(REREAD_MS);
       if (!this.#stop.signal.aborted) await this.#look();
     }
   }
@@ -105,7 +105,7 @@ export class MailWatcher {
     }
     this.#signals?.close();
     const topic = partyTopic(context.team, context.caller.workerId ?? COORDINATOR);
-    this.#signals = await link.listen([topic], this.#bell.ring);
+    this.#signals = await link.listen([topic], this.#wakeup.notify);
     this.#teamsKnown = teams;
     this.#context = context;
     return context;
@@ -120,7 +120,7 @@ export class MailWatcher {
   async #coordinate(context: Context): Promise<void> {
     bindCoordinatorAgent(context);
     if (isCoordinatorAgent(context)) {
-      this.#coreEvents ??= this.#client.watch.listen(this.#bell.ring);
+      this.#coreEvents ??= this.#client.watch.listen(this.#wakeup.notify);
       return noticeNews(context);
     }
     this.#coreEvents?.close();

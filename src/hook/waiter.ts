@@ -1,5 +1,5 @@
 import { hasCode } from "../base/errors.ts";
-import { Bell } from "../base/wait.ts";
+import { Wakeup } from "../base/wait.ts";
 import { checkReceipts, findHookedInbox, isDueSoon, RECEIPT_REREAD_MS } from "../delivery/hooked.ts";
 import { claimBatch } from "../delivery/inbox.ts";
 import type { AgentHost } from "../hosts/host.ts";
@@ -29,28 +29,28 @@ export async function awaitMail(client: Client, host: AgentHost<Agent>, agent: P
 async function watch(client: Client, host: AgentHost<Agent>, agent: ProcessIdentity): Promise<string> {
   const { runtime, link } = client;
   const teamDeadline = performance.now() + TEAM_WAIT_MS;
-  const bell = new Bell();
+  const wakeup = new Wakeup();
   let topic: string | undefined;
   while (mayLive(runtime, agent)) {
     try {
       const inbox = await findHookedInbox(client, host, agent);
       if (inbox === undefined) {
         if (performance.now() > teamDeadline || !teamAwaitsAgent(client)) break;
-        await bell.wait(TEAM_REREAD_MS);
+        await wakeup.wait(TEAM_REREAD_MS);
         continue;
       }
       if (topic !== partyTopic(inbox.team, inbox.party)) {
         topic = partyTopic(inbox.team, inbox.party);
-        await link.listen([topic], bell.ring);
+        await link.listen([topic], wakeup.notify);
       }
       const arriving = isDueSoon(inbox, checkReceipts(inbox));
       const batch = claimBatch(inbox);
       if (batch) return batch.text;
-      await bell.wait(arriving ? RECEIPT_REREAD_MS : REREAD_MS);
+      await wakeup.wait(arriving ? RECEIPT_REREAD_MS : REREAD_MS);
     } catch (error) {
       // Nothing would start another waiter while the agent is idle.
       if (!hasCode(error, "busy", "fenced", "ledger_unavailable")) throw error;
-      await bell.wait(REREAD_MS);
+      await wakeup.wait(REREAD_MS);
     }
   }
   return "";

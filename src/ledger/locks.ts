@@ -4,7 +4,7 @@ import type { DatabaseSync } from "node:sqlite";
 import { IntercomError } from "../base/errors.ts";
 import { digest } from "../base/ids.ts";
 import { hint, step } from "../base/next-step.ts";
-import { Bell } from "../base/wait.ts";
+import { Wakeup } from "../base/wait.ts";
 import { ledgerFault } from "./faults.ts";
 import { isBusy, openSqlite } from "./sqlite.ts";
 
@@ -29,7 +29,7 @@ export interface LockRequest {
 export class Locks {
   readonly #folder: string;
   readonly #held = new Set<string>();
-  readonly #waiters = new Set<{ readonly name: string; readonly bell: Bell }>();
+  readonly #waiters = new Set<{ readonly name: string; readonly wakeup: Wakeup }>();
   /** The last released lock's file, kept open for its next use. Opening it each time makes a rename 17% slower. */
   #spare: { readonly name: string; readonly handle: DatabaseSync } | undefined;
 
@@ -87,11 +87,11 @@ export class Locks {
   /** Polls, because another process can't announce its release. A release in this process wakes the first waiter. */
   async #await({ name, timeoutMs, signal }: LockRequest): Promise<Lock | undefined> {
     const deadline = performance.now() + timeoutMs;
-    const waiter = { name, bell: new Bell() };
+    const waiter = { name, wakeup: new Wakeup() };
     this.#waiters.add(waiter);
     try {
       for (let gapMs = 1; performance.now() < deadline; gapMs = Math.min(2 * gapMs, LONGEST_GAP_MS)) {
-        await waiter.bell.wait(gapMs, signal);
+        await waiter.wakeup.wait(gapMs, signal);
         const lock = this.#held.has(name) ? undefined : this.tryAcquire(name);
         if (lock) return lock;
       }
@@ -118,7 +118,7 @@ export class Locks {
     this.#spare = { name, handle };
     this.#held.delete(name);
     handle.exec("ROLLBACK");
-    [...this.#waiters].find((waiter) => waiter.name === name)?.bell.ring();
+    [...this.#waiters].find((waiter) => waiter.name === name)?.wakeup.notify();
   }
 }
 

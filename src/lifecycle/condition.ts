@@ -1,5 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
-import { lookUntil } from "../base/wait.ts";
+import { pollUntil } from "../base/wait.ts";
 import type { Inventory } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import type { TerminalRun } from "../ledger/records.ts";
@@ -51,7 +51,7 @@ export function awaitEnd(context: Context, record: TerminalRun): Promise<EndedCo
     const condition = await currentCondition(context, record);
     return condition.kind === "running" ? undefined : condition;
   };
-  return lookUntil(ended, END_WAIT_MS, context.signal);
+  return pollUntil(ended, END_WAIT_MS, context.signal);
 }
 
 /** Throws for a record that is still `run_pending`, which has no terminal yet. */

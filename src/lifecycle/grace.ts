@@ -1,5 +1,5 @@
 // The app acts on the layout up to a tick after it changes. These waits give it `layout.appGraceMs`, and end early.
-import { Bell } from "../base/wait.ts";
+import { Wakeup } from "../base/wait.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import type { Context } from "../team/context.ts";
 import type { TerminalCondition } from "./condition.ts";
@@ -53,10 +53,10 @@ async function withinGrace(
   const { runtime, config, client, signal } = context;
   const left = (): number => sinceMs + config.layout.appGraceMs - runtime.now();
   if (left() <= 0) return false;
-  const bell = new Bell();
-  const listening = client.watch.listen(bell.ring);
+  const wakeup = new Wakeup();
+  const listening = client.watch.listen(wakeup.notify);
   try {
-    for (; left() > 0; await bell.wait(Math.max(0, left()), signal)) {
+    for (; left() > 0; await wakeup.wait(Math.max(0, left()), signal)) {
       if (await isDone()) return true;
     }
     return false;

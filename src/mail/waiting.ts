@@ -1,4 +1,4 @@
-import { Bell } from "../base/wait.ts";
+import { Wakeup } from "../base/wait.ts";
 import type { Party } from "../ledger/messages.ts";
 import type { Context } from "../team/context.ts";
 import { partyTopic, teamTopic } from "../team/scope.ts";
@@ -30,15 +30,15 @@ export async function waitFor<T>(
 ): Promise<T | undefined> {
   const { team, link, client, signal } = context;
   const began = performance.now();
-  const bell = new Bell();
+  const wakeup = new Wakeup();
   const topics = parties === "everyone" ? [teamTopic(team)] : parties.map((party) => partyTopic(team, party));
   let heardFromCore = !watchCore || client.watch.terminalsOf(team.coreId) !== undefined;
   const hearCore = (): void => {
     heardFromCore = true;
-    bell.ring();
+    wakeup.notify();
   };
   const events = watchCore ? client.watch.listen(hearCore) : undefined;
-  const signals = await link.listen(topics, bell.ring);
+  const signals = await link.listen(topics, wakeup.notify);
   try {
     for (;;) {
       const deadline = began + (heardFromCore ? timeoutMs : Math.max(timeoutMs, FIRST_LIST_MS));
@@ -46,7 +46,7 @@ export async function waitFor<T>(
       const left = deadline - performance.now();
       if (found !== undefined || left <= 0) return found;
       context.disconnect();
-      await bell.wait(Math.min(left, rereadMs), signal);
+      await wakeup.wait(Math.min(left, rereadMs), signal);
     }
   } finally {
     signals.close();

@@ -1,7 +1,7 @@
 import { accessDenied, IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
-import { lookUntil } from "../base/wait.ts";
+import { pollUntil } from "../base/wait.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { identifySelf, sameProcess } from "../process/identity.ts";
@@ -24,7 +24,7 @@ export async function findOwnRun(
     const record = ledger.records.reread(launched);
     return record.stage === "run_pending" ? undefined : record;
   };
-  const record = launched.stage === "run_pending" ? await lookUntil(settled, RECORD_WAIT_MS, signal) : launched;
+  const record = launched.stage === "run_pending" ? await pollUntil(settled, RECORD_WAIT_MS, signal) : launched;
   if (record === undefined) {
     throw new IntercomError("fenced", `The start of ${launched.title} has not been confirmed.`, {
       hint: hint`The coordinator can finish it with ${step("recover", { id: launched.id })}. Then try again.`,

@@ -55,7 +55,7 @@ test("a Pi coordinator leads two Pi workers by tool calls alone, and resumes one
   expect(JSON.stringify(await library.layout())).toContain('"name":"pi"');
 });
 
-/** A Pi that holds the seat of a team with one deaf worker, `api`, which it started from its shell. */
+/** A Pi that coordinates a team with one deaf worker, `api`, which it started from its shell. */
 async function seatedPi(script = () => undefined) {
   const team = await piTeam(script);
   const lead = await team.openPi(LEAD);

@@ -23,7 +23,7 @@ export const MUTANTS: readonly Mutant[] = [
   {
     name: "the check for an incomplete inventory",
     breaks: "no close over a live descendant",
-    patches: [{ file: "src/core-client/descendants.ts", from: "standing.length > 0", to: "false" }],
+    patches: [{ file: "src/core-client/descendants.ts", from: "unwaived.length > 0", to: "false" }],
   },
   {
     name: "the layout's version check",

@@ -147,7 +147,7 @@ test("a wait doesn't hang on a worker whose close stopped behind a fence", async
   expect((await lead.ok("wait", "api")).messages).toMatchObject([{ text: expect.stringContaining("has exited") }]);
 });
 
-test("a wait follows the seat: after a takeover, the news is the new coordinator's", async () => {
+test("a wait follows the coordinator: after a takeover, the news is the new coordinator's", async () => {
   const { sandbox, lead } = await testTeam();
   const [api, web] = await Promise.all([startPuppet(lead, "api"), startPuppet(lead, "web")]);
   const heir = actor(sandbox, (await sandbox.openTerminal({ tab: "heir" })).address);

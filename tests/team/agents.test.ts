@@ -17,7 +17,7 @@ function agentIn(sandbox, address, root = sandbox.root) {
   return { client, process, send: (to) => runOperation(client, send, { to, text: "hello" }) };
 }
 
-test("the agent of an abandoned worker doesn't take the seat from a person", async () => {
+test("the agent of an abandoned worker doesn't replace a person as coordinator", async () => {
   const { sandbox, lead } = await testTeam();
   const { id, terminal } = await lead.library.startWorker({ name: "api", argv: DEAF });
   const agent = agentIn(sandbox, terminal);

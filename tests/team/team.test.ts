@@ -82,7 +82,7 @@ test("from another terminal a person may do all but open and close the monitor, 
   await user.ok("monitor", "close");
 });
 
-test("a seat whose terminal is gone goes to the next terminal that leads, with the mail that waited", async () => {
+test("a coordinator whose terminal is gone is replaced by the next terminal that leads, with the mail that waited", async () => {
   const { sandbox, lead } = await testTeam();
   const api = await startPuppet(lead, "api");
   const next = actor(sandbox, (await sandbox.openTerminal()).address);
@@ -191,7 +191,7 @@ test("an empty --root is refused instead of falling back to this folder's team",
   expect((await lead.cli("--root", "", "worker", "close", "--all")).error).toMatchObject({ code: "invalid_input" });
 });
 
-test("a terminal without a pane may rename and close while the seat is vacant, and doesn't get it", async () => {
+test("a terminal without a pane may rename and close while the team has no coordinator, and does not become it", async () => {
   const { sandbox, lead } = await testTeam();
   await lead.library.startWorker({ name: "api", argv: DEAF });
   await sandbox.call("terminal.kill", { terminal: lead.address });

@@ -1,6 +1,6 @@
 import { emitKeypressEvents, type Key } from "node:readline";
 import { hasCode } from "../../base/errors.ts";
-import { Bell, pause } from "../../base/wait.ts";
+import { pause, Wakeup } from "../../base/wait.ts";
 import type { Client } from "../../team/client.ts";
 import { Context } from "../../team/context.ts";
 import { Display } from "./display.ts";
@@ -26,16 +26,16 @@ export async function watchTeam(client: Client, console: Console, interrupted: A
   const signal = AbortSignal.any([interrupted, quit.signal]);
   const context = await Context.open(client, { signal });
   context.disconnect();
-  const bell = new Bell();
-  const feed = new Feed(context, bell.ring);
+  const wakeup = new Wakeup();
+  const feed = new Feed(context, wakeup.notify);
   try {
     await feed.start();
     const display = new Display(console.stdout, !client.runtime.env.NO_COLOR);
     const keys: Key[] = [];
-    const release = listenToTerminal(console, display, bell, (key) =>
+    const release = listenToTerminal(console, display, wakeup, (key) =>
       key && !isQuit(key) ? keys.push(key) : quit.abort(),
     );
-    await keepDrawing(feed, display, keys, bell, signal).finally(release);
+    await keepDrawing(feed, display, keys, wakeup, signal).finally(release);
   } catch (error) {
     if (!hasCode(error, "cancelled")) throw error;
   } finally {
@@ -44,7 +44,13 @@ export async function watchTeam(client: Client, console: Console, interrupted: A
   }
 }
 
-async function keepDrawing(feed: Feed, display: Display, keys: Key[], bell: Bell, signal: AbortSignal): Promise<void> {
+async function keepDrawing(
+  feed: Feed,
+  display: Display,
+  keys: Key[],
+  wakeup: Wakeup,
+  signal: AbortSignal,
+): Promise<void> {
   let frame = { view: FIRST_VIEW, page: 1 };
   let fastRedrawUntil = performance.now() + FAST_REDRAW_PERIOD_MS;
   for (;;) {
@@ -57,7 +63,7 @@ async function keepDrawing(feed: Feed, display: Display, keys: Key[], bell: Bell
 
     const drawnAt = performance.now();
     const tickMs = drawnAt < fastRedrawUntil ? 1000 : REFRESH_MS;
-    await bell.wait(tickMs, signal);
+    await wakeup.wait(tickMs, signal);
     const waited = performance.now() - drawnAt;
     if (waited < tickMs - FRAME_MS) fastRedrawUntil = performance.now() + FAST_REDRAW_PERIOD_MS;
     if (waited < FRAME_MS) await pause(FRAME_MS - waited, signal);
@@ -68,12 +74,12 @@ async function keepDrawing(feed: Feed, display: Display, keys: Key[], bell: Bell
 function listenToTerminal(
   { stdin, stdout }: Console,
   display: Display,
-  bell: Bell,
+  wakeup: Wakeup,
   onKey: (key: Key | undefined) => void,
 ): () => void {
   const redraw = (): void => {
     display.invalidate();
-    bell.ring();
+    wakeup.notify();
   };
   const hangUp = (): void => onKey(undefined);
   // The error listeners are never removed, because restoring a terminal that has hung up also raises an error.
@@ -84,7 +90,7 @@ function listenToTerminal(
     stdin.on("keypress", (_text: string, key: Key) => {
       if (key.ctrl && key.name === "l") display.invalidate();
       onKey(key);
-      bell.ring();
+      wakeup.notify();
     });
   }
   return () => {

@@ -7,7 +7,7 @@ import { cancelled, type ErrorReport, IntercomError } from "../../base/errors.ts
 import { cliScript } from "../../base/package.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import { shellWord } from "../../base/shell-word.ts";
-import { lookUntil, pause } from "../../base/wait.ts";
+import { pause, pollUntil } from "../../base/wait.ts";
 import { createIntercom, type Intercom } from "../../index.ts";
 import { pathWithIntercom, privatePath } from "../paths.ts";
 import type { Sandbox } from "../types.ts";
@@ -120,7 +120,7 @@ export class DemoRunner {
       await pause(STEADY_MS, signal);
       return screen.includes(awaited) && screen === (await sandbox.screen(address)) ? screen : undefined;
     };
-    return (await lookUntil(steady, DRAW_WAIT_MS, signal)) ?? sandbox.screen(address);
+    return (await pollUntil(steady, DRAW_WAIT_MS, signal)) ?? sandbox.screen(address);
   }
 
   async #execute(command: readonly string[]): Promise<{ exitCode: number; stdout: string; stderr: string }> {

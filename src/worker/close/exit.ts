@@ -1,7 +1,7 @@
 import { IntercomError } from "../../base/errors.ts";
 import { hint } from "../../base/next-step.ts";
 import { shorten } from "../../base/text.ts";
-import { lookUntil } from "../../base/wait.ts";
+import { pollUntil } from "../../base/wait.ts";
 import type { TerminalRun } from "../../ledger/records.ts";
 import { describe, type EndedCondition } from "../../lifecycle/condition.ts";
 import { closeStep } from "../../lifecycle/fence.ts";
@@ -63,6 +63,6 @@ async function aliveAfter<T extends ProcessIdentity>(
   waitMs: number,
 ): Promise<T[]> {
   const alive = (): T[] => processes.filter((process) => livenessOf(runtime, process) === "alive");
-  await lookUntil(() => alive().length === 0 || undefined, waitMs, signal);
+  await pollUntil(() => alive().length === 0 || undefined, waitMs, signal);
   return alive();
 }

@@ -1,6 +1,6 @@
 import { IntercomError } from "../../base/errors.ts";
 import { shellWord } from "../../base/shell-word.ts";
-import { lookUntil } from "../../base/wait.ts";
+import { pollUntil } from "../../base/wait.ts";
 import type { Holder, OwnedPath } from "../../hosts/footprint.ts";
 import { type HostName, hostOf, isAgent } from "../../hosts/registry.ts";
 import type { Worker } from "../../ledger/workers.ts";
@@ -71,7 +71,7 @@ async function awaitRelease(context: Context, worker: Worker): Promise<Survey> {
     holders = found.holders;
     return holders.length === 0 ? found : undefined;
   };
-  const released = await lookUntil(look, HOLD_WAIT_MS, context.signal);
+  const released = await pollUntil(look, HOLD_WAIT_MS, context.signal);
   if (released) return released;
   const who = holders.map(({ pid, reason }) => `process ${pid} (${reason})`).join(" and ");
   throw new IntercomError("busy", `Not purged: the conversation of ${worker.name} is held by ${who}.`, {
