@@ -25,11 +25,7 @@ export async function readLayout(connection: Queryable): Promise<StoredLayout> {
  * One compare-and-swap: it writes at most once, and not at all if `edit` returns its argument. After a conflict it
  * only checks whether the other writer happened to make the same change.
  */
-export async function swapLayout(
-  connection: Pick<CoreConnection, "query" | "mutate">,
-  planned: Edit | Promise<Edit>,
-): Promise<Swapped> {
-  const edit = await planned;
+export async function swapLayout(connection: Pick<CoreConnection, "query" | "mutate">, edit: Edit): Promise<Swapped> {
   const { document, version } = await readLayout(connection);
   const edited = edit(document);
   if (edited === document) return { document, written: false };

@@ -5,7 +5,7 @@ import { cleanLabel, shorten } from "../base/text.ts";
 import { isAddress } from "../core-client/terminal.ts";
 import { renameTab } from "../doc-adapter/edits.ts";
 import { locate } from "../doc-adapter/locate.ts";
-import { type Edit, swapLayout } from "../doc-adapter/swap.ts";
+import { swapLayout } from "../doc-adapter/swap.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { sameTerminal, type TerminalRef } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -46,21 +46,19 @@ export async function renameWorkerTab(
     await findTarget();
     await claimCoordinatorIfPlaced(context);
   }
-  let terminal = "";
-  let previous: string | undefined;
-  const plan = async (): Promise<Edit> => {
-    terminal = await findTarget();
-    return (document) => {
-      const { tabName, tabTerminals } = locate(document, terminal);
-      previous ??= tabName;
-      assertUnshared(context, terminal, tabTerminals);
-      return renameTab(document, terminal, title);
-    };
-  };
+  const core = await context.core();
   try {
-    const core = await context.core();
-    const { written } = await withLayoutLock(context, () => swapLayout(core, plan()));
-    return { terminal, title, previous: previous ?? "", written };
+    return await withLayoutLock(context, async () => {
+      const terminal = await findTarget();
+      let previous: string | undefined;
+      const { written } = await swapLayout(core, (document) => {
+        const { tabName, tabTerminals } = locate(document, terminal);
+        previous ??= tabName;
+        assertUnshared(context, terminal, tabTerminals);
+        return renameTab(document, terminal, title);
+      });
+      return { terminal, title, previous: previous ?? "", written };
+    });
   } catch (error) {
     if (!hasCode(error, "outcome_unknown")) throw error;
     throw error.with({ hint: "Give the same command again: it reads the layout first, and writes only if it must." });
