@@ -62,5 +62,5 @@ function reportAsleep(inbox: HookedInbox, position: string, what: string): void 
   if (!isWorkerInbox(inbox)) return;
   const { ledger, party } = inbox;
   const text = `${nameOfParty(ledger, party)} ${what} Ask the user to type in its tab, or close it without a handoff and resume it.`;
-  notifyCoordinator(inbox, { about: party, key: `asleep ${position}`, text });
+  notifyCoordinator(inbox, { about: party, reason: "asleep", key: `asleep ${position}`, text });
 }

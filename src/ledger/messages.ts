@@ -15,6 +15,20 @@ export type MessageKind =
   "task" | "message" | "question" | "answer" | "report" | "notice" | "handoff_request" | "handoff";
 export type MessageState = "queued" | "delivered" | "answered" | "withdrawn";
 
+/** Why a notice was sent. docs/mail.md says what each one means. */
+export type NoticeReason =
+  | "exited"
+  | "lost"
+  | "blocked"
+  | "error"
+  | "silent"
+  | "asleep"
+  | "no_hooks"
+  | "closed"
+  | "close_failed"
+  | "called_off"
+  | "imported";
+
 export interface Message {
   readonly id: number;
   readonly teamId: string;
@@ -34,6 +48,10 @@ export interface Message {
   /** The `ask` that is waiting for this question's answer. */
   readonly awaited: ProcessClaim | null;
   readonly text: string;
+  /** Null unless it is a notice, and for a notice that was stored by a build that knows only format 1. */
+  readonly reason: NoticeReason | null;
+  /** The exit code of the worker whose end a notice tells of. */
+  readonly exitCode: number | null;
 }
 
 /** A queued message without its text, which may be large. */
@@ -54,7 +72,7 @@ interface Involving {
 }
 
 const WITH_START_OF_TEXT = `id, teamId, sender, recipient, about, kind, status, key, replyTo, state, sentMs, deliveredMs,
-  claim, awaited, substr(text, 1, 8000) AS text`;
+  claim, awaited, substr(text, 1, 8000) AS text, reason, exitCode`;
 
 export class Messages extends Table<Message> {
   constructor(database: Database) {

@@ -70,4 +70,8 @@ export const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE listeners (topic TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (topic, path)) WITHOUT ROWID;
   `,
+  `
+  ALTER TABLE messages ADD COLUMN reason TEXT;
+  ALTER TABLE messages ADD COLUMN exitCode INTEGER;
+  `,
 ];

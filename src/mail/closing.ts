@@ -3,14 +3,14 @@ import { INTERCOM } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { mayLive } from "../process/identity.ts";
 import type { TeamScope } from "../team/scope.ts";
-import { post } from "./post.ts";
+import { type Draft, post } from "./post.ts";
 
 const CALLED_OFF = "The close was called off. You stay open, so carry on with anything unfinished.";
 
 /**
- * Finds the unread notices that a close is off. No column marks them, so they are known by their shape: a notice
- * that is about no worker and that follows a handoff request. The only other notice without `about` introduces an
- * imported worker, and comes before its first run. Any new kind of notice to a worker must set `about`.
+ * Finds the unread notices that a close is off. Older builds store no reason, so they are known by their shape: a
+ * notice that is about no worker and that follows a handoff request. The only other notice without `about` introduces
+ * an imported worker, and comes before its first run. Any new kind of notice to a worker must set `about`.
  */
 const UNREAD_CALLED_OFF = `teamId = ? AND recipient = ? AND state = 'queued' AND kind = 'notice' AND about IS NULL
   AND EXISTS (SELECT 1 FROM messages AS request
@@ -18,11 +18,11 @@ const UNREAD_CALLED_OFF = `teamId = ? AND recipient = ? AND state = 'queued' AND
 
 /** Returns the request's id. */
 export function postHandoffRequest(scope: TeamScope, workerId: string, text: string): number {
-  return replaceCloseMail(scope, workerId, "handoff_request", text);
+  return replaceCloseMail(scope, workerId, { kind: "handoff_request", text });
 }
 
 export function postCalledOff(scope: TeamScope, workerId: string): void {
-  replaceCloseMail(scope, workerId, "notice", CALLED_OFF);
+  replaceCloseMail(scope, workerId, { kind: "notice", reason: "called_off", text: CALLED_OFF });
 }
 
 /** Whether the worker has been sent a handoff request since the message `afterId`. */
@@ -56,14 +56,9 @@ export function callOffKilledClose(scope: TeamScope, worker: Worker): void {
 }
 
 /** A worker has at most one unread message from a close: the latest. */
-function replaceCloseMail(
-  scope: TeamScope,
-  recipient: string,
-  kind: "handoff_request" | "notice",
-  text: string,
-): number {
+function replaceCloseMail(scope: TeamScope, recipient: string, mail: Pick<Draft, "kind" | "reason" | "text">): number {
   return scope.ledger.transaction(() => {
     withdrawCloseMail(scope, recipient);
-    return post(scope, { sender: INTERCOM, recipient, kind, text }).message.id;
+    return post(scope, { ...mail, sender: INTERCOM, recipient }).message.id;
   });
 }

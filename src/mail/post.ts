@@ -1,8 +1,12 @@
-import { COORDINATOR, INTERCOM, type Message } from "../ledger/messages.ts";
+import { COORDINATOR, INTERCOM, type Message, type NoticeReason } from "../ledger/messages.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 
 export type Draft = Pick<Message, "sender" | "recipient" | "kind" | "text"> &
-  Partial<Pick<Message, "about" | "status" | "key" | "replyTo" | "claim" | "awaited">>;
+  Partial<Pick<Message, "about" | "status" | "key" | "replyTo" | "claim" | "awaited" | "reason" | "exitCode">>;
+
+export interface Notice extends Pick<Draft, "about" | "text" | "key" | "exitCode"> {
+  readonly reason: NoticeReason;
+}
 
 export interface Posted {
   readonly message: Message;
@@ -38,12 +42,14 @@ export function store({ ledger, team, runtime }: TeamScope, draft: Draft): Poste
       claim: draft.claim ?? null,
       awaited: draft.awaited ?? null,
       text: draft.text,
+      reason: draft.reason ?? null,
+      exitCode: draft.exitCode ?? null,
     };
     return { message: { id: ledger.messages.insert(row), ...row }, duplicate: false };
   });
 }
 
 /** Tells the coordinator about a worker. A notice with a key is stored once, however many processes post it. */
-export function notifyCoordinator(scope: TeamScope, notice: Pick<Draft, "about" | "text" | "key">): void {
+export function notifyCoordinator(scope: TeamScope, notice: Notice): void {
   post(scope, { ...notice, sender: INTERCOM, recipient: COORDINATOR, kind: "notice" });
 }

@@ -1,7 +1,7 @@
 import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import { shorten } from "../base/text.ts";
-import type { Message, MessageKind, MessageState } from "../ledger/messages.ts";
+import type { Message, MessageKind, MessageState, NoticeReason } from "../ledger/messages.ts";
 import type { ReportStatus } from "../ledger/workers.ts";
 import { nameOfParty } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
@@ -19,6 +19,10 @@ export interface Mail {
   readonly ageMs: number;
   /** The worker that a notice concerns. */
   readonly about?: string;
+  /** Why a notice was sent. Later releases may add reasons, and a notice from an older Intercom has none. */
+  readonly reason?: NoticeReason;
+  /** The exit code of the worker whose end a notice tells of, if it had one. */
+  readonly exitCode?: number;
   /** A report's status. */
   readonly status?: ReportStatus;
   /** The message that an answer is for. */
@@ -36,6 +40,8 @@ export function viewMail({ ledger, runtime }: TeamScope, message: Message): Mail
     sentAt: new Date(message.sentMs).toISOString(),
     ageMs: Math.max(0, runtime.now() - message.sentMs),
     ...(message.about !== null && { about: nameOfParty(ledger, message.about) }),
+    ...(message.reason !== null && { reason: message.reason }),
+    ...(message.exitCode !== null && { exitCode: message.exitCode }),
     ...(message.status !== null && { status: message.status }),
     ...(message.replyTo !== null && { replyTo: mailId(message.replyTo) }),
   };

@@ -68,7 +68,12 @@ export class McpAgentSession {
     if (isWorkerInbox(inbox)) {
       const { ledger, party } = inbox;
       const text = `${nameOfParty(ledger, party)} can't be closed with a handoff yet. ${warning}`;
-      notifyCoordinator(inbox, { about: party, key: `no hooks ${party} ${this.#agent.start}`, text });
+      notifyCoordinator(inbox, {
+        about: party,
+        reason: "no_hooks",
+        key: `no hooks ${party} ${this.#agent.start}`,
+        text,
+      });
     }
     return `\n[${warning}]`;
   }

@@ -4,7 +4,7 @@ import type { Reader } from "../base/next-step.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import { INTERCOM, type Party } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { post } from "../mail/post.ts";
+import { type Notice, post } from "../mail/post.ts";
 import { lines } from "../operations/render/text.ts";
 import { type Action, runOperation } from "../operations/run.ts";
 import { workerClose } from "../operations/worker.ts";
@@ -72,11 +72,16 @@ export class Closings {
 
   async #close(scope: TeamScope, caller: Party, worker: Worker, options: CloseWorkersInput): Promise<void> {
     const input = { names: [worker.id], ...options };
-    const text = await runOperation(this.#client, workerClose, input, { signal: this.#stop.signal }).then(
-      (closed) => workerClose.render(closed, this.#reader),
-      (error: unknown) => `The close of ${worker.name} failed. ${failureText(toIntercomError(error), this.#reader)}`,
+    const outcome = await runOperation(this.#client, workerClose, input, { signal: this.#stop.signal }).then(
+      (closed): Notice => ({ reason: "closed", text: workerClose.render(closed, this.#reader) }),
+      (error: unknown): Notice => ({
+        reason: "close_failed",
+        text: `The close of ${worker.name} failed. ${failureText(toIntercomError(error), this.#reader)}`,
+      }),
     );
-    ifLedgerAllows(() => post(scope, { sender: INTERCOM, recipient: caller, about: worker.id, kind: "notice", text }));
+    ifLedgerAllows(() =>
+      post(scope, { ...outcome, sender: INTERCOM, recipient: caller, about: worker.id, kind: "notice" }),
+    );
   }
 }
 

@@ -9,12 +9,13 @@ import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
 import { findTerminal } from "../team/terminals.ts";
 import { screenTail } from "./screen.ts";
-import { type State, stateOf } from "./state.ts";
+import { stateOf } from "./state.ts";
 
-const NEWS_OF_STATE: Partial<Record<State, string>> = {
+const WORDS = {
   blocked: "is waiting for a person",
   lost: "was lost",
   exited: "has exited",
+  error: "has stopped",
 };
 
 /**
@@ -55,15 +56,14 @@ async function tell(context: Context, record: TerminalRun): Promise<void> {
   const screen = await screenTail(context, record);
   if (!isAtRest(context, context.ledger.records.reread(record))) return;
   const worker = workerOf(context, record);
-  const { state, detail } = stateOf(
-    context.runtime,
-    worker,
-    record,
-    new Map(terminal && [[terminal.address, terminal]]),
-  );
-  const what = NEWS_OF_STATE[state] ?? "has stopped";
-  const text = `${describe(record)} ${what}${detail ? ` (${detail})` : ""}.${screen && ` Its screen ends:\n${screen}`}`;
-  notifyCoordinator(context, { about: worker.id, key, text });
+  const {
+    state,
+    detail,
+    exitCode = null,
+  } = stateOf(context.runtime, worker, record, new Map(terminal && [[terminal.address, terminal]]));
+  const reason = state === "blocked" || state === "lost" || state === "exited" ? state : "error";
+  const text = `${describe(record)} ${WORDS[reason]}${detail ? ` (${detail})` : ""}.${screen && ` Its screen ends:\n${screen}`}`;
+  notifyCoordinator(context, { about: worker.id, reason, exitCode, key, text });
 }
 
 /** False while a start or a close is running, because that command reports what happens to the worker itself. */

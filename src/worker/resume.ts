@@ -149,7 +149,7 @@ function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean
   ledger.messages.withdrawKind(worker.id, team.id, "handoff");
   const address = { sender: INTERCOM, recipient: worker.id };
   // The introduction is a separate message: this run may never read its welcome, and the next resume replaces that.
-  if (worker.imported) store(context, { ...address, kind: "notice", text: introduction(worker) });
+  if (worker.imported) store(context, { ...address, kind: "notice", reason: "imported", text: introduction(worker) });
   store(context, { ...address, kind: "handoff", text: welcomeBack(context, worker) });
 }
 

@@ -91,7 +91,7 @@ function saveClosed(context: Context, { run }: PendingClose): void {
     archive(context, run, "closed");
     withdrawCloseMail(context, id);
     if (context.party !== COORDINATOR)
-      notifyCoordinator(context, { about: id, text: `${name} was closed by the user.` });
+      notifyCoordinator(context, { about: id, reason: "closed", text: `${name} was closed by the user.` });
   });
   context.noteChange();
 }
