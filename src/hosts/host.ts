@@ -52,6 +52,8 @@ export interface WiringRequest {
 
 export interface LaunchRequest extends WiringRequest {
   readonly name: string;
+  /** The worker's folder. */
+  readonly cwd: string;
   readonly model: string | null;
   readonly conversation: string | null;
   /** The conversation's transcript, when it exists and is to be reopened. */

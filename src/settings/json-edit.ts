@@ -35,8 +35,8 @@ export function setJson(text: string, path: JsonPath, value: unknown): string {
   return setJson(text, path.slice(0, -1), typeof step === "string" ? { [step]: value } : [value]);
 }
 
-/** Removes a key or item, and then each container that this leaves empty. */
-export function removeJson(text: string, path: JsonPath): string {
+/** Removes a key or item, and then each container that this leaves empty and that is not in `keep`. */
+export function removeJson(text: string, path: JsonPath, keep: readonly JsonPath[] = []): string {
   const value = nodeAt(text, path);
   const member = value?.parent?.type === "property" ? value.parent : value;
   const parent = member?.parent;
@@ -53,13 +53,14 @@ export function removeJson(text: string, path: JsonPath): string {
   const rest = cuts
     .sort(([a = 0], [b = 0]) => b - a)
     .reduce((left, [from = 0, to = 0]) => splice(left, from, to, ""), text);
-  return siblings.length === 1 ? removeIfBlank(rest, path.slice(0, -1)) : rest;
+  return siblings.length === 1 ? removeIfBlank(rest, path.slice(0, -1), keep) : rest;
 }
 
-function removeIfBlank(text: string, path: JsonPath): string {
+function removeIfBlank(text: string, path: JsonPath, keep: readonly JsonPath[]): string {
   const node = nodeAt(text, path);
   if (!node || text.slice(node.offset + 1, endOf(node) - 1).trim() !== "") return text;
-  return path.length > 0 ? removeJson(text, path) : splice(text, node.offset + 1, endOf(node) - 1, "");
+  const stays = path.length === 0 || keep.some((kept) => isDeepStrictEqual(kept, path));
+  return stays ? splice(text, node.offset + 1, endOf(node) - 1, "") : removeJson(text, path, keep);
 }
 
 function append(text: string, parent: Node, label: string, value: unknown): string {

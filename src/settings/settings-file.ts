@@ -1,6 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import {
+  accessSync,
   chmodSync,
+  constants,
+  existsSync,
   lstatSync,
   mkdirSync,
   readFileSync,
@@ -41,6 +44,18 @@ export function readSettings(path: string): SettingsFile {
   return { path, exists: bytes !== undefined, mark, text: whole.slice(mark.length) };
 }
 
+/** Why the file could not be replaced or made, if there is a reason, such as a link into a read-only store. */
+export function whyUnwritable({ path, exists }: SettingsFile): string | undefined {
+  try {
+    const target = linkTarget(path);
+    if (exists) accessSync(target, constants.W_OK);
+    accessSync(nearestExisting(dirname(target)), constants.W_OK);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
 /** Replaces the file in one step, keeping its mode and any link to it. */
 export function writeSettings(file: SettingsFile, text: string): void {
   onFile(file.path, "write", () => {
@@ -79,6 +94,10 @@ export function removeSettings(file: SettingsFile, emptyText: string, withFolder
 function assertUnchanged({ path, text }: SettingsFile): void {
   if (readSettings(path).text === text) return;
   throw new IntercomError("busy", `${path} changed while it was being edited.`, { hint: "Run the set-up again." });
+}
+
+function nearestExisting(folder: string): string {
+  return existsSync(folder) ? folder : nearestExisting(dirname(folder));
 }
 
 function linkTarget(path: string): string {

@@ -3,9 +3,10 @@ import { toIntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { oldPackageWarnings } from "../compat/package.ts";
-import { type Agent, hostOf, PROFILE_VARIABLES } from "../hosts/registry.ts";
+import type { Agent } from "../hosts/registry.ts";
 import type { Part } from "../settings/part.ts";
 import { readSettings } from "../settings/settings-file.ts";
+import { setupPlanOf } from "./plan.ts";
 
 export interface SetupCheck {
   /** `absent` is no fault: only a coordinator needs the set-up. */
@@ -19,7 +20,7 @@ export async function checkSetup(runtime: Runtime, agent: Agent): Promise<SetupC
   try {
     const [warning] = oldPackageWarnings(runtime, agent);
     if (warning) return { state: "broken", detail: warning };
-    const { parts } = await hostOf(agent).setup({ runtime, profileVariables: PROFILE_VARIABLES });
+    const { parts } = await setupPlanOf(runtime, agent);
     return judge(parts.map(inspect), String(hint`Run ${step("setup", { target: agent })}.`));
   } catch (error) {
     const failure = toIntercomError(error);
@@ -44,7 +45,7 @@ function judge(parts: readonly Inspected[], hint: string): SetupCheck {
   for (const { part, paths } of parts) {
     const lost = paths?.find((path) => !existsSync(path));
     if (lost) return { state: "broken", detail: `${part.path} names ${lost}, which no longer exists.`, hint };
-    if (!paths && !part.wholeFile) return { state: "broken", detail: `${part.path} lacks ${part.what}.`, hint };
+    if (!paths && !part.original) return { state: "broken", detail: `${part.path} lacks ${part.what}.`, hint };
   }
   const stale = parts.find(({ current }) => !current)?.part;
   if (!stale) return { state: "ready", detail: "Set up to coordinate." };

@@ -1,10 +1,18 @@
 import { IntercomError, toIntercomError } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { oldPackageWarnings } from "../compat/package.ts";
-import { type Agent, hostOf, PROFILE_VARIABLES } from "../hosts/registry.ts";
+import type { Agent } from "../hosts/registry.ts";
 import type { Part } from "../settings/part.ts";
-import { readSettings, removeSettings, type SettingsFile, writeSettings } from "../settings/settings-file.ts";
+import {
+  readSettings,
+  removeSettings,
+  type SettingsFile,
+  whyUnwritable,
+  writeSettings,
+} from "../settings/settings-file.ts";
 import { changedLines } from "./changed-lines.ts";
+import { forgetEmptyContainers, isBlank, notedEmptyContainers, noteEmptyContainers } from "./kept.ts";
+import { setupPlanOf } from "./plan.ts";
 
 export interface SetupOptions {
   readonly undo?: boolean;
@@ -34,13 +42,16 @@ interface Edit {
   readonly action: SetupChange["action"];
 }
 
-/** Adds Intercom to an agent's own settings, or takes it out. Every file is parsed before the first is written. */
+/** Adds Intercom to an agent's own settings, or takes it out. Every file is checked before the first is written. */
 export async function setUp(runtime: Runtime, agent: Agent, options: SetupOptions): Promise<SetupResult> {
   const { undo = false, dryRun = false } = options;
-  const plan = await hostOf(agent).setup({ runtime, profileVariables: PROFILE_VARIABLES });
-  const edits = plan.parts.map((part) => (undo ? planRemoval(part) : planAddition(part)));
+  const plan = await setupPlanOf(runtime, agent);
+  const edits = plan.parts.map((part) => (undo ? planRemoval(runtime, part) : planAddition(part)));
   const needed = edits.filter(({ action }) => action !== "none");
-  if (!dryRun) needed.forEach(apply);
+  if (!dryRun) {
+    assertWritable(needed);
+    for (const [position, edit] of needed.entries()) apply(runtime, edit, position);
+  }
   const notes = undo ? [] : [...plan.notes, ...oldPackageWarnings(runtime, agent)];
   return { agent, written: !dryRun && needed.length > 0, changes: edits.map(describe), notes };
 }
@@ -75,24 +86,47 @@ function planAddition(part: Part): Edit {
   return { part, file, text, action: text === file.text ? "none" : action };
 }
 
-function planRemoval(part: Part): Edit {
+function planRemoval(runtime: Runtime, part: Part): Edit {
   const file = readSettings(part.path);
   if (!part.find(file)) return { part, file, text: file.text, action: "none" };
-  const text = part.remove(file);
+  const text = part.remove(file, notedEmptyContainers(runtime, file));
   return { part, file, text, action: text === file.text ? "none" : "remove" };
 }
 
-function apply({ part, file, text }: Edit, position: number): void {
+/** A file that only its owner can change, as under Nix, is left to them. Once it is right, the set-up passes over it. */
+function assertWritable(edits: readonly Edit[]): void {
+  const refused = edits.flatMap((edit) => {
+    const why = whyUnwritable(edit.file);
+    return why === undefined ? [] : [{ edit, why }];
+  });
+  if (refused.length === 0) return;
+  const message = refused.map(({ edit, why }) => `Can't write ${edit.file.path}: ${why}.`).join("\n");
+  const steps = refused.map(({ edit }) => byHand(edit));
+  throw new IntercomError("access_denied", message, {
+    hint: ["Change it yourself, wherever the file comes from, and then run the set-up again.", ...steps].join("\n"),
+  });
+}
+
+function byHand({ part, action }: Edit): string {
+  if (action === "remove") return `From ${part.path}, remove ${part.what} of Intercom's.`;
+  if (part.original) return `Make ${part.path} a copy of ${part.original}.`;
+  return `${part.path} must hold this, beside your own settings:\n${part.add({ path: part.path, text: "" }).trimEnd()}`;
+}
+
+function apply(runtime: Runtime, { part, file, text, action }: Edit, position: number): void {
   try {
-    if (/^\s*(\{\})?\s*$/.test(text)) removeSettings(file, text, part.wholeFile ?? false);
+    if (action === "add") noteEmptyContainers(runtime, file);
+    const fileWasThere = notedEmptyContainers(runtime, file).some((path) => path.length === 0);
+    if (isBlank(text) && !fileWasThere) removeSettings(file, text, part.original !== undefined);
     else writeSettings(file, text);
+    if (action === "remove") forgetEmptyContainers(runtime, file);
   } catch (error) {
     throw position > 0 ? toIntercomError(error).with({ changed: "partly" }) : error;
   }
 }
 
 function describe({ part, file, text, action }: Edit): SetupChange {
-  const { path, what, wholeFile } = part;
-  if (wholeFile) return { path, what, action, removed: [], added: [] };
+  const { path, what, original } = part;
+  if (original) return { path, what, action, removed: [], added: [] };
   return { path, what, action, ...changedLines(file.text, text) };
 }

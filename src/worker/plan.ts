@@ -6,6 +6,7 @@ import { flag, type Hint, hint } from "../base/next-step.ts";
 import { findProgram, hasPath } from "../base/programs.ts";
 import { cleanLabel, shorten } from "../base/text.ts";
 import type { Config, Role } from "../config/config.ts";
+import { withStableNode } from "../hosts/common/node-path.ts";
 import { type Agent, COMMAND_HOST, hostOf, isAgent, PROFILE_VARIABLES } from "../hosts/registry.ts";
 import { workerSlot } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -101,7 +102,8 @@ export function intentFor(context: Context, worker: Worker, resumeFrom: string |
   const { id, name, cwd, agent, model, conversation } = worker;
   const host = hostOf(agent);
   const launch = host.launch({
-    runtime,
+    runtime: withStableNode(runtime),
+    cwd,
     profileVariables: PROFILE_VARIABLES,
     name,
     model,

@@ -9,8 +9,9 @@ import { testSandbox } from "./sandbox.ts";
 export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
 /** Starts the command line. `ended` gives its exit code and output, and with `--json` its `result` or `error`. */
-export function startCli(args, { env = process.env, cwd = process.cwd(), input = "" } = {}) {
-  const child = spawn(process.execPath, [CLI, ...args], { env, cwd });
+export function startCli(args, { env = process.env, cwd = process.cwd(), input = "", wrapper = [] } = {}) {
+  const [program, ...words] = [...wrapper, process.execPath, CLI, ...args];
+  const child = spawn(program, words, { env, cwd });
   onTestFinished(() => void child.kill("SIGKILL"));
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {

@@ -15,7 +15,16 @@ import { tempFolder } from "../support/folders.ts";
 
 const newRuntime = () => currentRuntime({ env: { HOME: tempFolder() } });
 const argsOf = (host, { runtime = newRuntime(), name = "api", args = [] } = {}) =>
-  host.launch({ runtime, profileVariables: [], name, model: null, conversation: null, resumeFrom: null, args }).args;
+  host.launch({
+    runtime,
+    profileVariables: [],
+    cwd: runtime.home,
+    name,
+    model: null,
+    conversation: null,
+    resumeFrom: null,
+    args,
+  }).args;
 
 test.each([
   ["Claude Code", claude],

@@ -2,24 +2,36 @@ import { join } from "node:path";
 import { IntercomError } from "../../base/errors.ts";
 import { field } from "../../base/loose.ts";
 import { hint, step } from "../../base/next-step.ts";
-import { hasHooks, hookSettings, SERVER_NAME, WORKER_TOOLS } from "../common/wiring.ts";
+import { freeServerName, hasSavedHooks, readSaved, withParents } from "../common/saved.ts";
+import { hookSettings, WORKER_TOOLS } from "../common/wiring.ts";
 import type { Launch, LaunchRequest } from "../host.ts";
-import { claudeHome } from "./home.ts";
+import { claudeHome, claudeStatePath } from "./home.ts";
 import { claudeHooks, claudeServer } from "./wiring.ts";
 
 export function launchClaude(request: LaunchRequest): Launch {
   const { runtime, name, model, conversation, resumeFrom } = request;
   // Without `alwaysLoad` the model must search for the tools, and its first prompt doesn't wait for the server.
   const server = { ...claudeServer(runtime), alwaysLoad: true };
+  const serverName = freeServerName(savedServers(request));
   const args = [
-    ...["--mcp-config", JSON.stringify({ mcpServers: { [SERVER_NAME]: server } })],
-    ...["--allowedTools", WORKER_TOOLS.map((tool) => `mcp__${SERVER_NAME}__${tool}`).join()],
+    ...["--mcp-config", JSON.stringify({ mcpServers: { [serverName]: server } })],
+    ...["--allowedTools", WORKER_TOOLS.map((tool) => `mcp__${serverName}__${tool}`).join()],
     ...(conversation ? [resumeFrom ? "--resume" : "--session-id", conversation] : []),
     `--name=${name}`,
     ...(model ? ["--model", model] : []),
     ...argsWithHooks(request),
   ];
   return { args, env: {} };
+}
+
+/** The user's servers, their own for this project, and the project's. */
+function savedServers({ runtime, cwd }: LaunchRequest): unknown[] {
+  const state = readSaved(claudeStatePath(runtime));
+  const ofProject = (folder: string): unknown[] => [
+    field(field(state, "projects"), folder),
+    readSaved(join(folder, ".mcp.json")),
+  ];
+  return [state, ...withParents(cwd).flatMap(ofProject)].map((settings) => field(settings, "mcpServers"));
 }
 
 /** Claude Code takes only the last `--settings`, so ours must be merged into the user's own. */
@@ -30,7 +42,7 @@ function argsWithHooks({ runtime, args }: LaunchRequest): readonly string[] {
   );
   const at = split.lastIndexOf("--settings") + 1;
   if (at === 0) return ["--settings", JSON.stringify({ hooks: hookSettings(hooks) }), ...args];
-  if (hasHooks(join(claudeHome(runtime), "settings.json"), hooks)) return args;
+  if (hasSavedHooks(join(claudeHome(runtime), "settings.json"), runtime, claudeHooks)) return args;
   const theirs = inlineSettings(split[at] ?? "");
   return split.with(at, JSON.stringify({ ...theirs, hooks: hookSettings(hooks, field(theirs, "hooks")) }));
 }

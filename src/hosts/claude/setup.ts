@@ -6,15 +6,14 @@ import { hooksPart } from "../common/hooks-part.ts";
 import { ownServer, skillPart } from "../common/setup-parts.ts";
 import { SERVER_NAME } from "../common/wiring.ts";
 import type { SetupPlan, WiringRequest } from "../host.ts";
-import { claudeHome } from "./home.ts";
+import { claudeHome, claudeStatePath } from "./home.ts";
 import { claudeHooks, claudeServer } from "./wiring.ts";
 
 export function claudeSetup({ runtime }: WiringRequest): SetupPlan {
   const home = claudeHome(runtime);
-  const state = join(runtime.env.CLAUDE_CONFIG_DIR ? home : runtime.home, ".claude.json");
   return {
     parts: [
-      serverPart(state, claudeServer(runtime)),
+      serverPart(claudeStatePath(runtime), claudeServer(runtime)),
       hooksPart(join(home, "settings.json"), claudeHooks(runtime)),
       skillPart(home),
     ],
@@ -31,6 +30,6 @@ function serverPart(path: string, server: Record<string, unknown>): Part {
     find: (source) => ownServer(read(source)),
     isTaken: (source) => read(source) !== undefined && !ownServer(read(source)),
     add: ({ text }) => Object.entries(server).reduce((left, [key, value]) => setJson(left, [...at, key], value), text),
-    remove: ({ text }) => removeJson(text, at),
+    remove: ({ text }, keep) => removeJson(text, at, keep),
   };
 }

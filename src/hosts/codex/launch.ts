@@ -1,7 +1,9 @@
 import { join } from "node:path";
+import { readTable } from "../../settings/toml-edit.ts";
 import { tomlValue } from "../../settings/toml-value.ts";
-import { hasHooks, SERVER_NAME, WORKER_TOOLS } from "../common/wiring.ts";
-import type { Launch, LaunchRequest, WiringRequest } from "../host.ts";
+import { freeServerName, hasSavedHooks, readSaved, withParents } from "../common/saved.ts";
+import { WORKER_TOOLS } from "../common/wiring.ts";
+import type { Launch, LaunchRequest } from "../host.ts";
 import { codexHome } from "./home.ts";
 import { WAKE_PROMPT } from "./hooks.ts";
 import { CODEX_TOOL_LIMITS, codexHooks, codexServer } from "./wiring.ts";
@@ -23,18 +25,25 @@ export function launchCodex(request: LaunchRequest): Launch {
 }
 
 /** Hooks that `intercom setup` has saved are left out, as Codex would run both copies and ask for a review of each. */
-function overridesFor(request: WiringRequest): [key: string, value: unknown][] {
+function overridesFor(request: LaunchRequest): [key: string, value: unknown][] {
   const { runtime } = request;
   const tools = Object.fromEntries(
     WORKER_TOOLS.map((tool) => [tool, { approval_mode: "approve", ...CODEX_TOOL_LIMITS[tool] }]),
   );
-  const hooks = codexHooks(runtime);
-  const missing = hasHooks(join(codexHome(runtime), "hooks.json"), hooks) ? [] : Object.entries(hooks);
+  const missing = hasSavedHooks(join(codexHome(runtime), "hooks.json"), runtime, codexHooks)
+    ? []
+    : Object.entries(codexHooks(runtime));
   return [
     [
-      `mcp_servers.${SERVER_NAME}`,
+      `mcp_servers.${freeServerName(savedServers(request))}`,
       { ...codexServer(request), enabled: true, required: true, startup_timeout_sec: 60, tools },
     ],
     ...missing.map(([event, group]): [string, unknown] => [`hooks.${event}`, [group]]),
   ];
+}
+
+/** The user's servers, and the project's. */
+function savedServers({ runtime, cwd }: LaunchRequest): unknown[] {
+  const folders = [codexHome(runtime), ...withParents(cwd).map((folder) => join(folder, ".codex"))];
+  return folders.map((folder) => readSaved(join(folder, "config.toml"), (file) => readTable(file, ["mcp_servers"])));
 }

@@ -29,11 +29,20 @@ const SERVER_VARIABLES = [
   "XDG_STATE_HOME",
 ];
 
+/** Without these, the workers that a coordinator starts behind a proxy could not reach their models. */
+const PROXY_VARIABLES = [
+  ...["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
+  "NODE_EXTRA_CA_CERTS",
+  "NODE_USE_ENV_PROXY",
+  "SSL_CERT_DIR",
+  "SSL_CERT_FILE",
+];
+
 export function codexServer({ runtime, profileVariables }: WiringRequest): Record<string, unknown> {
   return {
     command: runtime.execPath,
     args: [cliScript(), "mcp"],
-    env_vars: [...SERVER_VARIABLES, ...profileVariables].sort(),
+    env_vars: [...SERVER_VARIABLES, ...PROXY_VARIABLES, ...profileVariables].sort(),
     tool_timeout_sec: TOOL_SECONDS,
   };
 }

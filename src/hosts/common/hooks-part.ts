@@ -1,7 +1,8 @@
 import { field, listOf } from "../../base/loose.ts";
-import { readJson, removeJson, setJson } from "../../settings/json-edit.ts";
-import { type Part, programsOf } from "../../settings/part.ts";
+import { type JsonPath, readJson, removeJson, setJson } from "../../settings/json-edit.ts";
+import type { Part } from "../../settings/part.ts";
 import type { Source } from "../../settings/source.ts";
+import { pathsOf, runsIntercom } from "./ownership.ts";
 import { HOOK_LABEL, type Hooks } from "./wiring.ts";
 
 /** One of Intercom's hooks, where a file has it. */
@@ -34,22 +35,22 @@ export function hooksPart(path: string, hooks: Hooks): Part {
       }
       return text;
     },
-    remove: (source) => removeHooks(source, () => true),
+    remove: (source, keep) => removeHooks(source, () => true, keep),
   };
 }
 
-function removeHooks(source: Source, isUnwanted: (found: Found) => boolean): string {
+function removeHooks(source: Source, isUnwanted: (found: Found) => boolean, keep: readonly JsonPath[] = []): string {
   return findHooks(source)
     .filter((found) => isUnwanted(found) && !(found.apart && found.index > 0))
     .reduceRight(
       (text, { event, group, index, apart }) =>
-        removeJson(text, ["hooks", event, group, ...(apart ? [] : ["hooks", index])]),
+        removeJson(text, ["hooks", event, group, ...(apart ? [] : ["hooks", index])], keep),
       source.text,
     );
 }
 
 function findHooks(source: Source): Found[] {
-  const isOurs = (hook: unknown): boolean => field(hook, "statusMessage") === HOOK_LABEL;
+  const isOurs = (hook: unknown): boolean => field(hook, "statusMessage") === HOOK_LABEL && runsIntercom(hook, "hook");
   return Object.entries(readJson(source, ["hooks"], "object") ?? {}).flatMap(([event, groups]) =>
     listOf(groups).flatMap((entry, group) => {
       const all = listOf(field(entry, "hooks"));
@@ -61,10 +62,3 @@ function findHooks(source: Source): Found[] {
 }
 
 const groupsOf = (source: Source, event: string): unknown[] => listOf(readJson(source, ["hooks", event], "array"));
-
-/** Codex takes one shell line, which `shellWord` quoted. */
-function pathsOf(hook: unknown): string[] {
-  if (field(hook, "args")) return programsOf(hook);
-  const words = String(field(hook, "command")).match(/(?:'[^']*'|\\'|[^\s'])+/g) ?? [];
-  return programsOf({ args: words.map((word) => word.replace(/'([^']*)'|\\(')/g, "$1$2")) });
-}

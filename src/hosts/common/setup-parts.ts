@@ -1,18 +1,14 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { field } from "../../base/loose.ts";
 import { packagePath } from "../../base/package.ts";
-import { type Part, programsOf } from "../../settings/part.ts";
+import type { Part } from "../../settings/part.ts";
 import type { Source } from "../../settings/source.ts";
+import { pathsOf, runsIntercom } from "./ownership.ts";
 import { SERVER_NAME } from "./wiring.ts";
 
-/**
- * The paths that an MCP server's definition relies on, or undefined if the server is not Intercom's. Other products
- * are called Intercom too, so its name proves nothing.
- */
+/** The paths that an MCP server's definition relies on, or undefined if the server is not Intercom's. */
 export function ownServer(server: unknown): string[] | undefined {
-  const words = [field(server, "command"), field(server, "args")].flat().join(" ");
-  return /(dist[/\\]cli\.js|(^|[ /\\]|herdr-)intercom) mcp$/.test(words) ? programsOf(server) : undefined;
+  return runsIntercom(server, "mcp") ? pathsOf(server) : undefined;
 }
 
 /** A copy of the coordinator's skill in the agent's own folder. */
@@ -22,7 +18,7 @@ export function skillPart(home: string): Part {
   return {
     path: join(home, "skills", SERVER_NAME, "SKILL.md"),
     what: "the skill",
-    wholeFile: true,
+    original,
     find: (source) => (isOurs(source) ? [] : undefined),
     isTaken: (source) => source.text !== "" && !isOurs(source),
     add: () => readFileSync(original, "utf8"),

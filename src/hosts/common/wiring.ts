@@ -1,7 +1,5 @@
 // How an agent is told to run Intercom's MCP server and hooks. A worker's launch and `intercom setup` must give the
 // very same definitions, because Claude Code runs equal hooks once, and Codex asks for a review of every new one.
-import { readFileSync } from "node:fs";
-import { isDeepStrictEqual } from "node:util";
 import { field, listOf } from "../../base/loose.ts";
 
 export const SERVER_NAME = "intercom";
@@ -17,7 +15,7 @@ export const WORKER_TOOLS = [
   "intercom_report_handoff",
 ];
 
-/** Shown while a hook of ours runs. It also tells our hooks from the user's, wherever Intercom was installed. */
+/** Shown while a hook of ours runs. */
 export const HOOK_LABEL = "Intercom";
 
 export interface HookGroup {
@@ -33,17 +31,4 @@ export const HOOK_SECONDS = 30;
 export function hookSettings(hooks: Hooks, theirs: unknown = {}): object {
   const lists = Object.entries(hooks).map(([event, group]) => [event, [...listOf(field(theirs, event)), group]]);
   return { ...Object(theirs), ...Object.fromEntries(lists) };
-}
-
-/** Whether a settings file already holds exactly these hooks, as after `intercom setup`. */
-export function hasHooks(path: string, hooks: Hooks): boolean {
-  try {
-    const found = field(JSON.parse(readFileSync(path, "utf8")), "hooks");
-    return Object.entries(hooks).every(([event, group]) =>
-      listOf(field(found, event)).some((other) => isDeepStrictEqual(other, group)),
-    );
-  } catch {
-    // The agent gets no hooks from a file that is missing or isn't JSON.
-    return false;
-  }
 }

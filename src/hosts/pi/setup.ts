@@ -1,4 +1,3 @@
-import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { field } from "../../base/loose.ts";
 import { packagePath } from "../../base/package.ts";
@@ -6,10 +5,9 @@ import type { Runtime } from "../../base/runtime.ts";
 import { readJson, removeJson, setJson } from "../../settings/json-edit.ts";
 import type { Part } from "../../settings/part.ts";
 import type { Source } from "../../settings/source.ts";
+import { PACKAGE_NAME, packageNameIn } from "../common/ownership.ts";
 import type { SetupPlan, WiringRequest } from "../host.ts";
 import { piHome } from "./home.ts";
-
-const PACKAGE = "herdr-intercom";
 
 export function piSetup({ runtime }: WiringRequest): SetupPlan {
   return { parts: [packagePart(runtime)], notes: ["Restart Pi, or give it /reload."] };
@@ -36,7 +34,8 @@ function packagePart(runtime: Runtime): Part {
           entry.replace(/^~(?=[/\\])/, () => runtime.home),
         );
   const isOurs = (entry: string): boolean =>
-    new RegExp(`[:/\\\\]${PACKAGE}(\\.git)?(@.*|/)?$`).test(entry) || packageNameIn(folderOf(entry)) === PACKAGE;
+    new RegExp(`[:/\\\\]${PACKAGE_NAME}(\\.git)?(@.*|/)?$`).test(entry) ||
+    packageNameIn(folderOf(entry)) === PACKAGE_NAME;
   return {
     path,
     what: "the package",
@@ -54,21 +53,10 @@ function packagePart(runtime: Runtime): Part {
       const filtered = typeof field(readJson(source, ["packages"], "array"), index) === "object";
       return setJson(source.text, ["packages", index, ...(filtered ? ["source"] : [])], packagePath());
     },
-    remove: (source) =>
+    remove: (source, keep) =>
       piPackages(source).reduceRight(
-        (text, entry, index) => (isOurs(entry) ? removeJson(text, ["packages", index]) : text),
+        (text, entry, index) => (isOurs(entry) ? removeJson(text, ["packages", index], keep) : text),
         source.text,
       ),
   };
-}
-
-function packageNameIn(folder: string | undefined): unknown {
-  const manifest = folder && join(folder, "package.json");
-  if (!manifest || !existsSync(manifest)) return undefined;
-  try {
-    return field(JSON.parse(readFileSync(manifest, "utf8")), "name");
-  } catch {
-    // Another package's broken manifest is Pi's to report.
-    return undefined;
-  }
 }
