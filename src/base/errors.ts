@@ -44,6 +44,7 @@ export const ERROR_KINDS = {
   live_descendant: "refused",
   malformed_layout: "refused",
   name_taken: "refused",
+  no_answer: "refused",
   not_allowed: "refused",
   not_found: "refused",
   not_placed: "refused",

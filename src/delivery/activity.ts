@@ -1,11 +1,13 @@
 // What an adapter tells the ledger of its worker's input and runs. Every call is synchronous, and needs no core.
 // Each `admit` raises the epoch, which outdates any handoff. Once a close is committed it returns false instead.
 import { raiseEpochUnlessCommitted } from "../handoff/epoch.ts";
+import type { TurnEnd } from "../hosts/conversation.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { USER } from "../ledger/messages.ts";
 import { store } from "../mail/post.ts";
 import { announce, type TeamScope, teamTopic } from "../team/scope.ts";
 import { conversationOf } from "../worker/conversation.ts";
+import { breakSilence } from "./silence.ts";
 
 /** A person's input. If it is refused, its text is saved as the worker's mail, once for each `key`. */
 export function admitInput(scope: TeamScope, workerId: string, text: string, key?: string): boolean {
@@ -34,13 +36,23 @@ export function outdateHandoff(scope: TeamScope, workerId: string): void {
   if (worker && scope.ledger.handoffs.freshOf(worker)) admitChange(scope, workerId);
 }
 
-export function markRunEnded(scope: TeamScope, workerId: string): void {
+/** The agent is at rest. If it owes a report or an answer, whoever waits for that is told, with its last words. */
+export function markRunEnded(
+  scope: TeamScope,
+  workerId: string,
+  lastWords: string,
+  outcome: TurnEnd["outcome"] = "completed",
+): void {
   const { ledger, runtime } = scope;
   const worker = ledger.workers.find(workerId);
   if (worker === undefined) return;
   const conversation = conversationOf(worker);
   const seen = conversation && conversation.reader.mark(conversation) > 0 && { transcriptSeen: true };
-  ledger.workers.update(worker, { activity: "idle", activityMs: runtime.now(), ...seen });
+  // In one transaction, so that no reader finds the worker idle before its notice is there.
+  ledger.transaction(() => {
+    ledger.workers.update(worker, { activity: "idle", activityMs: runtime.now(), ...seen });
+    breakSilence(scope, workerId, { outcome, lastWords });
+  });
   announce(scope, workerId);
 }
 

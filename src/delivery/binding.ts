@@ -1,13 +1,15 @@
 // Which agent runs which worker and holds which conversation, as the agents' adapters tell the ledger.
 import { canonicalPath } from "../base/paths.ts";
+import type { Runtime } from "../base/runtime.ts";
 import { raiseEpoch } from "../handoff/epoch.ts";
 import type { Agent } from "../hosts/registry.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
+import { mayLive, type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
 import { findOwnRun } from "../team/own-run.ts";
 import { announce } from "../team/scope.ts";
 import type { AgentInbox } from "./inbox.ts";
+import { breakSilence } from "./silence.ts";
 
 /** A running agent, and the conversation that it has open if that is known yet. */
 export interface RunningAgent {
@@ -19,7 +21,7 @@ export interface RunningAgent {
 
 /**
  * Binds an agent to the worker that it runs inside, and gives that worker's inbox. Undefined means that it runs in no
- * worker. The first agent to bind keeps the worker for the whole run, so one that it starts itself is `nested`.
+ * worker. The first agent to bind keeps the worker while it lives, so one that it starts itself is `nested`.
  */
 export async function bindWorker(client: Client, running: RunningAgent): Promise<AgentInbox | "nested" | undefined> {
   const { runtime, ledger, link } = client;
@@ -28,7 +30,7 @@ export async function bindWorker(client: Client, running: RunningAgent): Promise
   if (!run || !team) return undefined;
   const inbox = { runtime, ledger, link, team, party: run.workerId, process: running.process };
   const worker = ledger.workers.find(run.workerId);
-  if (worker === undefined || !mayBind(running, worker)) return "nested";
+  if (worker === undefined || !mayBind(runtime, running, worker)) return "nested";
   // A write signals the worker's listeners, and they call this. So nothing is written unless something is new.
   return isBound(running, worker) || bind(inbox, running) ? inbox : "nested";
 }
@@ -41,13 +43,18 @@ export function holdConversation(client: Client, process: ProcessIdentity, id: s
   if (held?.id !== id || held.transcript !== transcript) ledger.conversations.hold(runtime, id, process, transcript);
 }
 
-/** Whether the agent is of the worker's kind, and no other has bound to this run. */
-function mayBind({ agent, process }: RunningAgent, worker: Worker): boolean {
-  return worker.agent === agent && (worker.process === null || sameProcess(worker.process, process));
+/** Whether the agent is of the worker's kind, and no other that has bound to this run still lives. */
+function mayBind(runtime: Runtime, running: RunningAgent, worker: Worker): boolean {
+  if (worker.agent !== running.agent) return false;
+  return worker.process === null || isItsAgent(running, worker) || !mayLive(runtime, worker.process);
+}
+
+function isItsAgent({ process }: RunningAgent, worker: Worker): boolean {
+  return worker.process !== null && sameProcess(worker.process, process);
 }
 
 function isBound(running: RunningAgent, worker: Worker): boolean {
-  return worker.process !== null && conversationChanges(worker, running) === undefined;
+  return isItsAgent(running, worker) && conversationChanges(worker, running) === undefined;
 }
 
 /** False if another agent has bound since the first look. */
@@ -55,9 +62,11 @@ function bind(inbox: AgentInbox, running: RunningAgent): boolean {
   const { ledger, runtime, party } = inbox;
   const bound = ledger.durably(() => {
     const worker = ledger.workers.find(party);
-    if (worker === undefined || !mayBind(running, worker)) return false;
-    if (worker.process === null) {
+    if (worker === undefined || !mayBind(runtime, running, worker)) return false;
+    if (!isItsAgent(running, worker)) {
       ledger.workers.update(worker, { process: running.process, activity: "idle", activityMs: runtime.now() });
+      // A wrapper has run the agent again, and the earlier one may have ended in the middle of a turn.
+      if (worker.process !== null) breakSilence(inbox, party, { outcome: "interrupted", lastWords: "" });
     }
     const changes = conversationChanges(worker, running);
     if (changes) ledger.workers.update(worker, changes);

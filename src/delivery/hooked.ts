@@ -8,6 +8,7 @@ import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
 import { bindWorker } from "./binding.ts";
 import { type AgentInbox, type Receipts, settleClaims } from "./inbox.ts";
+import { breakSilence, mayOwe } from "./silence.ts";
 
 /** An idle agent takes input at once. Mail that hasn't arrived by then was refused, for example by another hook. */
 const LOST_AFTER_MS = 10_000;
@@ -41,6 +42,17 @@ export async function findHookedInbox(
 /** Settles the agent's claims by what its conversation shows, and returns the mail that is still on its way. */
 export function checkReceipts(inbox: HookedInbox): Envelope[] {
   return settleClaims(inbox, (sinceMs) => readReceipts(inbox, sinceMs));
+}
+
+/**
+ * Acts on the end of a turn that only the conversation shows. Esc runs no hook, and the hook at a turn's end can run
+ * before the conversation shows the turn's mail. Call it after `checkReceipts`.
+ */
+export function checkSilence(inbox: HookedInbox): void {
+  const { host, party, conversation: id, transcript } = inbox;
+  if (id === null || transcript === null || !mayOwe(inbox, party)) return;
+  const end = host.conversation.turnEnd({ id, transcript });
+  if (end) breakSilence(inbox, party, end);
 }
 
 /** Whether any of this mail is likely to arrive soon. An open dialog can hold older mail up for hours. */

@@ -3,6 +3,7 @@ import { plural } from "../base/text.ts";
 import { admitInput, admitRun, markRunEnded } from "../delivery/activity.ts";
 import { checkReceipts, type HookedInbox } from "../delivery/hooked.ts";
 import { claimBatch, isWorkerInbox } from "../delivery/inbox.ts";
+import { breakSilence } from "../delivery/silence.ts";
 import type { AgentEvent, HookReply } from "../hosts/hooks.ts";
 import { announce } from "../team/scope.ts";
 
@@ -20,7 +21,7 @@ export async function respond(inbox: HookedInbox, event: AgentEvent): Promise<Ho
     case "tool_end":
       return adding(mailForReply(inbox));
     case "turn_end":
-      return onTurnEnd(inbox);
+      return onTurnEnd(inbox, event);
     case "other":
       return undefined;
   }
@@ -46,11 +47,17 @@ function onWake(inbox: HookedInbox): HookReply | undefined {
 }
 
 /** Continuing the run with the mail is quicker than letting it end and waking the agent again. */
-function onTurnEnd(inbox: HookedInbox): HookReply | undefined {
+function onTurnEnd(inbox: HookedInbox, { end }: AgentEvent): HookReply | undefined {
   const mail = mailForReply(inbox);
   if (mail) return { action: "continue", text: mail };
-  if (isWorkerInbox(inbox)) markRunEnded(inbox, inbox.party);
-  return undefined;
+  checkReceipts(inbox);
+  if (isWorkerInbox(inbox)) markRunEnded(inbox, inbox.party, end.lastWords, end.outcome);
+  else breakSilence(inbox, inbox.party, end);
+
+  // That may have queued a reminder to answer a question.
+  const reminder = mailForReply(inbox);
+  if (!reminder || (isWorkerInbox(inbox) && !admitRun(inbox, inbox.party))) return undefined;
+  return { action: "continue", text: reminder };
 }
 
 function mailForReply(inbox: HookedInbox): string | undefined {

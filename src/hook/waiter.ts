@@ -1,6 +1,6 @@
 import { hasCode } from "../base/errors.ts";
 import { Wakeup } from "../base/wait.ts";
-import { checkReceipts, findHookedInbox, isDueSoon, RECEIPT_REREAD_MS } from "../delivery/hooked.ts";
+import { checkReceipts, checkSilence, findHookedInbox, isDueSoon, RECEIPT_REREAD_MS } from "../delivery/hooked.ts";
 import { claimBatch } from "../delivery/inbox.ts";
 import type { AgentHost } from "../hosts/host.ts";
 import type { Agent } from "../hosts/registry.ts";
@@ -44,6 +44,7 @@ async function watch(client: Client, host: AgentHost<Agent>, agent: ProcessIdent
         await link.listen([topic], wakeup.notify);
       }
       const arriving = isDueSoon(inbox, checkReceipts(inbox));
+      checkSilence(inbox);
       const batch = claimBatch(inbox);
       if (batch) return batch.text;
       await wakeup.wait(arriving ? RECEIPT_REREAD_MS : REREAD_MS);

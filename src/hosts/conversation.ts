@@ -17,6 +17,14 @@ export type ConversationIdentity =
 /** `paused`: the run has ended, and only a person can start the next. */
 export type RunState = "running" | "ended" | "paused";
 
+/** How an agent's turn ended. */
+export interface TurnEnd {
+  /** `failure_shown`: it failed, and the agent shows core that as its status, which is news by itself. */
+  readonly outcome: "completed" | "interrupted" | "failed" | "failure_shown";
+  /** The text of the model's last reply, or of its failure. It may be empty. */
+  readonly lastWords: string;
+}
+
 /** What a conversation shows of a handoff. */
 export interface HandoffProgress {
   /** The call's successful result is there. */
@@ -36,6 +44,8 @@ export interface ConversationReader {
   handoffSince(conversation: ConversationRef, cursor: Cursor, receipt: string): HandoffProgress;
   /** Undefined where the conversation doesn't show it. */
   runState(conversation: ConversationRef): RunState | undefined;
+  /** Undefined while a turn runs, and where the conversation doesn't show it. */
+  turnEnd(conversation: ConversationRef): TurnEnd | undefined;
   /** The texts that hooks and prompts have given the model since a time, and perhaps some earlier ones. */
   inputsSince(conversation: ConversationRef, sinceMs: number): string[];
   /** What a close of this agent can't prove, as sentences for its result. */

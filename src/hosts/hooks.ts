@@ -1,3 +1,5 @@
+import type { TurnEnd } from "./conversation.ts";
+
 /** How an agent talks to `intercom hook`. */
 export interface HookProtocol {
   /** Whether a payload is this agent's, for a hook that was given no agent's name. */
@@ -29,6 +31,8 @@ export interface AgentEvent {
   readonly typed: string;
   /** The turn's id, the same for every hook that hears this event. */
   readonly turn: string;
+  /** For `turn_end`. */
+  readonly end: TurnEnd;
   /** It comes from a helper inside the agent, which has a conversation of its own. */
   readonly fromSubagent: boolean;
 }

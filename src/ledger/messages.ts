@@ -22,6 +22,8 @@ export type NoticeReason =
   | "blocked"
   | "error"
   | "silent"
+  | "reminder"
+  | "no_answer"
   | "asleep"
   | "no_hooks"
   | "closed"
@@ -52,6 +54,8 @@ export interface Message {
   readonly reason: NoticeReason | null;
   /** The exit code of the worker whose end a notice tells of. */
   readonly exitCode: number | null;
+  /** What an agent said last, in the turn whose end brought this notice. */
+  readonly lastWords: string | null;
 }
 
 /** A queued message without its text, which may be large. */
@@ -72,11 +76,11 @@ interface Involving {
 }
 
 const WITH_START_OF_TEXT = `id, teamId, sender, recipient, about, kind, status, key, replyTo, state, sentMs, deliveredMs,
-  claim, awaited, substr(text, 1, 8000) AS text, reason, exitCode`;
+  claim, awaited, substr(text, 1, 8000) AS text, reason, exitCode, lastWords`;
 
 export class Messages extends Table<Message> {
   constructor(database: Database) {
-    super(database, "messages", { claim: "json", awaited: "json", text: "text" });
+    super(database, "messages", { claim: "json", awaited: "json", text: "text", lastWords: "text" });
   }
 
   /** Oldest first. */
@@ -114,6 +118,11 @@ export class Messages extends Table<Message> {
 
   awaitedQuestions(teamId: string): Message[] {
     return this.many("teamId = ? AND awaited IS NOT NULL AND state <> 'answered'", teamId);
+  }
+
+  /** The questions that the recipient has read and not answered. */
+  readQuestions(teamId: string, recipient: Party): Message[] {
+    return this.many("teamId = ? AND recipient = ? AND kind = 'question' AND state = 'delivered'", teamId, recipient);
   }
 
   answerTo(id: number): Message | undefined {

@@ -45,6 +45,8 @@ export interface Worker {
   /** As last reported from inside the agent. */
   readonly activity: "idle" | "working" | null;
   readonly activityMs: number | null;
+  /** The last instruction that it took, and the newest message at that moment. The end of its turn clears it. */
+  readonly owed?: { readonly mail: number; readonly after: number } | null;
   /** The close that is under way. */
   readonly closer: ProcessClaim | null;
   /** Until this time a close is committed, and new input to the worker is held back. */
@@ -67,6 +69,7 @@ export class Workers extends Table<Worker> {
       transcriptSeen: "boolean",
       earlier: "json",
       process: "json",
+      owed: "json",
       closer: "json",
       task: "text",
       args: "json",

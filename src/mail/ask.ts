@@ -9,10 +9,11 @@ import type { Context } from "../team/context.ts";
 import { isWorkerParty, nameOfParty, openRecordOf } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { isLiveAs } from "../team/terminals.ts";
-import { deliverable, releaseMail, takeReserved } from "./mailbox.ts";
+import { confirmDelivery, deliverable, releaseMail, takeReserved } from "./mailbox.ts";
 import { store } from "./post.ts";
 import { resolveRecipient } from "./recipients.ts";
 import { assertMessageText } from "./send.ts";
+import { noAnswerTo } from "./unanswered.ts";
 import { type Mail, mailId, viewMail } from "./view.ts";
 import { waitFor } from "./waiting.ts";
 
@@ -89,6 +90,11 @@ function answerOrEnd(context: Context, question: Message): Message | undefined {
   const gone = whyGone(context, question.recipient);
   const answer = messages.answerTo(question.id);
   if (answer) return answer;
+  const notice = noAnswerTo(context, question);
+  if (notice) {
+    confirmDelivery(context, [notice.id]);
+    throw noAnswer(question, notice);
+  }
   if (gone) throw unanswered(context, question, "recipient_gone", gone);
   if (deliverable(context, question.sender).some(({ kind }) => kind === "handoff_request")) {
     throw unanswered(context, question, "cancelled", "has not answered, and a request for your handoff is waiting");
@@ -116,8 +122,12 @@ function whyGone(context: Context, party: Party): string | undefined {
 
 function stopAwaiting(scope: TeamScope, question: Message): void {
   scope.ledger.messages.update(question, { awaited: null });
-  const late = scope.ledger.messages.answerTo(question.id);
-  if (late) releaseMail(scope, late.recipient, [late.id]);
+  const late = [scope.ledger.messages.answerTo(question.id), noAnswerTo(scope, question)];
+  releaseMail(
+    scope,
+    question.sender,
+    late.flatMap((message) => (message?.state === "queued" ? message.id : [])),
+  );
 }
 
 function unanswered(
@@ -136,6 +146,13 @@ function unanswered(
       details: { question: id },
     },
   );
+}
+
+function noAnswer(question: Message, { text, lastWords }: Message): IntercomError {
+  return new IntercomError("no_answer", text, {
+    hint: "The question stays. If an answer comes later, it arrives as mail.",
+    details: { question: mailId(question.id), lastWords },
+  });
 }
 
 function deadlock({ ledger }: TeamScope, recipient: Party, blocking: Message): IntercomError {

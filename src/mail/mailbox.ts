@@ -9,6 +9,7 @@ import type { Context } from "../team/context.ts";
 import { isWorkerParty } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { callOffKilledClose, wasCloseKilled } from "./closing.ts";
+import { noteTaken } from "./owed.ts";
 
 /** The size of one batch. A message is never split, so a larger message is a batch of its own. */
 const BATCH_BYTES = 16 * 1024 * 1024;
@@ -123,13 +124,17 @@ function claimEach(
 ): Message[] {
   const { ledger, runtime } = scope;
   if (chosen.length === 0) return [];
-  if (isWorkerParty(recipient)) raiseEpoch(scope, recipient);
   if (claim === null) announce(scope);
-  return chosen.flatMap(({ id }) => {
+  const claimed = chosen.flatMap(({ id }) => {
     if (claim) ledger.messages.setClaim(id, claim);
     else ledger.messages.markDelivered(id, runtime.now());
     return ledger.messages.find(id) ?? [];
   });
+  if (isWorkerParty(recipient)) {
+    raiseEpoch(scope, recipient);
+    noteTaken(scope, recipient, claimed);
+  }
+  return claimed;
 }
 
 function batchOf(envelopes: readonly Envelope[], { only, maxBytes = BATCH_BYTES }: Selection): Envelope[] {

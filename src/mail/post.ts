@@ -2,9 +2,11 @@ import { COORDINATOR, INTERCOM, type Message, type NoticeReason } from "../ledge
 import { announce, type TeamScope } from "../team/scope.ts";
 
 export type Draft = Pick<Message, "sender" | "recipient" | "kind" | "text"> &
-  Partial<Pick<Message, "about" | "status" | "key" | "replyTo" | "claim" | "awaited" | "reason" | "exitCode">>;
+  Partial<
+    Pick<Message, "about" | "status" | "key" | "replyTo" | "claim" | "awaited" | "reason" | "exitCode" | "lastWords">
+  >;
 
-export interface Notice extends Pick<Draft, "about" | "text" | "key" | "exitCode"> {
+export interface Notice extends Pick<Draft, "about" | "text" | "key" | "exitCode" | "lastWords"> {
   readonly reason: NoticeReason;
 }
 
@@ -44,6 +46,7 @@ export function store({ ledger, team, runtime }: TeamScope, draft: Draft): Poste
       text: draft.text,
       reason: draft.reason ?? null,
       exitCode: draft.exitCode ?? null,
+      lastWords: draft.lastWords ?? null,
     };
     return { message: { id: ledger.messages.insert(row), ...row }, duplicate: false };
   });

@@ -1,7 +1,7 @@
 import { type IntercomError, toIntercomError } from "../base/errors.ts";
 import { connectCore } from "../core-client/connection.ts";
 import type { Terminal } from "../core-client/terminal.ts";
-import { checkReceipts, findHookedInbox, isDueSoon, RECEIPT_REREAD_MS } from "../delivery/hooked.ts";
+import { checkReceipts, checkSilence, findHookedInbox, isDueSoon, RECEIPT_REREAD_MS } from "../delivery/hooked.ts";
 import { isWorkerInbox } from "../delivery/inbox.ts";
 import { Waker } from "../delivery/waker.ts";
 import { MailWatcher } from "../delivery/watcher.ts";
@@ -89,6 +89,7 @@ export class McpAgentSession {
     const inbox = this.#host && (await findHookedInbox(this.#client, this.#host, this.#agent));
     if (inbox === undefined) return;
     const arriving = isDueSoon(inbox, checkReceipts(inbox));
+    checkSilence(inbox);
     await this.#waker?.wakeIfDue(inbox);
     clearTimeout(this.#nextLook);
     if (arriving) this.#nextLook = setTimeout(() => this.#watcher.lookSoon(), RECEIPT_REREAD_MS);

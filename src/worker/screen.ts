@@ -7,6 +7,7 @@ import { statusOf, type Terminal } from "../core-client/terminal.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { addressOf, currentCondition, describe } from "../lifecycle/condition.ts";
+import { excusing } from "../mail/owed.ts";
 import type { Context } from "../team/context.ts";
 
 /** An agent reports a dialog or an error first, and draws it a moment later. */
@@ -63,7 +64,9 @@ export async function interruptWorker(
 ): Promise<{ terminal: string; key: string; outcome: string }> {
   const record = await requireRunning(context, worker);
   const terminal = addressOf(record);
-  return { terminal, ...(await (await context.core()).mutate("terminal.interrupt", { terminal })) };
+  const core = await context.core();
+  const interrupt = (): Promise<{ key: string; outcome: string }> => core.mutate("terminal.interrupt", { terminal });
+  return { terminal, ...(await excusing(context, worker.id, interrupt)) };
 }
 
 /** The worker's record, once core has confirmed that its terminal still runs its program. */

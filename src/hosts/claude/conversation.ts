@@ -26,6 +26,13 @@ export const claudeTranscript: TranscriptFormat = {
   ],
 
   runOf,
+  endOf(entries) {
+    const said = entries.filter((entry) => entry.message !== undefined && stateAfter(entry) !== undefined);
+    const interrupted = said.at(-1)?.type === "user" && runOf(said) === "ended";
+    const last = said.at(interrupted ? -2 : -1);
+    const outcome = interrupted ? "interrupted" : last?.isApiErrorMessage ? "failed" : "completed";
+    return { outcome, lastWords: last?.type === "assistant" ? textOf(contentOf(last)) : "" };
+  },
   inputOf({ type, message, attachment, isSidechain }) {
     if (isSidechain) return "";
     if (type === "user") return textOf(field(message, "content"));

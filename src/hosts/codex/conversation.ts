@@ -1,4 +1,5 @@
 import { field, listOf } from "../../base/loose.ts";
+import { textField } from "../common/hook-payload.ts";
 import { type Entry, type TranscriptFormat, transcriptReader } from "../common/transcript.ts";
 import type { RunState } from "../conversation.ts";
 
@@ -28,6 +29,12 @@ export const codexTranscript: TranscriptFormat = {
   unproven: ["Codex has no hook for a `!` command or a slash command, so one typed during the commit is not held."],
 
   runOf,
+  endOf(entries) {
+    const end = entries.findLast(({ payload }) => RUN_STATES.has(field(payload, "type")))?.payload;
+    const failure = textField(field(end, "error"), "message");
+    const outcome = runOf(entries) === "paused" ? "interrupted" : failure ? "failed" : "completed";
+    return { outcome, lastWords: failure || textField(end, "last_agent_message") };
+  },
   inputOf(entry) {
     if (field(entry.payload, "role") === "developer") return textOf(field(entry.payload, "content"));
     return field(itemOf(entry), "type") === "HookPrompt" ? textOf(field(itemOf(entry), "fragments")) : "";

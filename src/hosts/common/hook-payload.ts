@@ -22,6 +22,7 @@ export function parsePayload(payload: unknown): AgentEvent {
     transcript: text("transcript_path") || null,
     typed: text("prompt"),
     turn: text("turn_id") || text("prompt_id"),
+    end: { outcome: name === "StopFailure" ? "failed" : "completed", lastWords: text("last_assistant_message") },
     fromSubagent: text("agent_id") !== "",
   };
 }

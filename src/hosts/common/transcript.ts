@@ -9,6 +9,7 @@ import type {
   ConversationRef,
   HandoffProgress,
   RunState,
+  TurnEnd,
 } from "../conversation.ts";
 
 /** An agent may put its whole system prompt in the first line. */
@@ -27,19 +28,26 @@ export interface TranscriptFormat extends Pick<ConversationReader, "newId" | "un
   progressOf(entries: readonly Entry[], receipt: string): HandoffProgress;
   /** The run's state after these entries, if any of them shows it. An adapter inside the agent needs none. */
   readonly runOf?: (entries: readonly Entry[]) => RunState | undefined;
+  /** How the last turn ended, given entries in which it has. An adapter inside the agent needs none. */
+  readonly endOf?: (entries: readonly Entry[]) => TurnEnd;
   /** What a hook or a prompt gave the model in this entry. An adapter inside the agent needs none. */
   readonly inputOf?: (entry: Entry) => string;
 }
 
 export function transcriptReader(format: TranscriptFormat): ConversationReader {
-  const { newId, unproven, runOf, inputOf } = format;
+  const { newId, unproven, runOf, endOf, inputOf } = format;
+  const lastRun = (path: string): Entry[] => lastEntries(path, (entries) => runOf?.(entries) !== undefined);
   return {
     newId,
     unproven,
     verify: (conversation) => verify(format, conversation),
     mark: ({ transcript }) => sizeOf(transcript),
     handoffSince: ({ transcript }, cursor, receipt) => format.progressOf(entriesSince(transcript, cursor), receipt),
-    runState: ({ transcript }) => runOf?.(lastEntries(transcript, (entries) => runOf(entries) !== undefined)),
+    runState: ({ transcript }) => runOf?.(lastRun(transcript)),
+    turnEnd({ transcript }) {
+      const entries = runOf ? lastRun(transcript) : [];
+      return (runOf?.(entries) ?? "running") === "running" ? undefined : endOf?.(entries);
+    },
     inputsSince({ transcript }, sinceMs) {
       const isEarlier = ({ timestamp }: Entry): boolean => Date.parse(String(timestamp)) < sinceMs;
       return inputOf ? lastEntries(transcript, (entries) => entries.some(isEarlier)).map(inputOf) : [];

@@ -5,8 +5,10 @@ import { packagePath } from "../../../base/package.ts";
 import type { Runtime } from "../../../base/runtime.ts";
 import { printable } from "../../../base/text.ts";
 import { oldExtensionWarning } from "../../../compat/extension.ts";
+import { markRunEnded } from "../../../delivery/activity.ts";
 import { bindWorker } from "../../../delivery/binding.ts";
 import type { AgentInbox } from "../../../delivery/inbox.ts";
+import { breakSilence } from "../../../delivery/silence.ts";
 import { MailWatcher } from "../../../delivery/watcher.ts";
 import { identifySelf } from "../../../process/identity.ts";
 import { Client } from "../../../team/client.ts";
@@ -16,6 +18,7 @@ import { Toolbox } from "../../../tools/toolbox.ts";
 import { keepDraft } from "./draft.ts";
 import { PiMail } from "./mail.ts";
 import { remindOfTeam } from "./reminder.ts";
+import { onRunEnd } from "./run-end.ts";
 import { registerTools } from "./tools.ts";
 import { trackWorker } from "./worker.ts";
 
@@ -75,6 +78,11 @@ async function serve(
   }
   registerTools(pi, toolbox, worker);
   mail.listen();
+  // This comes last, as it needs to know which of the run's mail has arrived.
+  onRunEnd(pi, (end) => {
+    if (worker) markRunEnded(worker, worker.party, end.lastWords, end.outcome);
+    else if (watcher.inbox) breakSilence(watcher.inbox, watcher.inbox.party, end);
+  });
   pi.on("before_agent_start", ({ systemPromptOptions: { sections } }) => {
     const name = worker ? ` Your name is ${JSON.stringify(nameOfParty(worker.ledger, worker.party))}.` : "";
     sections.intercom = instructionsFor(toolbox.role) + name;

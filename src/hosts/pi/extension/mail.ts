@@ -24,6 +24,7 @@ export class PiMail {
   readonly #watcher: MailWatcher;
   /** Whose mail is on its way into the transcript. Another agent may take over as coordinator meanwhile. */
   #underWay: AgentInbox | undefined;
+  #started = false;
   #dialogOpen = false;
   #wokenAt: number | undefined;
 
@@ -35,6 +36,14 @@ export class PiMail {
 
   listen(): void {
     const pi = this.#pi;
+    // Pi follows its own runs only from just after this event, the last of its start. It would show a run that began
+    // earlier as idle, on its screen and to core.
+    pi.on("resources_discover", () => {
+      setImmediate(() => {
+        this.#started = true;
+        this.#watcher.lookSoon();
+      });
+    });
     pi.on("before_agent_start", (event) => {
       const message = this.#startRun(event.messageType === "custom" && event.message.customType === WAKE.customType);
       return message && { message };
@@ -63,7 +72,7 @@ export class PiMail {
 
   wakeIfIdle(): void {
     const { inbox } = this.#watcher;
-    if (inbox === undefined || !this.#ctx.isIdle()) return;
+    if (inbox === undefined || !this.#started || !this.#ctx.isIdle()) return;
     this.#settle(inbox, "done");
     if (this.#dialogOpen || newestMail(inbox) === undefined) return;
     if (this.#wokenAt !== undefined && performance.now() - this.#wokenAt < WAKE_AGAIN_MS) return;

@@ -1,14 +1,7 @@
 // Reports each of Pi's events that could outdate a worker's handoff, and stops it if a close is already committed.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isObject } from "../../../core-client/exact-json.ts";
-import {
-  admitChange,
-  admitInput,
-  admitRun,
-  markRunEnded,
-  outdateHandoff,
-  showActivity,
-} from "../../../delivery/activity.ts";
+import { admitChange, admitInput, admitRun, outdateHandoff, showActivity } from "../../../delivery/activity.ts";
 import type { AgentInbox } from "../../../delivery/inbox.ts";
 
 const CLOSING = "This worker is being closed.";
@@ -53,7 +46,6 @@ function trackRuns(pi: ExtensionAPI, worker: AgentInbox): void {
   pi.on("tool_execution_start", ({ toolName }) => {
     if (!toolName.startsWith("intercom_")) outdateHandoff(worker, worker.party);
   });
-  pi.on("agent_settled", () => markRunEnded(worker, worker.party));
 }
 
 function showWork(pi: ExtensionAPI, worker: AgentInbox): void {
