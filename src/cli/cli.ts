@@ -43,7 +43,7 @@ export class Cli {
   }
 
   get client(): Client {
-    this.#client ??= new Client(this.runtime, this.options);
+    this.#client ??= new Client(this.runtime, { ...this.options, onProgress: (text) => this.#showProgress(text) });
     return this.#client;
   }
 
@@ -93,6 +93,11 @@ export class Cli {
 
   async close(): Promise<void> {
     await this.#client?.close();
+  }
+
+  #showProgress(text: string): void {
+    // The operation's result doesn't depend on this line being written.
+    if (this.streams.stderr.isTTY) writeLine(this.streams.stderr, printable(text)).catch(() => undefined);
   }
 }
 

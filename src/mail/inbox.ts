@@ -20,18 +20,27 @@ export interface InboxRequest {
   readonly maxBytes?: number | undefined;
 }
 
-/** Takes the caller's queued mail, oldest first. */
-export async function readInbox(context: Context, request: InboxRequest): Promise<Inbox> {
+/**
+ * Takes the caller's queued mail, oldest first. `noticeNews` turns core's events into mail, and is called before each
+ * look. Without it, core is not contacted.
+ */
+export async function readInbox(
+  context: Context,
+  request: InboxRequest,
+  noticeNews?: () => Promise<void>,
+): Promise<Inbox> {
   const { timeout, wait = timeout !== undefined, maxBytes } = request;
   const { workerId } = context.caller;
   const take = (): Message[] | undefined => {
     const taken = takeMail(context, context.party, { maxBytes });
     return taken.length > 0 || (wait && arriving(context, context.party).length > 0) ? taken : undefined;
   };
+  const look = noticeNews ? () => noticeNews().then(take) : take;
   if (wait) requireTeam(context);
   // The caller may become, or stop being, the coordinator during the wait.
   const parties = workerId === null ? [COORDINATOR, USER] : [workerId];
-  const taken = wait ? await waitFor(context, { parties, timeoutMs: toMs(timeout) }, take) : (take() ?? []);
+  const waiting = { parties, watchCore: noticeNews !== undefined, timeoutMs: toMs(timeout) };
+  const taken = wait ? await waitFor(context, waiting, look) : ((await look()) ?? []);
   if (taken === undefined) {
     throw new IntercomError("timeout", `No mail came within ${timeout} s.`, {
       hint: hint`Wait again, or see ${step("status")}.`,

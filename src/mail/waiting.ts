@@ -6,13 +6,15 @@ import { partyTopic, teamTopic } from "../team/scope.ts";
 /** A lost signal delays a waiter by at most this. */
 export const REREAD_MS = 2000;
 /** Even a shorter wait lasts this long for core's first list of terminals. Without it, no exit could be seen. */
-const FIRST_LIST_MS = 1000;
+const FIRST_LIST_MS = 2000;
 
 export interface Waiting {
   /** Whose signals wake it. */
   readonly parties: readonly Party[] | "everyone";
   /** Also wake on core's events, which `client.watch` then shows. */
   readonly watchCore?: boolean;
+  /** Subscribe to those events only after this long, for a wait that is often over sooner. */
+  readonly watchAfterMs?: number;
   /** Undefined waits for ever. */
   readonly timeoutMs: number | undefined;
   /** For a wait on something that sends no signal. */
@@ -25,22 +27,23 @@ export interface Waiting {
  */
 export async function waitFor<T>(
   context: Context,
-  { parties, watchCore, rereadMs = REREAD_MS, timeoutMs = Number.POSITIVE_INFINITY }: Waiting,
+  { parties, watchCore, watchAfterMs, rereadMs = REREAD_MS, timeoutMs = Number.POSITIVE_INFINITY }: Waiting,
   look: () => T | undefined | Promise<T | undefined>,
 ): Promise<T | undefined> {
   const { team, link, client, signal } = context;
   const began = performance.now();
   const wakeup = new Wakeup();
   const topics = parties === "everyone" ? [teamTopic(team)] : parties.map((party) => partyTopic(team, party));
-  let heardFromCore = !watchCore || client.watch.terminalsOf(team.coreId) !== undefined;
-  const hearCore = (): void => {
-    heardFromCore = true;
-    wakeup.notify();
+  let events: { close(): void } | undefined;
+  const subscribe = (): void => {
+    if (watchCore) events = client.watch.listen(wakeup.notify);
   };
-  const events = watchCore ? client.watch.listen(hearCore) : undefined;
+  const later = watchAfterMs === undefined ? undefined : setTimeout(subscribe, watchAfterMs);
+  if (later === undefined) subscribe();
   const signals = await link.listen(topics, wakeup.notify);
   try {
     for (;;) {
+      const heardFromCore = !watchCore || client.watch.hasHeard;
       const deadline = began + (heardFromCore ? timeoutMs : Math.max(timeoutMs, FIRST_LIST_MS));
       const found = await look();
       const left = deadline - performance.now();
@@ -49,8 +52,24 @@ export async function waitFor<T>(
       await wakeup.wait(Math.min(left, rereadMs), signal);
     }
   } finally {
+    clearTimeout(later);
     signals.close();
     events?.close();
+  }
+}
+
+/**
+ * Runs `work` with `client.watch` open, once that shows core's terminals. If core is down or too slow, `work` runs
+ * without them.
+ */
+export async function whileWatchingCore<T>({ client, signal }: Context, work: () => Promise<T>): Promise<T> {
+  const wakeup = new Wakeup();
+  const events = client.watch.listen(wakeup.notify);
+  try {
+    if (!client.watch.hasHeard) await wakeup.wait(FIRST_LIST_MS, signal);
+    return await work();
+  } finally {
+    events.close();
   }
 }
 

@@ -92,7 +92,10 @@ export const inbox: Operation<"inbox"> = {
   access: "anyone",
   effect: "mail",
   input: { wait: onOff, timeout: seconds, maxBytes: count },
-  run: readInbox,
+  run: async (context, input) =>
+    context.caller.workerId === null
+      ? (await import("../status/inbox.ts")).readInboxWithNews(context, input)
+      : readInbox(context, input),
   render: ({ messages, remaining }) => withRemaining(messages.map(renderMail).join("\n") || "No mail.", remaining),
   command: {
     description: "take your queued mail",

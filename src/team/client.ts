@@ -34,6 +34,8 @@ export interface ClientOptions {
   /** The coordinator agent's conversation id. */
   readonly session?: string | undefined;
   readonly agent?: AgentCaller | undefined;
+  /** Tells a person who is watching why a long operation has not ended yet. */
+  readonly onProgress?: ((text: string) => void) | undefined;
 }
 
 /** What one process keeps between operations. Each part opens at its first use. */

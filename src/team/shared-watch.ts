@@ -13,6 +13,7 @@ export class SharedWatch {
   readonly #listeners = new Set<{ readonly onEvent: () => void }>();
   #subscription: CoreWatch | undefined;
   #view: CoreView | undefined;
+  #hasHeard = false;
 
   constructor(runtime: Runtime, endpoint: Endpoint) {
     this.#runtime = runtime;
@@ -47,7 +48,13 @@ export class SharedWatch {
     return this.#view?.coreId === coreId ? this.#view.terminals : undefined;
   }
 
+  /** Whether the subscription has had its first snapshot, or has found core out of reach. */
+  get hasHeard(): boolean {
+    return this.#hasHeard;
+  }
+
   close(): void {
+    this.#hasHeard = false;
     this.#subscription?.close();
     this.#subscription = this.#view = undefined;
   }
@@ -55,6 +62,7 @@ export class SharedWatch {
   #update(view: CoreView | undefined): void {
     if (this.#view === undefined) this.layoutChanges++;
     this.#view = view;
+    this.#hasHeard = true;
     for (const { onEvent } of this.#listeners) onEvent();
   }
 }
