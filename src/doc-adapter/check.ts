@@ -1,8 +1,8 @@
 // herdr-app's rules for reading a layout. One fault makes the app reject the whole document.
 import { IntercomError } from "../base/errors.ts";
-import { printableLine, shorten } from "../base/text.ts";
+import { shorten } from "../base/text.ts";
 import { assertDocumentDepth, isObject, isText, numberOf } from "../core-client/exact-json.ts";
-import { type Layout, type LayoutNode, shownBy } from "./shape.ts";
+import type { Layout, LayoutNode } from "./shape.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
 /** Throws a Fault. Its path is built as it is thrown, so that a valid layout's many nodes need none. */
@@ -10,15 +10,9 @@ type Rule = (value: unknown) => void;
 
 class Fault extends Error {
   readonly path: (string | number)[] = [];
-  readonly unknownKind: boolean;
-
-  constructor(message: string, unknownKind = false) {
-    super(message);
-    this.unknownKind = unknownKind;
-  }
 }
 
-/** Throws unless the app could read `value`. Styling keys are not checked. */
+/** Throws unless the app could read `value`. Styling keys are not checked, nor are kinds that another build may know. */
 export function assertLayout(value: unknown): asserts value is Layout {
   assertDocumentDepth(value);
   try {
@@ -34,14 +28,9 @@ export function floatingPanesOf(tab: object): LayoutNode[] {
   return tab.floating.flatMap((entry: unknown) => (isObject(entry) && isNode(entry.pane) ? [entry.pane] : []));
 }
 
-function explain({ path, message, unknownKind }: Fault): IntercomError {
+function explain({ path, message }: Fault): IntercomError {
   const place = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`)).join("");
   const problem = `${shorten(place.slice(1), 200) || "the document"} ${message}`;
-  if (unknownKind) {
-    return new IntercomError("unsupported_layout", `herdr's layout holds something unknown to Intercom: ${problem}.`, {
-      hint: "It might show any terminal, so Intercom leaves the layout alone. Close that pane, or update Intercom.",
-    });
-  }
   return new IntercomError("malformed_layout", `herdr's layout is malformed: ${problem}.`, {
     hint: "herdr-app can't read it either. Repair core's document herdr-app, then give the command again.",
   });
@@ -100,9 +89,7 @@ const number = is("a number", isNumber);
 const flag = is("true or false", (value) => typeof value === "boolean");
 const size = is("a weight or a px", (value) => isObject(value) && (isNumber(value.px) || isNumber(value.weight)));
 
-function content(value: unknown): void {
-  if (shownBy(fieldsOf(value)).type === "unknown") throw new Fault("is of an unknown kind", true);
-}
+const content = objectOf({});
 
 const float = objectOf({
   id: text,
@@ -114,7 +101,7 @@ const float = objectOf({
 });
 
 const header = objectOf({
-  content: is('"tabs" or a mod', (value) => value === "tabs" || (isObject(value) && isText(value.mod))),
+  content: is("a word or a mod", (value) => isText(value) || (isObject(value) && isText(value.mod))),
   height: nullable(number),
 });
 
@@ -142,9 +129,7 @@ const NODE_KINDS: ReadonlyMap<string, Rule> = new Map([
 function node(value: unknown): void {
   const { type } = fieldsOf(value);
   if (!isText(type)) throw new Fault("has no type");
-  const rule = NODE_KINDS.get(type);
-  if (rule === undefined) throw new Fault(`is of the kind "${printableLine(shorten(type, 40))}"`, true);
-  rule(value);
+  NODE_KINDS.get(type)?.(value);
 }
 
 /** For panes that `floatingPanes` has checked. */

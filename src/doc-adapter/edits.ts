@@ -6,9 +6,9 @@ import { flags, hint } from "../base/next-step.ts";
 import { cleanLabel } from "../base/text.ts";
 import { floatingPanesOf } from "./check.ts";
 import type { LayoutDocument } from "./document.ts";
-import { describeTab, isReferenced, soleSlot } from "./locate.ts";
+import { assertUniqueId, describeTab, isReferenced, soleSlot } from "./locate.ts";
 import { type Block, type Container, type LayoutNode, resized } from "./shape.ts";
-import type { Feature, TabSurvey } from "./survey.ts";
+import type { Feature, IdKind, Slot, TabSurvey } from "./survey.ts";
 import { holdsAnything, replaceBlock, withoutBlock } from "./tree.ts";
 
 export interface NewTab {
@@ -28,21 +28,28 @@ export interface NewPanel {
 /** Names the tab that shows a terminal, whatever else it shows: see `tabTerminals` of `locate`. */
 export function renameTab(document: LayoutDocument, terminal: string, title: string): LayoutDocument {
   const name = cleanTitle(title);
-  const within = editableTab(document, terminal, "a floating mod");
+  const { within } = editableSlot(document, terminal, "tab", "a floating mod");
   return within.tab.name === name ? document : document.withTab(within, { ...within.tab, name });
 }
 
 export function appendTab(document: LayoutDocument, { beside, terminal, name }: NewTab): LayoutDocument {
   if (isPlacedOnce(document, terminal)) return document;
+  const anchor = soleSlot(document, beside);
+  assertUniqueId(document, anchor, "space");
   const id = freshId("tb");
   const root: Container = { id, type: "row", children: [paneFor(terminal)] };
-  return document.withTabBeside(soleSlot(document, beside).within, { id, name: cleanTitle(name), root });
+  return document.withTabBeside(anchor.within, { id, name: cleanTitle(name), root });
 }
 
 /** Wraps a pane in a column that takes its size, so that the layout is restored even if the app removes the panel. */
 export function openPanel(document: LayoutDocument, { above, terminal, title }: NewPanel): LayoutDocument {
   if (isPlacedOnce(document, terminal)) return document;
-  const within = editableTab(document, above);
+  const { within, hidden } = editableSlot(document, above, "pane");
+  if (hidden) {
+    throw new IntercomError("unsupported_layout", `The pane of ${above} is hidden, so it has no room for a panel.`, {
+      hint: hint`Open the monitor in a tab of its own, with ${flags("monitor open", { placement: "tab" })}.`,
+    });
+  }
   const { tab } = within;
   const panel: Block = { ...paneFor(terminal), title: cleanTitle(title), size: { weight: 1 } };
   const wrap = (block: Block): Container =>
@@ -53,16 +60,19 @@ export function openPanel(document: LayoutDocument, { above, terminal, title }: 
 /** Removes a terminal's pane wherever it now is, and its tab and space if nothing else is left in them. */
 export function removePane(document: LayoutDocument, terminal: string): LayoutDocument {
   if (!isReferenced(document, terminal)) return document;
-  const within = editableTab(document, terminal, "a floating mod");
+  const { within } = editableSlot(document, terminal, "pane", "a floating mod");
   const root = withoutBlock(containerRoot(within), terminal);
   const stays = holdsAnything(root) || floatingPanesOf(within.tab).length > 0;
   return document.withTab(within, stays ? { ...within.tab, root } : undefined);
 }
 
-function editableTab(document: LayoutDocument, terminal: string, tolerated?: Feature): TabSurvey {
-  const { within } = soleSlot(document, terminal);
+/** The terminal's one pane, in a tab that Intercom may edit. `edited` is the part that will change. */
+function editableSlot(document: LayoutDocument, terminal: string, edited: IdKind, tolerated?: Feature): Slot {
+  const slot = soleSlot(document, terminal);
+  assertUniqueId(document, slot, edited);
+  const { within } = slot;
   const obstacle = [...within.features].find((feature) => feature !== tolerated);
-  if (obstacle === undefined) return within;
+  if (obstacle === undefined) return slot;
   throw new IntercomError("unsupported_layout", `${terminal} is in ${describeTab(within)}, which holds ${obstacle}.`, {
     hint: hint`Intercom edits only tabs of plain splits. Take that out of the tab, or for the monitor use ${flags("monitor open", { placement: "tab" })}.`,
   });

@@ -2,7 +2,7 @@ import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import { printableLine, shorten } from "../base/text.ts";
 import type { LayoutDocument } from "./document.ts";
-import type { Slot, TabSurvey } from "./survey.ts";
+import type { IdKind, Slot, TabSurvey } from "./survey.ts";
 
 export interface Whereabouts {
   readonly spaceId: string;
@@ -14,7 +14,7 @@ export interface Whereabouts {
   readonly tabTerminals: readonly string[];
 }
 
-/** Where a terminal is. Throws unless it has exactly one pane, and the ids of its space, tab and pane are unique. */
+/** Where a terminal is. Throws unless it has exactly one pane. */
 export function locate(document: LayoutDocument, terminal: string): Whereabouts {
   const { id, within } = soleSlot(document, terminal);
   return {
@@ -28,7 +28,7 @@ export function locate(document: LayoutDocument, terminal: string): Whereabouts 
 
 /** Whether any block or float shows the terminal. A layout that can't be read proves nothing, and throws. */
 export function isReferenced(document: LayoutDocument, terminal: string): boolean {
-  return document.survey.slots.has(terminal);
+  return slotsOf(document, terminal).length > 0;
 }
 
 /** The name of the first tab that shows each terminal. It is for display: a layout that can't be read has none. */
@@ -42,8 +42,7 @@ export function tabNames(document: LayoutDocument): ReadonlyMap<string, string> 
 }
 
 export function soleSlot(document: LayoutDocument, terminal: string): Slot {
-  const { slots, ids } = document.survey;
-  const [slot, ...others] = slots.get(terminal) ?? [];
+  const [slot, ...others] = slotsOf(document, terminal);
   if (slot === undefined) {
     throw new IntercomError("not_placed", `${terminal} has no pane in herdr's layout.`, {
       hint: hint`Use a terminal that herdr-app shows in a tab. ${step("layout")} lists them.`,
@@ -59,15 +58,27 @@ export function soleSlot(document: LayoutDocument, terminal: string): Slot {
       hint: "Give it an ordinary pane.",
     });
   }
-  const own = { space: slot.within.space.id ?? "", tab: slot.within.tab.id ?? "", pane: slot.id };
-  for (const [part, id] of Object.entries(own)) {
-    if (ids.indexOf(id) === ids.lastIndexOf(id)) continue;
-    const message = `The id of ${terminal}'s ${part}, "${printableLine(shorten(id, 64))}", is used twice in the layout.`;
-    throw new IntercomError("ambiguous_placement", message, {
-      hint: "herdr-app can't tell the two apart either. Close the other one, then give the command again.",
-    });
-  }
   return slot;
+}
+
+/** Refuses an edit to a space, tab or pane that the app can't tell from another one. */
+export function assertUniqueId(document: LayoutDocument, { terminal, id: pane, within }: Slot, kind: IdKind): void {
+  const id = { space: within.space.id, tab: within.tab.id, pane }[kind] ?? "";
+  const ids = document.survey.ids[kind];
+  if (ids.indexOf(id) === ids.lastIndexOf(id)) return;
+  const message = `The id of ${terminal}'s ${kind}, "${printableLine(shorten(id, 64))}", is also another ${kind}'s.`;
+  throw new IntercomError("ambiguous_placement", message, {
+    hint: "herdr-app can't tell the two apart either. Close the other one, then give the command again.",
+  });
+}
+
+function slotsOf({ survey }: LayoutDocument, terminal: string): readonly Slot[] {
+  const doubtful = survey.unknownWords.get(terminal);
+  if (doubtful === undefined) return survey.slots.get(terminal) ?? [];
+  const message = `A pane of an unknown kind, in ${describeTab(doubtful)}, mentions ${terminal}.`;
+  throw new IntercomError("unsupported_layout", message, {
+    hint: "It might show that terminal, so Intercom leaves the terminal alone. Close that pane, or update Intercom.",
+  });
 }
 
 export function describeTab({ space, tab }: TabSurvey): string {

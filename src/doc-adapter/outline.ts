@@ -1,7 +1,7 @@
 import { numberOf } from "../core-client/exact-json.ts";
 import { floatingPanesOf } from "./check.ts";
 import type { LayoutDocument } from "./document.ts";
-import { type Content, type LayoutNode, shownBy, type Tab, weightOf } from "./shape.ts";
+import { type Content, isOfKnownKind, type LayoutNode, shownBy, type Tab, weightOf } from "./shape.ts";
 
 export interface Outline {
   readonly spaces: readonly SpaceOutline[];
@@ -60,6 +60,7 @@ function outlineTab(tab: Tab): TabOutline {
 }
 
 function outlineNode(node: LayoutNode, share?: number): PaneOutline {
+  if (!isOfKnownKind(node)) return { id: "", type: "unknown", ...(share !== undefined && { share }) };
   const px = numberOf(node.size?.px);
   return {
     id: node.id ?? "",

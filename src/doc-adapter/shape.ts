@@ -44,7 +44,12 @@ export interface Container extends NodeFields {
   readonly children: readonly LayoutNode[];
 }
 
+/** Another build of the app may add kinds. Check `isOfKnownKind` before reading any field of a node. */
 export type LayoutNode = Block | Container;
+
+export function isOfKnownKind({ type }: LayoutNode): boolean {
+  return ["block", "row", "column", "stack"].includes(type);
+}
 
 export interface Float {
   readonly id: string;
@@ -61,8 +66,8 @@ export type Shown =
 export function shownBy({ terminal, mod, tab, context, agent }: Content): Shown {
   if (isText(terminal)) return { type: "terminal", terminal };
   if (isText(mod)) return { type: "mod", mod };
-  if (tab === "active" || context === "active") return { type: "tab" };
-  return { type: agent === "focused" ? "agent" : "unknown" };
+  if (isText(tab) || isText(context)) return { type: "tab" };
+  return { type: isText(agent) ? "agent" : "unknown" };
 }
 
 /** Undefined for a node of a fixed size. */

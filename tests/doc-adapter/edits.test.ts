@@ -1,8 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { parseExact, stringifyExact } from "../../src/core-client/exact-json.ts";
 import { LayoutDocument } from "../../src/doc-adapter/document.ts";
+import { drawLayout } from "../../src/doc-adapter/draw.ts";
 import { appendTab, openPanel, removePane, renameTab } from "../../src/doc-adapter/edits.ts";
 import { isReferenced, locate, tabNames } from "../../src/doc-adapter/locate.ts";
+import { outline } from "../../src/doc-adapter/outline.ts";
 import { appReads, block, codeOf, layoutOf, split, tabOf } from "./layouts.ts";
 
 const panel = (document) => openPanel(document, { above: "t1", terminal: "t9", title: "Intercom" });
@@ -32,8 +34,6 @@ describe("reading", () => {
   });
 
   test.each([
-    [{ type: "grid", children: [] }, "unsupported_layout", 'spaces[0].tabs[1].root.children[0] is of the kind "grid"'],
-    [{ type: "block", content: { browser: "x" } }, "unsupported_layout", "content is of an unknown kind"],
     [{ type: "block" }, "malformed_layout", "content is missing"],
     [block("t2", { size: {} }), "malformed_layout", "size is not a weight or a px"],
     [block("t2", { id: parseExact("1.0") }), "malformed_layout", "id is not text"],
@@ -44,6 +44,37 @@ describe("reading", () => {
     }
     expect(tabNames(document).size).toBe(0);
   });
+});
+
+describe("a pane of an unknown kind", () => {
+  const kinds = (text) => [
+    { type: "grid", id: 7, cells: [{ shows: text }] },
+    { type: "grid", cells: { [text]: 1 } },
+    { id: "web", type: "block", content: { url: `https://localhost/${text}?x` } },
+    block("t2", { floating: [{ id: "f", content: { url: text } }] }),
+  ];
+  const edits = [panel, newTab, (each) => renameTab(each, "t1", "x"), (each) => removePane(each, "t1")];
+
+  test.each(kinds("t10"))("in another tab is kept as it is: %j", (node) => {
+    for (const edit of edits) expect(edit(besideOurs(node)).value.spaces[0].tabs).toContainEqual(tabOf("b", [node]));
+    expect(drawLayout(outline(besideOurs(node)))).toContain("unknown");
+  });
+
+  test.each(kinds("t1"))("stops every edit of a terminal that it mentions: %j", (node) => {
+    for (const edit of edits) expect(() => edit(besideOurs(node))).toThrow("unknown kind, in tab 2, mentions t1");
+  });
+
+  test.each(kinds("t10"))("stops edits of its own tab, but not a new tab: %j", (node) => {
+    const document = layoutOf(tabOf("a", [block("t1"), node]));
+    const refused = "unsupported_layout";
+    expect(edits.map((edit) => codeOf(() => edit(document)))).toEqual([refused, "ok", refused, refused]);
+  });
+});
+
+test("a new tab is refused in a space that has another space's id", () => {
+  const spaces = ["t1", "t2"].map((terminal) => ({ id: "same", tabs: [tabOf(terminal, [block(terminal)])] }));
+  const document = new LayoutDocument({ spaces });
+  expect([newTab, panel].map((edit) => codeOf(() => edit(document)))).toEqual(["ambiguous_placement", "ok"]);
 });
 
 describe("limits", () => {
@@ -93,6 +124,15 @@ describe("the panel", () => {
       block("t2"),
     ]);
   });
+
+  test.each([block("t1", { hidden: true }), split("column", [block("t1")], { hidden: true })])(
+    "over a hidden pane is refused, with the tab placement as the way on",
+    (node) => {
+      expect(() => panel(layoutOf(tabOf("a", [block("t2"), node])))).toThrow(
+        expect.objectContaining({ code: "unsupported_layout", hint: expect.stringContaining("--placement tab") }),
+      );
+    },
+  );
 
   test("over a block that is the root gets a root row with the tab's id", () => {
     const opened = panel(layoutOf({ id: "a", root: block("t1", { id: "a" }) }));

@@ -14,7 +14,7 @@ const EDITS = [
 ];
 const [AMBIGUOUS, UNSUPPORTED] = ["ambiguous_placement", "unsupported_layout"];
 const REFUSALS = {
-  "duplicate-ids": [AMBIGUOUS, AMBIGUOUS, AMBIGUOUS, AMBIGUOUS],
+  "duplicate-ids": [AMBIGUOUS, "ok", AMBIGUOUS, "ok"],
   "mod-float": ["ok", "ok", UNSUPPORTED, "ok"],
   "stack-holds-target": [UNSUPPORTED, "ok", UNSUPPORTED, UNSUPPORTED],
   "terminal-float": ["ok", "ok", UNSUPPORTED, "ok"],

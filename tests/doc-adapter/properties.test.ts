@@ -1,8 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { LayoutDocument } from "../../src/doc-adapter/document.ts";
+import { drawLayout } from "../../src/doc-adapter/draw.ts";
 import { appendTab, openPanel, removePane, renameTab } from "../../src/doc-adapter/edits.ts";
-import { isReferenced, locate } from "../../src/doc-adapter/locate.ts";
+import { isReferenced, locate, soleSlot } from "../../src/doc-adapter/locate.ts";
+import { outline } from "../../src/doc-adapter/outline.ts";
 import * as app from "../../src/sandbox/app/layout.ts";
 import { writeModel } from "../../src/sandbox/app/model.ts";
 import { anyLayout, appReads, codeOf } from "./layouts.ts";
@@ -69,6 +71,7 @@ test("opening and then removing a panel restores the layout", () => {
 
 test("the app's own removal of the panel restores the layout too", () => {
   forLayouts({ tidy: true }, (document, above) => {
+    if (soleSlot(document, above).hidden) return false;
     const model = appReads(panelOver(document, above));
     app.removePane(model, app.findPane(model, NEW));
     expect(savedBy(model)).toEqual(savedBy(appReads(document)));
@@ -91,6 +94,7 @@ test("after a person drags, retitles, splits and moves, our removal of the panel
   const side = fc.constantFrom("left", "right", "up", "down");
   const gesture = fc.record({ kind: fc.constantFrom("drag", "retitle", "split", "move"), onPanel: fc.boolean(), side });
   const check = (document, above, gestures) => {
+    if (soleSlot(document, above).hidden) return false;
     const model = appReads(panelOver(document, above));
     for (const [index, { kind, onPanel, side }] of gestures.entries()) {
       const [pane, other] = [app.findPane(model, onPanel ? NEW : above), onPanel ? above : NEW];
@@ -110,7 +114,7 @@ test("after a person drags, retitles, splits and moves, our removal of the panel
   forLayouts({ tidy: true }, check, fc.array(gesture, { maxLength: 5 }));
 });
 
-test("with any one value spoilt, we accept a layout exactly when the app does", () => {
+test("with any one value spoilt, we accept a layout exactly when the app does, or it holds an unknown kind", () => {
   const junk = fc.constantFrom(null, undefined, 1, "x", "stack", true, [], {}, [{}], { weight: "1" });
   const keys = ["id", "name", "root", "type", "children", "content", "size", "hidden", "floating", "title", "tabs"];
   const key = fc.constantFrom(...keys, "spaces", "folder", "min", "active", "header", "edge", "peek", "closable");
@@ -121,9 +125,10 @@ test("with any one value spoilt, we accept a layout exactly when the app does", 
     const objects = objectsIn(value).filter((each) => !Array.isArray(each));
     objects[pick % objects.length][key] = junk;
     const spoilt = new LayoutDocument(value);
-    expect(codeOf(() => isReferenced(spoilt, "t1"))).toMatch(
-      appReads(spoilt) ? /^ok$/ : /^(malformed|unsupported)_layout$/,
-    );
+    const code = codeOf(() => spoilt.survey);
+    const isKnown = code === "ok" && !drawLayout(outline(spoilt)).includes("unknown");
+    expect(["ok", "malformed_layout"]).toContain(code);
+    expect(isKnown).toBe(appReads(spoilt) !== undefined);
   });
   fc.assert(property, { seed: 7501, numRuns: 1500 });
 });

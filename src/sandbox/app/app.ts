@@ -39,6 +39,11 @@ export interface App {
   parses(value: unknown): boolean;
   /** How many of the app's own edits were lost to another writer. */
   readonly lostEdits: number;
+  /**
+   * The toasts shown so far, oldest first. A lost edit shows "Layout changed elsewhere". A terminal that has a pane and
+   * no parent shows its name when it reports `blocked` or `error`.
+   */
+  readonly toasts: readonly string[];
   /** Gives the pane's side of the nearest divider this share, between 0 and 1. */
   dragDivider(terminal: string, share: number): Promise<void>;
   retitlePane(terminal: string, title: string): Promise<void>;
@@ -58,6 +63,7 @@ export const IDLE_PROGRAM = ["cat"];
 
 /** A stand-in for herdr-app. It writes the layout as the app does, and imitates the actions of a person using it. */
 export class StandInApp implements App {
+  readonly toasts: string[] = [];
   readonly #background: BackgroundWork;
   readonly #version: string;
   readonly #readModel: (value: unknown) => Model | undefined;
@@ -66,7 +72,8 @@ export class StandInApp implements App {
   constructor(socket: string, { version = "0.1.18", tickMs = 500, flushMs = 400 }: AppOptions) {
     this.#version = version;
     this.#readModel = modelReader(version);
-    this.#background = new BackgroundWork(socket, new LayoutCopy(this.#readModel));
+    const showToast = (text: string): void => void this.toasts.push(text);
+    this.#background = new BackgroundWork(socket, new LayoutCopy(this.#readModel, showToast), showToast);
     this.#timers = [
       this.#every(tickMs, (core) => this.#background.tick(core)),
       this.#every(flushMs, (core) => this.#background.flush(core)),

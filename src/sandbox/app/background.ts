@@ -4,6 +4,7 @@ import { adopt, findPane, panesOf, removePane } from "./layout.ts";
 import type { LayoutCopy } from "./layout-copy.ts";
 
 const ENDED_FOR_GOOD = ["exited", "killed"];
+const NEEDS_A_PERSON = ["blocked", "error"];
 const INVENTORY_EVENTS = ["created", "finished", "removed", "labels"];
 
 /**
@@ -14,6 +15,7 @@ export class BackgroundWork {
   readonly layout: LayoutCopy;
   paused = false;
   readonly #socket: string;
+  readonly #showToast: (text: string) => void;
   #calls: Client | undefined;
   #events: Client | undefined;
   #live = new Map<string, TerminalInfo>();
@@ -22,7 +24,8 @@ export class BackgroundWork {
   #mustLabel = false;
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(socket: string, layout: LayoutCopy) {
+  constructor(socket: string, layout: LayoutCopy, showToast: (text: string) => void) {
+    this.#showToast = showToast;
     this.#socket = socket;
     this.layout = layout;
   }
@@ -91,6 +94,12 @@ export class BackgroundWork {
     this.#stale.document ||= method === "missed" || type === "doc";
     this.#stale.terminals ||= method === "missed" || INVENTORY_EVENTS.includes(type);
     if (type === "finished" && ENDED_FOR_GOOD.includes(data?.reason ?? "") && !this.paused) this.#removePane(terminal);
+    if (type === "status" && NEEDS_A_PERSON.includes(data?.status?.state ?? "")) this.#callPerson(terminal);
+  }
+
+  #callPerson(terminal: string): void {
+    const known = this.#live.get(terminal);
+    if (known?.parent === null && findPane(this.layout.model, terminal)) this.#showToast(known.name ?? terminal);
   }
 
   async #readTerminals(core: Client): Promise<void> {

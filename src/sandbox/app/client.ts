@@ -5,6 +5,7 @@ import { createInterface } from "node:readline";
 /** The part of core's terminal record that the app looks at. */
 export interface TerminalInfo {
   readonly address: string;
+  readonly name: string | null;
   readonly state: string;
   readonly reason: string | null;
   readonly parent: string | null;
@@ -14,7 +15,11 @@ export interface TerminalInfo {
 
 export interface Notification {
   readonly method: string;
-  readonly params: { readonly type?: string; readonly terminal?: string; readonly data?: { readonly reason?: string } };
+  readonly params: {
+    readonly type?: string;
+    readonly terminal?: string;
+    readonly data?: { readonly reason?: string; readonly status?: { readonly state: string } | null };
+  };
 }
 
 /** A call that core refused, or whose connection closed. In the second case, `kind` is `disconnected`. */

@@ -12,13 +12,15 @@ export class LayoutCopy {
   /** How often the person was shown "Layout changed elsewhere". */
   lostEdits = 0;
   readonly #readModel: (value: unknown) => Model | undefined;
+  readonly #showToast: (text: string) => void;
   #version = 0;
   #stored = "";
   #reply = "";
   #touched = false;
 
-  constructor(readModel: (value: unknown) => Model | undefined) {
+  constructor(readModel: (value: unknown) => Model | undefined, showToast: (text: string) => void) {
     this.#readModel = readModel;
+    this.#showToast = showToast;
   }
 
   edit(change: (model: Model) => void): void {
@@ -56,7 +58,10 @@ export class LayoutCopy {
     const isOwnWrite = this.#reply === "" && this.available && Number(version) === this.#version;
     this.#reply = reply;
     if (isOwnWrite) return false;
-    if (this.hasUnsentEdit) this.lostEdits++;
+    if (this.hasUnsentEdit) {
+      this.lostEdits++;
+      this.#showToast("Layout changed elsewhere");
+    }
     const model = this.#readModel(value);
     this.available = model !== undefined;
     this.model = model ?? this.model;

@@ -52,12 +52,12 @@ const modContent = z.object({ mod: z.string(), props: unset(z.unknown()) });
 const content = z.union([
   z.object({ terminal: z.string() }),
   modContent,
-  z.object({ tab: z.literal("active"), pane: unset(z.unknown()) }),
+  z.object({ tab: z.string(), pane: unset(z.unknown()) }),
   z.pipe(
-    z.object({ context: z.literal("active"), pane: unset(z.unknown()) }),
+    z.object({ context: z.string(), pane: unset(z.unknown()) }),
     z.transform(({ context, pane }) => ({ tab: context, pane })),
   ),
-  z.object({ agent: z.literal("focused") }),
+  z.object({ agent: z.string() }),
 ]);
 const float = z.object({
   id: z.string(),
@@ -68,7 +68,7 @@ const float = z.object({
   hidden: omittedIfFalse,
 });
 const header = z.object({
-  content: z.union([z.literal("tabs"), modContent]),
+  content: z.union([z.string(), modContent]),
   reveal: unset(z.unknown()),
   height: unset(float32),
   position: unset(z.unknown()),
