@@ -6,7 +6,7 @@ import { OPERATIONS } from "./operations/table.ts";
 import { Client } from "./team/client.ts";
 
 export type * from "./api.ts";
-export { type Changed, type ErrorCode, type ErrorKind, IntercomError } from "./base/errors.ts";
+export { type Change, type Changed, type ErrorCode, type ErrorKind, IntercomError } from "./base/errors.ts";
 export type { NextStep } from "./base/next-step.ts";
 export type { Mail } from "./mail/view.ts";
 export type { WorkerStatus } from "./status/snapshot.ts";

@@ -69,10 +69,21 @@ export type ErrorCode = keyof typeof ERROR_KINDS;
 /** Whether a failed command changed anything. `unknown` goes only with the kind `unknown_outcome`. */
 export type Changed = "nothing" | "partly" | "unknown";
 
+/** One thing that a failed command did before it failed. */
+export interface Change {
+  /** Such as `message_queued` or `terminal_stopped`. Later releases may add more. */
+  readonly kind: string;
+  /** What it was done to: a name, an id, an address or a path. */
+  readonly subject: string;
+  /** In plain words, such as "stopped terminal t7". */
+  readonly text: string;
+}
+
 export interface ErrorOptions {
   /** What to do next, as a sentence. */
   readonly hint: Hint | string;
   readonly changed?: Changed;
+  readonly done?: readonly Change[];
   /** Facts for programs, as JSON. */
   readonly details?: Readonly<Record<string, unknown>> | undefined;
   readonly cause?: unknown;
@@ -84,6 +95,7 @@ export interface ErrorReport {
   readonly hint: string;
   readonly next?: readonly NextStep[];
   readonly changed: Changed;
+  readonly done?: readonly Change[];
   readonly details?: Readonly<Record<string, unknown>>;
 }
 
@@ -99,6 +111,8 @@ export class IntercomError extends Error {
    */
   readonly advice: Hint;
   readonly changed: Changed;
+  /** Which part was done, if `changed` is `partly`. */
+  readonly done: readonly Change[];
   readonly details: Readonly<Record<string, unknown>> | undefined;
 
   constructor(code: ErrorCode, message: string, options: ErrorOptions) {
@@ -107,6 +121,7 @@ export class IntercomError extends Error {
     this.advice = toHint(options.hint);
     this.hint = String(options.hint);
     this.changed = options.changed ?? (code === "outcome_unknown" ? "unknown" : "nothing");
+    this.done = options.done ?? [];
     this.details = options.details;
   }
 
@@ -126,13 +141,21 @@ export class IntercomError extends Error {
   /** A copy with some parts replaced, for a caller that knows more about the failure. */
   with(changes: Partial<ErrorOptions> & { readonly message?: string }): IntercomError {
     const { message = this.message, ...options } = changes;
-    const { advice, changed, details, cause } = this;
-    return new IntercomError(this.code, message, { hint: advice, changed, details, cause, ...options });
+    const { advice, changed, done, details, cause } = this;
+    return new IntercomError(this.code, message, { hint: advice, changed, done, details, cause, ...options });
   }
 
   toJSON(): ErrorReport {
-    const { code, message, hint, next, changed, details } = this;
-    return { code, message, hint, ...(next.length > 0 && { next }), changed, ...(details && { details }) };
+    const { code, message, hint, next, changed, done, details } = this;
+    return {
+      code,
+      message,
+      hint,
+      ...(next.length > 0 && { next }),
+      changed,
+      ...(done.length > 0 && { done }),
+      ...(details && { details }),
+    };
   }
 }
 
@@ -152,8 +175,16 @@ const CHANGED: Record<Changed, string> = {
 };
 
 /** The cause, what changed and the fix, for a person or a model. */
-export function failureText({ message, changed, advice }: IntercomError, reader: Reader = person()): string {
-  return `${message}\n${CHANGED[changed]} ${advice.wordFor(reader)}`;
+export function failureText({ message, changed, done, advice }: IntercomError, reader: Reader = person()): string {
+  return `${message}\n${done.length > 0 ? partlyDone(done) : CHANGED[changed]} ${advice.wordFor(reader)}`;
+}
+
+const SHOWN_CHANGES = 8;
+
+function partlyDone(done: readonly Change[]): string {
+  const shown = done.slice(0, SHOWN_CHANGES).map(({ text }) => text);
+  const more = done.length > SHOWN_CHANGES ? `, and ${done.length - SHOWN_CHANGES} more` : "";
+  return `It was partly done: ${shown.join(", ")}${more}.`;
 }
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is IntercomError {

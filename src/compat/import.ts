@@ -46,14 +46,12 @@ function importOne(context: Context, agent: OldAgent): ImportedWorker {
     if (!(error instanceof IntercomError)) throw error;
     return { id: null, name: tidy(agent.name), outcome: "skipped", notes: [error.message] };
   }
-  const imported = ledger.durably((): ImportedWorker => {
+  return ledger.durably((): ImportedWorker => {
     const known = ledger.workers.many("teamId = ?", team.id).find((worker) => hasHad(worker, agent.sessionId));
     if (known) return { id: known.id, name: known.name, outcome: "already_here", notes: [] };
     const worker = save(context, agent, found);
     return { id: worker.id, name: worker.name, outcome: "imported", notes: notesOn(agent, worker) };
   });
-  if (imported.outcome === "imported") context.noteChange();
-  return imported;
 }
 
 /** The file is committed with the project, so nothing in it is trusted to be sound. */

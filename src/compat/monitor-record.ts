@@ -3,6 +3,7 @@ import { closeSync, existsSync, openSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { accessDenied, hasCode, isDenial, systemCodeOf } from "../base/errors.ts";
+import { recordPresence } from "../base/journal.ts";
 import { printableLine, shorten } from "../base/text.ts";
 import type { Inventory } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
@@ -101,5 +102,7 @@ export function retire(path: string): string {
   } catch (error) {
     throw isDenial(error) ? accessDenied(path, error) : error;
   }
+  recordPresence("file", path, true, false);
+  recordPresence("file", aside, false, true);
   return aside;
 }

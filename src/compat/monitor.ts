@@ -50,8 +50,7 @@ export async function passOldRecord(context: Context): Promise<void> {
     );
   }
   if (record.kind !== "completed") return;
-  if (retireIf("completed", team.root, key)) context.noteChange();
-  else assertNoFence(team.root, key);
+  if (!retireIf("completed", team.root, key)) assertNoFence(team.root, key);
 }
 
 /** Intercom can't continue another program's operation. It can only give it up, by renaming its files aside. */
@@ -65,7 +64,6 @@ function recover(context: Context, id: string, { abandon }: Recovery): Promise<R
     if (!abandon) assertNoFence(root, key);
     const path = oldRecordPath(root, key);
     const lock = isLocked(path) && retire(lockPathOf(path));
-    if (lock) context.noteChange();
     const moved = [lock, retireIf("unfinished", root, key)].filter(Boolean);
     return {
       ...recovered,

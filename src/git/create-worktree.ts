@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { hasCode, IntercomError, messageOf } from "../base/errors.ts";
+import { recordingPath, recordPresence } from "../base/journal.ts";
 import { isInside, realPathIfExists } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
@@ -83,7 +84,14 @@ export async function ensureWorktree(
   if ((await registeredPaths(runtime, root)).includes(path)) await git(runtime, root, ["worktree", "remove", path]);
   const exists = await hasBranch(runtime, root, branch);
   const what = exists ? [path, branch] : ["--no-track", "-b", branch, path, base];
-  await git(runtime, root, ["worktree", "add", "--quiet", ...what], CHECKOUT_TIMEOUT_MS);
+  try {
+    await recordingPath("worktree", path, () =>
+      git(runtime, root, ["worktree", "add", "--quiet", ...what], CHECKOUT_TIMEOUT_MS),
+    );
+  } finally {
+    // Git makes the branch first, and keeps it if the checkout fails.
+    if (!exists) recordPresence("branch", branch, false, await hasBranch(runtime, root, branch));
+  }
   return copyIgnored(runtime, { top, root, worktree: path }, copy);
 }
 

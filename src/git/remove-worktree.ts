@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readdirSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../base/errors.ts";
+import { recordingPath, recordPresence } from "../base/journal.ts";
 import { isInside } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
@@ -42,7 +43,9 @@ export async function removeWorktree(
       : reasonToKeep(runtime, worktree, occupants));
     if (reason !== undefined) return { removed: false, reason };
     // Without --force, git checks again that the worktree is clean, and refuses if it is locked or has submodules.
-    if (registration || !alreadyGone) await git(runtime, root, ["worktree", "remove", path], 10 * 60_000);
+    if (registration || !alreadyGone) {
+      await recordingPath("worktree", path, () => git(runtime, root, ["worktree", "remove", path], 10 * 60_000));
+    }
     removeIfEmpty(dirname(path));
     const branchDeleted = await deleteIfMerged(runtime, root, branch);
     return { removed: true, ...(alreadyGone && { alreadyGone }), branchDeleted };
@@ -129,6 +132,7 @@ async function deleteIfMerged(runtime: Runtime, root: string, branch: string): P
   try {
     await git(runtime, root, ["merge-base", "--is-ancestor", `refs/heads/${branch}`, "HEAD"]);
     await git(runtime, root, ["branch", "--delete", branch]);
+    recordPresence("branch", branch, true, false);
     return true;
   } catch {
     return false;

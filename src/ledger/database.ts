@@ -1,5 +1,6 @@
+import { statSync } from "node:fs";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
-import { damaged, ledgerFault, tooNew } from "./faults.ts";
+import { damaged, deleted, ledgerFault, tooNew } from "./faults.ts";
 import { MIGRATIONS } from "./schema.ts";
 import { isBusy, openSqlite } from "./sqlite.ts";
 
@@ -24,12 +25,16 @@ export class Database {
   readonly #statements = new Map<string, StatementSync>();
   /** The callbacks to run once the open transaction has committed. Undefined while no transaction is open. */
   #afterCommit: (() => void)[] | undefined;
+  #durable = false;
+  /** Tells the open file from a later one at the same path. */
+  readonly #inode: number | undefined;
 
   constructor(path: string, migrations: readonly string[] = MIGRATIONS) {
     this.path = path;
     this.#format = migrations.length;
     this.#handle = this.#withRetries(() => openSqlite(path));
     try {
+      this.#inode = this.#inodeAtPath();
       this.#withRetries(() => this.#upgrade(migrations));
     } catch (error) {
       this.close();
@@ -54,6 +59,7 @@ export class Database {
   /** The commit survives the death of any process, but perhaps not a power cut. `work` must not await. */
   transaction<T>(work: () => T): T {
     if (this.#afterCommit) return work();
+    this.assertInPlace();
     return this.#exclusive(() => {
       this.#assertWritable();
       return work();
@@ -62,16 +68,24 @@ export class Database {
 
   /**
    * A transaction that is on disk when it returns. Use it for intents, handoffs and the commit of a close.
-   * Inside another transaction it only becomes part of that one.
+   * It can be part of another durable transaction. Inside an ordinary one it throws, as SQLite can't make that durable.
    */
   durably<T>(work: () => T): T {
-    if (this.#afterCommit) return work();
+    if (this.#durable && this.#afterCommit) return work();
+    if (this.#afterCommit) throw new Error("durably() was called inside a transaction that is not durable");
     this.#withRetries(() => this.#handle.exec("PRAGMA synchronous = FULL"));
+    this.#durable = true;
     try {
       return this.transaction(work);
     } finally {
+      this.#durable = false;
       this.#handle.exec("PRAGMA synchronous = NORMAL");
     }
+  }
+
+  /** Throws if the file has been deleted or replaced. SQLite would go on using it, and no other process would see that. */
+  assertInPlace(): void {
+    if (this.#inodeAtPath() !== this.#inode) throw deleted(this.path);
   }
 
   /** Calls `act` after the open transaction commits, and never after a rollback. With none open, calls it at once. */
@@ -98,6 +112,10 @@ export class Database {
   close(): void {
     this.#statements.clear();
     this.#handle.close();
+  }
+
+  #inodeAtPath(): number | undefined {
+    return this.#withRetries(() => statSync(this.path, { throwIfNoEntry: false })?.ino);
   }
 
   #upgrade(migrations: readonly string[]): void {

@@ -32,6 +32,16 @@ export function damaged(path: string, why: string): IntercomError {
   });
 }
 
+export function deleted(path: string): IntercomError {
+  return new IntercomError(
+    "ledger_unavailable",
+    `The ledger ${path} was deleted or replaced while this program had it open.`,
+    {
+      hint: "Restart this program or agent, and it will use the ledger that is there now. A new ledger won't know the workers that are still running.",
+    },
+  );
+}
+
 export function tooNew(path: string, needed: number, ours: number): IntercomError {
   const message = `The ledger ${path} needs an Intercom that writes format ${needed}; this one writes ${ours}. It was left as it is.`;
   return new IntercomError("ledger_too_new", message, { hint: "Upgrade: npm install -g herdr-intercom@latest" });

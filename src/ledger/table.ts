@@ -1,3 +1,4 @@
+import { recordWrite } from "../base/journal.ts";
 import type { Database, Value } from "./database.ts";
 
 /** How a column is stored. A `text` that contains a NUL is stored as bytes, or the fallback driver would cut it. */
@@ -42,18 +43,29 @@ export class Table<Row extends { readonly id: string | number }> {
   insert(row: Row | Omit<Row, "id">): number {
     const columns = Object.keys(row);
     const sql = `INSERT INTO ${this.#name} (${columns}) VALUES (${columns.map(() => "?")})`;
-    return this.database.run(sql, ...this.#encode(row));
+    const rowid = this.database.run(sql, ...this.#encode(row));
+    this.wrote("id" in row ? row.id : rowid, null, row);
+    return rowid;
   }
 
   /** Writes only the given columns, and returns `row` with them applied. */
   update(row: Row, changes: Partial<Row>): Row {
     const assignments = Object.keys(changes).map((column) => `${column} = ?`);
     this.database.run(`UPDATE ${this.#name} SET ${assignments.join()} WHERE id = ?`, ...this.#encode(changes), row.id);
+    this.wrote(row.id, row, changes);
     return { ...row, ...changes };
   }
 
   remove(clause: string, ...values: Value[]): void {
-    this.database.run(`DELETE FROM ${this.#name} WHERE ${clause}`, ...values);
+    this.database.transaction(() => {
+      const sql = `DELETE FROM ${this.#name} WHERE ${clause} RETURNING id`;
+      for (const { id } of this.database.all<Pick<Row, "id">>(sql, ...values)) this.wrote(id, {}, null);
+    });
+  }
+
+  /** Puts a write into the running operation's journal, once it is committed. */
+  protected wrote(id: Row["id"], before: object | null, after: object | null): void {
+    this.database.afterCommit(() => recordWrite({ place: this.#name, id, before, after }));
   }
 
   #encode(row: object): Value[] {

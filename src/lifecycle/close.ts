@@ -130,7 +130,6 @@ export function finishClose(
   pane: Closed["pane"],
 ): Closed {
   archive(context, pending.run, "closed");
-  context.noteChange();
   return viewClosed(pending, end, pane);
 }
 

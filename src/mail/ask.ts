@@ -35,7 +35,6 @@ export interface Answered {
 /** Sends a question and waits for its answer. However the wait ends, the question stays, and a later answer is mail. */
 export async function ask(context: Context, { to, text, timeout = DEFAULT_TIMEOUT_S }: Question): Promise<Answered> {
   const question = storeQuestion(context, to, text, timeout * 1000);
-  context.noteChange();
   announce(context, question.recipient);
   try {
     const waiting = { parties: [question.sender, question.recipient], watchCore: true, timeoutMs: timeout * 1000 };

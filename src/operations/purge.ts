@@ -1,4 +1,4 @@
-import { IntercomError } from "../base/errors.ts";
+import { IntercomError, toIntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import { logEvent } from "../team/log.ts";
 import { requireWorker } from "../team/names.ts";
@@ -25,7 +25,7 @@ export const workerPurge: Operation<"purgeWorker"> = {
     // A failure is logged under the worker, so a later purge deletes that line too. A success is logged with only the
     // worker's id, and that line stays.
     const purged = await purgeWorker(context, worker).catch((error: unknown) => {
-      logEvent(context, { action: "worker purge", subject: worker.name, workerId: worker.id }, context.failure(error));
+      logEvent(context, { action: "worker purge", subject: worker.name, workerId: worker.id }, toIntercomError(error));
       throw error;
     });
     logEvent(context, { action: "worker purge", subject: worker.id });

@@ -3,6 +3,7 @@ import { type CommandName, forPerson, hint, type Reader, step } from "../base/ne
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { sameProcess } from "../process/identity.ts";
+import { reportingChanges } from "../team/changes.ts";
 import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
 import { assertNoRivalAgent, bindCoordinatorAgent, claimCoordinator } from "../team/coordinator.ts";
@@ -49,14 +50,17 @@ export async function runOperation<Input, Result>(
   const context = await Context.open(client, options).catch((error: unknown) => {
     throw toIntercomError(error);
   });
+  let finished = false;
   let written = false;
-  try {
+  const performAndOutput = async (): Promise<Rooted<Result>> => {
     const result = { ...(await perform(context, operation, input)), root: context.team.root };
+    finished = true;
     await output?.(result);
     written = true;
     return result;
-  } catch (error) {
-    throw context.failure(error);
+  };
+  try {
+    return await reportingChanges(performAndOutput, () => ({ ledger: context.ledger, finished }));
   } finally {
     context.disconnect();
     const settle = (reached: boolean): void => {
@@ -87,6 +91,7 @@ async function perform<Input, Result>(
       logEvent(context, { workerId: findWorker(context, entry.subject ?? "")?.id, ...entry }, failure),
     );
   };
+  context.ledger.database.assertInPlace();
   let allowed = false;
   try {
     await checkAccess(context, operation);
@@ -95,7 +100,7 @@ async function perform<Input, Result>(
     if (operation.audit && operation.effect === "acts") log();
     return result;
   } catch (error) {
-    if (operation.audit || !allowed) log(context.failure(error));
+    if (operation.audit || !allowed) log(toIntercomError(error));
     throw error;
   }
 }

@@ -17,6 +17,7 @@ import {
 } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { accessDenied, IntercomError, isDenial, messageOf } from "../base/errors.ts";
+import { recordPresence, recordWrite } from "../base/journal.ts";
 
 const BOM = "\ufeff";
 
@@ -67,6 +68,7 @@ export function writeSettings(file: SettingsFile, text: string): void {
       if (file.exists) chmodSync(draft, statSync(target).mode);
       assertUnchanged(file);
       renameSync(draft, target);
+      recordWrite({ place: "file", id: file.path, before: file.exists ? {} : null, after: {} });
     } finally {
       rmSync(draft, { force: true });
     }
@@ -82,6 +84,7 @@ export function removeSettings(file: SettingsFile, emptyText: string, withFolder
   onFile(file.path, "remove", () => {
     assertUnchanged(file);
     rmSync(file.path);
+    recordPresence("file", file.path, true, false);
   });
   try {
     if (withFolder) rmdirSync(dirname(file.path));

@@ -1,4 +1,4 @@
-import { IntercomError, toIntercomError } from "../base/errors.ts";
+import { IntercomError } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { oldPackageWarnings } from "../compat/package.ts";
 import type { Agent } from "../hosts/registry.ts";
@@ -50,7 +50,7 @@ export async function setUp(runtime: Runtime, agent: Agent, options: SetupOption
   const needed = edits.filter(({ action }) => action !== "none");
   if (!dryRun) {
     assertWritable(needed);
-    for (const [position, edit] of needed.entries()) apply(runtime, edit, position);
+    for (const edit of needed) apply(runtime, edit);
   }
   const notes = undo ? [] : [...plan.notes, ...oldPackageWarnings(runtime, agent)];
   return { agent, written: !dryRun && needed.length > 0, changes: edits.map(describe), notes };
@@ -113,16 +113,12 @@ function byHand({ part, action }: Edit): string {
   return `${part.path} must hold this, beside your own settings:\n${part.add({ path: part.path, text: "" }).trimEnd()}`;
 }
 
-function apply(runtime: Runtime, { part, file, text, action }: Edit, position: number): void {
-  try {
-    if (action === "add") noteEmptyContainers(runtime, file);
-    const fileWasThere = notedEmptyContainers(runtime, file).some((path) => path.length === 0);
-    if (isBlank(text) && !fileWasThere) removeSettings(file, text, part.original !== undefined);
-    else writeSettings(file, text);
-    if (action === "remove") forgetEmptyContainers(runtime, file);
-  } catch (error) {
-    throw position > 0 ? toIntercomError(error).with({ changed: "partly" }) : error;
-  }
+function apply(runtime: Runtime, { part, file, text, action }: Edit): void {
+  if (action === "add") noteEmptyContainers(runtime, file);
+  const fileWasThere = notedEmptyContainers(runtime, file).some((path) => path.length === 0);
+  if (isBlank(text) && !fileWasThere) removeSettings(file, text, part.original !== undefined);
+  else writeSettings(file, text);
+  if (action === "remove") forgetEmptyContainers(runtime, file);
 }
 
 function describe({ part, file, text, action }: Edit): SetupChange {

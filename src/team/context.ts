@@ -1,13 +1,15 @@
-import { IntercomError, toIntercomError } from "../base/errors.ts";
+import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { type Config, loadConfig } from "../config/config.ts";
 import { type CoreConnection, connectCore } from "../core-client/connection.ts";
+import type { Mutations } from "../core-client/methods.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
 import { sameTerminal, type TeamKey } from "../ledger/teams.ts";
 import type { Link } from "../link/link.ts";
 import { resolveCaller } from "./caller.ts";
+import { recordMutation, reportingChanges } from "./changes.ts";
 import type { Caller, Client, ResolvedCaller } from "./client.ts";
 import type { TeamScope } from "./scope.ts";
 
@@ -19,7 +21,7 @@ export interface ContextOptions {
   readonly deferredOutput?: boolean | undefined;
 }
 
-/** One operation: its team, its caller, its one connection to core, and whether it has changed anything. */
+/** One operation: its team, its caller and its one connection to core. */
 export class Context implements TeamScope {
   readonly client: Client;
   readonly runtime: Runtime;
@@ -28,7 +30,6 @@ export class Context implements TeamScope {
   readonly signal: AbortSignal | undefined;
   /** Callbacks for when the result has been written out, or could not be. Undefined without `deferredOutput`. */
   readonly afterOutput: ((written: boolean) => void)[] | undefined;
-  #changed = false;
   #config: Config | undefined;
   #connection: Promise<CoreConnection> | undefined;
 
@@ -81,14 +82,14 @@ export class Context implements TeamScope {
     return sameTerminal(this.ledger.teams.coordinatorOf(this.team.id), this.caller.terminal) ? COORDINATOR : USER;
   }
 
-  /** The operation's verified connection. Each mutation that core confirms on it counts as a change. */
+  /** The operation's verified connection. Each mutation that core confirms on it goes into the journal. */
   async core(): Promise<CoreConnection> {
     this.#connection ??= connectCore(this.runtime, this.client.endpoint, { signal: this.signal });
     const connection = await this.#connection;
     if (connection.core.id !== this.team.coreId) throw otherCore(this.team, connection.core.id);
-    return aroundMutations(connection, async (send) => {
+    return aroundMutations(connection, async (send, method, params) => {
       const result = await send();
-      this.noteChange();
+      recordMutation(method, params, result);
       return result;
     });
   }
@@ -99,27 +100,17 @@ export class Context implements TeamScope {
     this.#connection = undefined;
   }
 
-  noteChange(): void {
-    this.#changed = true;
-  }
-
-  /** The error to report for the whole operation. If an earlier step changed something, it says `partly`. */
-  failure(thrown: unknown): IntercomError {
-    const error = toIntercomError(thrown);
-    return this.#changed && error.changed === "nothing" ? error.with({ changed: "partly" }) : error;
-  }
-
   /** Runs the work for one of several targets, with its own connection and its own record of changes. */
   async fork<T>(work: (context: Context) => Promise<T>): Promise<T> {
     const fork = new Context(this.client, this, { signal: this.signal });
     fork.#config = this.#config;
     try {
-      return await work(fork);
-    } catch (error) {
-      throw fork.failure(error);
+      return await reportingChanges(
+        () => work(fork),
+        () => ({ ledger: this.ledger }),
+      );
     } finally {
       fork.disconnect();
-      this.#changed ||= fork.#changed;
     }
   }
 }
@@ -127,12 +118,12 @@ export class Context implements TeamScope {
 /** The same connection, with each mutation passed through `around`. */
 export function aroundMutations(
   connection: CoreConnection,
-  around: <T>(send: () => Promise<T>) => Promise<T>,
+  around: <T>(send: () => Promise<T>, method: keyof Mutations, params: object) => Promise<T>,
 ): CoreConnection {
   return {
     core: connection.core,
     query: (method, params) => connection.query(method, params),
-    mutate: (method, params) => around(() => connection.mutate(method, params)),
+    mutate: (method, params) => around(() => connection.mutate(method, params), method, params),
     close: () => connection.close(),
   };
 }

@@ -1,4 +1,4 @@
-import type { IntercomError } from "../base/errors.ts";
+import { type IntercomError, toIntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { printableLine, shorten } from "../base/text.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
@@ -39,7 +39,7 @@ export async function logged<T>(context: Context, entry: AuditEntry, work: () =>
   try {
     result = await work();
   } catch (error) {
-    logEvent(context, entry, context.failure(error));
+    logEvent(context, entry, toIntercomError(error));
     throw error;
   }
   logEvent(context, entry);

@@ -18,7 +18,6 @@ export interface Forgotten {
 export function forgetWorker(context: Context, named: Worker): Promise<Forgotten> {
   return whileClosed(context, named, async (worker) => {
     const worktree = worker.worktree && { ...worker.worktree, ...(await release(context, worker.worktree)) };
-    if (worktree?.removed) context.noteChange();
     // A removed worktree is cleared from the worker, because a new worker may be given the same folder.
     context.ledger.workers.update(worker, { forgotten: true, ...(worktree?.removed && { worktree: null }) });
     return { id: worker.id, name: worker.name, worktree };

@@ -89,7 +89,7 @@ async function dropIfNeverRan(context: Context, workerId: string): Promise<void>
   if (worker === undefined || (record && record.ending !== "refused")) return;
   if (worker.worktree) {
     const { takeBackWorktree } = await import("./worktree.ts");
-    if (!(await takeBackWorktree(context, worker.worktree))) return context.noteChange();
+    if (!(await takeBackWorktree(context, worker.worktree))) return;
   }
   ledger.transaction(() => {
     ledger.messages.remove("teamId = ? AND recipient = ? AND state = 'queued'", team.id, workerId);

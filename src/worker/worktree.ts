@@ -47,9 +47,7 @@ export async function restoreWorktree(context: Context, worktree: Worktree, cwd:
     const warning = (await hasBranch(gitRuntime(context), context.team.root, branch))
       ? `Its worktree was missing, and was made again from ${branch}.`
       : `Its worktree and its branch ${branch} were missing. Both were made anew at its base, ${base.slice(0, 12)}, without any later commits.`;
-    const warnings = await make(context, worktree, cwd);
-    context.noteChange();
-    return [warning, ...warnings];
+    return [warning, ...(await make(context, worktree, cwd))];
   });
 }
 

@@ -60,6 +60,16 @@ test("a transaction that throws leaves nothing behind", () => {
   expect(ledger.teams.onCore("core")).toEqual([]);
 });
 
+test("a durable write is refused inside a transaction that isn't durable", () => {
+  const ledger = openLedger();
+  const write = () => ledger.durably(() => ledger.teams.ensure(teamKey("/a", "core")));
+  expect(() => ledger.transaction(write)).toThrow("not durable");
+  expect(ledger.teams.onCore("core")).toEqual([]);
+  ledger.durably(() => ledger.transaction(write));
+  expect(ledger.teams.onCore("core")).toHaveLength(1);
+  expect(() => ledger.transaction(write)).toThrow("not durable");
+});
+
 test("what follows a commit comes after it, and never after a rollback", () => {
   const ledger = openLedger();
   const other = openLedger(ledger.stateDir);

@@ -5,8 +5,10 @@ import { closeSync, mkdirSync, openSync, symlinkSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { failureText } from "../../src/base/errors.ts";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { identify } from "../../src/process/identity.ts";
+import { reportingChanges } from "../../src/team/changes.ts";
 import { deleteOwned, holdersOf, shownPaths } from "../../src/worker/purge/files.ts";
 import { footprintOf } from "../../src/worker/purge/footprint.ts";
 import { residueOf } from "../../src/worker/purge/residue.ts";
@@ -113,9 +115,11 @@ describe("Claude Code", () => {
       const { top, purge } = machine(OWN);
       for (let before = 0; before < step; before++) rm.mockImplementationOnce(realRm);
       rm.mockImplementationOnce((path) => Promise.reject(Object.assign(new Error(path), { code: "EACCES" })));
-      const error = await purge().catch((error) => error);
-      expect(error).toMatchObject({ code: "access_denied", changed: "partly" });
-      expect(error.message).not.toContain(KEY);
+      const before = listFiles(top).length;
+      const error = await reportingChanges(purge).catch((error) => error);
+      const changed = listFiles(top).length < before ? "partly" : "nothing";
+      expect(error).toMatchObject({ code: "access_denied", changed });
+      expect(failureText(error)).not.toContain(KEY);
       await purge();
       expect(listFiles(top)).toEqual([]);
     }

@@ -1,6 +1,7 @@
 import { Argument, type Command } from "commander";
 import { AGENTS, type Agent } from "../../hosts/registry.ts";
 import type { SetupOptions } from "../../setup/setup.ts";
+import { reportingChanges } from "../../team/changes.ts";
 import type { Cli } from "../cli.ts";
 
 export function addSetupCommand(program: Command, cli: Cli): void {
@@ -12,7 +13,9 @@ export function addSetupCommand(program: Command, cli: Cli): void {
     .option("--undo", "take Intercom out again")
     .action(async (agent: Agent, options: SetupOptions) => {
       const { renderSetup, setUp } = await import("../../setup/setup.ts");
-      const result = await setUp(cli.runtime, agent, options);
-      await cli.print(result, () => renderSetup(result));
+      await reportingChanges(async () => {
+        const result = await setUp(cli.runtime, agent, options);
+        await cli.print(result, () => renderSetup(result));
+      });
     });
 }

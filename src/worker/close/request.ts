@@ -90,7 +90,6 @@ function ask(context: Context, request: HandoffRequest): HandoffRequest {
   let { sent } = request;
   if (sent === undefined || sent.afterHandoff !== afterHandoff) {
     sent = { messageId: postHandoffRequest(context, worker.id, requestText(worker)), afterHandoff };
-    context.noteChange();
   }
   const awaiting = ledger.messages.find(sent.messageId)?.deliveredMs
     ? "has read the request, but has saved no handoff"

@@ -93,5 +93,4 @@ function saveClosed(context: Context, { run }: PendingClose): void {
     if (context.party !== COORDINATOR)
       notifyCoordinator(context, { about: id, reason: "closed", text: `${name} was closed by the user.` });
   });
-  context.noteChange();
 }

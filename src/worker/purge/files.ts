@@ -1,7 +1,8 @@
-import { readdirSync, readlinkSync } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { IntercomError, isDenial, systemCodeOf } from "../../base/errors.ts";
+import { recordWrite } from "../../base/journal.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import { entriesOf } from "../../hosts/common/folders.ts";
 import type { Footprint, Holder, OwnedPath } from "../../hosts/footprint.ts";
@@ -24,6 +25,7 @@ export function holdersOf(runtime: Runtime, footprint: Footprint, agents: readon
 /** Stops at the first failure: what proves ownership comes later in the list, and must outlast what it proves. */
 export async function deleteOwned(owned: readonly OwnedPath[]): Promise<void> {
   for (const { path, shownAs = path, evidence } of owned) {
+    const before = countEntries(path);
     try {
       const first = evidence === undefined ? [] : entriesOf(path).filter(({ name }) => name !== evidence);
       for (const { name } of first) await rm(join(path, name), { recursive: true, force: true });
@@ -33,9 +35,21 @@ export async function deleteOwned(owned: readonly OwnedPath[]): Promise<void> {
       const message = `Can't delete ${shownAs}: ${systemCodeOf(error) ?? "failed"}.`;
       throw new IntercomError(isDenial(error) ? "access_denied" : "wrong_state", message, {
         hint: "Mend that, then purge again: it continues where it stopped.",
-        changed: "partly",
       });
+    } finally {
+      const left = countEntries(path);
+      if (left < before) recordWrite({ place: "file", id: shownAs, before: {}, after: left > 0 ? {} : null });
     }
+  }
+}
+
+/** The path and all that is below it. A deletion that fails may still have taken some of them. */
+function countEntries(path: string): number {
+  try {
+    const below = lstatSync(path).isDirectory() ? readdirSync(path) : [];
+    return below.reduce((count, name) => count + countEntries(join(path, name)), 1);
+  } catch (error) {
+    return systemCodeOf(error) === "ENOENT" ? 0 : 1;
   }
 }
 

@@ -49,10 +49,8 @@ export function purgeWorker(context: Context, named: Worker): Promise<Purge> {
     const found = await awaitRelease(context, worker);
     const listed = listing(context, worker, found);
     await deleteOwned(found.owned);
-    if (found.owned.length > 0) context.noteChange();
     const ids = found.conversations.map(({ id }) => id);
     deleteTexts(ledger, worker);
-    context.noteChange();
     // Once the worker's row has gone, no command could finish a scrub that a crash had cut short.
     ledger.database.scrub();
     deleteRows(ledger, worker, ids);

@@ -38,6 +38,6 @@ export function deleteRows(ledger: Ledger, worker: Worker, conversations: readon
   });
 }
 
-function deleteDependents({ database }: Ledger, { id }: Worker): void {
-  for (const [table, clause] of Object.entries(ROWS)) database.run(`DELETE FROM ${table} WHERE ${clause}`, id);
+function deleteDependents(ledger: Ledger, { id }: Worker): void {
+  for (const table of ["messages", "handoffs", "records", "events"] as const) ledger[table].remove(ROWS[table], id);
 }
