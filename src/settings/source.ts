@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync } from "node:fs";
-import { decodeText } from "../base/decode.ts";
+import { decodeText, withLineFeeds } from "../base/decode.ts";
 import { accessDenied, IntercomError, isDenial, messageOf, systemCodeOf } from "../base/errors.ts";
 import { overLimit } from "../base/limits.ts";
 import type { Hint } from "../base/next-step.ts";
@@ -28,7 +28,7 @@ export interface Parsed {
 export function readSource(path: string): Source | undefined {
   const bytes = readBytes(path);
   // Lone carriage returns end lines too, and places are counted in lines.
-  return bytes && { path, text: decodeText(bytes, path).replaceAll("\r", "\n") };
+  return bytes && { path, text: withLineFeeds(decodeText(bytes, path)) };
 }
 
 function readBytes(path: string): Buffer | undefined {

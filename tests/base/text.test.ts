@@ -31,7 +31,6 @@ test.each([
   ["CR", Buffer.from("é\r計")],
   ["UTF-16LE", Buffer.from("\ufeffé\r\n計", "utf16le")],
   ["UTF-16BE", Buffer.from("\ufeffé\n計", "utf16le").swap16()],
-  ["UTF-16 without a BOM", Buffer.from("é\n計", "utf16le")],
 ])("text saved with %s reads as the same text", (_form, bytes) => {
   expect(decodeText(bytes, "The file")).toBe("é\n計");
 });
@@ -40,8 +39,17 @@ test("text in a legacy encoding is refused rather than damaged", () => {
   expect(() => decodeText(Buffer.from("café!", "latin1"), "The file")).toThrow("The file is not valid UTF-8");
 });
 
-test("UTF-32 is refused rather than read as UTF-16", () => {
-  expect(() => decodeText(Buffer.from([0xff, 0xfe, 0, 0, 0x61, 0, 0, 0]), "The file")).toThrow("is UTF-32");
+test.each([
+  ["UTF-32", Buffer.from([0xff, 0xfe, 0, 0, 0x61, 0, 0, 0])],
+  ["UTF-16 without a byte order mark", Buffer.from("Привет, мир", "utf16le")],
+  ["binary data", Buffer.from("a\0src/x.ts\0")],
+])("%s is refused by its NUL, and named as a likely cause", (cause, bytes) => {
+  expect(() => decodeText(bytes, "The file")).toThrow(new RegExp(`holds a NUL.*${cause}`));
+});
+
+test("mixed line ends are content, so a patch that changes them keeps its meaning", () => {
+  const patch = "-echo a\r\n+echo a\n";
+  expect(decodeText(Buffer.from(patch), "The patch")).toBe(patch);
 });
 
 test("carriage returns inside a line stay, however many there are", () => {

@@ -104,7 +104,7 @@ test.each([[[]], [["--no-experimental-sqlite"]]])(
     const { sandbox, lead: seat } = await testTeam();
     const lead = actor(sandbox, seat.address, { env: { NODE_OPTIONS: flags.join(" ") } });
     await lead.ok("takeover");
-    const text = "café 計画 🧭\n'); DROP TABLE messages; --\0\x1b[2J\n";
+    const text = "café 計画 🧭\n'); DROP TABLE messages; --\x1b[2J\n";
     const crlf = text.replaceAll("\n", "\r\n");
     const forms = [
       text,
@@ -115,6 +115,14 @@ test.each([[[]], [["--no-experimental-sqlite"]]])(
     ];
     for (const input of forms) await lead.start(["send", "coordinator", "-"], { input }).ended;
     expect(texts(await lead.ok("inbox"))).toEqual(forms.map(() => text));
+
+    const patch = "-echo a\r\n+echo a\n";
+    await lead.start(["send", "coordinator", "-"], { input: patch }).ended;
+    const binary = await lead.start(["send", "coordinator", "-"], { input: "a\0src/x.ts\0" }).ended;
+    expect(binary.error).toMatchObject({ code: "invalid_input", message: expect.stringContaining("NUL") });
+    // A program's own string is text, whatever it holds.
+    await lead.library.send({ to: "coordinator", text: "a\0b" });
+    expect(texts(await lead.ok("inbox"))).toEqual([patch, "a\0b"]);
   },
 );
 

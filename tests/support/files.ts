@@ -27,5 +27,5 @@ export const SAVED_FORMS: Record<string, (text: string) => string | Uint8Array> 
   "CR line ends": (text) => text.replaceAll("\n", "\r"),
   "UTF-16 LE": (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le"),
   "UTF-16 BE": (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
-  "UTF-16 without a mark": (text) => Buffer.from(text, "utf16le"),
+  "mixed line ends": (text) => text.replace("\n", "\r\n"),
 };
