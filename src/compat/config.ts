@@ -17,10 +17,15 @@ export interface OldAgent {
   readonly closeJob?: { readonly state: string };
 }
 
+export interface OldModel {
+  readonly provider: string;
+  readonly model: string;
+}
+
 export interface OldConfig {
   readonly agents: readonly OldAgent[];
   readonly monitor?: { readonly autoOpen?: boolean; readonly placement?: string };
-  readonly models?: { readonly worker?: { readonly provider: string; readonly model: string } };
+  readonly models?: { readonly coordinator?: OldModel; readonly worker?: OldModel };
 }
 
 export function oldConfigPath(root: string): string {
@@ -35,21 +40,32 @@ export function readOldConfig(root: string): OldConfig {
       hint: hint`Run this in the project that pi-intercom ran in${forPerson(", or name it with --root")}.`,
     });
   }
-  const text = z.optional(z.string());
+  const text = unlessNull(z.string());
   const agent = z.object({
     sessionId: z.string(),
     name: z.string(),
-    coordinator: z.optional(z.boolean()),
+    coordinator: unlessNull(z.boolean()),
     description: text,
     projectDirectory: text,
-    handoff: z.optional(z.object({ summary: z.string(), updatedAt: text })),
-    closeJob: z.optional(z.object({ state: z.string() })),
+    handoff: unlessNull(z.object({ summary: z.string(), updatedAt: text })),
+    closeJob: unlessNull(z.object({ state: z.string() })),
   });
+  const model = unlessNull(z.object({ provider: z.string(), model: z.string() }));
   const schema = z.object({
     version: z.literal(1, "Only version 1 of pi-intercom's file can be imported."),
     agents: z.array(agent),
-    monitor: z.optional(z.object({ autoOpen: z.optional(z.boolean()), placement: text })),
-    models: z.optional(z.object({ worker: z.optional(z.object({ provider: z.string(), model: z.string() })) })),
+    monitor: unlessNull(z.object({ autoOpen: unlessNull(z.boolean()), placement: text })),
+    models: unlessNull(z.object({ coordinator: model, worker: model })),
   });
   return checkFile(parseJson(source), schema);
+}
+
+/** An optional key, for which null means that it is absent. */
+function unlessNull<Value>(schema: z.ZodMiniType<Value>): z.ZodMiniOptional<z.ZodMiniType<Value | undefined>> {
+  return z.optional(
+    z.pipe(
+      z.transform((value): unknown => value ?? undefined),
+      z.optional(schema),
+    ),
+  );
 }

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { type Agent, byAgent, DEFAULT_AGENT } from "../hosts/registry.ts";
 import { section } from "../settings/check.ts";
-import { agentName, innerPath, modelName, NO_PROGRAM, setting } from "./fields.ts";
+import { agentName, innerPath, keyword, modelName, NO_PROGRAM, setting } from "./fields.ts";
 
 type AgentFile = Partial<{ program: string; args: string[]; model: string }>;
 export type RoleFile = Partial<{ agent: Agent; model: string; instructions: string; args: string[] }>;
@@ -51,7 +51,7 @@ export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFil
     ),
     monitor: setting(
       section({
-        placement: setting(z.enum(["panel", "tab"]), "Where the monitor opens. Default: panel."),
+        placement: setting(keyword(z.enum(["panel", "tab"])), "Where the monitor opens. Default: panel."),
         autoOpen: setting(z.boolean(), "Open the monitor with the first worker. Default: false."),
       }),
       "The monitor.",

@@ -1,12 +1,20 @@
 import * as z from "zod/mini";
-import { AGENTS } from "../hosts/registry.ts";
+import { AGENTS, type Agent } from "../hosts/registry.ts";
 
 /** An optional key, with the description that editors show from the JSON Schema. */
 export function setting<Schema extends z.ZodMiniType>(schema: Schema, description: string): z.ZodMiniOptional<Schema> {
   return z.optional(schema).check(z.describe(description));
 }
 
-export const agentName = (): z.ZodMiniEnum<{ [Name in (typeof AGENTS)[number]]: Name }> => z.enum(AGENTS);
+/** One of a few fixed words, in whatever case it was typed. */
+export function keyword<Value>(schema: z.ZodMiniType<Value>): z.ZodMiniType<Value> {
+  return z.pipe(
+    z.transform((value) => (typeof value === "string" ? value.trim().toLowerCase() : value)),
+    schema,
+  );
+}
+
+export const agentName = (): z.ZodMiniType<Agent> => keyword(z.enum(AGENTS));
 
 /** It becomes an argument of the agent, so it must never read as a flag. */
 export const modelName = (): z.ZodMiniString<string> =>

@@ -5,7 +5,7 @@ import { checkFile, faultIn, section } from "../settings/check.ts";
 import { parseJson } from "../settings/json.ts";
 import { type KeyPath, type Parsed, readSource, type Source } from "../settings/source.ts";
 import { parseYaml } from "../settings/yaml.ts";
-import { agentName, modelName, NO_PROGRAM, setting } from "./fields.ts";
+import { agentName, keyword, modelName, NO_PROGRAM, setting } from "./fields.ts";
 
 export interface TeamMember {
   readonly name: string;
@@ -70,7 +70,10 @@ export function teamSchema(): z.ZodMiniType<TeamFile> {
   );
   return section({
     $schema: z.optional(z.string()),
-    monitor: setting(z.literal([true, false, "panel", "tab"]), "Whether and where to open the monitor. Default: true."),
+    monitor: setting(
+      keyword(z.literal([true, false, "panel", "tab"])),
+      "Whether and where to open the monitor. Default: true.",
+    ),
     workers: z.array(member).check(z.describe("The workers that should be running.")),
   });
 }

@@ -147,7 +147,7 @@ test.each([
   ['{"monitor": {"auto_open": true}}', '1:14: monitor.auto_open is not a valid key. Did you mean "autoOpen"?'],
   ['{"colour": 1}', "1:2: colour is not a valid key. Valid here: agent, agents, roles,"],
   ['{"agent": "claude-code"}', '1:11: agent can\'t be "claude-code". Did you mean "claude"?'],
-  ['{"monitor": {"placement": "Tab"}}', '1:27: monitor.placement can\'t be "Tab". Did you mean "tab"?'],
+  ['{"monitor": {"placement": "tabs"}}', '1:27: monitor.placement can\'t be "tabs". Did you mean "tab"?'],
   ['{"maxWorkers": 0}', "1:16: maxWorkers can't be 0. Give 1 or more."],
   ['{"maxWorkers": 1.5}', "1:16: maxWorkers can't be 1.5. Give a whole number."],
   ['{"maxWorkers": "4"}', '1:16: maxWorkers can\'t be "4". Give a number.'],

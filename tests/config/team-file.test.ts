@@ -76,3 +76,8 @@ test.each([
 test("a missing file is named", async () => {
   await expect(readTeamFile(join(tempFolder(), "none.yaml"))).rejects.toThrow(/There is no file .*none\.yaml/);
 });
+
+test("an agent's name and the monitor's place are read in whatever case they were typed", async () => {
+  const team = await read("monitor: Tab\nworkers:\n  - name: API\n    agent: PI\n");
+  expect(team).toMatchObject({ monitor: "tab", workers: [{ name: "API", agent: "pi" }] });
+});
