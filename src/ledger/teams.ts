@@ -83,6 +83,12 @@ export class Teams extends Table<Team> {
     return found;
   }
 
+  withOpenWorkers(coreId: string): TeamKey[] {
+    const sql = `SELECT id, root, coreId FROM teams WHERE coreId = ? AND EXISTS
+      (SELECT 1 FROM records WHERE teamId = teams.id AND stage <> 'closed' AND workerId IS NOT NULL) ORDER BY root`;
+    return this.database.all(sql, coreId);
+  }
+
   onCore(coreId: string): Team[] {
     return this.many("coreId = ? ORDER BY root", coreId);
   }

@@ -1,8 +1,9 @@
 import { IntercomError } from "../base/errors.ts";
-import { forPerson, hint, step } from "../base/next-step.ts";
+import { hint, step } from "../base/next-step.ts";
 import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { findWorker, isWorkerId, liveNames, nameKey, openRecordOf, requireWorker } from "../team/names.ts";
+import { emptyTeamHint } from "../team/nearby.ts";
 import type { TeamScope } from "../team/scope.ts";
 
 /**
@@ -48,10 +49,11 @@ export function openWorker(scope: TeamScope, worker: Worker): Party {
 }
 
 /** Mail for a team that nobody has started would wait in the wrong place for ever. */
-export function requireTeam({ ledger, team }: TeamScope): void {
+export function requireTeam(scope: TeamScope): void {
+  const { ledger, team } = scope;
   if (ledger.teams.exists(team.id)) return;
   throw new IntercomError("not_found", `There is no team at ${team.root}.`, {
-    hint: hint`Start one with ${step("worker start")}${forPerson(", or name another team with --root")}.`,
+    hint: emptyTeamHint(scope),
   });
 }
 

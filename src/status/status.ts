@@ -6,6 +6,7 @@ import { type Mail, viewMail } from "../mail/view.ts";
 import { pendingOf } from "../recovery/recover.ts";
 import type { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
+import { type NearbyTeam, nearbyTeams } from "../team/nearby.ts";
 import { screenTail } from "../worker/screen.ts";
 import { type HandoffView, viewHandoff, wholeTask } from "../worker/show.ts";
 import { type CoreSnapshot, snapshotOf, type TeamStatus, type WorkerStatus, workerStatusOf } from "./snapshot.ts";
@@ -15,6 +16,8 @@ const RECENT_MAIL = 5;
 export interface Status extends TeamStatus {
   /** Who the caller is to this team: `coordinator`, `user`, or a worker's name. */
   readonly you: string;
+  /** Other teams with open workers that lie in this folder, or whose folder has moved. */
+  readonly nearbyTeams: readonly NearbyTeam[];
   /** With `all`: every team in the ledger, this one included. */
   readonly teams?: readonly TeamStatus[];
 }
@@ -34,7 +37,7 @@ export async function readStatus(context: Context, all: boolean): Promise<Status
   const { ledger, runtime, link, team } = context;
   const core = await lookAtCore(context);
   const own = await withScreens(context, snapshotOf(context, core, context.client.conversation));
-  const status = { ...own, you: nameOfParty(ledger, context.party) };
+  const status = { ...own, you: nameOfParty(ledger, context.party), nearbyTeams: nearbyTeams(context) };
   if (!all) return status;
   const teams = ledger.teams.many("1 ORDER BY root").map((other) => {
     const scope = { ledger, runtime, link, team: other };

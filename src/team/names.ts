@@ -1,29 +1,20 @@
 import { IntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
-import { forPerson, type Hint, hint, step } from "../base/next-step.ts";
-import { cleanLabel, shorten } from "../base/text.ts";
+import { type Hint, hint } from "../base/next-step.ts";
+import { shorten } from "../base/text.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { COORDINATOR, INTERCOM, type Party, USER } from "../ledger/messages.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
+import { emptyTeamHint } from "./nearby.ts";
 import type { TeamScope } from "./scope.ts";
 
-const RESERVED: ReadonlySet<string> = new Set([COORDINATOR, USER, INTERCOM]);
+export const RESERVED_NAMES: ReadonlySet<string> = new Set([COORDINATOR, USER, INTERCOM]);
 
 /** Names that differ only in case or Unicode normalisation are one name. */
 export function nameKey(name: string): string {
   if (/^[\w-]*$/.test(name)) return name.toLowerCase();
   return name.trim().normalize("NFKC").toLowerCase().toUpperCase().toLowerCase().normalize("NFKC");
-}
-
-export function cleanWorkerName(text: string): string {
-  const name = cleanLabel("name", text, LIMITS.nameCharacters);
-  if (RESERVED.has(nameKey(name))) {
-    throw new IntercomError("invalid_input", `"${name}" is an address of Intercom's own, so no worker can have it.`, {
-      hint: "Choose another name.",
-    });
-  }
-  return name;
 }
 
 /** An id finds any worker of the team. A name finds the open worker of that name or, if there is none, the newest. */
@@ -50,17 +41,17 @@ export function openRecordOf({ ledger }: TeamScope, workerId: string): TerminalR
   return record?.stage === "closed" ? undefined : record;
 }
 
-export function liveNames({ ledger, team }: TeamScope): { hint: Hint; details: { workers: string[] } } {
-  const workers = ledger.workers.open(team.id).map((worker) => worker.name);
+export function liveNames(scope: TeamScope): { hint: Hint; details: { workers: string[] } } {
+  const workers = scope.ledger.workers.open(scope.team.id).map((worker) => worker.name);
   const advice =
     workers.length > 0
       ? hint`Its open workers are: ${workers.join(", ")}.`
-      : hint`It has no open worker. Start one with ${step("worker start")}${forPerson(", or name another team with --root")}.`;
+      : hint`It has no open worker. ${emptyTeamHint(scope)}`;
   return { hint: advice, details: { workers } };
 }
 
 export function isWorkerParty(party: Party): boolean {
-  return !RESERVED.has(party);
+  return !RESERVED_NAMES.has(party);
 }
 
 /** A purged worker is known only by its id. */

@@ -2,6 +2,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { accessDenied, IntercomError, isDenial } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
+import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import type { TeamKey, Teams } from "../ledger/teams.ts";
 import type { Client } from "./client.ts";
 
@@ -14,15 +15,19 @@ export function nearestTeam(teams: Teams, folder: string, coreId: string): TeamK
   return undefined;
 }
 
-/** The root that the user named. It may be a team's deleted folder, as that team's workers may still need closing. */
+/**
+ * The root that the user named. A team's root counts as it is spelt, even if the folder has since been deleted or
+ * replaced by a link, as that team's workers may still need closing.
+ */
 export function namedRoot(client: Client, path: string): string {
   if (path === "") {
     // Usually an unset variable in a script. Falling back would act on a team that nobody asked for.
     throw new IntercomError("invalid_input", "--root is empty.", { hint: "Give the team's folder." });
   }
   const absolute = resolve(client.runtime.cwd, path);
-  const isGoneTeam = !existsSync(absolute) && client.ledger.teams.many("root = ?", absolute).length > 0;
-  return isGoneTeam ? absolute : realFolder(client.runtime, path, "root");
+  const hasLedger = existsSync(ledgerPath(stateDirOf(client.runtime)));
+  const isTeamRoot = hasLedger && client.ledger.teams.many("root = ?", absolute).length > 0;
+  return isTeamRoot ? absolute : realFolder(client.runtime, path, "root");
 }
 
 /** The real path of a folder that the user named. */

@@ -9,6 +9,7 @@ import { addressOf, describe } from "../lifecycle/condition.ts";
 import { waitFor } from "../mail/waiting.ts";
 import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
+import { nameWarnings } from "../team/new-name.ts";
 import { findTerminal } from "../team/terminals.ts";
 import { screenTail } from "./screen.ts";
 import { type Evidence, type State, stateOf } from "./state.ts";
@@ -39,7 +40,7 @@ export async function awaitArrival(
   warnings: readonly string[] = [],
 ): Promise<Started> {
   try {
-    return await arrival(context, record, warnings);
+    return await arrival(context, record, [...nameWarnings(record.title), ...warnings]);
   } catch (thrown) {
     // The start is complete, so giving the command again, as the error advises, would fail with `name_taken`.
     const error = toIntercomError(thrown);

@@ -13,7 +13,8 @@ import type { Worker } from "../ledger/workers.ts";
 import type { Intent } from "../lifecycle/open.ts";
 import { assertMessageText } from "../mail/send.ts";
 import type { Context } from "../team/context.ts";
-import { cleanWorkerName, nameKey } from "../team/names.ts";
+import { nameKey } from "../team/names.ts";
+import { cleanWorkerName } from "../team/new-name.ts";
 import { realFolder } from "../team/root.ts";
 
 const TASK_PREVIEW_CHARACTERS = 2000;

@@ -3,6 +3,7 @@ import { formatAge, plural, printableLine, shorten } from "../../base/text.ts";
 import type { Worktree } from "../../git/types.ts";
 import type { TeamStatus, UnreadView, WorkerStatus } from "../../status/snapshot.ts";
 import type { Status } from "../../status/status.ts";
+import { describeNearby } from "../../team/nearby.ts";
 import { ago, joined, lines, quote } from "./text.ts";
 
 const LINE_CHARACTERS = 160;
@@ -14,7 +15,8 @@ export function renderStatus(status: Status, reader: Reader): string {
   // A team on another core can have the same root. Its coordinator is never known to be live.
   const isYours = ({ root, coordinator }: TeamStatus): boolean =>
     status.you === "coordinator" && root === status.root && coordinator?.live === true;
-  return teams.map((team) => renderTeam(team, isYours(team), reader)).join("\n\n");
+  const nearby = status.teams ? [] : status.nearbyTeams.map((team) => describeNearby(team).wordFor(reader));
+  return lines(teams.map((team) => renderTeam(team, isYours(team), reader)).join("\n\n"), ...nearby);
 }
 
 /** Such as `api (t2, pi): working for 4m`. */
