@@ -1,6 +1,6 @@
 import type { Runtime } from "../base/runtime.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { assertOffers, type CoreIdentity, DEFAULT_DEADLINE_MS, openVerified } from "./handshake.ts";
+import { assertOffers, type CoreIdentity, DEFAULT_DEADLINE_MS, openVerified, queryApart } from "./handshake.ts";
 import {
   type Method,
   MUTATIONS,
@@ -51,8 +51,9 @@ export async function connectCore(
     ): Promise<ResultOf<Table[Name]>> => {
       assertOffers(core, [method]);
       // TypeScript can't tie a table's entry to the types that are looked up by the same name.
-      const { result, extraMs } = table[method] as Method<object, ResultOf<Table[Name]>>;
-      return channel.call({ method, params, result, mutates, deadlineMs: deadlineMs + (extraMs?.(params) ?? 0) });
+      const { result, extraMs, endsConnection } = table[method] as Method<object, ResultOf<Table[Name]>>;
+      const call = { method, params, result, mutates, deadlineMs: deadlineMs + (extraMs?.(params) ?? 0) };
+      return endsConnection ? queryApart(runtime, endpoint, core, call, { deadlineMs, signal }) : channel.call(call);
     };
   }
 

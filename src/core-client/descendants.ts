@@ -2,7 +2,7 @@ import { IntercomError } from "../base/errors.ts";
 import { flags, hint } from "../base/next-step.ts";
 import { shellWord } from "../base/shell-word.ts";
 import { printableLine, shorten } from "../base/text.ts";
-import type { Inventory } from "./inventory.ts";
+import { type Inventory, machineOf, machinesIn } from "./inventory.ts";
 import { addressCounter, type Terminal } from "./terminal.ts";
 
 export interface DescendantCheck {
@@ -38,7 +38,11 @@ export function assertNoLiveDescendant(inventory: Inventory, address: string, ch
       { hint: "Close again. If it stays so, update herdr-core." },
     );
   }
-  const doubts = [...absentMachines(inventory), ...brokenChains(inventory, children, address)];
+  const doubts = [
+    ...absentMachines(inventory),
+    ...silentMachines(inventory),
+    ...brokenChains(inventory, children, address),
+  ];
   const unwaived = doubts.filter(({ name }) => !check.ignore.includes(name));
   if (unwaived.length > 0) throw incomplete(check.subject, unwaived);
   return doubts.map(({ name }) => name);
@@ -73,12 +77,33 @@ function absentMachines({ machines }: Inventory): Doubt[] {
     }));
 }
 
-function brokenChains({ terminals }: Inventory, children: Children, target: string): Doubt[] {
+function silentMachines({ silent }: Inventory): Doubt[] {
+  return silent.map((name) => ({
+    name,
+    reason: `machine ${printableLine(name)} reads as connected, but core's list has no answer from it`,
+    remedy: "Close again once the machine answers",
+  }));
+}
+
+/**
+ * Whether the address is on a peer: a core that has added this one, and that this one has not added. Nothing here can
+ * start a terminal there. A peer goes by its host name or its id, which need not be its name as a machine.
+ */
+function isOnPeer({ machines, terminals }: Inventory, address: string): boolean {
+  const place = machineOf(address);
+  if (place === undefined || machines.some(({ name, host, id }) => [name, host, id].includes(place))) return false;
+  return !machinesIn(terminals).has(place);
+}
+
+function brokenChains(inventory: Inventory, children: Children, target: string): Doubt[] {
+  const { terminals } = inventory;
   // A parent is always older than its child. Addresses of other machines compare with nothing.
   const isOlder = (address: string): boolean => addressCounter(address) < addressCounter(target);
   const tops = [...children.keys()].filter((parent) => parent === null || parent === target || !terminals.has(parent));
   const breaks = new Map<string, string | null>();
-  const cleared = new Set<string | null>(tops.filter((top) => top === null || isOlder(top)));
+  const cleared = new Set<string | null>(
+    tops.filter((top) => top === null || isOlder(top) || isOnPeer(inventory, top)),
+  );
   for (const top of tops) {
     for (const { address, parent } of below(children, top)) {
       breaks.set(address, top);

@@ -5,10 +5,10 @@ import type { Runtime } from "../base/runtime.ts";
 import { applyEvent } from "./apply-event.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { timedOut } from "./failures.ts";
-import { assertOffers, DEFAULT_DEADLINE_MS, openVerified, type VerifiedChannel } from "./handshake.ts";
+import { DEFAULT_DEADLINE_MS, openVerified, type VerifiedChannel } from "./handshake.ts";
 import { byAddress } from "./inventory.ts";
-import { LAYOUT_DOCUMENT } from "./methods.ts";
-import { type Terminal, terminalSchema } from "./terminal.ts";
+import { LAYOUT_DOCUMENT, snapshotSchema } from "./methods.ts";
+import type { Terminal } from "./terminal.ts";
 import { decodeAs, type Notification } from "./wire.ts";
 
 /** A view never changes: each change gives a new one. */
@@ -36,7 +36,6 @@ const BACK_OFF = { retries: Number.POSITIVE_INFINITY, minTimeout: 50, maxTimeout
 /** A subscription that lasted this long was healthy, so the back-off starts afresh after it. */
 const HEALTHY_MS = 2000;
 
-const snapshotSchema = z.object({ seq: z.number(), terminals: z.array(terminalSchema) });
 const eventSchema = z.object({
   seq: z.number(),
   type: z.string(),
@@ -109,7 +108,6 @@ async function follow({ channel, core }: VerifiedChannel, following: Following):
   const silence = setTimeout(() => channel.close(timedOut("with a heartbeat", silenceMs)), silenceMs);
   signal.addEventListener("abort", close);
   try {
-    assertOffers(core, ["events.subscribe"]);
     // Events can share a packet with the snapshot, and so be read before it is handed to us.
     const early: Notification[] = [];
     channel.onNotification = (notification) => early.push(notification);

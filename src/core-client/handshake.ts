@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { Runtime } from "../base/runtime.ts";
-import { Channel } from "./channel.ts";
+import { type Call, Channel } from "./channel.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { protocolFault, quoted, refusalKind, unreachable, unsupported } from "./failures.ts";
 import { openSocket, type Transport, type WaitOptions } from "./transport.ts";
@@ -34,6 +34,7 @@ const NEEDED_METHODS = [
   "terminal.keep",
   "doc.get",
   "doc.set",
+  "events.subscribe",
 ];
 
 const coreSchema = z.object({ id: z.string().check(z.minLength(1)), name: z.string() });
@@ -48,10 +49,7 @@ const statusSchema = z.object({ core: coreSchema, pid: z.number() });
 
 /** Connects and checks core's protocol, version, identity and methods. Nothing else is sent until they have passed. */
 export async function openVerified(runtime: Runtime, endpoint: Endpoint, wait: WaitOptions): Promise<VerifiedChannel> {
-  const transport =
-    endpoint.kind === "socket"
-      ? await openSocket(runtime, endpoint, wait)
-      : await (await import("./relay.ts")).openRelay(runtime, wait);
+  const transport = await openTransport(runtime, endpoint, wait);
   const channel = new Channel(transport, wait.signal);
   try {
     return { channel, core: await verify(channel, transport, wait) };
@@ -63,14 +61,44 @@ export async function openVerified(runtime: Runtime, endpoint: Endpoint, wait: W
   }
 }
 
+/**
+ * Sends one query on a new connection to a core that has been verified already. The query goes out with the greeting,
+ * which saves a round trip, and its answer counts only if the same core gave it.
+ */
+export async function queryApart<Result>(
+  runtime: Runtime,
+  endpoint: Endpoint,
+  { id }: CoreIdentity,
+  query: Call<Result>,
+  wait: WaitOptions,
+): Promise<Result> {
+  const channel = new Channel(await openTransport(runtime, endpoint, wait), wait.signal);
+  try {
+    const [hello, result] = await Promise.all([greet(channel, wait), channel.call(query)]);
+    if (hello.core.id !== id) throw unreachable(`Another herdr-core now answers at ${endpoint.label}.`);
+    return result;
+  } finally {
+    channel.close();
+  }
+}
+
 export function assertOffers(core: CoreIdentity, methods: readonly string[]): void {
   const missing = methods.filter((method) => !core.methods.includes(method));
   if (missing.length > 0) throw unsupported(`herdr-core ${quoted(core.version)} lacks ${missing.join(", ")}.`);
 }
 
+async function openTransport(runtime: Runtime, endpoint: Endpoint, wait: WaitOptions): Promise<Transport> {
+  if (endpoint.kind === "socket") return openSocket(runtime, endpoint, wait);
+  return (await import("./relay.ts")).openRelay(runtime, wait);
+}
+
+function greet(channel: Channel, { deadlineMs }: WaitOptions): Promise<z.infer<typeof helloSchema>> {
+  return channel.call({ method: "hello", params: { generation: GENERATION }, result: helloSchema, deadlineMs });
+}
+
 async function verify(channel: Channel, { expected }: Transport, { deadlineMs }: WaitOptions): Promise<CoreIdentity> {
   const [hello, status] = await Promise.all([
-    channel.call({ method: "hello", params: { generation: GENERATION }, result: helloSchema, deadlineMs }),
+    greet(channel, { deadlineMs }),
     channel.call({ method: "server.status", params: {}, result: statusSchema, deadlineMs }),
   ]);
   const core = { ...hello.core, version: hello.version, pid: status.pid, methods: hello.methods };

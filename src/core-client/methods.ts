@@ -5,10 +5,22 @@ import { terminalSchema } from "./terminal.ts";
 /** The document in which herdr-app keeps its spaces, tabs and panes. */
 export const LAYOUT_DOCUMENT = "herdr-app";
 
+/** How long a list waits for other machines. */
+export const MACHINE_WAIT_MS = 3000;
+/** Core saves its state before it answers most calls, and gives the disk this long. */
+const SAVE_MS = 10_000;
+/** A run may wait for the process that holds the PTYs, and then 10 s for its program. */
+const SPAWN_MS = 20_000;
+const KILL_MS = 3000;
+/** For history, core scrolls a full-screen program for up to 15 s, and takes up to 10 s to scroll it back. */
+const SCROLL_MS = 25_000;
+
 export interface Method<Params, Result> {
   readonly result: z.ZodMiniType<Result>;
   /** How long core may need for the work itself. It is added to the deadline. */
   extraMs?(params: Params): number;
+  /** Core answers nothing more on a connection after this call, so it is given a connection of its own. */
+  readonly endsConnection?: boolean;
 }
 
 export type ParamsOf<M> = M extends Method<infer Params, unknown> ? Params : never;
@@ -45,11 +57,21 @@ function method<Params>(
   return (result) => ({ result, ...(extraMs && { extraMs }) });
 }
 
-const machineSchema = z.object({ name: z.string(), state: z.string(), why: z.nullish(z.string()) });
+const machineSchema = z.object({
+  name: z.string(),
+  id: z.nullish(z.string()),
+  host: z.nullish(z.string()),
+  state: z.string(),
+  why: z.nullish(z.string()),
+});
 export type Machine = z.infer<typeof machineSchema>;
 
+export const snapshotSchema = z.object({ seq: z.number(), terminals: z.array(terminalSchema) });
+
 export const QUERIES = {
-  "terminal.list": method<{ readonly all?: boolean; readonly labels?: Labels }>()(
+  /** Only the snapshot that a subscription begins with. To follow the events, see events.ts. */
+  "events.subscribe": { ...method<Record<string, never>>()(snapshotSchema), endsConnection: true },
+  "terminal.list": method<{ readonly all?: boolean; readonly labels?: Labels }>(() => MACHINE_WAIT_MS + SAVE_MS)(
     z.object({
       terminals: z.array(terminalSchema),
       hidden_finished: z.number(),
@@ -57,8 +79,8 @@ export const QUERIES = {
       machines: z._default(z.array(machineSchema), () => []),
     }),
   ),
-  "terminal.get": method<CalledTarget>()(terminalSchema),
-  "terminal.read": method<CalledTarget & { readonly lines?: number }>()(
+  "terminal.get": method<CalledTarget>(() => SAVE_MS)(terminalSchema),
+  "terminal.read": method<CalledTarget & { readonly lines?: number }>(({ lines }) => (lines ? SCROLL_MS : 0) + SAVE_MS)(
     z.object({ text: z.string(), complete: z.boolean(), how: z.string(), why: z.nullish(z.string()) }),
   ),
   /** The value is exact JSON: see exact-json.ts. */
@@ -68,8 +90,8 @@ export const QUERIES = {
 };
 
 export const MUTATIONS = {
-  "terminal.run": method<RunParams>(() => 10_000)(terminalSchema),
-  "terminal.kill": method<CalledTarget>(() => 3000)(terminalSchema),
+  "terminal.run": method<RunParams>(() => SPAWN_MS + SAVE_MS)(terminalSchema),
+  "terminal.kill": method<CalledTarget>(() => KILL_MS + SAVE_MS)(terminalSchema),
   "terminal.label": method<Target & { readonly labels: Labels }>()(terminalSchema),
   "terminal.keep": method<Target & { readonly keep: boolean }>()(terminalSchema),
   "terminal.interrupt": method<Target & { readonly timeout?: number }>(({ timeout = 10 }) => timeout * 1000)(

@@ -13,7 +13,8 @@ import { runsInside } from "../team/own-run.ts";
 import {
   addressOf,
   awaitEnd,
-  conditionIn,
+  conditionOf,
+  currentCondition,
   describe,
   noLongerRunning,
   subjectOf,
@@ -34,9 +35,11 @@ export interface Checked {
 export async function checkClosable(context: Context, record: TerminalRun, options: CloseOptions): Promise<Checked> {
   const ignore = [...options.ignore, ...context.config.close.ignore];
   const core = await context.core();
-  const { document } = await readLayout(core);
+  const [{ document }, first] = await Promise.all([readLayout(core), currentCondition(context, record)]);
+  // Nothing will be stopped, so there is no need to wait for other machines.
+  if (first.kind !== "running") return { condition: first, waived: [] };
   const inventory = await readInventory(core);
-  const listed = conditionIn(inventory, record);
+  const listed = conditionOf(record, inventory.terminals.get(addressOf(record)));
   const condition = listed.kind === "running" ? await checkProcess(context, record, listed.terminal) : listed;
   if (condition.kind !== "running") return { condition, waived: [] };
 

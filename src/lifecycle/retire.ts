@@ -1,9 +1,8 @@
 import { IntercomError } from "../base/errors.ts";
 import { hint } from "../base/next-step.ts";
-import { readInventory } from "../core-client/inventory.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Context } from "../team/context.ts";
-import { addressOf, conditionIn, describe, type TerminalCondition } from "./condition.ts";
+import { addressOf, currentCondition, describe, type TerminalCondition } from "./condition.ts";
 import { closeStep } from "./fence.ts";
 import { appRemovesPane } from "./grace.ts";
 
@@ -12,7 +11,7 @@ import { appRemovesPane } from "./grace.ts";
  * retired. This refuses if a dead pane is left, because only a close removes a pane.
  */
 export async function conditionForRetiring(context: Context, record: TerminalRun): Promise<TerminalCondition> {
-  const condition = conditionIn(await readInventory(await context.core()), record);
+  const condition = await currentCondition(context, record);
   if (condition.kind === "running" || condition.kind === "replaced") return condition;
   if (await appRemovesPane(context, addressOf(record), condition)) return condition;
   throw new IntercomError(

@@ -3,7 +3,7 @@ import { hint } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { refusalKind } from "../core-client/connection.ts";
 import { endpointEnvironment } from "../core-client/endpoint.ts";
-import { readInventory } from "../core-client/inventory.ts";
+import { readTerminals } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { identify, type ProcessIdentity } from "../process/identity.ts";
@@ -34,7 +34,7 @@ export async function findOrRun(
   parent: string,
   beforeRun: () => Promise<void>,
 ): Promise<TerminalRun> {
-  const { terminals } = await readInventory(await context.core());
+  const terminals = await readTerminals(await context.core());
   const found = terminalWithToken(terminals.values(), record);
   if (found?.state === "live" && found.pid === null) {
     // Adopted now, the record would have no process, so the worker could neither send mail nor be closed.

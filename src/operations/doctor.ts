@@ -84,7 +84,7 @@ async function checkCore(client: Client, checks: Checks, signal: AbortSignal | u
     checks.ok("endpoint", `${endpoint.label} (from ${endpoint.source})`);
     checks.ok("core", `${core.core.version}, id ${core.core.id}`);
     await checks.attempt("methods", "warn", async () => {
-      const methods = [...Object.keys(QUERIES), ...Object.keys(MUTATIONS), "events.subscribe"];
+      const methods = [...Object.keys(QUERIES), ...Object.keys(MUTATIONS)];
       assertOffers(core.core, methods);
       checks.ok("methods", `all ${methods.length} that Intercom uses`);
     });

@@ -2,7 +2,7 @@ import { IntercomError, messageOf } from "../base/errors.ts";
 import { commandLine, forPerson, hint, step } from "../base/next-step.ts";
 import { shellWord } from "../base/shell-word.ts";
 import { shorten } from "../base/text.ts";
-import { readInventory } from "../core-client/inventory.ts";
+import { readTerminals } from "../core-client/inventory.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { isReferenced } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
@@ -41,7 +41,7 @@ async function examine(context: Context): Promise<Examination> {
   const { ledger, team } = context;
   const { fences, unfinished } = list(context);
   const core = await context.core();
-  const [{ terminals }, { document }] = await Promise.all([readInventory(core), readLayout(core)]);
+  const [terminals, { document }] = await Promise.all([readTerminals(core), readLayout(core)]);
   const examined = (pending: Pending): Examined => {
     const record = ledger.records.find(pending.id);
     return {

@@ -1,6 +1,8 @@
 import type { Core } from "./core/core.ts";
 import type { ArmedFault, Call, CallMatch, Fault } from "./core/faults.ts";
 import type { Machine } from "./core/machines.ts";
+import { PARAMS, readParams } from "./core/params.ts";
+import type { TerminalRecord } from "./core/record.ts";
 import type { Server } from "./core/server.ts";
 
 /** Injects failures. Faults on calls apply to clients only, never to calls by the app or the sandbox. */
@@ -13,6 +15,8 @@ export interface Faults {
   stopAnswering(): () => void;
   /** Drops all connections, and resets core's pid and event numbers. Programs survive. */
   restartCore(): Promise<void>;
+  /** A restart that deletes core's socket, as an update does. Core stays away until the returned function is called. */
+  updateCore(): Promise<() => Promise<void>>;
   /** Ends every program with `host_shutdown`. Kept terminals get a shell. */
   reboot(): Promise<void>;
   /** Ends every program, and addresses start again at `t1`. With `keepId`, core's id and documents stay. */
@@ -20,6 +24,10 @@ export interface Faults {
   /** Deletes a finished terminal's record, as core does after a day. */
   prune(address: string): void;
   setMachines(machines: readonly Machine[]): void;
+  /** Starts a program as another core does that has added this one. `parent` is its terminal, such as `laptop/t3`. */
+  runFromPeer(parent: string, argv: readonly string[]): TerminalRecord;
+  /** From now on, reading the history of a full-screen program that is at rest takes this long. */
+  slowReads(ms: number): void;
   /** Sends `missed` to every subscriber. */
   missEvents(): void;
   /** Skips addresses, as if that many terminals had been created and removed. */
@@ -46,12 +54,17 @@ export function createFaults(core: Core, server: Server): Faults {
       return resolve;
     },
     restartCore: () => server.restart(),
+    updateCore: () => server.beginUpdate(),
     reboot: () => server.restart(() => core.killAllPrograms("host_shutdown")),
     wipe: ({ keepId = false } = {}) => server.restart(() => core.wipe(keepId)),
     prune: (address) => core.remove(core.find(address)),
     setMachines(machines) {
       core.machines = machines;
       if (machines.some(({ state }) => state === "connected")) core.events.miss();
+    },
+    runFromPeer: (parent, argv) => core.run(readParams(PARAMS.run, { argv }), parent).snapshot(),
+    slowReads(ms) {
+      core.scrollMs = ms;
     },
     missEvents: () => core.events.miss(),
     skipAddresses(count) {

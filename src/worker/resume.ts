@@ -3,13 +3,13 @@ import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import { isInside } from "../base/paths.ts";
 import { introduction } from "../compat/resume.ts";
-import { readInventory } from "../core-client/inventory.ts";
+import { readTerminals } from "../core-client/inventory.ts";
 import { resetForNewRun } from "../handoff/closer.ts";
 import { INTERCOM } from "../ledger/messages.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { finishClose, removeDeadPane, requireEnded, saveAndRecheck } from "../lifecycle/close.ts";
-import { conditionIn, describe } from "../lifecycle/condition.ts";
+import { currentCondition, describe } from "../lifecycle/condition.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
 import { reopeningOnRefusal } from "../lifecycle/reopen.ts";
@@ -74,7 +74,7 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
 /** The open workers that a reboot, or the loss of core's terminals, has ended. */
 export async function lostWorkers(context: Context): Promise<Worker[]> {
   const { ledger, runtime, team } = context;
-  const { terminals } = await readInventory(await context.core());
+  const terminals = await readTerminals(await context.core());
   return ledger.workers
     .open(team.id)
     .filter((worker) => stateOf(runtime, worker, ledger.records.latestOf(worker.id), terminals).state === "lost");
@@ -98,7 +98,7 @@ function assertHasFolder({ ledger, runtime }: Context, { id, name, cwd, createdM
 }
 
 async function assertEnded(context: Context, record: TerminalRun): Promise<void> {
-  if (conditionIn(await readInventory(await context.core()), record).kind !== "running") return;
+  if ((await currentCondition(context, record)).kind !== "running") return;
   throw new IntercomError("wrong_state", `${describe(record)} is already running.`, {
     hint: "Send it a message instead.",
   });

@@ -131,9 +131,10 @@ describe("replies", () => {
   ];
 
   test.each(BAD_REPLIES)("one %s is %s for a query, and unknown for a mutation", async (_, code, handler) => {
-    const core = await scriptedCore({ "terminal.get": handler, "terminal.keep": handler });
+    const core = await scriptedCore({ "doc.get": handler, "terminal.keep": handler });
     const options = code === "core_timeout" ? { deadlineMs: 1000 } : {};
-    expect(await failure(get(await core.connect(options)))).toMatchObject({ code, changed: "nothing", exitCode: 3 });
+    const query = (await core.connect(options)).query("doc.get", { name: "notes" });
+    expect(await failure(query)).toMatchObject({ code, changed: "nothing", exitCode: 3 });
 
     const connection = await core.connect(options);
     expect(await failure(keep(connection))).toMatchObject({ code: "outcome_unknown", changed: "unknown", exitCode: 6 });
@@ -145,7 +146,10 @@ describe("replies", () => {
 
   test("a list that holds an address twice is not an inventory", async () => {
     const terminals = [record("t1")];
-    const core = await scriptedCore({ "terminal.list": () => ({ terminals, hidden_finished: 0 }) });
+    const core = await scriptedCore({
+      "terminal.list": () => ({ terminals, hidden_finished: 0 }),
+      "events.subscribe": () => ({ seq: 0, terminals }),
+    });
     const connection = await core.connect();
     expect(await readInventory(connection)).toMatchObject({ machines: [], hiddenFinished: 0 });
     expect(core.sent("terminal.list")[0].params).toEqual({ all: true });

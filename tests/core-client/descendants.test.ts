@@ -9,7 +9,7 @@ const finished = (address, parent) => live(address, parent, { state: "finished" 
 
 function verdict(terminals, { target = "t7", ignore = [], ...rest } = {}) {
   const byAddress = new Map(terminals.map((terminal) => [terminal.address, terminal]));
-  const inventory = { terminals: byAddress, machines: [], hiddenFinished: 0, ...rest };
+  const inventory = { terminals: byAddress, machines: [], silent: [], hiddenFinished: 0, ...rest };
   try {
     return assertNoLiveDescendant(inventory, target, { subject: `reviewer (${target})`, ignore });
   } catch (error) {
@@ -47,9 +47,19 @@ test("a chain that breaks after the target in core's counter refuses until that 
 
 test("a break on another machine is in doubt, unless the terminal is older than the target", () => {
   expect(verdict([live("t7"), live("far/t2", "far/t1")]).code).toBe("inventory_incomplete");
-  expect(verdict([live("t7"), live("t8", "far/t1")]).code).toBe("inventory_incomplete");
-  expect(verdict([live("t3", "far/t1"), live("t7", "t3")])).toEqual([]);
-  expect(verdict([live("t3", "far/t1"), live("t7", "t3"), live("t8", "t3")])).toEqual([]);
+  const machines = [{ name: "far", state: "connected" }];
+  expect(verdict([live("t7"), live("t8", "far/t1")], { machines }).code).toBe("inventory_incomplete");
+  expect(verdict([live("t3", "far/t1"), live("t7", "t3")], { machines })).toEqual([]);
+  expect(verdict([live("t3", "far/t1"), live("t7", "t3"), live("t8", "t3")], { machines })).toEqual([]);
+});
+
+test("a terminal that a peer started can't be a descendant, unless that peer is also a machine, by any name", () => {
+  const terminals = [live("t7"), live("t8", "laptop/t3"), live("t9", "t8")];
+  const box = { name: "box", host: "server", id: "b0", state: "connected" };
+  expect(verdict(terminals, { machines: [box] })).toEqual([]);
+  for (const field of ["name", "host", "id"]) {
+    expect(verdict(terminals, { machines: [{ ...box, [field]: "laptop" }] }).details).toEqual({ doubts: ["t8", "t9"] });
+  }
 });
 
 test("a machine that is not connected refuses until it is waived", () => {

@@ -55,7 +55,7 @@ test("recover keeps the fence while the terminal that it finds has no program", 
   const { sandbox, lead } = await testTeam({ app: false });
   const fence = await fencedStart(sandbox, lead, { reply: "hang_up" });
   await sandbox.call("terminal.keep", { terminal: "t2", keep: true });
-  sandbox.faults.next("terminal.list", {
+  sandbox.faults.next("events.subscribe", {
     before: async () => {
       process.kill(sandbox.terminal("t2").pid, "SIGKILL");
       await expect.poll(() => sandbox.terminal("t2"), { interval: 5 }).toMatchObject({ state: "live", pid: null });

@@ -93,7 +93,7 @@ test("a layout near 1 MiB can be edited, and a start that would overflow it runs
 /** Runs a command against a core that is free of the sandbox's own limits. */
 async function cappedOn(script, args) {
   const core = await scriptedCore({
-    "terminal.list": () => ({ terminals: [], hidden_finished: 0 }),
+    "events.subscribe": () => ({ seq: 0, terminals: [] }),
     "doc.get": () => ({ value: null, version: 0 }),
     ...script,
   });
@@ -112,16 +112,16 @@ test("a layout may have 128 levels, and not one more, nor half a million", async
 
 test("a reply may have 64 MiB, and one that never ends is cut off there", async () => {
   const largest = ({ id, socket }) => {
-    const reply = (title) => line({ id, result: { terminals: [record("t1", { title })], hidden_finished: 0 } });
+    const reply = (title) => line({ id, result: { terminals: [record("t1", { title })], seq: 0 } });
     socket.write(reply("x".repeat(64 * MIB + 1 - reply("").length)));
   };
-  expect(await cappedOn({ "terminal.list": largest }, ["status"])).toMatchObject({ code: 0 });
+  expect(await cappedOn({ "events.subscribe": largest }, ["status"])).toMatchObject({ code: 0 });
 
   function* noise() {
     for (const chunk = Buffer.alloc(MIB, "x"); ; ) yield chunk;
   }
   const endless = ({ socket }) => void Readable.from(noise()).pipe(socket);
-  expect(await cappedOn({ "terminal.list": endless, "doc.get": () => undefined }, ["recover"])).toMatchObject({
+  expect(await cappedOn({ "events.subscribe": endless, "doc.get": () => undefined }, ["recover"])).toMatchObject({
     code: 3,
     error: { code: "core_protocol", message: expect.stringContaining("64 MiB") },
   });

@@ -106,7 +106,9 @@ test("it opens again after the user closes it by hand", async () => {
 test("a failed query doesn't retire it", async () => {
   const { sandbox, lead } = await testTeam();
   const { terminal } = await lead.ok("monitor", "open");
-  sandbox.faults.next("terminal.list", { drop: true });
+  sandbox.faults.next(({ method, params }) => method === "terminal.get" && params.terminal === terminal, {
+    drop: true,
+  });
   expect((await lead.cli("monitor", "open")).code).toBe(3);
   expect(await lead.ok("monitor", "open")).toMatchObject({ terminal, opened: false });
 });

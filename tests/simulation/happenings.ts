@@ -17,10 +17,18 @@ const onWorker = (act) => on((world) => world.workers(), act);
 const runChild = ({ sandbox }, parent, outlive_parent) =>
   sandbox.call("terminal.run", { argv: ["cat"], parent, outlive_parent, no_notify: true });
 
-export function setMachine(world, connected, parent) {
-  world.machine = { connected, parent };
+/**
+ * How a connected machine can miss a list. Core still knows the terminals of a `failing` one. A `stalled` one has
+ * started them since core last heard from it, and uses up the list's 3 s: see clock.ts.
+ */
+const LINES = { sound: {}, failing: { failing: true }, stalled: { failing: true, lastKnown: [] } };
+
+export function setMachine(world, connected, parent, line = "sound") {
+  world.machine = { connected, parent, stalled: connected && line === "stalled" };
   const terminals = parent ? [{ address: "t1", parent }] : [];
-  world.sandbox.faults.setMachines([{ name: "box", state: connected ? "connected" : "unreachable", terminals }]);
+  world.sandbox.faults.setMachines([
+    { name: "box", state: connected ? "connected" : "unreachable", terminals, ...LINES[line] },
+  ]);
 }
 
 export const OUTAGES = {
@@ -79,8 +87,8 @@ export const HAPPENINGS = {
     (world) => addresses(world.judge.running()).filter((address) => world.placed().includes(address)),
     ({ sandbox }, terminal) => sandbox.call("terminal.keep", { terminal, keep: true }),
   ),
-  machine: (world, { pick, connected, hasChild }) =>
-    setMachine(world, connected, hasChild ? choose(addresses(world.judge.running()), pick) : undefined),
+  machine: (world, { pick, connected, hasChild, line }) =>
+    setMachine(world, connected, hasChild ? choose(addresses(world.judge.running()), pick) : undefined, line),
 
   type: onWorker((world, worker) => world.type(worker)),
   /** Unlike the operation `send`, this can happen in the middle of another. */

@@ -1,6 +1,7 @@
 // The invariants. The judge sees every call that core runs, and keeps its own account of who started what, so it
 // shares none of the product's reasoning.
 import { isDeepStrictEqual } from "node:util";
+import { skipAhead } from "./clock.ts";
 
 export const MONITOR = "(monitor)";
 export const MUTATION = /^(terminal\.(run|kill|label|keep)|doc\.set)$/;
@@ -59,7 +60,8 @@ export class Judge {
   };
 
   #judge(method, params, result) {
-    if (method === "terminal.list") this.#noteInventory(result.terminals);
+    if (method === "terminal.list") this.#noteList(result.terminals);
+    if (method === "events.subscribe") this.#noteSnapshot(result.terminals);
     if (!MUTATION.test(method)) return;
     const { name, kind } = this.operation ?? {};
     this.require(name !== undefined, "only a command changes anything", method);
@@ -78,11 +80,19 @@ export class Judge {
   }
 
   /** Core has no compare-and-stop, so a kill is judged by what was true at the last moment that could be seen. */
-  #noteInventory(terminals) {
-    const { machine } = this.#world;
+  #noteList(terminals) {
+    const { connected, parent, stalled } = this.#world.machine;
+    this.#inventory = { remoteParent: parent, machineDown: !connected || stalled };
+    this.#noteSnapshot(terminals);
+    if (stalled) skipAhead(3000);
+  }
+
+  #noteSnapshot(terminals) {
+    const { remoteParent, machineDown } = this.#inventory;
+    const stillThere = remoteParent === this.#world.machine.parent;
     const live = terminals.filter(({ address, state }) => state === "live" && !address.includes("/"));
     const pids = new Map(live.map(({ address, pid }) => [address, pid]));
-    this.#inventory = { live, pids, remoteParent: machine.parent, machineDown: !machine.connected };
+    this.#inventory = { live, pids, remoteParent: stillThere ? remoteParent : undefined, machineDown };
   }
 
   #judgeRun({ env }, { address, pid }) {

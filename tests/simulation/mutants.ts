@@ -26,6 +26,16 @@ export const MUTANTS: readonly Mutant[] = [
     patches: [{ file: "src/core-client/descendants.ts", from: "unwaived.length > 0", to: "false" }],
   },
   {
+    name: "the check for a list that ran out of time",
+    breaks: "no close over a live descendant",
+    patches: [{ file: "src/core-client/inventory.ts", from: "ranOut || ", to: "" }],
+  },
+  {
+    name: "the snapshot after the list",
+    breaks: "no close over a live descendant",
+    patches: [{ file: "src/core-client/inventory.ts", from: "await readTerminals(core)", to: "listed" }],
+  },
+  {
     name: "the layout's version check",
     breaks: "nothing that isn't ours changes in the layout",
     patches: [

@@ -30,6 +30,12 @@ const happenings = [
   step(3, "prune", { pick }),
   step(1, "keep", { pick }),
   step(2, "machine", { pick, connected: fc.boolean(), hasChild: fc.boolean() }),
+  step(2, "machine", {
+    pick,
+    connected: fc.constant(true),
+    hasChild: fc.boolean(),
+    line: fc.constantFrom("failing", "stalled"),
+  }),
   step(4, "type", { pick }),
   step(4, "mail", { pick }),
 ];

@@ -4,7 +4,7 @@ import { CoreError } from "./errors.ts";
 import { Events } from "./events.ts";
 import { programEnvironment, type Variables } from "./launch.ts";
 import type { Libraries } from "./libraries.ts";
-import { type Machine, remoteRecords } from "./machines.ts";
+import { lastKnownRecords, type Machine, remoteRecords } from "./machines.ts";
 import { addressAt, assertName, mergeLabels } from "./names.ts";
 import type { Params } from "./params.ts";
 import { ParentNotifier } from "./parent-notifier.ts";
@@ -31,7 +31,7 @@ interface CoreOptions {
 export class Core {
   readonly version: string;
   readonly terminals = new Map<string, Terminal>();
-  readonly events = new Events(() => this.records());
+  readonly events = new Events(() => [...this.localRecords(), ...this.machines.flatMap(lastKnownRecords)]);
   readonly documents = new Documents(this.events);
   readonly changes = new Changes();
   readonly notifier = new ParentNotifier(this.terminals);
@@ -41,6 +41,8 @@ export class Core {
   /** How many addresses have been used up. */
   counter = 0;
   machines: readonly Machine[] = [];
+  /** How long it takes to scroll a full-screen program for its history, and back. */
+  scrollMs = 0;
   readonly #options: CoreOptions;
   readonly #owner: TerminalOwner;
   readonly #timers: NodeJS.Timeout[];
@@ -66,7 +68,11 @@ export class Core {
 
   /** Local terminals in creation order, then remote ones. */
   records(): TerminalRecord[] {
-    return [...[...this.terminals.values()].map((each) => each.snapshot()), ...this.machines.flatMap(remoteRecords)];
+    return [...this.localRecords(), ...this.machines.flatMap(remoteRecords)];
+  }
+
+  localRecords(): TerminalRecord[] {
+    return [...this.terminals.values()].map((each) => each.snapshot());
   }
 
   /** By address, `<core id>/address` or name. A name means the live terminal, else the newest finished one. */
@@ -85,9 +91,10 @@ export class Core {
     throw new CoreError(known ? "unavailable" : "machine_unknown", `cannot reach machine ${machine}`);
   }
 
-  run(params: Params<"run">): Terminal {
+  /** `peerParent` is for a run that came from a terminal of another core. This core has no record of that one. */
+  run(params: Params<"run">, peerParent?: string): Terminal {
     if (this.#closed) throw new CoreError("unavailable", "core is stopping");
-    const fields = this.#describe(params);
+    const fields = this.#describe(params, peerParent);
     const address = addressAt(++this.counter);
     const record = newRecord({ ...fields, address });
     const env = {
@@ -146,12 +153,12 @@ export class Core {
     await this.killAllPrograms("killed");
   }
 
-  #describe(params: Params<"run">): Partial<TerminalRecord> {
+  #describe(params: Params<"run">, peerParent: string | undefined): Partial<TerminalRecord> {
     const { argv, line, name = null, keep, rm } = params;
     this.assertLocal(params.on);
     if (typeof line === "string" && argv.length > 0) throw new CoreError("invalid_params", "give argv or line");
     if (name !== null) this.#assertNameFree(name);
-    const parent = this.#parentOf(params);
+    const parent = peerParent ?? this.#parentOf(params);
     const command = typeof line === "string" ? ["/bin/sh", "-c", line] : [this.#owner.shell];
     return {
       ...params.size,

@@ -3,11 +3,12 @@ import type { Core } from "./core.ts";
 import { CoreError } from "./errors.ts";
 import type { Subscription } from "./events.ts";
 import { interrupt, pressKeys, send } from "./input.ts";
-import { machineView } from "./machines.ts";
+import { askMachines, machineView } from "./machines.ts";
 import { hasLabels, mergeLabels } from "./names.ts";
 import { PARAMS, type Params, readParams } from "./params.ts";
 import { untilExecuted } from "./processes.ts";
 import type { Terminal } from "./terminal.ts";
+import { delay } from "./timing.ts";
 import { wait, waitWhileWorking } from "./waiting.ts";
 
 const GENERATION = 1;
@@ -102,8 +103,10 @@ async function run(core: Core, params: Params<"run">): Promise<object> {
   return { ...record, wait: result, output: (await terminal.screen.read(1000)).text.slice(-50_000) };
 }
 
-function list(core: Core, { all, labels }: Params<"list">): object {
-  const matching = core.records().filter((record) => hasLabels(record.labels, labels));
+/** The local terminals are copied first, so they are out of date by as long as the machines take. */
+async function list(core: Core, { all, labels }: Params<"list">): Promise<object> {
+  const records = [...core.localRecords(), ...(await askMachines(core.machines))];
+  const matching = records.filter((record) => hasLabels(record.labels, labels));
   const terminals = matching.filter(({ state }) => all || state === "live");
   const machines = core.machines.map((machine) => machineView(machine, core.version));
   return { terminals, hidden_finished: matching.length - terminals.length, ...(machines.length > 0 && { machines }) };
@@ -135,7 +138,10 @@ function label(core: Core, params: Params<"label">): object {
   return { ...record };
 }
 
-async function read(_: Core, terminal: Terminal, { lines }: Params<"read">): Promise<object> {
+async function read(core: Core, terminal: Terminal, { lines }: Params<"read">): Promise<object> {
+  const isBusy = ["working", "blocked", "error"].includes(terminal.record.status?.state ?? "");
+  const scrolls = lines > 0 && terminal.live && terminal.screen.isFullScreen && !isBusy;
+  if (scrolls && core.scrollMs > 0) await delay(core.scrollMs);
   return { ...(await terminal.screen.read(lines)), how: lines > 0 ? "history" : "screen" };
 }
 

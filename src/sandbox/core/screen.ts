@@ -46,6 +46,10 @@ export class Screen {
     return this.#emulator.modes.bracketedPasteMode;
   }
 
+  get isFullScreen(): boolean {
+    return this.#emulator.buffer.active.type === "alternate";
+  }
+
   write(output: string, drawn?: () => void): void {
     this.#emulator.write(output, drawn);
   }

@@ -16,10 +16,11 @@ export class Server implements CallHandler {
   stall: Promise<void> | undefined;
   readonly #core: Core;
   readonly #onReply: ((call: Call, line: string) => void) | undefined;
-  readonly #listeners: Listener[] = [];
+  readonly #listeners = new Map<string, Listener>();
   readonly #connections = new Set<Connection>();
   #accepted = 0;
   #down = false;
+  #closed = false;
 
   constructor(core: Core, onReply?: (call: Call, line: string) => void) {
     this.#core = core;
@@ -34,7 +35,7 @@ export class Server implements CallHandler {
       socket.on("close", () => this.#connections.delete(connection));
       if (this.#down) connection.drop();
     });
-    this.#listeners.push(listener);
+    this.#listeners.set(path, listener);
     await once(listener.listen(path), "listening");
   }
 
@@ -68,9 +69,27 @@ export class Server implements CallHandler {
     this.#down = false;
   }
 
+  /** Drops every connection and deletes the sockets. The returned function brings core back, unless it has closed. */
+  async beginUpdate(): Promise<() => Promise<void>> {
+    await this.#stopListening();
+    return async () => {
+      if (this.#closed || !this.#down) return;
+      this.#core.restart();
+      this.#down = false;
+      await Promise.all([...this.#listeners].map(([path, listener]) => once(listener.listen(path), "listening")));
+    };
+  }
+
   async close(): Promise<void> {
+    this.#closed = true;
+    await this.#stopListening();
+  }
+
+  async #stopListening(): Promise<void> {
     this.#goDown();
-    await Promise.all(this.#listeners.map((listener) => new Promise((resolve) => listener.close(resolve))));
+    await Promise.all(
+      [...this.#listeners.values()].map((listener) => new Promise((resolve) => listener.close(resolve))),
+    );
   }
 
   #goDown(): void {
