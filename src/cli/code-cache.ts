@@ -49,13 +49,18 @@ function commandOf(args: readonly string[]): string {
   return args.find((word, at) => word[0] !== "-" && !/^--(root|socket|session)$/.test(args[at - 1] ?? "")) ?? "";
 }
 
+/**
+ * V8 doesn't check cached code, and crashes on a damaged block. So the file holds the code twice, and the copies must
+ * be equal. Comparing them takes less time than loading a module that computes a checksum.
+ */
 function read(runtime: Runtime, path: string, build: string): Buffer | undefined {
   try {
     const { uid, mode } = statSync(path);
     if (runtime.uid !== undefined && (uid !== runtime.uid || mode & 0o022)) return undefined;
     const bytes = readFileSync(path);
-    const code = bytes.subarray(0, -SEAL_BYTES);
-    return sealOf(build, code).equals(bytes.subarray(-SEAL_BYTES)) ? code : undefined;
+    const code = bytes.subarray(0, (bytes.length - SEAL_BYTES) / 2);
+    const copy = bytes.subarray(code.length, -SEAL_BYTES);
+    return sealOf(build, code).equals(bytes.subarray(-SEAL_BYTES)) && code.equals(copy) ? code : undefined;
   } catch {
     return undefined;
   }
@@ -67,7 +72,7 @@ function write({ pid }: Runtime, path: string, build: string, compile: () => Buf
     if (!existsSync(dirname(path))) mkdirSync(dirname(path), { mode: 0o700 });
     try {
       const code = compile();
-      writeFileSync(draft, Buffer.concat([code, sealOf(build, code)]), { mode: 0o600, flag: "wx", flush: true });
+      writeFileSync(draft, Buffer.concat([code, code, sealOf(build, code)]), { mode: 0o600, flag: "wx", flush: true });
       renameSync(draft, path);
     } finally {
       rmSync(draft, { force: true });

@@ -29,6 +29,10 @@ test("a command's compiled code is kept privately, and replaced only when it can
   expect(await isReplacedAfter(() => writeFileSync(path, code.subarray(0, 5000)))).toBe(true);
   expect(await isReplacedAfter(() => writeFileSync(path, code.with(-64, 0x2a)))).toBe(true);
   expect(await isReplacedAfter(() => writeFileSync(path, Buffer.from(code).fill(0, 0, 32)))).toBe(true);
+  for (const at of [0.1, 0.25, 0.45, 0.75].map((share) => Math.floor(code.length * share))) {
+    expect(await isReplacedAfter(() => writeFileSync(path, Buffer.from(code).fill(0, at, at + 4096)))).toBe(true);
+  }
+  expect(await isReplacedAfter(() => {})).toBe(false);
   expect(await isReplacedAfter(() => chmodSync(path, 0o666))).toBe(true);
   expect(readdirSync(folder)).toHaveLength(1);
 });
