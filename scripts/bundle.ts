@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type BuildOptions, build } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 import { digest } from "../src/base/ids.ts";
 
@@ -13,15 +13,21 @@ const ENTRY_POINTS: Record<string, string> = {
   index: "src/index.ts",
   launch: "src/cli/launch.ts",
   pi: "src/hosts/pi/extension/extension.ts",
-  testing: "src/sandbox/index.ts",
 };
 
 /** Native accelerators that the inlined packages try to load and work without. */
 const ACCELERATORS = ["bufferutil", "utf-8-validate", "msgpackr-extract"];
 
+/** The sandbox takes `IntercomError` from the library's bundle, so that `instanceof` holds for its errors too. */
+const SHARE_LIBRARY: Plugin = {
+  name: "share-library",
+  setup: ({ onResolve }) => onResolve({ filter: /^\.\.\/index\.ts$/ }, () => ({ path: "./index.js", external: true })),
+};
+
 /**
- * Only what users install stays outside the bundles. A package that most commands load is a development dependency
- * and is inlined, because loading it file by file would take longer than the command.
+ * Only what users install stays outside the bundles. Any other package is a development dependency and is inlined.
+ * That is for one that most commands load, because loading it file by file would take longer than the command, and for
+ * one that a process may first need long after its start, when an upgrade may have removed it.
  */
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies });
 
@@ -32,23 +38,26 @@ const common = {
   platform: "node",
   target: "node20.19",
   external: [...installed, ...ACCELERATORS],
+  // Its main file finds the rest at run time, which a bundler can't follow.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   metafile: true,
   logLevel: "warning",
 } as const satisfies BuildOptions;
 
-const library = await build({
+// Each entry point is one file, with no chunks to load later, so that an upgrade can replace dist/ under a running
+// process. A module in it is still evaluated only when it is imported.
+const modules = {
   ...common,
-  entryPoints: ENTRY_POINTS,
   outdir: dist,
-  splitting: true,
   format: "esm",
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
-});
+} as const satisfies BuildOptions;
+const library = await build({ ...modules, entryPoints: ENTRY_POINTS });
+const testing = await build({ ...modules, entryPoints: { testing: "src/sandbox/index.ts" }, plugins: [SHARE_LIBRARY] });
 
 // The command line is bundled as one function, so that src/cli/bin.ts can compile it with V8's code cache.
-// A module in it is still evaluated only when it is imported.
 const command = await build({
   ...common,
   entryPoints: ["src/cli/main.ts"],
@@ -77,7 +86,7 @@ await build({
   },
 });
 
-const inputs = [library, command].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const inputs = [library, testing, command].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 writeFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), inlinedLicences(inputs));
 
 function inlinedLicences(inputs: readonly string[]): string {

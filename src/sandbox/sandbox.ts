@@ -1,7 +1,8 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { IntercomError, messageOf } from "../base/errors.ts";
+import { messageOf } from "../base/errors.ts";
 import { currentRuntime, type Environment, type Runtime } from "../base/runtime.ts";
+import { IntercomError } from "../index.ts";
 import { IDLE_PROGRAM, StandInApp } from "./app/app.ts";
 import { Core } from "./core/core.ts";
 import { CoreError } from "./core/errors.ts";

@@ -1,12 +1,11 @@
-import { createRequire } from "node:module";
-import type * as Jsonc from "jsonc-parser";
+import * as jsonc from "jsonc-parser";
 import type { IntercomError } from "../base/errors.ts";
 import { shorten } from "../base/text.ts";
 import { faultAt, type KeyPath, type Parsed, type Source } from "./source.ts";
 
 const DEPTH = 64;
 
-const PROBLEMS: Partial<Record<ReturnType<typeof Jsonc.printParseErrorCode>, string>> = {
+const PROBLEMS: Partial<Record<ReturnType<typeof jsonc.printParseErrorCode>, string>> = {
   CloseBraceExpected: "a closing } is missing",
   CloseBracketExpected: "a closing ] is missing",
   ColonExpected: "a colon is missing",
@@ -22,12 +21,10 @@ const PROBLEMS: Partial<Record<ReturnType<typeof Jsonc.printParseErrorCode>, str
 
 /** Reads JSON, with comments and trailing commas. A repeated key is refused, as one of the two would be lost. */
 export function parseJson(source: Source): Parsed {
-  // Loaded only once there is a file to read, which most commands never meet.
-  const jsonc: typeof Jsonc = createRequire(import.meta.url)("jsonc-parser");
-  assertShallow(jsonc, source);
-  const errors: Jsonc.ParseError[] = [];
+  assertShallow(source);
+  const errors: jsonc.ParseError[] = [];
   const tree = jsonc.parseTree(source.text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  if (errors[0]) throw syntaxFault(jsonc, source, errors[0]);
+  if (errors[0]) throw syntaxFault(source, errors[0]);
   const offsetOf = (path: KeyPath, part: "key" | "value"): number | undefined => {
     const steps = path.map((step) => (typeof step === "number" ? step : String(step)));
     const node = tree && jsonc.findNodeAtLocation(tree, steps);
@@ -38,7 +35,7 @@ export function parseJson(source: Source): Parsed {
 }
 
 /** The parser recurses, so it is stopped well before the stack runs out. */
-function assertShallow(jsonc: typeof Jsonc, source: Source): void {
+function assertShallow(source: Source): void {
   let depth = 0;
   const enter = (offset: number): void => {
     if (++depth > DEPTH) throw faultAt(source, offset, `nested more than ${DEPTH} levels deep.`, "Check the file.");
@@ -47,13 +44,13 @@ function assertShallow(jsonc: typeof Jsonc, source: Source): void {
   jsonc.visit(source.text, { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: leave, onArrayEnd: leave });
 }
 
-function syntaxFault(jsonc: typeof Jsonc, source: Source, { error, offset, length }: Jsonc.ParseError): IntercomError {
+function syntaxFault(source: Source, { error, offset, length }: jsonc.ParseError): IntercomError {
   const found = shorten(source.text.slice(offset, offset + length), 40);
   const problem = PROBLEMS[jsonc.printParseErrorCode(error)] ?? `${found} is not JSON`;
   return faultAt(source, offset, `${problem}.`, 'Correct the JSON. Keys and text go in straight double quotes (").');
 }
 
-function assertUsableKeys(source: Source, { type, children = [] }: Jsonc.Node): void {
+function assertUsableKeys(source: Source, { type, children = [] }: jsonc.Node): void {
   const seen = new Set<string>();
   for (const child of children) {
     if (type === "object") {
