@@ -7,11 +7,19 @@ import { IntercomError } from "./errors.ts";
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it finds
 const UNPRINTABLE = /[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
+const TO_ESCAPE = new RegExp(`(?![\\n\\t])${UNPRINTABLE.source}`, "gu");
+
+/** A piece of a long text. It never ends between the two halves of a character. */
+const PIECE = /.{1,16384}/gsu;
+
 /** Makes text safe to show in a terminal by escaping control characters, as in `\x1b`. Line breaks and tabs stay. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (character) =>
-    character === "\n" || character === "\t" ? character : escapeCharacter(character),
-  );
+  return [...printablePieces(text)].join("");
+}
+
+/** `printable`, a piece at a time. A replacement holds all its matches in memory, and a text can have millions. */
+export function* printablePieces(text: string): Generator<string> {
+  for (const [piece] of text.matchAll(PIECE)) yield piece.replace(TO_ESCAPE, escapeCharacter);
 }
 
 /** Like `printable`, on one line. */
@@ -46,6 +54,15 @@ export function cleanLabel(what: string, text: string, limit: number): string {
 export function shorten(text: string, limit: number): string {
   const characters = [...text.slice(0, 2 * limit + 2)];
   return characters.length <= limit ? text : `${characters.slice(0, limit - 1).join("")}…`;
+}
+
+/** A terminal's screen without its padding: no spaces end a line, and a run of blank lines becomes one. */
+export function compactScreen(screen: string): string {
+  const rows = screen.split("\n").map((row) => row.trimEnd());
+  return rows
+    .filter((row, index) => row !== "" || rows[index - 1])
+    .join("\n")
+    .trimEnd();
 }
 
 export function plural(count: number, noun: string): string {

@@ -13,7 +13,8 @@ import { chosenWorkers, onEachWorker } from "./each-worker.ts";
 import { list, onOff, optionalText, seconds, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { overridesOf } from "./overrides.ts";
-import { renderClosed, renderDetails, renderForgotten, renderResumed, renderStarted } from "./render/worker.ts";
+import { renderClosed } from "./render/close.ts";
+import { renderDetails, renderForgotten, renderResumed, renderStarted } from "./render/worker.ts";
 
 export const workerStart: Operation<"startWorker"> = {
   name: "worker start",

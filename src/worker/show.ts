@@ -1,3 +1,4 @@
+import { compactScreen } from "../base/text.ts";
 import type { GitState } from "../git/types.ts";
 import type { Handoff } from "../ledger/handoffs.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -16,7 +17,9 @@ export interface HandoffView {
 
 export function viewHandoff({ runtime }: TeamScope, { id, summary, mechanical, savedMs, git }: Handoff): HandoffView {
   const savedAt = new Date(savedMs).toISOString();
-  return { id, summary, mechanical, savedAt, ageMs: Math.max(0, runtime.now() - savedMs), ...(git && { git }) };
+  // An older Intercom saved a screen with its padding.
+  const text = mechanical ? compactScreen(summary) : summary;
+  return { id, summary: text, mechanical, savedAt, ageMs: Math.max(0, runtime.now() - savedMs), ...(git && { git }) };
 }
 
 /** The whole first task, with its role's instructions. */

@@ -35,7 +35,9 @@ test("a worker works in its worktree, hands off with git's state, and the worktr
   commit(path, { "b.txt": "b" });
   writeFiles(path, { "c.txt": "c" });
   const closed = await lead.text("worker", "close", "api");
-  expect(closed.stdout).toContain("| all done\nBranch intercom/api, 1 commit ahead, 1 uncommitted file (c.txt).");
+  expect(closed.stdout).toMatch(
+    /^Closed api \(t2\)\.\nBranch intercom\/api, 1 commit ahead, 1 uncommitted file \(c\.txt\)\.\nHandoff, .*:\n {2}\| all done\nProven: [^_\n]+\.\n$/,
+  );
 
   const { id, worktree } = await lead.ok("worker", "forget", "api");
   expect(worktree).toMatchObject({ removed: false, reason: "It has 1 uncommitted file (c.txt)." });

@@ -3,11 +3,9 @@ import { OUTPUT_CHARACTERS, pageOf } from "../../delivery/show.ts";
 
 /** Someone else's text, with each line marked so that it can't be mistaken for Intercom's. */
 export function quote(text: string, indent = "  "): string {
-  return text
-    .trimEnd()
-    .split("\n")
-    .map((line) => `${indent}| ${line}`.trimEnd())
-    .join("\n");
+  // Splitting would make a string of each line, and mail can have millions.
+  const spaced = `\n${text.trimEnd()}`.replace(/\n(?=[^\n])/g, "\n ");
+  return spaced.replace(/\n/g, `\n${indent}|`).slice(1);
 }
 
 export function ago(ms: number): string {

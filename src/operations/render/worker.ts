@@ -1,13 +1,11 @@
 import { person, type Reader, step } from "../../base/next-step.ts";
-import { plural, printableLine } from "../../base/text.ts";
-import { describeState } from "../../git/worktree-state.ts";
+import { printableLine } from "../../base/text.ts";
 import { isAgent } from "../../hosts/registry.ts";
 import type { WorkerDetails } from "../../status/status.ts";
 import type { Started } from "../../worker/arrival.ts";
-import type { ClosedWorker } from "../../worker/close/close.ts";
 import type { Forgotten } from "../../worker/forget.ts";
 import type { Resumed } from "../../worker/resume.ts";
-import type { HandoffView } from "../../worker/show.ts";
+import { renderHandoff } from "./close.ts";
 import { renderHistory } from "./mail.ts";
 import { unreadLine, workerHeading, worktreeLine } from "./status.ts";
 import { ago, joined, lines, quote } from "./text.ts";
@@ -38,22 +36,6 @@ export function renderResumed(resumed: Resumed, reader?: Reader): string {
     renderStarted("Resumed", resumed, reader),
     fresh && "It had no conversation yet, so it begins one.",
     resumed.note,
-  );
-}
-
-export function renderClosed(closed: ClosedWorker): string {
-  const { name, terminal, stopped, note, handoff, proofs, unproven, waived, survivors, unread } = closed;
-  const verb = closed.abandoned ? "Did not close" : "Closed";
-  return lines(
-    joined(" ", `${verb} ${name}${terminal ? ` (${terminal})` : ""}.`, note ?? (!stopped && "It had already ended.")),
-    proofs.length && `Proven: ${proofs.map((proof) => proof.replaceAll("_", " ")).join(", ")}.`,
-    proofs.includes("process_identity_by_ps") &&
-      "The identity from ps is the weaker proof: it is exact only to the second.",
-    ...unproven.map((sentence) => `Not proven: ${sentence}`),
-    waived.length && `Not checked for descendants: ${waived.join(", ")}.`,
-    ...survivors.map(({ pid, command }) => `Still running: process ${pid} (${printableLine(command)}).`),
-    unread && `It never read ${plural(unread, "message")}, which a resume would give it.`,
-    handoff && renderHandoff(handoff),
   );
 }
 
@@ -118,12 +100,4 @@ export function renderForgotten({ id, name, worktree }: Forgotten): string {
         `Left its worktree ${path} alone. ${worktree.reason}`,
         `To try again: ${step("worker forget", { name: id })}.`,
       );
-}
-
-function renderHandoff({ summary, mechanical, ageMs, git }: HandoffView, title = "Handoff"): string {
-  return lines(
-    `${title}, ${ago(ageMs)}${mechanical ? " (mechanical: its last screen, not its own words)" : ""}:`,
-    quote(summary),
-    git && describeState(git),
-  );
 }
