@@ -238,6 +238,10 @@ export type StatusResult = Rooted<Status>;
 export type LayoutResult = Rooted<Outline & { version: number; members: Record<string, string> }>;
 
 export interface LogInput {
+  /** Only what concerns this worker. */
+  name?: string | undefined;
+  /** An age such as `10m`, or a time such as `14:30` or `2026-03-01T14:30Z`. Without a zone it is local. */
+  since?: string | undefined;
   limit?: number | undefined;
 }
 export type LogResult = Rooted<{ entries: LogEntry[] }>;

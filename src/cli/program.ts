@@ -6,6 +6,7 @@ import { type AnyOperation, COMMAND_GROUPS, OPERATIONS } from "../operations/tab
 import type { Cli } from "./cli.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addHookCommand } from "./commands/hook.ts";
+import { addListCommand } from "./commands/list.ts";
 import { addMcpCommand } from "./commands/mcp.ts";
 import { addSandboxCommands } from "./commands/sandbox.ts";
 import { addSetupCommand } from "./commands/setup.ts";
@@ -54,6 +55,7 @@ export function createProgram(cli: Cli, writeHelp: (text: string) => void): Comm
   for (const operation of operationsFor(cli.args)) {
     if (operation.command) declareCommand(commandAt(program, operation.name), cli, operation, operation.command);
   }
+  for (const parent of [program, commandAt(program, "worker")]) addListCommand(parent, cli);
   addWatchCommand(commandAt(program, "monitor"), cli);
   addDoctorCommand(program, cli);
   addMcpCommand(program, cli);

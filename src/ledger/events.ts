@@ -19,13 +19,21 @@ export interface LogEvent {
   readonly detail: string | null;
 }
 
+interface EventFilter {
+  /** The id of the worker that the events concern. */
+  readonly party?: string | null;
+  readonly afterId?: number;
+  readonly sinceMs?: number;
+}
+
 export class Events extends Table<LogEvent> {
   constructor(database: Database) {
     super(database, "events", { overrides: "json" });
   }
 
-  /** The last `limit` events after `id`, oldest first. */
-  after(teamId: string, id: number, limit: number): LogEvent[] {
-    return this.many("teamId = ? AND id > ? ORDER BY id DESC LIMIT ?", teamId, id, limit).reverse();
+  /** The team's last `limit` events that pass the filter, oldest first. */
+  recent(teamId: string, { party = null, afterId = 0, sinceMs = 0 }: EventFilter, limit: number): LogEvent[] {
+    const clause = "teamId = ? AND id > ? AND atMs >= ? AND (? IS NULL OR workerId = ?) ORDER BY id DESC LIMIT ?";
+    return this.many(clause, teamId, afterId, sinceMs, party, party, limit).reverse();
   }
 }

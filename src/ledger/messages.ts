@@ -73,6 +73,7 @@ interface Involving {
   readonly other?: Party | null;
   /** Only later messages are searched. Without it, the search goes back until it has found enough. */
   readonly afterId?: number;
+  readonly sinceMs?: number;
 }
 
 const WITH_START_OF_TEXT = `id, teamId, sender, recipient, about, kind, status, key, replyTo, state, sentMs, deliveredMs,
@@ -140,10 +141,10 @@ export class Messages extends Table<Message> {
   }
 
   #recent(columns: string, teamId: string, involving: Involving, limit: number): Message[] {
-    const { party = null, other = null, afterId = 0 } = involving;
+    const { party = null, other = null, afterId = 0, sinceMs = 0 } = involving;
     const involves = "(? IS NULL OR ? IN (sender, recipient, about))";
-    const clause = `id > ? AND +teamId = ? AND ${involves} AND ${involves} ORDER BY id DESC LIMIT ?`;
-    return this.select(columns, clause, afterId, teamId, party, party, other, other, limit).reverse();
+    const clause = `id > ? AND +teamId = ? AND sentMs >= ? AND ${involves} AND ${involves} ORDER BY id DESC LIMIT ?`;
+    return this.select(columns, clause, afterId, teamId, sinceMs, party, party, other, other, limit).reverse();
   }
 
   lastId(): number {

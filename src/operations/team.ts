@@ -1,13 +1,12 @@
 import { drawLayout } from "../doc-adapter/draw.ts";
 import { outline } from "../doc-adapter/outline.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
+import { DEFAULT_LOG_ENTRIES, followLog, readLog } from "../status/log.ts";
 import type { Context } from "../team/context.ts";
 import { takeOver } from "../team/coordinator.ts";
-import { count } from "./fields.ts";
+import { count, optionalText } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { renderLog } from "./render/log.ts";
-
-const DEFAULT_LOG_ENTRIES = 50;
 
 export const layout: Operation<"layout"> = {
   name: "layout",
@@ -26,21 +25,19 @@ export const log: Operation<"log"> = {
   name: "log",
   access: "lead",
   effect: "reads",
-  input: { limit: count },
-  run: async (context, { limit = DEFAULT_LOG_ENTRIES }) => {
-    const { readLog } = await import("../status/log.ts");
-    return { entries: readLog(context, limit) };
-  },
-  render: ({ entries }) => renderLog(entries) || "Nothing has happened in this team.",
+  input: { name: optionalText, since: optionalText, limit: count },
+  run: async (context, request) => ({ entries: readLog(context, request) }),
+  render: ({ entries }) => renderLog(entries) || "No entries.",
   command: {
     description: "show who did what and when, with each refusal and override",
-    fields: { limit: { value: "count", help: `how many past entries (default: ${DEFAULT_LOG_ENTRIES})` } },
+    fields: {
+      name: "[name]",
+      since: { value: "time", help: "an age such as 10m, 2h or 1d, or a local time such as 14:30 or 2026-03-01" },
+      limit: { value: "count", help: `how many past entries (default: ${DEFAULT_LOG_ENTRIES}, or all with --since)` },
+    },
     follow: {
       help: "keep printing new entries",
-      run: async (context, { limit = DEFAULT_LOG_ENTRIES }, print) => {
-        const { followLog } = await import("../status/log.ts");
-        await followLog(context, limit, (entries) => print({ entries }));
-      },
+      run: (context, request, print) => followLog(context, request, (entries) => print({ entries })),
     },
   },
 };

@@ -1,9 +1,11 @@
 import { shorten } from "../base/text.ts";
+import { parseSince } from "../base/time.ts";
 import type { LogEvent } from "../ledger/events.ts";
 import type { Message } from "../ledger/messages.ts";
 import { viewMail } from "../mail/view.ts";
 import { waitFor } from "../mail/waiting.ts";
 import type { Context } from "../team/context.ts";
+import { requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 
 export interface LogEntry {
@@ -29,37 +31,59 @@ const VERBS: Readonly<Record<Message["kind"], string>> = {
   handoff: "return handoff",
 };
 
+export interface LogRequest {
+  readonly name?: string | undefined;
+  readonly since?: string | undefined;
+  readonly limit?: number | undefined;
+}
+
+interface Selection {
+  readonly party: string | null;
+  readonly sinceMs: number;
+  readonly limit: number;
+}
+
+export const DEFAULT_LOG_ENTRIES = 50;
+const NO_LIMIT = Number.MAX_SAFE_INTEGER;
+
 /** The team's last actions and messages, oldest first. */
-export function readLog(scope: TeamScope, limit: number): LogEntry[] {
+export function readLog(scope: TeamScope, request: LogRequest): LogEntry[] {
   const { ledger, team } = scope;
-  return merge(scope, ledger.events.after(team.id, 0, limit), ledger.messages.recentStarts(team.id, {}, limit)).slice(
-    -limit,
-  );
+  const { limit, ...filter } = selectionOf(scope, request);
+  const events = ledger.events.recent(team.id, filter, limit);
+  return merge(scope, events, ledger.messages.recentStarts(team.id, filter, limit)).slice(-limit);
 }
 
 /** Gives the last entries, then each new one, until the operation is cancelled. */
 export async function followLog(
   context: Context,
-  limit: number,
+  request: LogRequest,
   show: (entries: LogEntry[]) => Promise<void>,
 ): Promise<void> {
   const { ledger, team } = context;
+  let { limit, ...filter } = selectionOf(context, request);
   let eventId = 0;
-  let messageId: number | undefined;
+  let messageId = 0;
   await waitFor(context, { parties: "everyone", timeoutMs: undefined }, async () => {
-    const first = messageId === undefined;
     const lastId = ledger.messages.lastId();
-    const events = ledger.events.after(team.id, eventId, first ? limit : Number.MAX_SAFE_INTEGER);
-    const messages =
-      messageId === undefined
-        ? ledger.messages.recentStarts(team.id, {}, limit)
-        : ledger.messages.after(team.id, messageId);
+    const events = ledger.events.recent(team.id, { ...filter, afterId: eventId }, limit);
+    const messages = ledger.messages.recentStarts(team.id, { ...filter, afterId: messageId }, limit);
+    const entries = merge(context, events, messages).slice(-limit);
     eventId = events.at(-1)?.id ?? eventId;
     messageId = Math.max(lastId, messages.at(-1)?.id ?? 0);
-    const entries = merge(context, events, messages);
-    if (entries.length > 0) await show(first ? entries.slice(-limit) : entries);
+    limit = NO_LIMIT;
+    if (entries.length > 0) await show(entries);
     return undefined;
   });
+}
+
+/** Whoever names a time wants all that has happened since, so there is then no default limit. */
+function selectionOf(scope: TeamScope, { name, since, limit }: LogRequest): Selection {
+  return {
+    party: name === undefined ? null : requireWorker(scope, name).id,
+    sinceMs: since === undefined ? 0 : parseSince(since, scope.runtime.now()),
+    limit: limit ?? (since === undefined ? DEFAULT_LOG_ENTRIES : NO_LIMIT),
+  };
 }
 
 function merge(scope: TeamScope, events: readonly LogEvent[], messages: readonly Message[]): LogEntry[] {

@@ -1,6 +1,6 @@
 import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
-import { shorten } from "../base/text.ts";
+import { compactScreen, shorten } from "../base/text.ts";
 import { pause } from "../base/wait.ts";
 import { refusalKind } from "../core-client/connection.ts";
 import { statusOf, type Terminal } from "../core-client/terminal.ts";
@@ -22,7 +22,7 @@ export async function readScreen(context: Context, record: TerminalRun, lines = 
   await untilDrawn(context, condition.terminal);
   try {
     const { text } = await (await context.core()).query("terminal.read", { terminal: addressOf(record), lines });
-    return text.trimEnd();
+    return compactScreen(text);
   } catch (error) {
     if (refusalKind(error) === "not_found") return undefined;
     throw error;
