@@ -1,12 +1,12 @@
-import { fstatSync, writeFileSync } from "node:fs";
 import { decodeText } from "../base/decode.ts";
-import { failureText, IntercomError, messageOf } from "../base/errors.ts";
+import { failureText, type IntercomError } from "../base/errors.ts";
 import { LIMITS, overLimit } from "../base/limits.ts";
 import { person } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
-import { printable } from "../base/text.ts";
+import { printablePieces } from "../base/text.ts";
 import { type Action, type Rooted, runOperation } from "../operations/run.ts";
 import { Client, type ClientOptions } from "../team/client.ts";
+import { writeLine } from "./output.ts";
 
 export interface Streams {
   readonly stdin: NodeJS.ReadStream;
@@ -58,12 +58,13 @@ export class Cli {
   }
 
   print(result: unknown, render: () => string): Promise<void> {
-    return this.write(this.json ? JSON.stringify({ ok: true, result }) : printable(render()));
+    if (this.json) return this.write(JSON.stringify({ ok: true, result }));
+    return writeLine(this, this.streams.stdout, printablePieces(render()));
   }
 
   /** Resolves once the system has taken the whole line. */
   write(line: string): Promise<void> {
-    return writeLine(this.streams.stdout, line);
+    return writeLine(this, this.streams.stdout, [line]);
   }
 
   async printError(failure: IntercomError): Promise<void> {
@@ -71,7 +72,7 @@ export class Cli {
     const error = { ...failure.toJSON(), hint: failure.advice.wordFor(reader) };
     const written = this.json
       ? this.write(JSON.stringify({ ok: false, error }))
-      : writeLine(this.streams.stderr, printable(failureText(failure, reader)));
+      : writeLine(this, this.streams.stderr, printablePieces(failureText(failure, reader)));
     // If the stream is closed, only the exit code can report the failure.
     await written.catch(() => undefined);
   }
@@ -97,27 +98,6 @@ export class Cli {
 
   #showProgress(text: string): void {
     // The operation's result doesn't depend on this line being written.
-    if (this.streams.stderr.isTTY) writeLine(this.streams.stderr, printable(text)).catch(() => undefined);
+    if (this.streams.stderr.isTTY) writeLine(this, this.streams.stderr, printablePieces(text)).catch(() => undefined);
   }
-}
-
-async function writeLine(stream: NodeJS.WriteStream, line: string): Promise<void> {
-  try {
-    await writeWhole(stream, `${line}\n`);
-  } catch (cause) {
-    const hint = "The command itself ran, and any mail in its result is still queued.";
-    throw new IntercomError("cancelled", `The result could not be written: ${messageOf(cause)}.`, { hint, cause });
-  }
-}
-
-async function writeWhole(stream: NodeJS.WriteStream, text: string): Promise<void> {
-  // Node's stream for a file reports success after a short write, as on a full disk.
-  if ("fd" in stream && typeof stream.fd === "number" && fstatSync(stream.fd).isFile()) {
-    return writeFileSync(stream.fd, text);
-  }
-  // The callback gets the error. The stream also emits it, which would end the process if nothing listened.
-  if (stream.listenerCount("error") === 0) stream.on("error", () => undefined);
-  return new Promise((resolve, reject) => {
-    stream.write(text, (cause) => (cause ? reject(cause) : resolve()));
-  });
 }

@@ -22,6 +22,15 @@ export function openSqlite(path: string): DatabaseSync {
   return new driver.DatabaseSync(path);
 }
 
+/** Loads the driver ahead of its first use, as an upgrade may remove the fallback's files. A failure is reported at that use. */
+export function preloadSqlite(): void {
+  try {
+    driver ??= builtInDriver() ?? fallbackDriver();
+  } catch {
+    // `openSqlite` tries again.
+  }
+}
+
 /** SQLite's primary result code. */
 export function sqliteCodeOf(error: unknown): number | undefined {
   const code = error instanceof Error && "errcode" in error ? error.errcode : undefined;

@@ -3,6 +3,7 @@ import { type Endpoint, resolveEndpoint } from "../core-client/endpoint.ts";
 import { AGENT_HOSTS } from "../hosts/registry.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { stateDirOf } from "../ledger/place.ts";
+import { preloadSqlite } from "../ledger/sqlite.ts";
 import type { TeamKey, TerminalRef } from "../ledger/teams.ts";
 import { Link } from "../link/link.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
@@ -52,6 +53,7 @@ export class Client {
   constructor(runtime: Runtime, options: ClientOptions = {}) {
     this.runtime = runtime;
     this.options = options;
+    preloadSqlite();
   }
 
   get endpoint(): Endpoint {
