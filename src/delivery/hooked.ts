@@ -3,7 +3,7 @@
 import type { AgentHost } from "../hosts/host.ts";
 import type { Agent } from "../hosts/registry.ts";
 import { COORDINATOR, type Envelope } from "../ledger/messages.ts";
-import { framedIds } from "../mail/frame.ts";
+import { framesIn } from "../mail/frame.ts";
 import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
 import { bindWorker } from "./binding.ts";
@@ -67,8 +67,12 @@ function readReceipts(
   if (id === null || transcript === null) return NO_RECEIPTS;
   // The state is read first, because the mail that a run takes in is written before that run's end.
   const idle = (host.conversation.runState({ id, transcript }) ?? "running") !== "running";
+  const frames = host.conversation
+    .inputsSince({ id, transcript }, sinceMs)
+    .flatMap(({ text, atMs }) => framesIn(text).map((frame) => ({ ...frame, atMs })));
   return {
-    ids: new Set(host.conversation.inputsSince({ id, transcript }, sinceMs).flatMap(framedIds)),
+    ids: new Set(frames.filter(({ whole }) => whole).map((frame) => frame.id)),
+    wasCut: (mail, claim) => frames.some((frame) => frame.id === mail && !frame.whole && frame.atMs >= claim.sinceMs),
     saved: true,
     isLost: (claim) => !sameProcess(claim.process, process) || (idle && runtime.now() - claim.sinceMs > LOST_AFTER_MS),
   };

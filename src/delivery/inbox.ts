@@ -2,11 +2,12 @@
 // confirmed once the conversation shows it, and released for another try once it is clear that it never will.
 import { newClaim, type ProcessClaim } from "../ledger/claims.ts";
 import { COORDINATOR, type Envelope, type Party } from "../ledger/messages.ts";
+import { countCut } from "../mail/cuts.ts";
 import { claimMail, confirmDelivery, deliverable, releaseMail, unconfirmed } from "../mail/mailbox.ts";
 import { mailId, viewMail } from "../mail/view.ts";
-import type { ProcessIdentity } from "../process/identity.ts";
+import { identifySelf, type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { TeamScope } from "../team/scope.ts";
-import { OUTPUT_CHARACTERS, showMail } from "./show.ts";
+import { OUTPUT_CHARACTERS, showBatch } from "./show.ts";
 
 /** An agent, with the mailbox that it is proven to read. */
 export interface AgentInbox extends TeamScope {
@@ -23,12 +24,14 @@ export interface Batch {
 
 /** What the agent's conversation shows of the mail that was handed over. */
 export interface Receipts {
-  /** The ids of the mail that it holds. */
+  /** The ids of the mail that it holds whole. */
   readonly ids: ReadonlySet<unknown>;
   /** False while the conversation is only in the agent's memory, where a crash would lose it. */
   readonly saved: boolean;
   /** Whether mail that is missing from it can no longer arrive. */
   isLost(claim: ProcessClaim): boolean;
+  /** Whether it holds this message with a part missing, as handed over under this claim. */
+  wasCut?(id: string, claim: ProcessClaim): boolean;
 }
 
 export function isWorkerInbox({ party }: AgentInbox): boolean {
@@ -40,12 +43,32 @@ export function newestMail(inbox: AgentInbox): number | undefined {
   return deliverable(inbox, inbox.party).at(-1)?.id;
 }
 
-/** Claims as much mail as one delivery may hold. Undefined means that there is none. */
-export function claimBatch(inbox: AgentInbox): Batch | undefined {
+/** Claims as much mail as one delivery may hold, within the route's own limit. Undefined means that there is none. */
+export function claimBatch(inbox: AgentInbox, routeBytes = Number.POSITIVE_INFINITY): Batch | undefined {
   const claim = newClaim(inbox.runtime, { process: inbox.process });
-  const claimed = claimMail(inbox, inbox.party, claim, { maxBytes: OUTPUT_CHARACTERS });
+  const claimed = claimMail(inbox, inbox.party, claim, { maxBytes: Math.min(OUTPUT_CHARACTERS, routeBytes) });
   const mail = claimed.map((message) => viewMail(inbox, message));
-  return mail.length > 0 ? { text: showMail(mail), ids: mail.map(({ id }) => id) } : undefined;
+  return mail.length > 0
+    ? { text: showBatch(inbox.ledger, mail, routeBytes), ids: mail.map(({ id }) => id) }
+    : undefined;
+}
+
+/**
+ * Puts mail that this process has returned from a tool in the agent's name, to be settled like any other.
+ * False means that none of it was taken from this inbox.
+ */
+export function passToAgent(inbox: AgentInbox, ids: readonly string[]): boolean {
+  const { ledger, runtime, team, party, process } = inbox;
+  const self = identifySelf(runtime);
+  return ledger.transaction(() => {
+    let passed = false;
+    for (const { id, claim } of ledger.messages.queuedFor(team.id, party)) {
+      if (claim === null || !ids.includes(mailId(id)) || !sameProcess(claim.process, self)) continue;
+      ledger.messages.setClaim(id, { ...claim, process, inResult: true });
+      passed = true;
+    }
+    return passed;
+  });
 }
 
 /**
@@ -58,7 +81,10 @@ export function settleClaims(inbox: AgentInbox, read: (sinceMs: number) => Recei
   const receipts = read(Math.min(...claimed.map(({ claim }) => claim?.sinceMs ?? 0)));
   const hasArrived = ({ id }: Envelope): boolean => receipts.ids.has(mailId(id));
   const confirmed = receipts.saved ? claimed.filter(hasArrived) : [];
-  const lost = claimed.filter((mail) => !hasArrived(mail) && (mail.claim === null || receipts.isLost(mail.claim)));
+  const missing = claimed.filter((mail) => !hasArrived(mail));
+  const cut = missing.filter(({ id, claim }) => claim !== null && receipts.wasCut?.(mailId(id), claim));
+  const lost = missing.filter((mail) => mail.claim === null || cut.includes(mail) || receipts.isLost(mail.claim));
+  for (const mail of cut) countCut(inbox.ledger, mail);
   confirmDelivery(inbox, idsOf(confirmed));
   releaseMail(inbox, inbox.party, idsOf(lost));
   return claimed.filter((mail) => !confirmed.includes(mail) && !lost.includes(mail));

@@ -17,9 +17,9 @@ export async function respond(inbox: HookedInbox, event: AgentEvent): Promise<Ho
     case "prompt":
       return onPrompt(inbox, event);
     case "wake":
-      return onWake(inbox);
+      return onWake(inbox, event);
     case "tool_end":
-      return adding(mailForReply(inbox));
+      return adding(mailForReply(inbox, event));
     case "turn_end":
       return onTurnEnd(inbox, event);
     case "other":
@@ -27,19 +27,20 @@ export async function respond(inbox: HookedInbox, event: AgentEvent): Promise<Ho
   }
 }
 
-function onPrompt(inbox: HookedInbox, { typed, turn }: AgentEvent): HookReply | undefined {
+function onPrompt(inbox: HookedInbox, event: AgentEvent): HookReply | undefined {
+  const { typed, turn } = event;
   if (isWorkerInbox(inbox)) {
     // With this key a refused prompt is saved once, however many copies of this hook run.
     const key = `held ${turn} ${digest(typed)}`;
     const admitted = (typed === "" || admitInput(inbox, inbox.party, typed, key)) && admitRun(inbox, inbox.party);
     if (!admitted) return { action: "refuse", text: typed ? `${CLOSING} Your prompt is saved as its mail.` : CLOSING };
   }
-  return adding(mailForReply(inbox));
+  return adding(mailForReply(inbox, event));
 }
 
 /** If the mail has gone since the agent was woken, the wake-up must neither cost a turn nor outdate a handoff. */
-function onWake(inbox: HookedInbox): HookReply | undefined {
-  const mail = mailForReply(inbox);
+function onWake(inbox: HookedInbox, event: AgentEvent): HookReply | undefined {
+  const mail = mailForReply(inbox, event);
   // A second copy of this hook may have claimed the mail first, and then the run must go ahead.
   if (!mail && checkReceipts(inbox).length === 0) return { action: "refuse", text: "Intercom has no mail waiting." };
   if (isWorkerInbox(inbox) && !admitRun(inbox, inbox.party)) return { action: "refuse", text: CLOSING };
@@ -47,23 +48,24 @@ function onWake(inbox: HookedInbox): HookReply | undefined {
 }
 
 /** Continuing the run with the mail is quicker than letting it end and waking the agent again. */
-function onTurnEnd(inbox: HookedInbox, { end }: AgentEvent): HookReply | undefined {
-  const mail = mailForReply(inbox);
+function onTurnEnd(inbox: HookedInbox, event: AgentEvent): HookReply | undefined {
+  const { end } = event;
+  const mail = mailForReply(inbox, event);
   if (mail) return { action: "continue", text: mail };
   checkReceipts(inbox);
   if (isWorkerInbox(inbox)) markRunEnded(inbox, inbox.party, end.lastWords, end.outcome);
   else breakSilence(inbox, inbox.party, end);
 
   // That may have queued a reminder to answer a question.
-  const reminder = mailForReply(inbox);
+  const reminder = mailForReply(inbox, event);
   if (!reminder || (isWorkerInbox(inbox) && !admitRun(inbox, inbox.party))) return undefined;
   return { action: "continue", text: reminder };
 }
 
-function mailForReply(inbox: HookedInbox): string | undefined {
+function mailForReply(inbox: HookedInbox, { kind }: AgentEvent): string | undefined {
   if (inbox.host.hooks?.mailRoute !== "replies") return undefined;
   checkReceipts(inbox);
-  const batch = claimBatch(inbox);
+  const batch = claimBatch(inbox, inbox.host.hooks.replyBytes?.[kind]);
   if (batch) announce(inbox, inbox.party);
   return batch?.text;
 }

@@ -25,6 +25,11 @@ export interface TurnEnd {
   readonly lastWords: string;
 }
 
+export interface ModelInput {
+  readonly text: string;
+  readonly atMs: number;
+}
+
 /** What a conversation shows of a handoff. */
 export interface HandoffProgress {
   /** The call's successful result is there. */
@@ -46,8 +51,8 @@ export interface ConversationReader {
   runState(conversation: ConversationRef): RunState | undefined;
   /** Undefined while a turn runs, and where the conversation doesn't show it. */
   turnEnd(conversation: ConversationRef): TurnEnd | undefined;
-  /** The texts that hooks and prompts have given the model since a time, and perhaps some earlier ones. */
-  inputsSince(conversation: ConversationRef, sinceMs: number): string[];
+  /** What hooks, prompts and tools have given the model since a time, and perhaps some earlier ones. */
+  inputsSince(conversation: ConversationRef, sinceMs: number): ModelInput[];
   /** What a close of this agent can't prove, as sentences for its result. */
   readonly unproven: readonly string[];
 }

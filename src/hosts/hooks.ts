@@ -10,6 +10,8 @@ export interface HookProtocol {
   format(event: AgentEvent, reply: HookReply): string;
   /** `replies`: mail goes in the hooks' replies. `waiter`: it comes only from `intercom hook --wait`. */
   readonly mailRoute: "replies" | "waiter";
+  /** The most bytes of a reply's text that the agent passes on uncut, for the events at which it has a limit. */
+  readonly replyBytes?: Readonly<Partial<Record<EventKind, number>>>;
   /** Whether the agent shows its model an MCP server's instructions. If not, a hook gives them. */
   readonly showsServerInstructions: boolean;
 }

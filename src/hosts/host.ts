@@ -21,6 +21,7 @@ interface AgentParts {
   /** Its name in a sentence. */
   readonly title: string;
   readonly variables: HostVariables;
+  readonly home: HostHome;
   readonly conversation: ConversationReader;
   /** For an agent that runs `intercom hook`. */
   readonly hooks?: HookProtocol;
@@ -41,6 +42,17 @@ export interface HostVariables {
   readonly session: readonly string[];
   /** The user's choice of where the agent keeps its settings. */
   readonly profile: readonly string[];
+}
+
+/** The folder in which an agent keeps its settings and its conversations. */
+export interface HostHome {
+  /** The profile variable that moves it. */
+  readonly variable: string;
+  path(runtime: Runtime): string;
+  /** The name of its folder of transcripts. */
+  readonly transcripts: string;
+  /** Names of its files, any of which shows that a folder is such a home. */
+  readonly signs: readonly string[];
 }
 
 /** What it takes to tell an agent how to run Intercom. */
@@ -77,7 +89,7 @@ export interface SetupPlan {
 
 /** The MCP server lives as long as its agent, so it is what watches for mail and wakes the agent. */
 export interface ServerSupport {
-  /** Whether the process that started the server is this agent. */
+  /** Guesses whether this agent started the server, for a saved set-up that names no agent to `intercom mcp`. */
   recognises(runtime: Runtime, agent: ProcessIdentity): boolean;
   /** Throws unless a coordinator runs in the terminal that its variables name, which `namedTerminal` asks core for. */
   assertOwnTerminal(

@@ -7,6 +7,8 @@ export interface ProcessClaim {
   readonly sinceMs: number;
   /** Null means that the claim lasts as long as the process. */
   readonly untilMs: number | null;
+  /** On an agent's claim on mail: a tool has returned that mail, so no later call needs to make way for it. */
+  readonly inResult?: true;
 }
 
 /** How long a claim without an end counts when we can't tell whether its process is alive. */

@@ -74,6 +74,8 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE messages ADD COLUMN reason TEXT;
   ALTER TABLE messages ADD COLUMN exitCode INTEGER;
   ALTER TABLE messages ADD COLUMN lastWords TEXT;
+  ALTER TABLE messages ADD COLUMN cuts INTEGER;
+  ALTER TABLE workers ADD COLUMN profile TEXT;
   ALTER TABLE workers ADD COLUMN owed TEXT;
   CREATE INDEX readQuestions ON messages (teamId, recipient) WHERE kind = 'question' AND state = 'delivered';
   `,

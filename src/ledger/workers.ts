@@ -1,4 +1,5 @@
 import type { Worktree } from "../git/types.ts";
+import type { Profile } from "../hosts/profile.ts";
 import type { HostName } from "../hosts/registry.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import type { ProcessClaim } from "./claims.ts";
@@ -26,6 +27,8 @@ export interface Worker {
   readonly role: string | null;
   readonly model: string | null;
   readonly cwd: string;
+  /** What chose its agent's home at its start. Null if an earlier version started it, or if it was imported. */
+  readonly profile: Profile | null;
   readonly worktree: Worktree | null;
   /** It came from pi-intercom and has not run under Intercom yet. */
   readonly imported: boolean;
@@ -63,6 +66,7 @@ type CloseColumn = "closer" | "leaseUntilMs";
 export class Workers extends Table<Worker> {
   constructor(database: Database) {
     super(database, "workers", {
+      profile: "json",
       worktree: "json",
       imported: "boolean",
       forgotten: "boolean",

@@ -5,6 +5,7 @@ import { refusalKind } from "../core-client/connection.ts";
 import { endpointEnvironment } from "../core-client/endpoint.ts";
 import { readTerminals } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
+import { inProfile } from "../hosts/profile.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { identify, type ProcessIdentity } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
@@ -69,8 +70,9 @@ export function terminalWithToken(terminals: Iterable<Terminal>, record: Termina
 async function run(context: Context, record: TerminalRun, parent: string): Promise<Terminal> {
   const { runtime, ledger } = context;
   const core = await context.core();
+  const worker = record.workerId === null ? undefined : ledger.workers.find(record.workerId);
   return core.mutate("terminal.run", {
-    argv: record.workerId === null ? record.argv : argvWithEnvironment(runtime, ledger.stateDir, record),
+    argv: worker ? argvWithEnvironment(inProfile(runtime, worker), ledger.stateDir, record) : record.argv,
     cwd: record.cwd,
     env: publicEnvironment(context, record),
     labels: { [TOKEN_LABEL]: record.token },

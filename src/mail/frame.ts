@@ -1,22 +1,47 @@
-import { newId } from "../base/ids.ts";
+import { digest, newId } from "../base/ids.ts";
+import { printable } from "../base/text.ts";
 import type { Mail } from "./view.ts";
 
+/** An opening tag, and the text up to its closing tag if there is one. */
+const FRAME =
+  /<(?<tag>intercom-[0-9a-f]+(?:_(?<check>\w+))?) id=(?<id>m\d+) kind=[^\n]*(?:\n(?<body>.*?)\n<\/\k<tag>>)?/gs;
+/** Agents escape some markup in what they pass on. That loses nothing, so the checksum leaves these characters out. */
+const ESCAPED = /&(amp;)*(lt;|gt;)?|[<>\\]/g;
+/** Room for the notes that say how to read on and how to answer. */
+const NOTES_BYTES = 160;
+
+export interface FoundFrame {
+  readonly id: string;
+  /** False if its end, or a part of its text, is missing. */
+  readonly whole: boolean;
+}
+
 /**
- * Frames mail for a model. Each frame's tag ends in a random mark, drawn after the text was written and absent from
- * it, so no text can close its frame. The text itself goes in unchanged.
+ * Frames mail for a model. Each frame's tag holds a random mark, drawn after the text was written and absent from it,
+ * so no text can close its frame. It also holds a checksum, which shows a cut. The text itself goes in unchanged.
  */
 export function frameMail(messages: readonly Mail[]): string {
   return messages.map(frame).join("\n");
 }
 
-/** The ids of the mail that a text holds. Whatever looks like a frame inside a frame is that message's text. */
-export function framedIds(text: string): string[] {
-  return [...text.matchAll(/<(intercom-\w+) id=(m\d+) kind=.*?\n<\/\1>/gs)].map(([, , id = ""]) => id);
+/** The frames that a text holds. Whatever looks like a frame inside a frame is that message's text. */
+export function framesIn(text: string): FoundFrame[] {
+  return [...text.matchAll(FRAME)].map(({ groups: { id = "", check, body } = {} }) => ({
+    id,
+    // The frames of earlier versions have no checksum.
+    whole: body !== undefined && (check === undefined || check === checksum(body)),
+  }));
+}
+
+/** The most that a message takes of a model's input: its text made printable, its frame, and the notes beside it. */
+export function framedBytes(mail: Mail): number {
+  return Buffer.byteLength(frame({ ...mail, text: "" })) + Buffer.byteLength(printable(mail.text)) + NOTES_BYTES;
 }
 
 function frame(mail: Mail): string {
-  let tag = newId("intercom-");
-  while (mail.text.includes(tag)) tag = newId("intercom-");
+  let mark = newId("intercom-");
+  while (mail.text.includes(mark)) mark = newId("intercom-");
+  const tag = `${mark}_${checksum(mail.text)}`;
   const attributes = [
     `id=${mail.id} kind=${mail.kind} from=${quoted(mail.from)}`,
     mail.status && `status=${mail.status}`,
@@ -27,4 +52,8 @@ function frame(mail: Mail): string {
 
 function quoted(name: string): string {
   return JSON.stringify(name).replace(/[<>=]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+}
+
+function checksum(text: string): string {
+  return digest(text.replace(ESCAPED, "")).slice(0, 6);
 }

@@ -9,7 +9,10 @@ import type { Context } from "../team/context.ts";
 import { isWorkerParty } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { callOffKilledClose, wasCloseKilled } from "./closing.ts";
+import { cutsOf } from "./cuts.ts";
+import { framedBytes } from "./frame.ts";
 import { noteTaken } from "./owed.ts";
+import { viewMail } from "./view.ts";
 
 /** The size of one batch. A message is never split, so a larger message is a batch of its own. */
 const BATCH_BYTES = 16 * 1024 * 1024;
@@ -24,6 +27,7 @@ const ARRIVING_MS = 300_000;
 
 export interface Selection {
   readonly only?: ((envelope: Envelope) => boolean) | undefined;
+  /** Bounds the batch as a model gets it, in frames. A first message that is larger is taken alone. */
   readonly maxBytes?: number | undefined;
 }
 
@@ -46,7 +50,7 @@ export function claimMail(
     const closing = closingWorker(scope, recipient);
     if (closing) callOffKilledClose(scope, closing);
     const offered = notHeldBack(scope, closing, unclaimed(scope, recipient));
-    return claimEach(scope, recipient, batchOf(offered, selection), claim);
+    return claimEach(scope, recipient, fitting(scope, batchOf(offered, selection), selection), claim);
   });
 }
 
@@ -91,7 +95,7 @@ export function arriving(scope: TeamScope, party: Party): Envelope[] {
   const { ledger, runtime, team } = scope;
   const agent = party === COORDINATOR ? ledger.teams.find(team.id)?.agent : ledger.workers.find(party)?.process;
   const isArriving = ({ claim }: Envelope): boolean =>
-    claim !== null && isClaimLive(runtime, claim) && runtime.now() - claim.sinceMs < ARRIVING_MS;
+    claim !== null && !claim.inResult && isClaimLive(runtime, claim) && runtime.now() - claim.sinceMs < ARRIVING_MS;
   return agent ? unconfirmed(scope, party, agent).filter(isArriving) : [];
 }
 
@@ -141,6 +145,18 @@ function batchOf(envelopes: readonly Envelope[], { only, maxBytes = BATCH_BYTES 
   let bytes = 0;
   return (only ? envelopes.filter(only) : envelopes).filter((envelope, index) => {
     bytes += envelope.bytes + HEADING_BYTES;
+    return index === 0 || bytes <= maxBytes;
+  });
+}
+
+/** Escapes and frames make mail larger than it is stored. A message that was cut on its way before is taken alone. */
+function fitting(scope: TeamScope, batch: Envelope[], { maxBytes }: Selection): Envelope[] {
+  if (maxBytes === undefined || batch.length < 2) return batch;
+  const { ledger } = scope;
+  let bytes = 0;
+  return batch.filter(({ id }, index) => {
+    const message = ledger.messages.find(id);
+    bytes += message && cutsOf(ledger, id) === 0 ? framedBytes(viewMail(scope, message)) : Number.POSITIVE_INFINITY;
     return index === 0 || bytes <= maxBytes;
   });
 }

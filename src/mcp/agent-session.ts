@@ -14,6 +14,13 @@ import type { Client } from "../team/client.ts";
 import { nameOfParty } from "../team/names.ts";
 import type { Role } from "../tools/tool.ts";
 
+/** The agent that started the server. */
+export interface ServedAgent {
+  readonly process: ProcessIdentity;
+  /** Undefined for another MCP client, and under a set-up that an earlier version saved. */
+  readonly name: Agent | undefined;
+}
+
 /** What the server does for its agent besides serving tools. It is the only lasting process that Intercom has there. */
 export class McpAgentSession {
   readonly #client: Client;
@@ -27,10 +34,17 @@ export class McpAgentSession {
   #waking: Promise<void> | undefined;
   #nextLook: NodeJS.Timeout | undefined;
 
-  constructor(client: Client, agent: ProcessIdentity, role: Role, onFault: (error: IntercomError) => void) {
+  constructor(
+    client: Client,
+    { process: agent, name }: ServedAgent,
+    role: Role,
+    onFault: (error: IntercomError) => void,
+  ) {
     this.#client = client;
     this.#agent = agent;
-    this.#host = AGENT_HOSTS.find(({ server }) => server?.recognises(client.runtime, agent));
+    this.#host = AGENT_HOSTS.find(({ name: known, server }) =>
+      name === undefined ? server?.recognises(client.runtime, agent) : server && known === name,
+    );
     this.#waker = this.#host?.server && new Waker(this.#host.server);
     // A worker is proven by its ancestry, at every call.
     this.#inOwnTerminal = role === "worker";

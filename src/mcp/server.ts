@@ -3,18 +3,18 @@ import { Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { failureText, type IntercomError, toIntercomError } from "../base/errors.ts";
 import { packageVersion } from "../base/package.ts";
-import type { ProcessIdentity } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
 import { instructionsFor, listingOf } from "../tools/catalog.ts";
 import { roleOf } from "../tools/role.ts";
 import { Toolbox } from "../tools/toolbox.ts";
-import { McpAgentSession } from "./agent-session.ts";
+import { McpAgentSession, type ServedAgent } from "./agent-session.ts";
+import { ResultReceipts } from "./receipts.ts";
 import { ReceiptTransport } from "./transport.ts";
 
 /** Serves the caller's tools until the client hangs up or the signal aborts. */
 export async function serveMcp(
   client: Client,
-  agent: ProcessIdentity,
+  agent: ServedAgent,
   { stdin, stdout, stderr }: { readonly stdin: Readable; readonly stdout: Writable; readonly stderr: Writable },
   signal: AbortSignal,
 ): Promise<void> {
@@ -22,16 +22,23 @@ export async function serveMcp(
   const transport = new ReceiptTransport(stdin, stdout);
   const report = faultReporter(stderr);
   const session = new McpAgentSession(client, agent, toolbox.role, report);
-  const served = serveStdio(() => createServer(toolbox, session, transport), { transport });
+  const receipts = new ResultReceipts(client, agent.process, report);
+  const served = serveStdio(() => createServer(toolbox, session, transport, receipts), { transport });
   const admitted = session.admit().catch((error: unknown) => report(toIntercomError(error)));
   await transport.ended(signal);
   await served.close();
   await admitted;
   await session.stop();
+  receipts.stop();
   await toolbox.finish({ cancelCloses: true });
 }
 
-function createServer(toolbox: Toolbox, session: McpAgentSession, transport: ReceiptTransport): Server {
+function createServer(
+  toolbox: Toolbox,
+  session: McpAgentSession,
+  transport: ReceiptTransport,
+  receipts: ResultReceipts,
+): Server {
   const server = new Server(
     { name: "intercom", version: packageVersion() },
     { capabilities: { tools: {} }, instructions: instructionsFor(toolbox.role) },
@@ -43,9 +50,9 @@ function createServer(toolbox: Toolbox, session: McpAgentSession, transport: Rec
     } catch (error) {
       return { content: [{ type: "text", text: failureText(toIntercomError(error), toolbox.reader) }], isError: true };
     }
-    const { text, isError, settle } = await toolbox.call(params.name, params.arguments, signal);
-    transport.afterResponse(id, signal, settle);
-    return { content: [{ type: "text", text: text + session.afterCall() }], isError };
+    const result = await toolbox.call(params.name, params.arguments, signal);
+    transport.afterResponse(id, signal, await receipts.settlerOf(result));
+    return { content: [{ type: "text", text: result.text + session.afterCall() }], isError: result.isError };
   });
   return server;
 }

@@ -51,6 +51,8 @@ export interface ToolCall {
   runAndRender<Input, Result>(action: Action<Input, Result>, input: NoInfer<Input>): Promise<string>;
   /** Frames mail that this call has taken, and records that the result holds it. */
   show(messages: readonly Mail[]): string;
+  /** Frames a part of a message that the model has asked to read. */
+  showPage(message: Mail, offset: number): string;
   /** The closes that go on after the call that began them. */
   readonly closings: {
     /** Says which closes have begun. */

@@ -1,7 +1,7 @@
 import { failureText, IntercomError, toIntercomError } from "../base/errors.ts";
 import type { Reader } from "../base/next-step.ts";
 import { shorten } from "../base/text.ts";
-import { showMail } from "../delivery/show.ts";
+import { showBatch, showPage } from "../delivery/show.ts";
 import { parseInput } from "../operations/fields.ts";
 import { runOperation } from "../operations/run.ts";
 import type { ToolCall } from "../operations/tool.ts";
@@ -74,8 +74,9 @@ export class Toolbox {
       runAndRender: async (operation, given) => operation.render(await call.run(operation, given), this.reader),
       show: (messages) => {
         mail.push(...messages.map(({ id }) => id));
-        return showMail(messages);
+        return showBatch(this.#client.ledger, messages);
       },
+      showPage: (message, offset) => showPage(this.#client.ledger, message, offset),
     };
     try {
       const tool = this.#require(name);

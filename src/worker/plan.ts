@@ -7,6 +7,7 @@ import { findProgram, hasPath } from "../base/programs.ts";
 import { cleanLabel, shorten } from "../base/text.ts";
 import type { Config, Role } from "../config/config.ts";
 import { withStableNode } from "../hosts/common/node-path.ts";
+import { currentProfile, inProfile } from "../hosts/profile.ts";
 import { type Agent, COMMAND_HOST, hostOf, isAgent, PROFILE_VARIABLES } from "../hosts/registry.ts";
 import { workerSlot } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -59,6 +60,7 @@ export function planWorker(context: Context, request: StartRequest): Plan {
     role: request.role ?? null,
     model: modelOf(config, agent, role, request.model),
     cwd: request.cwd === undefined ? team.root : realFolder(runtime, request.cwd, "working folder"),
+    profile: currentProfile(runtime, agent),
     conversation: hostOf(agent).conversation?.newId() ?? null,
     task: task === undefined ? null : shorten(task, TASK_PREVIEW_CHARACTERS),
     args: isAgent(agent) ? argv : withProgramPinned(context, argv),
@@ -77,6 +79,7 @@ export function blankWorker({ runtime, team }: Context, name: string): Worker {
     role: null,
     model: null,
     cwd: team.root,
+    profile: null,
     worktree: null,
     imported: false,
     forgotten: false,
@@ -103,7 +106,7 @@ export function intentFor(context: Context, worker: Worker, resumeFrom: string |
   const { id, name, cwd, agent, model, conversation } = worker;
   const host = hostOf(agent);
   const launch = host.launch({
-    runtime: withStableNode(runtime),
+    runtime: inProfile(withStableNode(runtime), worker),
     cwd,
     profileVariables: PROFILE_VARIABLES,
     name,

@@ -147,7 +147,7 @@ test("what the user added to Codex's server stays, and the tables that Codex wro
   await setUp({ ...runtime, execPath: "/new/node" }, "codex", {});
   expect(toml(read(".codex/config.toml"))).toMatchObject({
     mcp_servers: {
-      intercom: { command: "/new/node", args: [cliScript(), "mcp"], enabled: true, tools: { x: { a: 1 } } },
+      intercom: { command: "/new/node", args: [cliScript(), "mcp", "codex"], enabled: true, tools: { x: { a: 1 } } },
     },
   });
   expect(read(".codex/config.toml")).toContain("MY_KEY");

@@ -1,4 +1,5 @@
-import type { Command } from "commander";
+import { Argument, type Command } from "commander";
+import { AGENTS, type Agent } from "../../hosts/registry.ts";
 import { identifySelf } from "../../process/identity.ts";
 import { ancestry } from "../../process/tree.ts";
 import type { Cli } from "../cli.ts";
@@ -7,13 +8,14 @@ export function addMcpCommand(program: Command, cli: Cli): void {
   program
     .command("mcp")
     .description("serve Intercom's tools to an agent, over standard input and output")
-    .action(async () => {
+    .addArgument(new Argument("[agent]", "the agent that starts it").choices(AGENTS))
+    .action(async (name: Agent | undefined) => {
       const { serveMcp } = await import("../../mcp/server.ts");
       const { runtime } = cli;
       // The agent is the server's parent process. Windows doesn't give the parent, so there it is the server itself.
       const [, agent = identifySelf(runtime)] = runtime.platform === "win32" ? [] : ancestry(runtime, runtime.pid);
       const conversation = (): string | undefined => cli.client.ledger.conversations.heldBy(agent)?.id;
       cli.options = { ...cli.options, agent: { process: agent, conversation } };
-      await serveMcp(cli.client, agent, cli.streams, cli.signal);
+      await serveMcp(cli.client, { process: agent, name }, cli.streams, cli.signal);
     });
 }

@@ -1,6 +1,7 @@
 import type { AgentHost } from "../host.ts";
 import { claudeConversation } from "./conversation.ts";
 import { claudeFootprint } from "./footprint.ts";
+import { claudeHome } from "./home.ts";
 import { claudeHookProtocol } from "./hooks.ts";
 import { launchClaude } from "./launch.ts";
 
@@ -27,6 +28,7 @@ export const claude: AgentHost<"claude"> = {
     ],
     profile: ["CLAUDE_CONFIG_DIR"],
   },
+  home: { variable: "CLAUDE_CONFIG_DIR", path: claudeHome, transcripts: "projects", signs: [".claude.json"] },
   launch: launchClaude,
   conversation: claudeConversation,
   hooks: claudeHookProtocol,

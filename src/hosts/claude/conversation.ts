@@ -5,6 +5,8 @@ import type { RunState } from "../conversation.ts";
 /** What Claude Code writes for a slash command, which starts no run. */
 const LOCAL_COMMAND = /^<(command-name|local-command-)/;
 
+const BACKGROUND_RESULT = /<result>[^<]*/g;
+
 export const claudeTranscript: TranscriptFormat = {
   newId: () => crypto.randomUUID(),
 
@@ -35,8 +37,11 @@ export const claudeTranscript: TranscriptFormat = {
   },
   inputOf({ type, message, attachment, isSidechain }) {
     if (isSidechain) return "";
-    if (type === "user") return textOf(field(message, "content"));
-    return field(attachment, "type") === "queued_command" ? textOf(field(attachment, "prompt")) : "";
+    if (type !== "user")
+      return field(attachment, "type") === "queued_command" ? inputIn(field(attachment, "prompt")) : "";
+    const content = field(message, "content");
+    const results = listOf(content).filter((block) => field(block, "type") === "tool_result");
+    return [inputIn(content), ...results.map((result) => textOf(field(result, "content")))].join("\n");
   },
 };
 
@@ -56,6 +61,11 @@ function stateAfter(entry: Entry): RunState | undefined {
   const text = textOf(contentOf(entry));
   if (LOCAL_COMMAND.test(text)) return undefined;
   return text.startsWith("[Request interrupted by user") ? "ended" : "running";
+}
+
+/** The result of a call that was moved to the background comes as a prompt, with its markup escaped. */
+function inputIn(prompt: unknown): string {
+  return textOf(prompt).replace(BACKGROUND_RESULT, (result) => result.replaceAll("&lt;", "<").replaceAll("&gt;", ">"));
 }
 
 const contentOf = ({ message }: Entry): unknown => field(message, "content");

@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import { identify, startedAtMs } from "../../process/identity.ts";
 import { readObject } from "../common/contents.ts";
-import { distinctFolders, entriesOf, isFolder, present, subfolders } from "../common/folders.ts";
+import { distinctFolders, entriesOf, filesBelow, isFolder, present, subfolders } from "../common/folders.ts";
 import type { KnownConversation } from "../conversation.ts";
 import type { Footprint, Holder, OwnedPath } from "../footprint.ts";
 import { claudeHome } from "./home.ts";
@@ -43,8 +43,23 @@ export function claudeFootprint(runtime: Runtime, { id, transcript }: KnownConve
       ...projects.map((folder) => join(folder, "sessions-index.json")),
       ...sessions.map(({ path }) => path),
       join(runtime.home, ".claude.json"),
+      ...mcpLogs(runtime),
     ],
   };
+}
+
+/** A log is named by its start time, and goes on through every conversation of its process. */
+function mcpLogs({ env, home, platform }: Runtime): string[] {
+  const name = "claude-cli-nodejs";
+  const caches: Partial<Record<NodeJS.Platform, string>> = {
+    darwin: join(home, "Library", "Caches", name),
+    win32: join(env.LOCALAPPDATA || join(home, "AppData", "Local"), name, "Cache"),
+  };
+  return distinctFolders([caches[platform] ?? join(env.XDG_CACHE_HOME || join(home, ".cache"), name)])
+    .flatMap(subfolders)
+    .flatMap(subfolders)
+    .filter((folder) => basename(folder).startsWith("mcp-logs-"))
+    .flatMap((folder) => filesBelow(folder, 0, () => true));
 }
 
 function tempFolders({ env, uid = 0, temp, systemTemp }: Runtime): string[] {
@@ -58,7 +73,7 @@ function tempFolders({ env, uid = 0, temp, systemTemp }: Runtime): string[] {
 /** Eight characters of an id can be another conversation's too, so only `state.json` makes the folder ours. */
 function jobFolder(home: string, id: string): OwnedPath[] {
   return present(join(home, "jobs"), id.slice(0, 8))
-    .filter((path) => readObject(join(path, "state.json"), "file")?.sessionId === id)
+    .filter((path) => readObject(join(path, "state.json"))?.sessionId === id)
     .map((path) => ({ path, evidence: "state.json" }));
 }
 
@@ -78,7 +93,7 @@ function sessionFiles(runtime: Runtime, folder: string, id: string): SessionFile
     const pid = /^([1-9]\d*)\.json$/.exec(name)?.[1];
     if (pid === undefined) return [];
     const path = join(folder, name);
-    const record = readObject(path, "file");
+    const record = readObject(path);
     if (record !== undefined && record.sessionId !== id) return [];
     const doubt = whyLive(runtime, Number(pid), record ?? {});
     if (doubt !== undefined) {

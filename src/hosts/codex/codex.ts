@@ -1,6 +1,7 @@
 import type { AgentHost } from "../host.ts";
 import { codexConversation } from "./conversation.ts";
 import { codexFootprint } from "./footprint.ts";
+import { codexHome } from "./home.ts";
 import { codexHookProtocol } from "./hooks.ts";
 import { launchCodex } from "./launch.ts";
 import { codexServerSupport } from "./server.ts";
@@ -22,6 +23,7 @@ export const codex: AgentHost<"codex"> = {
     ],
     profile: ["CODEX_HOME"],
   },
+  home: { variable: "CODEX_HOME", path: codexHome, transcripts: "sessions", signs: ["config.toml", "auth.json"] },
   launch: launchCodex,
   conversation: codexConversation,
   hooks: codexHookProtocol,

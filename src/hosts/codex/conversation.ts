@@ -19,11 +19,8 @@ export const codexTranscript: TranscriptFormat = {
   },
 
   progressOf(entries, receipt) {
-    const isResult = (item: unknown): boolean =>
-      field(item, "type") === "McpToolCall" &&
-      field(item, "status") === "completed" &&
-      textOf(field(field(item, "result"), "content")).includes(receipt);
-    return { resultSaved: entries.map(itemOf).some(isResult), runEnded: (runOf(entries) ?? "running") !== "running" };
+    const resultSaved = entries.some((entry) => toolResultOf(entry).includes(receipt));
+    return { resultSaved, runEnded: (runOf(entries) ?? "running") !== "running" };
   },
 
   unproven: ["Codex has no hook for a `!` command or a slash command, so one typed during the commit is not held."],
@@ -37,7 +34,9 @@ export const codexTranscript: TranscriptFormat = {
   },
   inputOf(entry) {
     if (field(entry.payload, "role") === "developer") return textOf(field(entry.payload, "content"));
-    return field(itemOf(entry), "type") === "HookPrompt" ? textOf(field(itemOf(entry), "fragments")) : "";
+    return field(itemOf(entry), "type") === "HookPrompt"
+      ? textOf(field(itemOf(entry), "fragments"))
+      : toolResultOf(entry);
   },
 };
 
@@ -45,6 +44,13 @@ export const codexConversation = transcriptReader(codexTranscript);
 
 function runOf(entries: readonly Entry[]): RunState | undefined {
   return entries.map(({ payload }) => RUN_STATES.get(field(payload, "type"))).findLast((state) => state !== undefined);
+}
+
+/** Empty unless the entry is a successful call of an MCP tool. */
+function toolResultOf(entry: Entry): string {
+  const item = itemOf(entry);
+  const succeeded = field(item, "type") === "McpToolCall" && field(item, "status") === "completed";
+  return succeeded ? textOf(field(field(item, "result"), "content")) : "";
 }
 
 const itemOf = ({ payload }: Entry): unknown => field(payload, "item");

@@ -12,5 +12,7 @@ export const codexHookProtocol: HookProtocol = {
   },
   format: formatReply,
   mailRoute: "replies",
+  // No setting lifts this one. Those of the other events, and of tools, are lifted in `wiring.ts`.
+  replyBytes: { turn_end: 10_000 },
   showsServerInstructions: false,
 };

@@ -32,7 +32,7 @@ async function assertOwnTerminal(
     new IntercomError("not_allowed", `This Codex can't prove which herdr terminal it runs in: ${why}.`, {
       hint: "Ask the user to start Codex again as `codex --no-daemon`, directly in a herdr pane.",
     });
-  if (/codex app-server\b/.test(programOf(runtime, agent))) throw refuse("its tools run in Codex's shared server");
+  if (/ app-server\b/.test(programOf(runtime, agent))) throw refuse("its tools run in Codex's shared server");
   const terminal = await namedTerminal();
   if (terminal && !ancestry(runtime, agent.pid).some(({ pid }) => pid === terminal.pid)) {
     throw refuse(`HC_TERMINAL_ID names ${terminal.address}, and it doesn't descend from that terminal's program`);

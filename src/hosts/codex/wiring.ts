@@ -1,12 +1,8 @@
-import { LIMITS } from "../../base/limits.ts";
 import { cliScript } from "../../base/package.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import { shellWord } from "../../base/shell-word.ts";
-import { HOOK_LABEL, HOOK_SECONDS, type Hooks } from "../common/wiring.ts";
+import { HOOK_LABEL, HOOK_SECONDS, type Hooks, TOOL_SECONDS } from "../common/wiring.ts";
 import type { WiringRequest } from "../host.ts";
-
-/** Longer than any wait that a tool accepts. */
-const TOOL_SECONDS = LIMITS.toolWaitSeconds + 60;
 
 /** These tools cut their own results into pages. Codex's default limit could cut the middle out of a page. */
 export const CODEX_TOOL_LIMITS: Readonly<Record<string, Readonly<Record<string, number>>>> = Object.fromEntries(
@@ -41,7 +37,7 @@ const PROXY_VARIABLES = [
 export function codexServer({ runtime, profileVariables }: WiringRequest): Record<string, unknown> {
   return {
     command: runtime.execPath,
-    args: [cliScript(), "mcp"],
+    args: [cliScript(), "mcp", "codex"],
     env_vars: [...SERVER_VARIABLES, ...PROXY_VARIABLES, ...profileVariables].sort(),
     tool_timeout_sec: TOOL_SECONDS,
   };

@@ -1,15 +1,15 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import { basename } from "node:path";
 import { isObject } from "../../core-client/exact-json.ts";
+import { firstEntry } from "./transcript.ts";
 
 const CHUNK_BYTES = 1024 * 1024;
 
-/** The JSON object that a file starts with, or undefined where there is none to read. */
-export function readObject(path: string, extent: "file" | "first line"): Record<string, unknown> | undefined {
+/** The JSON object in a small file, or undefined where there is none to read. */
+export function readObject(path: string): Record<string, unknown> | undefined {
   try {
     const [start] = chunksOf(path);
-    const text = start?.toString() ?? "";
-    const value: unknown = JSON.parse(extent === "file" ? text : (text.split("\n", 1)[0] ?? ""));
+    const value: unknown = JSON.parse(start?.toString() ?? "");
     return isObject(value) ? value : undefined;
   } catch {
     return undefined;
@@ -23,7 +23,7 @@ export function isOwnTranscript(
   isNamed: (name: string) => boolean,
   idOf: (header: Record<string, unknown>) => unknown,
 ): boolean {
-  const header = readObject(path, "first line");
+  const header = firstEntry(path);
   const named = header && idOf(header);
   return named === undefined ? isNamed(basename(path)) : named === id;
 }

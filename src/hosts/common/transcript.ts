@@ -12,9 +12,8 @@ import type {
   TurnEnd,
 } from "../conversation.ts";
 
-/** An agent may put its whole system prompt in the first line. */
-const HEAD_BYTES = 256 * 1024;
-const TAIL_BYTES = 64 * 1024;
+/** How much is read from either end at first. One entry can be far longer, so more is read as it is needed. */
+const FIRST_READ_BYTES = 64 * 1024;
 const MAX_READ_BYTES = 64 * 1024 * 1024;
 
 /** One line of a transcript, parsed. */
@@ -30,7 +29,7 @@ export interface TranscriptFormat extends Pick<ConversationReader, "newId" | "un
   readonly runOf?: (entries: readonly Entry[]) => RunState | undefined;
   /** How the last turn ended, given entries in which it has. An adapter inside the agent needs none. */
   readonly endOf?: (entries: readonly Entry[]) => TurnEnd;
-  /** What a hook or a prompt gave the model in this entry. An adapter inside the agent needs none. */
+  /** What a hook, a prompt or a tool gave the model in this entry. An adapter inside the agent needs none. */
   readonly inputOf?: (entry: Entry) => string;
 }
 
@@ -49,8 +48,9 @@ export function transcriptReader(format: TranscriptFormat): ConversationReader {
       return (runOf?.(entries) ?? "running") === "running" ? undefined : endOf?.(entries);
     },
     inputsSince({ transcript }, sinceMs) {
-      const isEarlier = ({ timestamp }: Entry): boolean => Date.parse(String(timestamp)) < sinceMs;
-      return inputOf ? lastEntries(transcript, (entries) => entries.some(isEarlier)).map(inputOf) : [];
+      if (inputOf === undefined) return [];
+      const recent = lastEntries(transcript, (entries) => entries.some((entry) => timeOf(entry) < sinceMs));
+      return recent.map((entry) => ({ text: inputOf(entry), atMs: timeOf(entry) }));
     },
   };
 }
@@ -60,7 +60,7 @@ function verify(format: TranscriptFormat, { id, transcript: path }: Conversation
   const other = (why: string): ConversationIdentity => ({ kind: "other", why });
   if (!isAbsolute(path)) return other("is not an absolute path");
   try {
-    const head = readRange(path, 0, HEAD_BYTES);
+    const head = readHead(path, (bytes) => format.conversationOf(parseEntries(bytes)) !== undefined);
     if (head === undefined) return other("is not a regular file");
     if (realpathSync.native(path) !== path) return other("is reached through a symbolic link");
     if (head.length === 0) return { kind: "absent" };
@@ -72,6 +72,24 @@ function verify(format: TranscriptFormat, { id, transcript: path }: Conversation
     if (isDenial(error)) throw accessDenied(path, error);
     if (systemCodeOf(error) === "ENOENT") return { kind: "absent" };
     return other(systemCodeOf(error) === "ELOOP" ? "is a symbolic link" : `can't be read (${messageOf(error)})`);
+  }
+}
+
+/** Undefined if the first line is no entry, or can't be read. */
+export function firstEntry(path: string): Entry | undefined {
+  try {
+    const head = readHead(realpathSync.native(path), (bytes) => bytes.includes("\n"));
+    return parseEntries(Buffer.from(`${head?.toString().split("\n", 1)}\n`))[0];
+  } catch {
+    return undefined;
+  }
+}
+
+/** The start of a file, reaching on until it is `enough`, or to its end. */
+function readHead(path: string, enough: (bytes: Buffer) => boolean): Buffer | undefined {
+  for (let limit = FIRST_READ_BYTES; ; limit *= 4) {
+    const head = readRange(path, 0, limit);
+    if (head === undefined || head.length < limit || limit >= MAX_READ_BYTES || enough(head)) return head;
   }
 }
 
@@ -88,10 +106,14 @@ function entriesSince(path: string, offset: number): Entry[] {
 /** The last entries of a transcript, reaching back until they are `enough`, or to its start. */
 function lastEntries(path: string, enough: (entries: readonly Entry[]) => boolean): Entry[] {
   const size = sizeOf(path);
-  for (let bytes = TAIL_BYTES; ; bytes *= 4) {
+  for (let bytes = FIRST_READ_BYTES; ; bytes *= 4) {
     const entries = entriesSince(path, Math.max(0, size - bytes));
     if (bytes >= Math.min(size, MAX_READ_BYTES) || enough(entries)) return entries;
   }
+}
+
+function timeOf({ timestamp }: Entry): number {
+  return Date.parse(String(timestamp));
 }
 
 function sizeOf(path: string): number {

@@ -1,5 +1,6 @@
 // How an agent is told to run Intercom's MCP server and hooks. A worker's launch and `intercom setup` must give the
 // very same definitions, because Claude Code runs equal hooks once, and Codex asks for a review of every new one.
+import { LIMITS } from "../../base/limits.ts";
 import { field, listOf } from "../../base/loose.ts";
 
 export const SERVER_NAME = "intercom";
@@ -26,6 +27,8 @@ export interface HookGroup {
 export type Hooks = Readonly<Record<string, HookGroup>>;
 
 export const HOOK_SECONDS = 30;
+/** How long an agent should wait for a tool: longer than any wait that a tool accepts. */
+export const TOOL_SECONDS = LIMITS.toolWaitSeconds + 60;
 
 /** Hooks as a settings file holds them: a list of groups for each event, with ours after `theirs`. */
 export function hookSettings(hooks: Hooks, theirs: unknown = {}): object {

@@ -4,6 +4,7 @@ import type { Runtime } from "../../base/runtime.ts";
 import { printableLine, shorten } from "../../base/text.ts";
 import type { KnownConversation } from "../../hosts/conversation.ts";
 import type { Footprint } from "../../hosts/footprint.ts";
+import { atHomeOf } from "../../hosts/profile.ts";
 import { type Agent, hostOf } from "../../hosts/registry.ts";
 
 export interface Conversation extends KnownConversation {
@@ -18,7 +19,8 @@ export function footprintOf(runtime: Runtime, conversation: Conversation): Footp
       hint: hint`No path is built from such an id. ${step("worker forget", {}, "name")} drops the worker without touching the agent's files.`,
     });
   }
-  return hostOf(agent).footprint(runtime, conversation);
+  // A wrapper script can choose another home than the one that the worker was started with.
+  return hostOf(agent).footprint(atHomeOf(runtime, agent, conversation.transcript), conversation);
 }
 
 /** Whether an id can stand in a path without reaching anything else. */

@@ -2,6 +2,7 @@ import { IntercomError } from "../../base/errors.ts";
 import { shellWord } from "../../base/shell-word.ts";
 import { pollUntil } from "../../base/wait.ts";
 import type { Holder, OwnedPath } from "../../hosts/footprint.ts";
+import { inProfile } from "../../hosts/profile.ts";
 import { type HostName, hostOf, isAgent } from "../../hosts/registry.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import type { Context } from "../../team/context.ts";
@@ -55,7 +56,7 @@ export function purgeWorker(context: Context, named: Worker): Promise<Purge> {
     ledger.database.scrub();
     deleteRows(ledger, worker, ids);
     const inLedger: Remnant[] = ledger.database.scrub() ? [] : [{ path: ledger.database.path, why: "content" }];
-    const inHost = found.conversations.flatMap((conversation) => residueOf(runtime, conversation));
+    const inHost = found.conversations.flatMap((conversation) => residueOf(inProfile(runtime, worker), conversation));
     const remains = [...new Map([...inHost, ...inLedger].map((remnant) => [remnant.path, remnant])).values()];
     return { ...listed, purged: true, remains };
   });
@@ -83,7 +84,7 @@ function survey(context: Context, worker: Worker): Survey {
   const conversations = conversationsOf(worker).filter(({ id }) => sharerOf(context, worker, id) === undefined);
   const own = [worker.process, ledger.records.latestOf(worker.id)?.process].flatMap((process) => process ?? []);
   const footprints = conversations.map((conversation) => {
-    const footprint = footprintOf(runtime, conversation);
+    const footprint = footprintOf(inProfile(runtime, worker), conversation);
     const agents = [...own, ...ledger.conversations.holdersOf(conversation.id)];
     return { ...footprint, holders: holdersOf(runtime, footprint, agents) };
   });
