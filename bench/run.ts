@@ -9,6 +9,7 @@ import { scale } from "./lines/scale.ts";
 import { screen } from "./lines/screen.ts";
 import { team } from "./lines/team.ts";
 import { throughput } from "./lines/throughput.ts";
+import { up } from "./lines/up.ts";
 import { HEADING, type Result, rowOf } from "./support/results.ts";
 import { Stage } from "./support/stage.ts";
 
@@ -19,6 +20,7 @@ const LINES: Readonly<Record<string, (stage: Stage) => Promise<Result[]>>> = {
   hook,
   rename,
   team,
+  up,
   screen,
   idle,
   scale,

@@ -94,6 +94,25 @@ export const actions = {
       await Promise.all(started.map(({ address }) => core.call("terminal.kill", { terminal: address })));
       core.close();
     }),
+
+  /** Brings a team up. It gives the time until the last of its agents has left a file in `marks`. */
+  async up(file: string, marks: string, count: number): Promise<number> {
+    const [ms] = await Promise.all([timed(() => allReady(marks, count)), intercom.up({ file })]);
+    await intercom.closeWorkers({ all: true, noHandoff: true });
+    return ms;
+  },
+
+  async bareUp(program: string, marks: string, count: number): Promise<number> {
+    const start = now();
+    const core = await bareCore();
+    const run = (): Promise<{ address: string }> => core.call("terminal.run", { argv: [program] });
+    const started = await Promise.all(Array.from({ length: count }, run));
+    await allReady(marks, count);
+    const ms = now() - start;
+    await Promise.all(started.map(({ address }) => core.call("terminal.kill", { terminal: address })));
+    core.close();
+    return ms;
+  },
 };
 
 /** Starts scripted workers together, and waits until every one is ready. */
@@ -101,7 +120,12 @@ async function startAll<T>(count: number, start: (argv: string[], name: string) 
   const folder = mkdtempSync(join(process.cwd(), "ready-"));
   const names = Array.from({ length: count }, (_, index) => `w${index}`);
   const started = await Promise.all(names.map((name) => start([process.execPath, WORKER, join(folder, name)], name)));
-  if (await pollUntil(() => readdirSync(folder).length === count || undefined, 60_000)) return started;
+  await allReady(folder, count);
+  return started;
+}
+
+async function allReady(folder: string, count: number): Promise<void> {
+  if (await pollUntil(() => readdirSync(folder).length === count || undefined, 60_000)) return;
   throw new Error("Not every worker came up.");
 }
 

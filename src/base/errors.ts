@@ -1,3 +1,5 @@
+import { closeSync, openSync } from "node:fs";
+import { devNull } from "node:os";
 import { type Hint, hint, type NextStep, person, type Reader, step, toHint } from "./next-step.ts";
 
 /** The kinds of failure, each with its exit code. Scripts rely on these numbers, so they never change. */
@@ -32,6 +34,7 @@ export const ERROR_KINDS = {
   ledger_too_new: "unavailable",
   ledger_unavailable: "unavailable",
   not_in_herdr: "unavailable",
+  too_many_open_files: "unavailable",
 
   ambiguous_placement: "refused",
   busy: "refused",
@@ -161,10 +164,34 @@ export class IntercomError extends Error {
 
 /** Anything that is not already an IntercomError is a fault of Intercom's. */
 export function toIntercomError(error: unknown): IntercomError {
-  if (error instanceof IntercomError) return error;
+  if (error instanceof IntercomError && (error.kind === "unknown_outcome" || !isOutOfDescriptors(error))) return error;
+  if (isOutOfDescriptors(error)) return tooManyOpenFiles(error);
   return new IntercomError("internal", `Unexpected failure: ${messageOf(error)}`, {
     hint: hint`This is a bug in Intercom: please report it. ${step("recover")} shows anything left unfinished.`,
     cause: error,
+  });
+}
+
+/** Whatever step runs out of descriptors blames the file or socket that it wanted, so its causes are searched too. */
+function isOutOfDescriptors(error: unknown): boolean {
+  const code = systemCodeOf(error);
+  return code === "EMFILE" || code === "ENFILE" || (error instanceof Error && isOutOfDescriptors(error.cause));
+}
+
+function hasFreeDescriptor(): boolean {
+  try {
+    closeSync(openSync(devNull, "r"));
+    return true;
+  } catch (error) {
+    return !isOutOfDescriptors(error);
+  }
+}
+
+/** It keeps no cause, so that `toIntercomError` leaves it as it is from here on. */
+function tooManyOpenFiles(failure?: unknown): IntercomError {
+  return new IntercomError("too_many_open_files", "Intercom has reached the limit on open files and sockets.", {
+    hint: "Raise the limit, as with `ulimit -n 1024`, and give the command again.",
+    ...(failure instanceof IntercomError && { changed: failure.changed, done: failure.done, details: failure.details }),
   });
 }
 
@@ -207,6 +234,8 @@ export function isDenial(error: unknown): boolean {
 }
 
 export function accessDenied(what: string, cause: unknown): IntercomError {
+  // Some callers know only that they could not read: SQLite, for one, doesn't say why it can't open a file.
+  if (!hasFreeDescriptor()) return tooManyOpenFiles();
   return new IntercomError("access_denied", `Access to ${what} was denied.`, {
     hint: "If this runs in an agent's sandbox, use Intercom's tools (intercom_send and the others) instead of the command. Otherwise check the path's owner and permissions.",
     cause,

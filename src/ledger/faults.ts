@@ -52,6 +52,17 @@ export function ifLedgerAllows(write: () => void): void {
   try {
     write();
   } catch (error) {
-    if (!hasCode(error, "busy", "access_denied", "ledger_unavailable", "ledger_damaged", "ledger_too_new")) throw error;
+    if (
+      !hasCode(
+        error,
+        "busy",
+        "access_denied",
+        "ledger_unavailable",
+        "ledger_damaged",
+        "ledger_too_new",
+        "too_many_open_files",
+      )
+    )
+      throw error;
   }
 }

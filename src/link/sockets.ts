@@ -1,6 +1,7 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { basename, isAbsolute, join, resolve } from "node:path";
+import { mapAtOnce } from "../base/at-once.ts";
 import { systemCodeOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 
@@ -9,6 +10,7 @@ const MAX_PATH_BYTES = 103;
 const SOCKET_NAME = /(?:^|-)(\d+)-[0-9a-f]{8,}\.sock$/;
 /** A socket refuses connections for an instant after it is made, so an unlisted one is left alone this long. */
 const UNLISTED_GRACE_MS = 60_000;
+const PROBES_AT_ONCE = 16;
 
 /** New paths to listen on, best first, each in a folder that only this user can enter. */
 export function* socketPaths(runtime: Runtime, stateDir: string): Generator<string> {
@@ -48,7 +50,7 @@ export function provesDead(runtime: Runtime, path: string, error: unknown): bool
 /** The sockets that nobody listens on. One whose owner still runs is not even tried. */
 export async function deadAmong(runtime: Runtime, paths: readonly string[]): Promise<string[]> {
   const suspects = paths.filter((path) => !ownerRuns(path));
-  const errors = await Promise.all(suspects.map(connectionError));
+  const errors = await mapAtOnce(suspects, PROBES_AT_ONCE, connectionError);
   return suspects.filter((path, index) => provesDead(runtime, path, errors[index]));
 }
 

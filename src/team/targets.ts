@@ -1,6 +1,10 @@
+import { mapAtOnce } from "../base/at-once.ts";
 import { type ErrorReport, IntercomError, toIntercomError } from "../base/errors.ts";
 import { joinHints } from "../base/next-step.ts";
 import type { Context } from "./context.ts";
+
+/** Each target keeps about four descriptors open, and macOS allows a process 256 by default. */
+const TARGETS_AT_ONCE = 32;
 
 export type Outcome<Result> =
   | { readonly name: string; readonly ok: true; readonly result: Result }
@@ -19,12 +23,10 @@ export async function eachTarget<Target extends { readonly name: string }, Resul
 ): Promise<Result[]> {
   const [only] = targets;
   if (only && targets.length === 1) return [await work(context, only)];
-  const ends = await Promise.all(
-    targets.map(async (target) => ({
-      target,
-      end: await context.fork((fork) => work(fork, target)).catch(toIntercomError),
-    })),
-  );
+  const ends = await mapAtOnce(targets, TARGETS_AT_ONCE, async (target) => ({
+    target,
+    end: await context.fork((fork) => work(fork, target)).catch(toIntercomError),
+  }));
   const failures = ends.map(({ end }) => end).filter((end) => end instanceof IntercomError);
   const chosen =
     failures.find((error) => error.changed === "unknown") ??
