@@ -5,13 +5,12 @@ import { passOldRecord } from "../compat/monitor.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
-import { archive } from "../lifecycle/archive.ts";
 import { type Closed, closeMonitorRun } from "../lifecycle/close.ts";
-import { addressOf } from "../lifecycle/condition.ts";
+import { addressOf, currentCondition } from "../lifecycle/condition.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { hasPane } from "../lifecycle/layout.ts";
 import { continueOpen, type Intent, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
-import { assertNotClosing, conditionForRetiring } from "../lifecycle/retire.ts";
+import { assertNotClosing } from "../lifecycle/retire.ts";
 import type { Context } from "../team/context.ts";
 import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { logged } from "../team/log.ts";
@@ -40,8 +39,8 @@ export async function openMonitor(context: Context, placement: Placement | undef
   return withSlot(context, SLOT, async (existing) => {
     if (existing) {
       assertNotFenced(existing);
-      assertNotClosing(existing);
-      if ((await conditionForRetiring(context, existing)).kind === "running") {
+      if ((await currentCondition(context, existing)).kind === "running") {
+        assertNotClosing(existing);
         const placed = await hasPane(context, addressOf(existing));
         if (placed && existing.stage === "submitted") return view(existing, false);
         // A new placement replaces the first, which may be the reason that the monitor got no pane.
@@ -52,7 +51,8 @@ export async function openMonitor(context: Context, placement: Placement | undef
     }
     await preflight(context, intent, coordinator);
     await passOldRecord(context);
-    if (existing) archive(context, existing, "retired");
+    // Its program has ended, but its pane may be left, as after a reboot.
+    if (existing) await closeMonitorRun(context, existing, { noHandoff: false, ignore: [] });
     return view(await openOwned(context, saveIntent(context, intent, coordinator)), true);
   });
 }

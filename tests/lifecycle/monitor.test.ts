@@ -58,17 +58,13 @@ describe("the monitor still closes after the user", () => {
     expect(sandbox.terminal(beside).state).toBe("live");
   });
 
-  test("quits it with no app to remove the pane, which a new open points out", async () => {
+  test("quits it with no app to remove the pane", async () => {
     const { sandbox, lead } = await testTeam({ app: false });
     const { terminal } = await lead.ok("monitor", "open");
     await expect.poll(() => sandbox.screen(terminal)).toContain("No workers");
     sandbox.type(terminal, "\x03");
     await expect.poll(() => sandbox.terminal(terminal).state).toBe("finished");
 
-    expect((await lead.cli("monitor", "open")).error).toMatchObject({
-      code: "wrong_state",
-      hint: expect.stringContaining("intercom monitor close"),
-    });
     expect(await lead.ok("monitor", "close")).toMatchObject({ stopped: false, pane: "removed" });
     expect(tabsOf(sandbox)).toEqual([["lead", lead.address]]);
     expect(sandbox.clientCalls("terminal.kill")).toEqual([]);
@@ -101,6 +97,18 @@ test("it opens again after the user closes it by hand", async () => {
   expect(second.terminal).not.toBe(first.terminal);
   expect((await lead.library.status()).monitor).toMatchObject({ terminal: second.terminal, live: true });
   expect(tabsOf(sandbox)).toEqual([["lead", second.terminal, lead.address]]);
+});
+
+test("after a reboot, an open closes the old monitor and removes its pane", async () => {
+  const { sandbox, lead } = await testTeam();
+  const old = await lead.ok("monitor", "open");
+  await sandbox.faults.reboot();
+  await expect.poll(() => sandbox.terminal(lead.address).pid).not.toBeNull();
+  await sandbox.app.sync();
+  expect(tabsOf(sandbox)).toEqual([["lead", old.terminal, lead.address]]);
+  const { terminal } = await lead.ok("monitor", "open");
+  expect(tabsOf(sandbox)).toEqual([["lead", terminal, lead.address]]);
+  expect(mutationsOf(sandbox)).toEqual(["terminal.run", "doc.set", "doc.set", "terminal.run", "doc.set"]);
 });
 
 test("a failed query doesn't retire it", async () => {
