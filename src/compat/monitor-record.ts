@@ -5,7 +5,6 @@ import * as z from "zod/mini";
 import { accessDenied, hasCode, isDenial, systemCodeOf } from "../base/errors.ts";
 import { recordPresence } from "../base/journal.ts";
 import { printableLine, shorten } from "../base/text.ts";
-import type { Inventory } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import { parseJson } from "../settings/json.ts";
 import { readSource } from "../settings/source.ts";
@@ -72,7 +71,11 @@ function classify(value: unknown, key: string): OldRecord {
 }
 
 /** The live terminal of a version-2 record. One whose run was never confirmed is known by its token. */
-export function liveTerminalOf(record: Version2, coreId: string, { terminals }: Inventory): Terminal | undefined {
+export function liveTerminalOf(
+  record: Version2,
+  coreId: string,
+  terminals: ReadonlyMap<string, Terminal>,
+): Terminal | undefined {
   const isIts = ({ address, created_ms, labels }: Terminal): boolean =>
     (record.core === coreId && address === record.terminal && created_ms === record.created) ||
     (record.token !== undefined && labels[TOKEN_LABEL] === record.token);

@@ -1,7 +1,7 @@
 // pi-intercom's monitor records. One can block `monitor open`, but Intercom never stops or adopts its terminal.
 import { IntercomError } from "../base/errors.ts";
 import { commandLine, hint } from "../base/next-step.ts";
-import { readInventory } from "../core-client/inventory.ts";
+import { readTerminals } from "../core-client/inventory.ts";
 import { MONITOR_SLOT } from "../ledger/records.ts";
 import { abandonStep, withSlot } from "../lifecycle/fence.ts";
 import type { Examined, Recoverable, Recovered, Recovery } from "../recovery/recoverable.ts";
@@ -39,7 +39,7 @@ export async function passOldRecord(context: Context): Promise<void> {
   assertNoFence(team.root, key);
   const record = readOldRecord(team.root, key);
   if (record.kind === "version2") {
-    const terminal = liveTerminalOf(record, team.coreId, await readInventory(await context.core()));
+    const terminal = liveTerminalOf(record, team.coreId, await readTerminals(await context.core()));
     if (terminal === undefined) return;
     throw new IntercomError(
       "wrong_state",

@@ -18,6 +18,8 @@ export interface ConnectOptions {
   readonly deadlineMs?: number | undefined;
   /** Ends queries and stops later calls. A mutation that is already written is still awaited. */
   readonly signal?: AbortSignal | undefined;
+  /** Inside one of core's terminals, wait a few seconds for a core that is being updated or restarted. */
+  readonly awaitsRestart?: boolean | undefined;
 }
 
 export type Queryable = Pick<CoreConnection, "query">;
@@ -40,9 +42,9 @@ export interface CoreConnection {
 export async function connectCore(
   runtime: Runtime,
   endpoint: Endpoint,
-  { deadlineMs = DEFAULT_DEADLINE_MS, signal }: ConnectOptions = {},
+  { deadlineMs = DEFAULT_DEADLINE_MS, signal, awaitsRestart }: ConnectOptions = {},
 ): Promise<CoreConnection> {
-  const { channel, core } = await openVerified(runtime, endpoint, { deadlineMs, signal });
+  const { channel, core } = await openVerified(runtime, endpoint, { deadlineMs, signal, awaitsRestart });
 
   function callsTo<Table extends Record<string, Method<never, unknown>>>(table: Table, mutates: boolean) {
     return async <Name extends keyof Table & string>(

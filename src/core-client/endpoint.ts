@@ -12,6 +12,8 @@ export interface SocketEndpoint {
   readonly source: "--socket" | "HC_SOCKET" | "HC_TERMINAL_SOCKET" | "default";
   readonly label: string;
   readonly path: string;
+  /** Core made this socket for the caller's terminal alone, and removes it when that terminal ends. */
+  readonly isPrivate?: boolean;
 }
 
 /** Windows without an explicit pipe: `hc connect` finds the core and relays the protocol. */
@@ -48,15 +50,21 @@ export function callerAddress(runtime: Runtime, endpoint: Endpoint): string | un
   return endpoint.kind === "socket" && isSameSocket(runtime, origin, endpoint.path) ? address : undefined;
 }
 
-/** What a child process needs to reach the same core. */
+/**
+ * What to add to a new terminal's environment. Core names itself there in HC_TERMINAL_SOCKET. HC_SOCKET is passed on
+ * only if the caller chose it, as it beats HC_SESSION: `HC_SESSION=scratch hc server stop` would stop the user's core.
+ */
 export function endpointEnvironment(endpoint: Endpoint): Record<string, string> {
-  if (endpoint.kind === "socket") return { HC_SOCKET: endpoint.path };
-  return endpoint.session === undefined ? {} : { HC_SESSION: endpoint.session };
+  if (endpoint.kind === "relay") return endpoint.session === undefined ? {} : { HC_SESSION: endpoint.session };
+  const wasChosen = endpoint.source === "--socket" || endpoint.source === "HC_SOCKET";
+  return wasChosen && !endpoint.isPrivate ? { HC_SOCKET: endpoint.path } : {};
 }
 
-function socketAt({ platform, cwd }: Runtime, given: string, source: SocketEndpoint["source"]): SocketEndpoint {
+function socketAt(runtime: Runtime, given: string, source: SocketEndpoint["source"]): SocketEndpoint {
+  const { platform, cwd, env } = runtime;
   const path = platform === "win32" ? given : resolve(cwd, given);
-  return { kind: "socket", source, label: path, path };
+  const isPrivate = env.HC_ENDPOINT && env.HC_TERMINAL_SOCKET && isSameSocket(runtime, env.HC_TERMINAL_SOCKET, path);
+  return { kind: "socket", source, label: path, path, ...(isPrivate && { isPrivate }) };
 }
 
 function defaultSocket(runtime: Runtime, session: string): string {

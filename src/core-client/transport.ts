@@ -1,9 +1,11 @@
+import { existsSync } from "node:fs";
 import { createConnection, type Socket } from "node:net";
+import { dirname } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import pRetry from "p-retry";
 import { accessDenied, cancelled, IntercomError, isDenial, messageOf, systemCodeOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
-import type { SocketEndpoint } from "./endpoint.ts";
+import { callerAddress, type SocketEndpoint } from "./endpoint.ts";
 import { outsideHerdr, timedOut, unreachable } from "./failures.ts";
 
 /** A byte stream to core and one back. */
@@ -18,23 +20,40 @@ export interface Transport {
 export interface WaitOptions {
   readonly deadlineMs: number;
   readonly signal?: AbortSignal | undefined;
+  /** Inside one of core's terminals, wait a few seconds for a core that is away. */
+  readonly awaitsRestart?: boolean | undefined;
 }
 
-/** Errors of a core that is restarting or has a full backlog. A missing socket is not retried. */
+/** Errors of a core that has a full backlog, or is just about to listen. */
 const TEMPORARY: ReadonlySet<string | undefined> = new Set(["ECONNREFUSED", "EAGAIN", "EBUSY"]);
+const TEMPORARY_MS = 200;
+/** An update deletes the socket until the next core is ready, and a core that crashed is relaunched after about 3 s. */
+const RESTART_MS = 5000;
+const BACK_OFF = { retries: Number.POSITIVE_INFINITY, minTimeout: 15, maxTimeout: 100 };
 
 export async function openSocket(runtime: Runtime, endpoint: SocketEndpoint, wait: WaitOptions): Promise<Transport> {
   assertUsablePath(runtime, endpoint);
+  const startedAt = performance.now();
   try {
     const socket = await pRetry(() => connectOnce(endpoint.path, wait), {
-      retries: 4,
-      minTimeout: 15,
-      shouldRetry: ({ error }) => TEMPORARY.has(systemCodeOf(error)),
+      ...BACK_OFF,
+      shouldRetry: ({ error }) => performance.now() - startedAt < retryTimeMs(runtime, endpoint, wait, error),
     });
     return { input: socket, output: socket, close: () => socket.destroy() };
   } catch (error) {
     throw error instanceof IntercomError ? error : explain(endpoint, error);
   }
+}
+
+/** How long to keep trying to connect. Nothing has been sent yet, so trying again repeats nothing. */
+function retryTimeMs(runtime: Runtime, endpoint: SocketEndpoint, wait: WaitOptions, error: unknown): number {
+  const code = systemCodeOf(error);
+  // An update leaves the socket's folder in place.
+  const isDeleted = code === "ENOENT" && (runtime.platform === "win32" || existsSync(dirname(endpoint.path)));
+  if (!isDeleted && !TEMPORARY.has(code)) return 0;
+  // A terminal outlives its core only while that core restarts. Elsewhere, a missing core has probably been stopped.
+  if (wait.awaitsRestart && callerAddress(runtime, endpoint) !== undefined) return RESTART_MS;
+  return isDeleted ? 0 : TEMPORARY_MS;
 }
 
 function connectOnce(path: string, { deadlineMs, signal }: WaitOptions): Promise<Socket> {

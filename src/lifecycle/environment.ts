@@ -12,7 +12,7 @@ import type { TerminalRun } from "../ledger/records.ts";
 
 /** These describe the caller's terminal or shell, or its place in herdr. The worker's terminal has its own. */
 const CALLERS_OWN =
-  /^(HC_.*|HERDR_.*|INTERCOM_(ROOT|TOKEN|WORKER|STATE_DIR)|TERM|TERM_.*|TERMINFO|COLORTERM|COLUMNS|LINES|TMUX.*|STY|ZELLIJ.*|WINDOWID|(KITTY|GHOSTTY|ITERM|WEZTERM)_.*|SSH_(CONNECTION|CLIENT|TTY)|GPG_TTY|PWD|OLDPWD|SHLVL|_)$/;
+  /^(HC_.*|HERDR_.*|OSC7577_TOKEN|INTERCOM_(ROOT|TOKEN|WORKER|STATE_DIR)|TERM|TERM_.*|TERMINFO|COLORTERM|COLUMNS|LINES|TMUX.*|STY|ZELLIJ.*|WINDOWID|(KITTY|GHOSTTY|ITERM|WEZTERM)_.*|SSH_(CONNECTION|CLIENT|TTY)|GPG_TTY|PWD|OLDPWD|SHLVL|_)$/;
 
 /** What an agent sets for the commands that it runs. A worker that had them would take itself for part of that agent. */
 const AGENT_SESSION: readonly string[] = ["AI_AGENT", ...SESSION_VARIABLES];
@@ -27,7 +27,7 @@ export function argvWithEnvironment(runtime: Runtime, stateDir: string, record: 
   const windows = runtime.platform === "win32";
   try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    writeFileSync(file, windows ? JSON.stringify(variables) : exportScript(variables), { mode: 0o600 });
+    writeFileSync(file, windows ? changesAsJson(variables) : exportScript(variables), { mode: 0o600 });
   } catch (error) {
     throw ledgerFault(file, error);
   }
@@ -51,6 +51,11 @@ function inheritable(env: Environment): Record<string, string> {
     value === undefined || CALLERS_OWN.test(name) || AGENT_SESSION.includes(name) ? [] : [[name, value]],
   );
   return Object.fromEntries(entries);
+}
+
+/** For the Windows launcher, where null unsets a variable. */
+function changesAsJson(variables: Readonly<Record<string, string>>): string {
+  return JSON.stringify({ ...Object.fromEntries(AGENT_SESSION.map((name) => [name, null])), ...variables });
 }
 
 /** A shell can't export a name that isn't an identifier, and `command` lets it pass over one that is read-only. */

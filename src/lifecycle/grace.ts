@@ -14,7 +14,7 @@ export async function appRemovesPane(
   address: string,
   condition: TerminalCondition,
 ): Promise<boolean> {
-  const { runtime, client } = context;
+  const { client } = context;
   const finishedMs = (condition.kind === "finished" && condition.terminal.finished_ms) || 0;
   const isGone = async (): Promise<boolean> => !(await hasPane(context, address));
   let seen: number | undefined;
@@ -23,7 +23,7 @@ export async function appRemovesPane(
     seen = client.watch.layoutChanges;
     return isGone();
   };
-  return (await withinGrace(context, Math.min(finishedMs, runtime.now()), goneSinceLastLook)) || isGone();
+  return (await withinGrace(context, finishedMs, goneSinceLastLook)) || isGone();
 }
 
 /** Whether an app has run on this core. The app gives every terminal a `where` label. */
@@ -51,7 +51,8 @@ async function withinGrace(
   isDone: () => boolean | Promise<boolean>,
 ): Promise<boolean> {
   const { runtime, config, client, signal } = context;
-  const left = (): number => sinceMs + config.layout.appGraceMs - runtime.now();
+  const deadline = performance.now() + config.layout.appGraceMs - Math.max(0, runtime.now() - sinceMs);
+  const left = (): number => deadline - performance.now();
   if (left() <= 0) return false;
   const wakeup = new Wakeup();
   const listening = client.watch.listen(wakeup.notify);

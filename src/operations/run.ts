@@ -46,7 +46,12 @@ export async function runOperation<Input, Result>(
   { signal, output, defer }: RunOptions<Result> = {},
 ): Promise<Rooted<Result>> {
   const input = parseInput(operation.name, operation.input, rawInput);
-  const options = { signal, reuseCaller: operation.effect === "mail", deferredOutput: !!(output ?? defer) };
+  const options = {
+    signal,
+    awaitsRestart: true,
+    reuseCaller: operation.effect === "mail",
+    deferredOutput: !!(output ?? defer),
+  };
   const context = await Context.open(client, options).catch((error: unknown) => {
     throw toIntercomError(error);
   });

@@ -1,4 +1,4 @@
-import { readInventory } from "../core-client/inventory.ts";
+import { readTerminals } from "../core-client/inventory.ts";
 import { tabNames } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -78,7 +78,7 @@ export async function showWorker(context: Context, worker: Worker): Promise<Work
 
 async function lookAtCore(context: Context): Promise<CoreSnapshot> {
   const core = await context.core();
-  const [{ terminals }, { document }] = await Promise.all([readInventory(core), readLayout(core)]);
+  const [terminals, { document }] = await Promise.all([readTerminals(core), readLayout(core)]);
   return { terminals, tabNames: tabNames(document) };
 }
 

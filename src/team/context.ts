@@ -17,6 +17,11 @@ export interface ContextOptions {
   readonly signal?: AbortSignal | undefined;
   /** Reuse the team and caller that the client last resolved. For work that needs nothing else from core. */
   readonly reuseCaller?: boolean | undefined;
+  /**
+   * Wait a few seconds for a core that is being updated. With `reuseCaller` this is only done to learn who is calling,
+   * so that work which can do without core is not held up.
+   */
+  readonly awaitsRestart?: boolean | undefined;
   /** The result goes to its reader only after the operation, so mail in it isn't delivered until then. */
   readonly deferredOutput?: boolean | undefined;
 }
@@ -30,6 +35,7 @@ export class Context implements TeamScope {
   readonly signal: AbortSignal | undefined;
   /** Callbacks for when the result has been written out, or could not be. Undefined without `deferredOutput`. */
   readonly afterOutput: ((written: boolean) => void)[] | undefined;
+  readonly #awaitsRestart: boolean;
   #config: Config | undefined;
   #connection: Promise<CoreConnection> | undefined;
 
@@ -38,7 +44,10 @@ export class Context implements TeamScope {
     if (options.reuseCaller && client.resolved) return new Context(client, client.resolved, options);
     let connection: Promise<CoreConnection> | undefined;
     const connect = (): Promise<CoreConnection> => {
-      connection = connectCore(client.runtime, client.endpoint, { signal: options.signal });
+      connection = connectCore(client.runtime, client.endpoint, {
+        signal: options.signal,
+        awaitsRestart: options.awaitsRestart,
+      });
       return connection;
     };
     try {
@@ -60,6 +69,7 @@ export class Context implements TeamScope {
     this.team = team;
     this.caller = caller;
     this.signal = options.signal;
+    this.#awaitsRestart = !!options.awaitsRestart && !options.reuseCaller;
     this.afterOutput = options.deferredOutput ? [] : undefined;
   }
 
@@ -84,7 +94,10 @@ export class Context implements TeamScope {
 
   /** The operation's verified connection. Each mutation that core confirms on it goes into the journal. */
   async core(): Promise<CoreConnection> {
-    this.#connection ??= connectCore(this.runtime, this.client.endpoint, { signal: this.signal });
+    this.#connection ??= connectCore(this.runtime, this.client.endpoint, {
+      signal: this.signal,
+      awaitsRestart: this.#awaitsRestart,
+    });
     const connection = await this.#connection;
     if (connection.core.id !== this.team.coreId) throw otherCore(this.team, connection.core.id);
     return aroundMutations(connection, async (send, method, params) => {
@@ -102,7 +115,7 @@ export class Context implements TeamScope {
 
   /** Runs the work for one of several targets, with its own connection and its own record of changes. */
   async fork<T>(work: (context: Context) => Promise<T>): Promise<T> {
-    const fork = new Context(this.client, this, { signal: this.signal });
+    const fork = new Context(this.client, this, { signal: this.signal, awaitsRestart: this.#awaitsRestart });
     fork.#config = this.#config;
     try {
       return await reportingChanges(

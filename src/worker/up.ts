@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { hasCode, IntercomError } from "../base/errors.ts";
 import { type LoadedTeam, readTeamFile, type TeamMember } from "../config/team-file.ts";
-import { readInventory } from "../core-client/inventory.ts";
+import { readTerminals } from "../core-client/inventory.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { type TerminalRun, workerSlot } from "../ledger/records.ts";
 import { conditionOf, describe } from "../lifecycle/condition.ts";
@@ -43,7 +43,7 @@ export function loadTeam(context: Context, file: string): Promise<LoadedTeam> {
 
 /** Decides what each worker needs, and refuses the whole file for whatever is sure to fail. It changes nothing. */
 export async function planUp(context: Context, { workers, placed }: LoadedTeam): Promise<Step[]> {
-  const { terminals } = await readInventory(await context.core());
+  const terminals = await readTerminals(await context.core());
   const steps = workers.map((member) => stepFor(context, member, terminals));
   const starting = steps.filter(({ action }) => action === "start").map(({ member }) => member);
   assertRoomFor(context, starting);

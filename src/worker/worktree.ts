@@ -2,7 +2,7 @@
 
 import { existsSync, mkdirSync, readlinkSync } from "node:fs";
 import { realPathIfExists } from "../base/paths.ts";
-import { readInventory } from "../core-client/inventory.ts";
+import { readTerminals } from "../core-client/inventory.ts";
 import {
   CHECKOUT_TIMEOUT_MS,
   ensureWorktree,
@@ -84,7 +84,7 @@ async function withRepositoryLock<T>(context: Context, work: () => Promise<T>): 
  * Core reports paths without resolving links, so that is done here.
  */
 async function occupantsOf(context: Context): Promise<Occupant[]> {
-  const { terminals } = await readInventory(await context.core());
+  const terminals = await readTerminals(await context.core());
   const inTerminals = [...terminals.values()]
     .filter(({ state, address }) => state === "live" && !address.includes("/"))
     .flatMap(({ address, cwd, pid, foreground }) =>

@@ -127,7 +127,7 @@ test("forget leaves a worktree that a live terminal began in or has moved to", a
     expect((await lead.library.forgetWorker({ name: id })).worktree.reason).toBe(`Terminal ${address} works in it.`);
     await sandbox.call("terminal.kill", { terminal: address });
   }
-  sandbox.faults.next("terminal.list", { refuse: "internal" });
+  sandbox.faults.next("events.subscribe", { refuse: "internal" });
   await expect(lead.library.forgetWorker({ name: id })).rejects.toMatchObject({ changed: "nothing" });
   expect((await lead.library.forgetWorker({ name: id })).worktree.removed).toBe(true);
 });

@@ -73,3 +73,18 @@ test("a newer terminal that a peer started doesn't hold up a close", async () =>
   expect(sandbox.faults.runFromPeer("laptop/t3", DEAF)).toMatchObject({ parent: "laptop/t3", state: "live" });
   expect((await close()).result.workers).toMatchObject([{ waived: [] }]);
 });
+
+test("commands that need only this machine's terminals don't ask the others", async () => {
+  const { sandbox, lead, terminal, close } = await teamWithWorker();
+  sandbox.faults.setMachines([STALLED]);
+  expect((await lead.library.status()).workers).toMatchObject([{ terminal }]);
+  await lead.ok("worker", "show", "api");
+  await lead.ok("recover");
+  await lead.ok("monitor", "open");
+  await lead.ok("monitor", "open");
+  await sandbox.call("terminal.kill", { terminal });
+  await lead.ok("worker", "resume", "api");
+  await sandbox.call("terminal.kill", { terminal: (await lead.library.status()).workers[0].terminal });
+  expect((await close()).code).toBe(0);
+  expect(sandbox.clientCalls("terminal.list")).toEqual([]);
+});

@@ -61,12 +61,12 @@ export class Feed {
   /** Reads the ledger only if something has changed, or the last reading is old. */
   scene(): Scene {
     const { runtime, team } = this.#context;
-    const due = this.#stale || Math.abs(runtime.now() - this.#readAtMs) >= REFRESH_MS;
+    const due = this.#stale || performance.now() - this.#readAtMs >= REFRESH_MS;
     const status = due || this.#status === undefined ? this.#read() : this.#status;
     return {
       status,
       title: team.root.startsWith(runtime.home + sep) ? `~${team.root.slice(runtime.home.length)}` : team.root,
-      elapsedMs: runtime.now() - this.#readAtMs,
+      elapsedMs: performance.now() - this.#readAtMs,
       activity: this.#activity,
       trouble: this.#ledgerTrouble ?? this.#coreTrouble,
     };
@@ -111,7 +111,7 @@ export class Feed {
       this.#ledgerTrouble = `This view is out of date. ${toIntercomError(error).message}`;
       return before;
     }
-    this.#readAtMs = this.#context.runtime.now();
+    this.#readAtMs = performance.now();
     this.#stale = false;
     this.#ledgerTrouble = undefined;
     this.#detailsCache.clear();
