@@ -43,11 +43,12 @@ export function mayOwe(scope: TeamScope, party: Party): boolean {
 function tellOfInstruction(scope: TeamScope, party: Party, end: TurnEnd): void {
   const { workers } = scope.ledger;
   const worker = workers.find(party);
-  if (!worker?.owed) return;
+  // An agent shows core its failure, which is news by itself. The report is still owed when the agent goes on.
+  if (!worker?.owed || end.outcome === "failed") return;
   const instruction = unreported(scope, worker);
   if (instruction?.state === "queued") return;
   workers.update(worker, { owed: null });
-  if (instruction === undefined || end.outcome === "failure_shown") return;
+  if (instruction === undefined) return;
   const what = `${worker.name} ${HOW_IT_ENDED[end.outcome]} with no report on ${mailId(instruction.id)}, and is idle.`;
   const { lastWords } = end;
   notifyCoordinator(scope, { about: party, reason: "silent", text: `${what}${quoted(lastWords)}`, lastWords });

@@ -25,14 +25,14 @@ describe.each(HOSTS)("a quiet %s worker", (host) => {
     const thinking = gate();
     const { sandbox, lead, startWorker, send, behaviour } = await startRig({ script: () => ({ fail: 400 }) });
     const terminal = await startWorker(host, "api", "--task", "Count");
-    expect((await lead.ok("wait", "--timeout", "40")).messages[0].text).toMatch(/error.*Scripted failure/s);
+    expect((await lead.ok("wait", "--timeout", "40")).messages[0].text).toMatch(/Scripted failure/);
 
     behaviour.script = inOrder([[], call("intercom_report_work", { status: "working" })], [[], () => thinking.hold()]);
     await send("api", "Try again");
     await thinking.reached;
     sandbox.type(terminal, "\x1b");
     expect((await lead.ok("wait", "--timeout", "40")).messages[0].text).toContain("api was interrupted with no report");
-    expect(await notices(lead)).toHaveLength(2);
+    expect((await notices(lead)).map(({ reason }) => reason)).toEqual(["error", "silent"]);
   });
 
   test("is news when a person presses Esc before its model has said anything", async () => {

@@ -65,7 +65,7 @@ async function seatedPi(script = () => undefined) {
   return { team, lead, mail };
 }
 
-test("an idle coordinator is woken once for a report or a death, and never for a worker's turns", async () => {
+test("an idle coordinator is woken once for a report or a death, and never for a worker's turns with a person", async () => {
   const { team, mail } = await seatedPi();
   const turns = () => team.model.seen.filter(({ model }) => model === "lead").length;
   // The notice of the worker's death quotes its screen, which can still show these words.
@@ -75,7 +75,8 @@ test("an idle coordinator is woken once for a report or a death, and never for a
       : "ok";
   const worker = await team.startWorker("web");
   for (const round of [1, 2, 3]) {
-    await team.delivered(await worker.send(`round ${round}`));
+    worker.enter(`round ${round}`);
+    await team.sees(`round ${round}`);
     await worker.becomes("idle");
   }
   await worker.send("now report");

@@ -1,6 +1,11 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { writeFiles } from "../support/files.ts";
 import { call, gate, occurrences } from "../support/model.ts";
-import { ESCAPE, piTeam } from "./team.ts";
+import { startPuppet } from "../support/puppet.ts";
+import { actor } from "../support/team.ts";
+import { ESCAPE, EXTENSION, piTeam } from "./team.ts";
 
 const reasons = async ({ library }) => (await library.history()).messages.flatMap(({ reason }) => reason ?? []);
 
@@ -51,4 +56,32 @@ test("a Pi that answers a question in prose is reminded once, and then the ask e
     return id ? call("intercom_reply", { id, text: "Eight." }) : "Hm.";
   };
   expect((await team.lead.ok("ask", "api", "And now?")).answer.text).toBe("Eight.");
+});
+
+test("a Pi coordinator that answers a worker in prose is reminded once, and then the worker's ask ends", async () => {
+  const team = await piTeam(() => "Let me think.");
+  const pi = await team.openPi(["-e", EXTENSION]);
+  const lead = actor(team.sandbox, pi.terminal, { env: team.env });
+  const worker = await startPuppet(lead, "api");
+  const { error } = await worker.cli("ask", "coordinator", "Which port?");
+  expect(error).toMatchObject({ code: "no_answer", details: { lastWords: "Let me think." } });
+  expect(occurrences(team.model.seen.at(-1), "not answered")).toBe(1);
+});
+
+test("a Pi that a wrapper runs again gets the worker's mail, and the task that the first left is news", async () => {
+  const held = gate();
+  const team = await piTeam(({ news }) => {
+    if (news.includes("kind=task")) return call("bash", { command: "echo $PPID" });
+    return /^\d+\s*$/.test(news) ? held.hold() : undefined;
+  });
+  const program = join(team.home, "wrapper");
+  writeFileSync(program, '#!/bin/sh\npi "$@"\npi "$@"\n', { mode: 0o755 });
+  writeFiles(team.home, { "herdr-intercom/config.json": { agents: { pi: { program } } } });
+  const lead = actor(team.sandbox, team.lead.address, { env: { ...team.env, XDG_CONFIG_HOME: team.home } });
+  await lead.ok("worker", "start", "api", "--task", "Count");
+  await held.reached;
+  process.kill(Number(team.model.seen.at(-1).news), "SIGKILL");
+  expect((await team.lead.ok("wait")).messages).toMatchObject([{ reason: "silent" }]);
+  await lead.ok("send", "api", "Hello again");
+  await team.sees("Hello again");
 });

@@ -11,7 +11,7 @@ export function onRunEnd(pi: ExtensionAPI, listener: (end: TurnEnd) => void): vo
     const text = message.content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
     last =
       message.stopReason === "error"
-        ? { outcome: "failure_shown", lastWords: message.errorMessage ?? text }
+        ? { outcome: "failed", lastWords: message.errorMessage ?? text }
         : { outcome: "completed", lastWords: text };
   });
   pi.on("agent_settled", ({ aborted }) => {
