@@ -78,5 +78,8 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE workers ADD COLUMN profile TEXT;
   ALTER TABLE workers ADD COLUMN owed TEXT;
   CREATE INDEX readQuestions ON messages (teamId, recipient) WHERE kind = 'question' AND state = 'delivered';
+
+  ALTER TABLE records ADD COLUMN terminalName TEXT;
+  CREATE TABLE layoutWrites (coreId TEXT PRIMARY KEY, atMs INTEGER NOT NULL, witness TEXT) WITHOUT ROWID;
   `,
 ];
