@@ -1,5 +1,6 @@
 // The library's types: the input and the result of every operation, by name. The compiler checks each operation's
 // schema, handler, flags and tool against them. A result is also what its command prints as `result` with `--json`.
+
 import type { Imported } from "./compat/import.ts";
 import type { Outline } from "./doc-adapter/outline.ts";
 import type { Agent } from "./hosts/registry.ts";
@@ -18,6 +19,7 @@ import type { Takeover } from "./team/coordinator.ts";
 import type { Started } from "./worker/arrival.ts";
 import type { ClosedWorker } from "./worker/close/close.ts";
 import type { Forgotten } from "./worker/forget.ts";
+import type { Predecessor } from "./worker/predecessor.ts";
 import type { Purge } from "./worker/purge/purge.ts";
 import type { Renamed } from "./worker/rename.ts";
 import type { Resumed } from "./worker/resume.ts";
@@ -269,6 +271,8 @@ export type UpResult = Rooted<{
     readonly action: "start" | "finish_start" | "resume" | "keep" | "refuse";
     /** Why it is refused. */
     readonly reason?: string;
+    /** For a start: the ended worker of the same name, and what it left. */
+    readonly previous?: Predecessor;
     readonly started?: Started;
   }[];
   /** `not_coordinator`: the file asks for the monitor, but only the coordinator can open it. */
@@ -282,6 +286,8 @@ export type DoctorResult = Rooted<{
     readonly name: string;
     /** `fail`: Intercom can't work here. `warn`: some commands will be refused. */
     readonly status: "ok" | "warn" | "fail";
+    /** It is optional and is not there, such as an agent that isn't installed. That is no fault, so its status is `ok`. */
+    readonly absent?: true;
     readonly detail: string;
     readonly hint?: string;
   }[];

@@ -4,10 +4,12 @@ import { newId } from "../base/ids.ts";
 import { assertByteLimit, LIMITS } from "../base/limits.ts";
 import { flag, hint } from "../base/next-step.ts";
 import { isInside, realPathIfExists } from "../base/paths.ts";
+import { shellWord } from "../base/shell-word.ts";
 import { printableLine, shorten } from "../base/text.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
-import { findWorker, isWorkerParty, nameKey } from "../team/names.ts";
+import { findWorker } from "../team/names.ts";
+import { nameFault } from "../team/new-name.ts";
 import { announce } from "../team/scope.ts";
 import { blankWorker } from "../worker/plan.ts";
 import { footprintOf } from "../worker/purge/footprint.ts";
@@ -26,6 +28,8 @@ export interface Imported {
   readonly workers: readonly ImportedWorker[];
   /** The configuration that would keep the old file's preferences. Intercom doesn't write it. */
   readonly settings: object | null;
+  /** Its preferences that no setting of Intercom's can keep. */
+  readonly notes: readonly string[];
 }
 
 /** Adds pi-intercom's workers as closed. It reads the old file and nothing else of pi-intercom's, and touches no terminal. */
@@ -34,7 +38,7 @@ export function importWorkers(context: Context): Imported {
   const old = readOldConfig(root);
   const workers = old.agents.filter(({ coordinator }) => !coordinator).map((agent) => importOne(context, agent));
   announce(context);
-  return { file: oldConfigPath(root), workers, settings: settingsOf(old) };
+  return { file: oldConfigPath(root), workers, settings: settingsOf(old), notes: notesOnSettings(old) };
 }
 
 function importOne(context: Context, agent: OldAgent): ImportedWorker {
@@ -107,7 +111,7 @@ function freeName(context: Context, old: string): string {
   for (let number = 1; ; number++) {
     const suffix = number === 1 ? "" : ` ${number}`;
     const name = shorten(tidy(old), LIMITS.nameCharacters - suffix.length) + suffix;
-    if (isWorkerParty(nameKey(name)) && findWorker(context, name) === undefined) return name;
+    if (nameFault(name) === undefined && findWorker(context, name) === undefined) return name;
   }
 }
 
@@ -132,4 +136,12 @@ function settingsOf({ monitor, models }: OldConfig): object | null {
     ...(models?.worker && { agents: { pi: { model: `${models.worker.provider}/${models.worker.model}` } } }),
   };
   return Object.keys(settings).length > 0 ? settings : null;
+}
+
+function notesOnSettings({ models }: OldConfig): string[] {
+  if (models?.coordinator === undefined) return [];
+  const model = shellWord(printableLine(`${models.coordinator.provider}/${models.coordinator.model}`));
+  return [
+    `Its coordinator had a model of its own. You start the coordinator yourself, so give it there: \`pi --model ${model}\`.`,
+  ];
 }

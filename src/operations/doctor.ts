@@ -47,8 +47,8 @@ export function renderChecks(checks: readonly Check[]): string {
   const width = Math.max(...checks.map(({ name }) => name.length));
   return lines(
     ...checks.map(
-      ({ name, status, detail, hint }) =>
-        `${status.padEnd(4)}  ${name.padEnd(width)}  ${detail}${hint ? ` ${hint}` : ""}`,
+      ({ name, status, absent, detail, hint }) =>
+        `${(absent ? "-" : status).padEnd(4)}  ${name.padEnd(width)}  ${detail}${hint ? ` ${hint}` : ""}`,
     ),
   );
 }
@@ -137,7 +137,9 @@ function checkAgents(runtime: Runtime, config: Config, checks: Checks): void {
   for (const agent of AGENTS) {
     const program = config.agents[agent].program ?? agent;
     const path = findProgram(runtime, program);
-    if (path || agent !== config.agent) checks.ok(agent, path ?? "not installed");
+    if (path) checks.ok(agent, path);
+    else if (agent !== config.agent)
+      checks.all.push({ name: agent, status: "ok", absent: true, detail: "not installed" });
     else
       checks.warn(
         agent,
@@ -153,6 +155,12 @@ async function checkSetups(runtime: Runtime, checks: Checks): Promise<void> {
   for (const agent of AGENTS) {
     const { state, detail, hint } = await checkSetup(runtime, agent);
     const status = state === "ready" || state === "absent" ? "ok" : "warn";
-    checks.all.push({ name: `${agent} set-up`, status, detail, ...(hint && { hint }) });
+    checks.all.push({
+      name: `${agent} set-up`,
+      status,
+      ...(state === "absent" && { absent: true }),
+      detail,
+      ...(hint && { hint }),
+    });
   }
 }

@@ -9,18 +9,21 @@ import { logged } from "../team/log.ts";
 import { eachTarget } from "../team/targets.ts";
 import { isLive } from "../team/terminals.ts";
 import type { Started } from "../worker/arrival.ts";
+import { type Predecessor, predecessorOf } from "../worker/predecessor.ts";
 import { loadTeam, planUp, type Step, stepTaker } from "../worker/up.ts";
 import { renderUp, type TeamUp, type WorkerUp } from "./render/files.ts";
 
 const UP_WAIT_MS = 10 * 60_000;
+
+type PlannedStep = Step & { readonly previous?: Predecessor | undefined };
 
 /** Starts or resumes the workers that a team file lists, and opens the monitor. */
 export async function teamUp(context: Context, file: string, dryRun: boolean): Promise<TeamUp> {
   const { ledger, team, signal } = context;
   const listed = await loadTeam(context, file);
   const { monitor: wanted = true } = listed;
-  const plan = async (): Promise<[Step[], TeamUp["monitor"]]> => [
-    await planUp(context, listed),
+  const plan = async (): Promise<[PlannedStep[], TeamUp["monitor"]]> => [
+    await withPredecessors(context, await planUp(context, listed)),
     wanted ? await monitorAction(context) : "none",
   ];
   if (dryRun) {
@@ -33,7 +36,7 @@ export async function teamUp(context: Context, file: string, dryRun: boolean): P
     const [steps, monitor] = await plan();
     await claimCoordinator(context);
     const take = stepTaker();
-    const jobs: { name: string; step?: Step }[] = steps.map((step) => ({ name: step.member.name, step }));
+    const jobs: { name: string; step?: PlannedStep }[] = steps.map((step) => ({ name: step.member.name, step }));
     const placement = typeof wanted === "string" ? wanted : undefined;
     if (monitor === "open") jobs.push({ name: "The monitor" });
     const started = await eachTarget(
@@ -47,6 +50,12 @@ export async function teamUp(context: Context, file: string, dryRun: boolean): P
     );
     return { dryRun, workers: steps.map((step, index) => outcomeOf(step, started[index])), monitor };
   });
+}
+
+function withPredecessors(context: Context, steps: readonly Step[]): Promise<PlannedStep[]> {
+  const withPrevious = async (step: Step): Promise<PlannedStep> =>
+    step.action === "start" ? { ...step, previous: await predecessorOf(context, step.member.name) } : step;
+  return Promise.all(steps.map(withPrevious));
 }
 
 async function monitorAction(context: Context): Promise<TeamUp["monitor"]> {
@@ -63,7 +72,14 @@ async function open(context: Context, placement: Placement | undefined): Promise
   await logged(context, { action: "monitor open" }, () => openMonitor(context, placement));
 }
 
-function outcomeOf(step: Step, started?: Started): WorkerUp {
+function outcomeOf(step: PlannedStep, started?: Started): WorkerUp {
+  const { previous } = step;
   const reason = step.action === "refuse" && { reason: `${step.error.message} ${step.error.hint}` };
-  return { name: step.member.name, action: step.action, ...reason, ...(started && { started }) };
+  return {
+    name: step.member.name,
+    action: step.action,
+    ...reason,
+    ...(previous && { previous }),
+    ...(started && { started }),
+  };
 }

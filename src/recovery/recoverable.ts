@@ -42,7 +42,7 @@ export interface Examined extends Pending {
 }
 
 export interface Examination {
-  readonly fences: readonly Examined[];
+  readonly fences: Examined[];
   readonly unfinished: readonly Examined[];
   /** This root's open records on other cores, such as one that was wiped. */
   readonly otherCores: readonly Examined[];

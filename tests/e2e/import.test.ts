@@ -33,7 +33,7 @@ test("old workers come over closed, once, and resume in their sessions only afte
   const handoff = { version: 1, jobId: "j", summary: "Half done.", updatedAt: "2026-01-02T03:04:05.000Z" };
   const old = {
     ...roster(agent("Prüfer", "s-1", { description: "Reviews.", handoff })),
-    models: { worker: { provider: "p", model: "m" } },
+    models: { worker: { provider: "p", model: "m" }, coordinator: { provider: "p", model: "big" } },
   };
   const bytes = SAVED_FORMS["UTF-16 LE"](JSON.stringify(old, null, 2));
   const { sandbox, root, env, lead } = await project(bytes);
@@ -43,6 +43,7 @@ test("old workers come over closed, once, and resume in their sessions only afte
   expect(await lead.ok("import")).toMatchObject({
     workers: [{ name: "Prüfer", outcome: "imported", notes: [] }],
     settings: { monitor: { autoOpen: true }, agents: { pi: { model: "p/m" } } },
+    notes: [expect.stringContaining("pi --model p/big")],
   });
   expect((await lead.text("import")).stdout).toContain("Prüfer: already in the team.");
   expect([listFiles(root), readFileSync(join(root, FILE))]).toEqual([[FILE], bytes]);
@@ -145,4 +146,12 @@ test.each([
   const { lead } = await project(content);
   await expect(lead.library.importWorkers()).rejects.toMatchObject({ code, message: expect.stringMatching(message) });
   expect((await lead.library.status()).workers).toEqual([]);
+});
+
+test("a null in the old file is read as a key that is absent", async () => {
+  const { lead } = await project({
+    ...roster(agent("api", "s-1", { description: null, handoff: null })),
+    models: null,
+  });
+  expect((await lead.ok("import")).workers).toMatchObject([{ name: "api", outcome: "imported" }]);
 });

@@ -1,6 +1,9 @@
 import type { UpResult } from "../../api.ts";
 import { step } from "../../base/next-step.ts";
+import { plural } from "../../base/text.ts";
 import type { Imported, ImportedWorker } from "../../compat/import.ts";
+import { describeState } from "../../git/worktree-state.ts";
+import type { Predecessor } from "../../worker/predecessor.ts";
 import { joined, lines } from "./text.ts";
 import { renderStarted } from "./worker.ts";
 
@@ -14,7 +17,10 @@ export function renderUp({ dryRun, workers, monitor }: TeamUp): string {
     none: null,
     not_coordinator: "The monitor stays closed, as only the coordinator's terminal can open it.",
   };
-  return lines(...workers.map(renderStep), said[monitor]) || "The file lists nothing to do.";
+  const steps = workers.map((worker) =>
+    lines(renderStep(worker), worker.previous && renderPredecessor(worker.previous)),
+  );
+  return lines(...steps, said[monitor]) || "The file lists nothing to do.";
 }
 
 function renderStep({ name, action, reason, started }: WorkerUp): string {
@@ -28,13 +34,23 @@ function renderStep({ name, action, reason, started }: WorkerUp): string {
   }[action];
 }
 
-export function renderImported({ file, workers, settings }: Imported): string {
+function renderPredecessor({ id, closed, hasHandoff, unread, worktree }: Predecessor): string {
+  const kept = joined(" and ", hasHandoff && "a handoff", unread && plural(unread, "unread message"));
+  return lines(
+    `  This is a new worker. The earlier one of that name, ${id}, ${closed ? "was closed" : "has exited"}${kept && `, and has ${kept}`}.`,
+    worktree && `  Its work stays in ${worktree.path}. ${describeState(worktree.git)}`,
+    `  To return to it, give ${step("worker resume", { names: [id] })} while no other worker of that name is open.`,
+  );
+}
+
+export function renderImported({ file, workers, settings, notes }: Imported): string {
   return lines(
     workers.length === 0 ? `${file} lists no worker.` : `Read ${file}, and left it as it is.`,
     ...workers.map(renderImportedWorker),
     workers.some(({ outcome }) => outcome === "imported") &&
       `No terminal was adopted. End a worker's old session, then give ${step("worker resume", {}, "names")}.`,
     settings && `To keep its preferences, put this in .intercom/config.json: ${JSON.stringify(settings)}`,
+    ...notes,
   );
 }
 

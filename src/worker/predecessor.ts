@@ -1,0 +1,35 @@
+import { commandLine, step } from "../base/next-step.ts";
+import { gitRuntime } from "../git/git.ts";
+import type { GitState, Worktree } from "../git/types.ts";
+import { worktreeState } from "../git/worktree-state.ts";
+import type { Context } from "../team/context.ts";
+import { nameKey, openRecordOf } from "../team/names.ts";
+
+/** An ended worker whose name a new one takes. Nothing of it is deleted, but from then on only its id reaches it. */
+export interface Predecessor {
+  readonly id: string;
+  /** False if it ended by itself, and nobody has closed it. */
+  readonly closed: boolean;
+  readonly hasHandoff: boolean;
+  /** Messages that it never read. */
+  readonly unread: number;
+  readonly worktree: (Worktree & { readonly git: GitState }) | null;
+  /** Returns to it, once no other worker of its name is open. */
+  readonly command: string;
+}
+
+/** Ask before the new worker is started, and only if none of that name is running. */
+export async function predecessorOf(context: Context, name: string): Promise<Predecessor | undefined> {
+  const { ledger, team } = context;
+  const worker = ledger.workers.named(team.id, nameKey(name));
+  if (worker === undefined) return undefined;
+  const { id, worktree } = worker;
+  return {
+    id,
+    closed: openRecordOf(context, id) === undefined,
+    hasHandoff: ledger.handoffs.latestWrittenBy(id) !== undefined,
+    unread: ledger.messages.unreadByRecipient(team.id).get(id)?.count ?? 0,
+    worktree: worktree && { ...worktree, git: await worktreeState(gitRuntime(context), worktree) },
+    command: commandLine(step("worker resume", { names: [id] })),
+  };
+}
