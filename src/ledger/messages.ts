@@ -25,6 +25,7 @@ export type NoticeReason =
   | "reminder"
   | "no_answer"
   | "asleep"
+  | "long_exchange"
   | "no_hooks"
   | "closed"
   | "close_failed"
@@ -98,6 +99,19 @@ export class Messages extends Table<Message> {
   anyQueuedFor(teamId: string, recipient: Party): boolean {
     const sql = "SELECT 1 FROM messages WHERE teamId = ? AND recipient = ? AND state = 'queued'";
     return this.database.get(sql, teamId, recipient) !== undefined;
+  }
+
+  /** The senders and kinds of the queued mail that was sent at that time or later. */
+  queuedSince(teamId: string, recipient: Party, sinceMs: number): Pick<Message, "sender" | "kind">[] {
+    const sql =
+      "SELECT DISTINCT sender, kind FROM messages WHERE teamId = ? AND recipient = ? AND state = 'queued' AND sentMs >= ?";
+    return this.database.all(sql, teamId, recipient, sinceMs);
+  }
+
+  /** The sender of each message between two workers since `afterId`. Oldest first. */
+  sendersBetween(one: Party, other: Party, afterId: number): Party[] {
+    const sql = "SELECT sender FROM messages WHERE id > ? AND sender IN (?, ?) AND +recipient IN (?, ?) ORDER BY id";
+    return this.database.all<Pick<Message, "sender">>(sql, afterId, one, other, one, other).map(({ sender }) => sender);
   }
 
   unreadByRecipient(teamId: string): Map<Party, Unread> {

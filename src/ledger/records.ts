@@ -18,6 +18,14 @@ export interface CloseOptions {
   readonly ignore: readonly string[];
 }
 
+/** How a worker's program ended without being closed. */
+export interface ProgramEnd {
+  readonly state: "exited" | "lost";
+  readonly sinceMs: number | null;
+  readonly detail: string | null;
+  readonly exitCode?: number;
+}
+
 /** One terminal that Intercom started, with its pane: a monitor, or one run of a worker. */
 export interface TerminalRun {
   readonly id: string;
@@ -49,6 +57,8 @@ export interface TerminalRun {
   /** What the program needs beyond the caller's environment. Never a secret. */
   readonly env: Readonly<Record<string, string>>;
   readonly argv: readonly string[];
+  /** Saved when the coordinator is told of it, as core later forgets the terminal and a reboot blurs the cause. */
+  readonly programEnd?: ProgramEnd | null;
 }
 
 export const MONITOR_SLOT = "monitor";
@@ -67,6 +77,7 @@ export class Records extends Table<TerminalRun> {
       closeOptions: "json",
       env: "json",
       argv: "json",
+      programEnd: "json",
     });
   }
 

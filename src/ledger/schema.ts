@@ -73,6 +73,8 @@ export const MIGRATIONS: readonly string[] = [
   `
   ALTER TABLE messages ADD COLUMN reason TEXT;
   ALTER TABLE messages ADD COLUMN exitCode INTEGER;
+  ALTER TABLE records ADD COLUMN programEnd TEXT;
+  ALTER TABLE workers ADD COLUMN tookMailMs INTEGER;
   ALTER TABLE messages ADD COLUMN lastWords TEXT;
   ALTER TABLE messages ADD COLUMN cuts INTEGER;
   ALTER TABLE workers ADD COLUMN profile TEXT;

@@ -14,6 +14,8 @@ export interface Report {
   readonly status: ReportStatus;
   readonly summary: string;
   readonly atMs: number;
+  /** The worker has taken an instruction since. */
+  readonly outdated?: true;
 }
 
 /** A worker outlives its terminals: each start or resume adds a record to it. */
@@ -59,6 +61,8 @@ export interface Worker {
   /** A command worker's argv, or the extra arguments that an agent was started with. */
   readonly args: readonly string[];
   readonly report: Report | null;
+  /** When it last took mail. */
+  readonly tookMailMs?: number | null;
 }
 
 type CloseColumn = "closer" | "leaseUntilMs";
@@ -124,6 +128,10 @@ export class Workers extends Table<Worker> {
 
   updateClose(worker: Worker, changes: Partial<Pick<Worker, CloseColumn>>): void {
     super.update(worker, changes);
+  }
+
+  noteMailTaken(id: string, atMs: number): void {
+    this.database.run("UPDATE workers SET tookMailMs = ? WHERE id = ?", atMs, id);
   }
 
   raiseEpoch(id: string): void {

@@ -3,20 +3,26 @@ import { COORDINATOR, type Message, USER } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import type { TeamScope } from "../team/scope.ts";
+import { isInstruction, outdateReport } from "./instruction.ts";
 
 /** An answer to a question goes to the `ask` that waits for it, so it tells a `wait` nothing of the task. */
 const WORD_SINCE = `id > ? AND +sender = ? AND +recipient IN (?, ?)
   AND NOT EXISTS (SELECT 1 FROM messages AS asked WHERE asked.id = messages.replyTo AND asked.kind = 'question')`;
 
-/** Records the newest instruction in a batch that a worker has claimed. A question is tracked by its own state. */
+/**
+ * Records that a worker has claimed a batch, and the newest instruction in it. A question is tracked by its own state.
+ */
 export function noteTaken(scope: TeamScope, workerId: string, batch: readonly Message[]): void {
   const { ledger } = scope;
+  ledger.workers.noteMailTaken(workerId, scope.runtime.now());
   const newestFrom = (party: string): Message | undefined =>
-    batch.findLast(({ sender, kind }) => sender === party && kind !== "question");
+    batch.findLast((message) => message.sender === party && isInstruction(message));
   const taken = newestFrom(COORDINATOR) ?? newestFrom(USER);
   const worker = taken && ledger.workers.find(workerId);
+  if (!worker) return;
+  outdateReport(scope, worker);
   // A reply to a person must not settle what the coordinator is owed.
-  if (!worker || (taken.sender === USER && unreported(scope, worker)?.sender === COORDINATOR)) return;
+  if (taken.sender === USER && unreported(scope, worker)?.sender === COORDINATOR) return;
   ledger.workers.update(worker, { owed: { mail: taken.id, after: ledger.messages.lastId() } });
 }
 

@@ -1,5 +1,6 @@
 import { COORDINATOR, INTERCOM, type Message, type NoticeReason } from "../ledger/messages.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
+import { longExchange } from "./exchange.ts";
 
 export type Draft = Pick<Message, "sender" | "recipient" | "kind" | "text"> &
   Partial<
@@ -24,7 +25,8 @@ export function post(scope: TeamScope, draft: Draft): Posted {
 }
 
 /** Stores a message, as part of the open transaction if there is one. The caller announces it afterwards. */
-export function store({ ledger, team, runtime }: TeamScope, draft: Draft): Posted {
+export function store(scope: TeamScope, draft: Draft): Posted {
+  const { ledger, team, runtime } = scope;
   const { sender, recipient, key = null } = draft;
   return ledger.transaction(() => {
     const earlier = key === null ? undefined : ledger.messages.withKey(team.id, sender, recipient, key);
@@ -48,7 +50,10 @@ export function store({ ledger, team, runtime }: TeamScope, draft: Draft): Poste
       exitCode: draft.exitCode ?? null,
       lastWords: draft.lastWords ?? null,
     };
-    return { message: { id: ledger.messages.insert(row), ...row }, duplicate: false };
+    const message = { id: ledger.messages.insert(row), ...row };
+    const exchange = longExchange(scope, message);
+    if (exchange) notifyCoordinator(scope, { ...exchange, reason: "long_exchange" });
+    return { message, duplicate: false };
   });
 }
 

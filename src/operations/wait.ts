@@ -1,9 +1,11 @@
 import type { WaitInput } from "../api.ts";
 import { hasCode } from "../base/errors.ts";
 import { OUTPUT_CHARACTERS } from "../delivery/show.ts";
+import type { News } from "../status/wait.ts";
 import { count, list, onOff, seconds } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { renderMail, withRemaining } from "./render/mail.ts";
+import { lines } from "./render/text.ts";
 import { TOOL_WAIT_SECONDS, type ToolCall, waitField } from "./tool.ts";
 
 export const wait: Operation<"wait"> = {
@@ -12,9 +14,7 @@ export const wait: Operation<"wait"> = {
   effect: "mail",
   input: { names: list, all: onOff, timeout: seconds, maxBytes: count },
   run: async (context, input) => (await import("../status/wait.ts")).waitForNews(context, input),
-  render: ({ messages, reason, remaining }) =>
-    withRemaining(messages.map(renderMail).join("\n"), remaining) ||
-    (reason === "arriving" ? "There is news. It follows as mail." : "Nothing to wait for: no such worker is running."),
+  render: (news) => renderNews(news, news.messages.map(renderMail).join("\n")),
   command: {
     description: "wait for news of workers, and take it",
     fields: {
@@ -34,18 +34,40 @@ export const wait: Operation<"wait"> = {
   },
 };
 
+const waitUntilIdle: Operation<"wait"> = {
+  ...wait,
+  run: async (context, input) =>
+    (await import("../status/wait.ts")).waitForNews(context, { ...input, untilIdle: true }),
+};
+
 async function waitAsTool(call: ToolCall, input: WaitInput): Promise<string> {
   const request = { timeout: TOOL_WAIT_SECONDS, ...input, maxBytes: OUTPUT_CHARACTERS };
   try {
-    let news = await call.run(wait, request);
+    let news = await call.run(waitUntilIdle, request);
     if (news.reason === "ended") {
       // A worker that this agent was closing may have ended before the close's outcome was posted.
       await call.closings.posted();
-      news = await call.run(wait, request);
+      news = await call.run(waitUntilIdle, request);
     }
-    return withRemaining(call.show(news.messages), news.remaining) || wait.render(news, call.reader);
+    return renderNews(news, call.show(news.messages));
   } catch (error) {
-    if (hasCode(error, "timeout")) return `${error.message} Silence is no sign of trouble.`;
-    throw error;
+    if (!hasCode(error, "timeout")) throw error;
+    return `${error.message} ${error.details?.idle ? error.advice.wordFor(call.reader) : "Silence is no sign of trouble."}`;
   }
+}
+
+/** `mail` is the messages as their reader is shown them. */
+function renderNews({ reason, messages, remaining, ended }: News, mail: string): string {
+  if (reason === "arriving") return "There is news. It follows as mail.";
+  const untold = ended.filter(
+    ({ name, state }) => !messages.some((each) => each.about === name && each.reason === state),
+  );
+  return lines(
+    withRemaining(mail, remaining),
+    ...untold.map(
+      ({ name, state, detail }) =>
+        `${name} ${state === "exited" ? "has" : "was"} ${state}${detail ? ` (${detail})` : ""}.`,
+    ),
+    reason === "ended" && "Nothing to wait for: no such worker is running.",
+  );
 }

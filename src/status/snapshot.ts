@@ -6,6 +6,7 @@ import { COORDINATOR, type Unread } from "../ledger/messages.ts";
 import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../ledger/records.ts";
 import type { ReportStatus, Worker } from "../ledger/workers.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
+import { currentReport } from "../mail/instruction.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { type Pending, pendingOf } from "../recovery/recover.ts";
 import type { TeamScope } from "../team/scope.ts";
@@ -46,7 +47,13 @@ export interface WorkerStatus {
   /** A close is waiting for its handoff, or stopping it. */
   readonly closing: boolean;
   readonly task: string | null;
-  readonly report: { readonly status: ReportStatus; readonly summary: string; readonly ageMs: number } | null;
+  readonly report: {
+    readonly status: ReportStatus;
+    readonly summary: string;
+    readonly ageMs: number;
+    /** The worker has been given an instruction since, so this says nothing of its present work. */
+    readonly outdated: boolean;
+  } | null;
   /** Mail to it that is still `queued`. */
   readonly unread: UnreadView;
   readonly handoff: HandoffView | null;
@@ -121,12 +128,13 @@ export function workerStatusOf(
   { fences, unread }: WorkerFacts,
 ): WorkerStatus {
   const { ledger, runtime } = scope;
-  const { id, name, agent, role, task, report, worktree } = worker;
+  const { id, name, agent, role, task, worktree } = worker;
+  const report = currentReport(scope, worker);
   const record = ledger.records.latestOf(id);
   const handoff = ledger.handoffs.latestOf(id);
   const terminal = record?.terminal?.address ?? null;
   const fence = fences.find((pending) => pending.id === record?.id)?.id ?? null;
-  const evidence = stateOf(runtime, worker, record, terminals);
+  const evidence = stateOf(runtime, { ...worker, report }, record, terminals);
   const state = fence && terminal === null ? "unknown" : evidence.state;
   return {
     id,
@@ -143,7 +151,12 @@ export function workerStatusOf(
     exitCode: evidence.exitCode ?? null,
     closing: isClaimLive(runtime, worker.closer),
     task: task && preview(task),
-    report: report && { status: report.status, summary: preview(report.summary), ageMs: ageOf(scope, report.atMs) },
+    report: report && {
+      status: report.status,
+      summary: preview(report.summary),
+      ageMs: ageOf(scope, report.atMs),
+      outdated: report.outdated ?? false,
+    },
     unread: viewUnread(scope, unread),
     handoff: handoff ? viewHandoff(scope, { ...handoff, summary: preview(handoff.summary) }) : null,
     worktree,
@@ -154,7 +167,7 @@ export function workerStatusOf(
 function urgencyOf({ state, report, fence }: WorkerStatus): number {
   if (state === "blocked") return 0;
   if (state === "closed") return 4;
-  if (report?.status === "blocked" || report?.status === "needs_decision") return 1;
+  if ((report?.status === "blocked" || report?.status === "needs_decision") && !report.outdated) return 1;
   return fence || state === "exited" || state === "lost" ? 2 : 3;
 }
 

@@ -8,10 +8,18 @@ import { viewTaken } from "../mail/inbox.ts";
 import { arriving, deliverable, takeMail } from "../mail/mailbox.ts";
 import { requireTeam } from "../mail/recipients.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
-import { toMs, waitFor } from "../mail/waiting.ts";
+import { toMs, waitFor, whileWatchingCore } from "../mail/waiting.ts";
 import type { Context } from "../team/context.ts";
 import { openRecordOf, requireWorker } from "../team/names.ts";
 import { hasToldOfEnd, noticeNews } from "../worker/news.ts";
+import { stateOf } from "../worker/state.ts";
+import { allIdleForMs, describeIdle } from "./idle.ts";
+
+/**
+ * Workers must be idle for this long, during the wait, before it says so or ends early. An agent rests for a moment
+ * between runs, and a model may make a send or a close together with its wait.
+ */
+const SETTLED_MS = 1500;
 
 export interface WaitRequest {
   /** None means every open worker. */
@@ -20,6 +28,8 @@ export interface WaitRequest {
   readonly all?: boolean | undefined;
   readonly timeout?: number | undefined;
   readonly maxBytes?: number | undefined;
+  /** Time out as soon as every worker is idle. It is for a model, which can't be told so while it waits. */
+  readonly untilIdle?: boolean;
 }
 
 export interface News {
@@ -31,6 +41,16 @@ export interface News {
   readonly messages: readonly Mail[];
   /** How many more are waiting, as one call returns a bounded batch. */
   readonly remaining: number;
+  /** The workers of this wait that no longer run. */
+  readonly ended: readonly EndedWorker[];
+}
+
+export interface EndedWorker {
+  readonly name: string;
+  readonly state: "exited" | "lost" | "closed";
+  /** Such as `exit code 134`. */
+  readonly detail: string | null;
+  readonly exitCode: number | null;
 }
 
 type Heading = Pick<Envelope, "id" | "sender" | "about" | "kind">;
@@ -41,7 +61,7 @@ type Heading = Pick<Envelope, "id" | "sender" | "about" | "kind">;
  */
 export async function waitForNews(
   context: Context,
-  { names = [], all, timeout, maxBytes }: WaitRequest,
+  { names = [], all, timeout, maxBytes, untilIdle }: WaitRequest,
 ): Promise<News> {
   requireTeam(context);
   const { ledger, team, caller } = context;
@@ -52,12 +72,24 @@ export async function waitForNews(
   const ownNews = all ? trackOwnNews(context) : undefined;
 
   let silent: Worker[] = [];
+  let idleMs: number | undefined;
+  let saidIdle = false;
+  const began = performance.now();
+  const noteIdleness = (): undefined => {
+    idleMs = allIdleForMs(context, silent);
+    const settled = Math.min(idleMs ?? 0, performance.now() - began) >= SETTLED_MS;
+    if (settled && untilIdle) throw idleTimeout(silent, describeIdle(silent));
+    if (settled && !saidIdle) context.client.options.onProgress?.(`${describeIdle(silent)} Still waiting.`);
+    saidIdle = settled;
+  };
   const look = async (): Promise<News | undefined> => {
+    idleMs = undefined;
     await noticeNews(context);
     // The caller may become, or stop being, the coordinator during the wait.
     const { party } = context;
     const wanted = newsFilter(context, named);
-    const running = (fixed ?? others()).filter((worker) => !isOver(context, worker));
+    const workers = fixed ?? others();
+    const running = workers.filter((worker) => !isOver(context, worker));
     const onItsWay = arriving(context, party).filter(wanted);
     const forCoordinator = party === COORDINATOR ? [] : coordinatorNews();
     const waiting: Heading[] = [...deliverable(context, party).filter(wanted), ...onItsWay, ...forCoordinator];
@@ -67,7 +99,7 @@ export async function waitForNews(
     const enough = all
       ? waiting.some(({ kind }) => kind === "question" || kind === "handoff_request")
       : waiting.length > 0;
-    if (!enough && silent.length > 0) return undefined;
+    if (!enough && silent.length > 0) return noteIdleness();
     const taken = viewTaken(context, takeMail(context, party, { only: wanted, maxBytes }));
     const messages = [...taken, ...forCoordinator.map((message) => viewMail(context, message))];
     // Another reader of the same mail, such as the agent's own adapter, may have been quicker.
@@ -77,11 +109,16 @@ export async function waitForNews(
       messages.push(viewMail(context, last));
     }
     const reason = messages.length > 0 ? "news" : onItsWay.length > 0 ? "arriving" : "ended";
-    return { reason, messages, remaining: deliverable(context, party).filter(wanted).length };
+    // A wait for any worker is no wait for one that has ended, unless there is no other.
+    const over = fixed || reason === "ended" ? workers.filter((worker) => !running.includes(worker)) : [];
+    const ended = over.map((worker) => endOf(context, worker));
+    return { reason, messages, remaining: deliverable(context, party).filter(wanted).length, ended };
   };
-  const news = await waitFor(context, { parties: "everyone", watchCore: true, timeoutMs: toMs(timeout) }, look);
-  if (news === undefined) throw timedOut(silent, timeout);
-  return news;
+  const waiting = { parties: "everyone", watchCore: true, timeoutMs: toMs(timeout) } as const;
+  const news = await whileWatchingCore(context, () => waitFor(context, waiting, look));
+  if (news) return news;
+  if (idleMs === undefined) throw timedOut(silent, timeout);
+  throw idleTimeout(silent, `No news within ${timeout} s: ${describeIdle(silent)}`);
 }
 
 /** Accepts mail from or about the named workers, a question that holds one of them up, and a handoff request. */
@@ -154,10 +191,24 @@ function isOver(context: Context, worker: Worker): boolean {
   return record === undefined || hasToldOfEnd(context, record);
 }
 
+function endOf({ ledger, runtime, client, team }: Context, worker: Worker): EndedWorker {
+  const record = ledger.records.latestOf(worker.id);
+  const { state, detail, exitCode = null } = stateOf(runtime, worker, record, client.watch.terminalsOf(team.coreId));
+  return { name: worker.name, state: state === "closed" || state === "lost" ? state : "exited", detail, exitCode };
+}
+
+function idleTimeout(idle: readonly Worker[], message: string): IntercomError {
+  const names = idle.map(({ name }) => name);
+  return new IntercomError("timeout", message, {
+    hint: hint`Give an instruction with ${step("send")}, or see ${step("status")} for the last reports.`,
+    details: { silent: names, idle: true },
+  });
+}
+
 function timedOut(silent: readonly Worker[], timeout: number | undefined): IntercomError {
   const names = silent.map(({ name }) => name);
   return new IntercomError("timeout", `No news from ${names.join(", ") || "any worker"} within ${timeout} s.`, {
     hint: hint`Silence is no sign of trouble. Wait again, or see ${step("status")}.`,
-    details: { silent: names },
+    details: { silent: names, idle: false },
   });
 }

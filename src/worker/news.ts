@@ -20,20 +20,13 @@ const WORDS = {
 
 /**
  * Turns what core's events show into mail for the coordinator: a worker that is blocked, has failed or has died.
- * There is no daemon, so whoever waits for news calls this while listening to `client.watch`. Each event is
+ * There is no daemon, so whoever reads the news calls this while listening to `client.watch`. Each event is
  * posted once, however many processes see it. A change between working and idle is never news.
  */
 export async function noticeNews(context: Context): Promise<void> {
-  const { ledger, client, team } = context;
-  const terminals = client.watch.terminalsOf(team.coreId);
-  if (terminals === undefined) return;
-  const isUntold = (record: TerminalRun): boolean => {
-    const key = newsKey(record, terminals.get(addressOf(record)));
-    return key !== undefined && ledger.messages.withKey(team.id, INTERCOM, COORDINATOR, key) === undefined;
-  };
-  const untold = ledger.records
-    .open(team.id)
-    .filter((record) => record.workerId && record.terminal && isUntold(record) && isAtRest(context, record));
+  const untold = context.ledger.records
+    .open(context.team.id)
+    .filter((record) => hasUntoldNews(context, record) && isAtRest(context, record));
   try {
     for (const record of untold) await tell(context, record);
   } catch (error) {
@@ -42,6 +35,14 @@ export async function noticeNews(context: Context): Promise<void> {
   } finally {
     if (untold.length > 0) context.disconnect();
   }
+}
+
+/** Whether core's events show something of this run that the coordinator has not been told. */
+export function hasUntoldNews({ ledger, client, team }: Context, record: TerminalRun): boolean {
+  const terminals = client.watch.terminalsOf(team.coreId);
+  if (terminals === undefined || record.workerId === null || record.terminal === null) return false;
+  const key = newsKey(record, terminals.get(addressOf(record)));
+  return key !== undefined && ledger.messages.withKey(team.id, INTERCOM, COORDINATOR, key) === undefined;
 }
 
 export function hasToldOfEnd({ ledger, team }: Context, record: TerminalRun): boolean {
@@ -56,14 +57,15 @@ async function tell(context: Context, record: TerminalRun): Promise<void> {
   const screen = await screenTail(context, record);
   if (!isAtRest(context, context.ledger.records.reread(record))) return;
   const worker = workerOf(context, record);
-  const {
-    state,
-    detail,
-    exitCode = null,
-  } = stateOf(context.runtime, worker, record, new Map(terminal && [[terminal.address, terminal]]));
+  const evidence = stateOf(context.runtime, worker, record, new Map(terminal && [[terminal.address, terminal]]));
+  const { state, detail, exitCode = null } = evidence;
   const reason = state === "blocked" || state === "lost" || state === "exited" ? state : "error";
   const text = `${describe(record)} ${WORDS[reason]}${detail ? ` (${detail})` : ""}.${screen && ` Its screen ends:\n${screen}`}`;
-  notifyCoordinator(context, { about: worker.id, reason, exitCode, key, text });
+  context.ledger.durably(() => {
+    if (state === "exited" || state === "lost")
+      context.ledger.records.update(record, { programEnd: { ...evidence, state } });
+    notifyCoordinator(context, { about: worker.id, reason, exitCode, key, text });
+  });
 }
 
 /** False while a start or a close is running, because that command reports what happens to the worker itself. */

@@ -20,6 +20,10 @@ export interface Evidence {
   readonly fromReport?: true;
 }
 
+const REBOOTED = "the machine has restarted";
+/** A shutdown sends programs SIGHUP or SIGTERM. One that handles the signal exits with 128 plus its number. */
+const SHUTDOWN_SIGNALS = [1, 15];
+
 /** A worker's state, from evidence alone: silence is `unknown`. Without `terminals`, core is out of reach. */
 export function stateOf(
   runtime: Runtime,
@@ -33,16 +37,18 @@ export function stateOf(
     return { state: "closed", sinceMs: record.closedMs, detail: record.ending === "abandoned" ? "abandoned" : null };
   }
   if (record.terminal === null) return { state: "starting", sinceMs: record.startedMs, detail: null };
-  if (terminals === undefined) return { state: "unknown", sinceMs: null, detail: "its core is out of reach" };
+  if (terminals === undefined) {
+    return record.programEnd ?? { state: "unknown", sinceMs: null, detail: "its core is out of reach" };
+  }
 
   const condition = conditionOf(record, terminals.get(record.terminal.address));
   if (condition.kind === "running") return liveState(worker, record, condition.terminal);
-  if (condition.kind === "finished") return endedState(condition.terminal);
+  if (record.programEnd) return record.programEnd;
+  if (condition.kind === "finished") return endedState(runtime, record, condition.terminal);
   if (condition.kind === "replaced") return { state: "lost", sinceMs: null, detail: condition.why };
   if (record.stage === "attach_pending") return { state: "starting", sinceMs: record.startedMs, detail: null };
-  const boot = record.process?.boot;
-  return boot && boot !== identifySelf(runtime).boot
-    ? { state: "lost", sinceMs: null, detail: "the machine has restarted" }
+  return ranBeforeReboot(runtime, record)
+    ? { state: "lost", sinceMs: null, detail: REBOOTED }
     : { state: "exited", sinceMs: null, detail: "core no longer lists its terminal" };
 }
 
@@ -65,6 +71,9 @@ function liveState(worker: Worker, record: TerminalRun, terminal: Terminal): Evi
   const { report } = worker;
   if (report && report.atMs >= record.startedMs) {
     const state = report.status === "working" ? "working" : "idle";
+    if (report.outdated && state === "idle") {
+      return { state: "unknown", sinceMs: null, detail: "running, and has not reported since its last instruction" };
+    }
     return { state, sinceMs: report.atMs, detail: "by its report", fromReport: true };
   }
   return isAgent(worker.agent)
@@ -72,10 +81,20 @@ function liveState(worker: Worker, record: TerminalRun, terminal: Terminal): Evi
     : { state: "unknown", sinceMs: record.startedMs, detail: "running, and has reported nothing" };
 }
 
-function endedState({ reason, exit_code, signal, finished_ms: sinceMs }: Terminal): Evidence {
+function endedState(runtime: Runtime, record: TerminalRun, terminal: Terminal): Evidence {
+  const { reason, exit_code, signal, finished_ms: sinceMs } = terminal;
   if (reason !== null && reason !== "exited" && reason !== "killed") {
     return { state: "lost", sinceMs, detail: reason.replaceAll("_", " ") };
   }
+  // On Linux without systemd, core records a shutdown as a plain exit.
+  const asInShutdown =
+    reason !== "killed" && SHUTDOWN_SIGNALS.some((each) => signal === each || exit_code === 128 + each);
+  if (asInShutdown && ranBeforeReboot(runtime, record)) return { state: "lost", sinceMs, detail: REBOOTED };
   if (exit_code !== null) return { state: "exited", sinceMs, detail: `exit code ${exit_code}`, exitCode: exit_code };
   return { state: "exited", sinceMs, detail: reason === "killed" ? "killed" : `signal ${signal ?? "unknown"}` };
+}
+
+function ranBeforeReboot(runtime: Runtime, { process }: TerminalRun): boolean {
+  const { boot } = identifySelf(runtime);
+  return Boolean(process?.boot && boot) && process?.boot !== boot;
 }

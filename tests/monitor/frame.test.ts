@@ -205,3 +205,9 @@ describe("the keys", () => {
     expect(selected(await draw(scene, "escape"))).toBe("b");
   });
 });
+
+it("marks a report that is older than an instruction", async () => {
+  const report = { status: "done", summary: "Two pages", ageMs: 9000, outdated: true };
+  const lines = await screen(120, 30).draw(sceneOf([worker("docs", { report })]));
+  expect(lines.filter((line) => line.includes("earlier: done"))).toHaveLength(2);
+});

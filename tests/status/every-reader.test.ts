@@ -41,3 +41,24 @@ test("inbox gives the stored mail when core doesn't answer, and a worker's never
   expect((await web.ok("inbox")).messages).toHaveLength(1);
   expect(subscriptions()).toBe(before);
 });
+
+test("a wait that has other news also has the exit, in its batch or in its count", async () => {
+  const { lead, web } = await teamWithAbortedWorker();
+  await web.ok("report", "done");
+  expect(await lead.library.wait({ maxBytes: 1 })).toMatchObject({ messages: [{ from: "web" }], remaining: 1 });
+  expect((await lead.library.wait()).messages).toMatchObject([ABORTED]);
+});
+
+test("a later wait says how each worker ended, even when core has forgotten it", async () => {
+  const { sandbox, lead, api } = await teamWithAbortedWorker();
+  await lead.library.inbox();
+  await lead.library.closeWorkers({ names: ["web"], noHandoff: true });
+  sandbox.faults.prune(api.terminal);
+  expect(await lead.library.wait()).toMatchObject({
+    reason: "ended",
+    ended: [{ name: "api", state: "exited", exitCode: 134 }],
+  });
+  expect((await lead.text("wait", "api", "web")).stdout).toContain(
+    "api has exited (exit code 134).\nweb was closed.\n",
+  );
+});

@@ -83,7 +83,9 @@ function sectionsOf(
     { label: "Screen", lines: details.screen && screen ? screen : [], keepEnd: true },
     {
       label: "Report",
-      lines: report ? withHeading(spaced(2, reportLabel(report.status), ago(report.ageMs)), details.report) : [],
+      lines: report
+        ? withHeading(spaced(2, reportLabel(report.status, report.outdated), ago(report.ageMs)), details.report)
+        : [],
     },
     { label: "Handoff", lines: handoff ? withHeading(spaced(2, ago(handoff.ageMs), mechanical), details.handoff) : [] },
     { label: "Mail", lines: mail, keepEnd: true },

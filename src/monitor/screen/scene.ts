@@ -49,8 +49,9 @@ const REPORT_STYLES: Readonly<Record<ReportStatus, Style>> = {
   done: "green",
 };
 
-export function reportLabel(status: ReportStatus): Span {
-  return span(status.replaceAll("_", " "), REPORT_STYLES[status]);
+export function reportLabel(status: ReportStatus, outdated = false): Span {
+  const label = status.replaceAll("_", " ");
+  return outdated ? span(`earlier: ${label}`, "dim") : span(label, REPORT_STYLES[status]);
 }
 
 export function ageIn({ elapsedMs }: Scene, ageMs: number | null): string {

@@ -128,5 +128,9 @@ export function currentActivity(worker: WorkerStatus, { activity, status, troubl
 
 function reportCell({ report, state }: WorkerStatus): Line {
   if (report === null) return [];
-  return spaced(2, reportLabel(report.status), state === "closed" ? span(report.summary, "dim") : span(report.summary));
+  return spaced(
+    2,
+    reportLabel(report.status, report.outdated),
+    state === "closed" || report.outdated ? span(report.summary, "dim") : span(report.summary),
+  );
 }

@@ -42,6 +42,10 @@ export function unreadLine({ count, oldestAgeMs }: UnreadView): string | undefin
     : `${plural(count, "message")} queued, the oldest for ${formatAge(oldestAgeMs)}`;
 }
 
+export function reportAge({ ageMs, outdated }: NonNullable<WorkerStatus["report"]>): string {
+  return outdated ? `${ago(ageMs)}, before its last instruction` : ago(ageMs);
+}
+
 export function worktreeLine({ path, branch }: Worktree): string {
   return `${path} (branch ${branch})`;
 }
@@ -84,7 +88,7 @@ function renderWorker(worker: WorkerStatus): string {
     worktree && `  worktree: ${worktreeLine(worktree)}`,
     report &&
       state !== "closed" &&
-      `  report: ${joined(": ", `${report.status}, ${ago(report.ageMs)}`, oneLine(report.summary))}`,
+      `  report: ${joined(": ", `${report.status}, ${reportAge(report)}`, oneLine(report.summary))}`,
     unread.count && `  unread: ${unreadLine(unread)}`,
     handoff &&
       `  handoff: ${ago(handoff.ageMs)}: ${handoff.mechanical ? "only its last screen" : oneLine(handoff.summary)}`,

@@ -7,8 +7,8 @@ import type { Forgotten } from "../../worker/forget.ts";
 import type { Resumed } from "../../worker/resume.ts";
 import { renderHandoff } from "./close.ts";
 import { renderHistory } from "./mail.ts";
-import { unreadLine, workerHeading, worktreeLine } from "./status.ts";
-import { ago, joined, lines, quote } from "./text.ts";
+import { reportAge, unreadLine, workerHeading, worktreeLine } from "./status.ts";
+import { joined, lines, quote } from "./text.ts";
 
 export function renderStarted(verb: string, started: Started, reader: Reader = person()): string {
   const { name, terminal, agent, worktree, warnings, state, detail, screen } = started;
@@ -70,7 +70,7 @@ export function renderDetails(worker: WorkerDetails, reader: Reader): string {
     transcript && `Transcript: ${transcript}`,
     fence && `Fenced: see ${reader.step(step("recover"))}, then ${reader.step(step("recover", { id: fence }))}.`,
     task && `Task:\n${quote(task)}`,
-    report && lines(`Report, ${ago(report.ageMs)}: ${report.status}`, report.summary && quote(report.summary)),
+    report && lines(`Report, ${reportAge(report)}: ${report.status}`, report.summary && quote(report.summary)),
     unread.count && `Unread: ${unreadLine(unread)}`,
     handoff && renderHandoff(handoff),
     ...earlierHandoffs

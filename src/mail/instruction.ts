@@ -1,0 +1,25 @@
+// A report speaks only for the instructions that came before it.
+import { COORDINATOR, type Message, USER } from "../ledger/messages.ts";
+import type { Report, Worker } from "../ledger/workers.ts";
+import type { TeamScope } from "../team/scope.ts";
+
+/** Whether this mail to a worker can change what it is meant to do. */
+export function isInstruction({ sender, kind }: Pick<Message, "sender" | "kind">): boolean {
+  return (sender === COORDINATOR || sender === USER) && kind !== "question";
+}
+
+/**
+ * For the transaction in which a worker takes an instruction. The mark is inside the report, so the next report clears
+ * it, even one that an older build saves.
+ */
+export function outdateReport({ ledger }: TeamScope, worker: Worker): void {
+  const { report } = worker;
+  if (report && !report.outdated) ledger.workers.update(worker, { report: { ...report, outdated: true } });
+}
+
+/** The worker's report, which is also outdated while an instruction that was sent after it is still unread. */
+export function currentReport({ ledger, team }: TeamScope, { id, report }: Worker): Report | null {
+  if (report === null || report.outdated) return report;
+  const instructed = ledger.messages.queuedSince(team.id, id, report.atMs).some(isInstruction);
+  return instructed ? { ...report, outdated: true } : report;
+}

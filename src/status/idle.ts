@@ -1,0 +1,50 @@
+import { isClaimLive } from "../ledger/claims.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { questionsHoldingUp } from "../mail/ask.ts";
+import type { Context } from "../team/context.ts";
+import { openRecordOf } from "../team/names.ts";
+import { hasUntoldNews } from "../worker/news.ts";
+import { stateOf } from "../worker/state.ts";
+
+/** How long a worker that still shows as idle may take to show that it is working on the mail that it took. */
+const WAKING_MS = 5000;
+
+/**
+ * For how long all of these workers have been idle with nothing to wake them and no notice due. Undefined if that is
+ * untrue of any of them, or can't be known. The caller must be listening to `client.watch`.
+ */
+export function allIdleForMs(context: Context, workers: readonly Worker[]): number | undefined {
+  let shortest: number | undefined;
+  for (const { id } of workers) {
+    const idleMs = idleForMs(context, id);
+    if (idleMs === undefined) return undefined;
+    shortest = Math.min(shortest ?? idleMs, idleMs);
+  }
+  return shortest;
+}
+
+/** Such as `api, web are idle with no mail queued, so no news is on its way.` */
+export function describeIdle(workers: readonly Worker[]): string {
+  const names = workers.map(({ name }) => name).join(", ");
+  return `${names} ${workers.length === 1 ? "is" : "are"} idle with no mail queued, so no news is on its way.`;
+}
+
+function idleForMs(context: Context, workerId: string): number | undefined {
+  const { ledger, runtime, team, client } = context;
+  // Claimed mail is still queued. It is read before the worker's row, which records the taking of any that has left.
+  if (ledger.messages.anyQueuedFor(team.id, workerId)) return undefined;
+  const worker = ledger.workers.find(workerId);
+  const record = openRecordOf(context, workerId);
+  if (!worker || record?.stage !== "submitted" || isClaimLive(runtime, worker.closer)) return undefined;
+  const { state, sinceMs } = stateOf(runtime, worker, record, client.watch.terminalsOf(team.coreId));
+  if (state !== "idle" || hasUntoldNews(context, record)) return undefined;
+  if (questionsHoldingUp(context, [workerId]).length > 0) return undefined;
+
+  const restedMs = sinceMs ?? record.startedMs;
+  const tookMailMs = worker.tookMailMs ?? 0;
+  const lastSignMs = Math.max(restedMs, tookMailMs, worker.activityMs ?? 0);
+  // Core's status lags behind mail. It can also run ahead of the adapter, which may have a notice to write at a run's end.
+  const mayBeBusy = tookMailMs > restedMs || worker.activity === "working";
+  const idleMs = runtime.now() - lastSignMs;
+  return mayBeBusy && idleMs < WAKING_MS ? undefined : idleMs;
+}

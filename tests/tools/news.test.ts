@@ -1,0 +1,36 @@
+import { expect, onTestFinished, test } from "vitest";
+import { currentRuntime } from "../../src/base/runtime.ts";
+import { identifySelf } from "../../src/process/identity.ts";
+import { Client } from "../../src/team/client.ts";
+import { Toolbox } from "../../src/tools/toolbox.ts";
+import { startPuppet } from "../support/puppet.ts";
+import { testTeam } from "../support/team.ts";
+
+async function coordinator() {
+  const { sandbox, lead } = await testTeam();
+  const api = await startPuppet(lead, "api");
+  const runtime = currentRuntime({ env: lead.env, cwd: sandbox.root });
+  const client = new Client(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
+  const toolbox = new Toolbox(client, "coordinator");
+  onTestFinished(() => toolbox.finish({ cancelCloses: true }).then(() => client.close()));
+  const use = async (name) => {
+    const result = await toolbox.call(`intercom_${name}`, {});
+    result.settle(true);
+    return result.text;
+  };
+  return { sandbox, api, use };
+}
+
+test("a tool's wait ends when its workers are idle, and says what would wake them", async () => {
+  const { api, use } = await coordinator();
+  await api.signal("idle");
+  expect(await use("wait")).toMatch(/^api is idle with no mail queued.*intercom_send/);
+});
+
+test("the inbox tool has an exit that nobody waited for, and a later wait says it again", async () => {
+  const { sandbox, api, use } = await coordinator();
+  await api.exit(134);
+  await sandbox.finished(api.terminal);
+  expect(await use("inbox")).toContain("exit code 134");
+  expect(await use("wait")).toMatch(/^api has exited \(exit code 134\)/);
+});
