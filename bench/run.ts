@@ -1,5 +1,6 @@
 // `npm run bench [-- NAME...]`. This process is the sandbox's core and app. What is measured runs in others.
 import { availableParallelism, cpus, loadavg } from "node:os";
+import { ask } from "./lines/ask.ts";
 import { command } from "./lines/command.ts";
 import { hook } from "./lines/hook.ts";
 import { hop } from "./lines/hop.ts";
@@ -15,6 +16,7 @@ import { Stage } from "./support/stage.ts";
 
 const LINES: Readonly<Record<string, (stage: Stage) => Promise<Result[]>>> = {
   hop,
+  ask,
   throughput,
   command,
   hook,

@@ -81,6 +81,32 @@ export const actions = {
     return delays;
   },
 
+  /** Alternately sends the time and asks a question, with a pause before each. Gives how long each question took. */
+  async askTimes(to: string, count: number, pauseMs: number): Promise<number[]> {
+    const times: number[] = [];
+    while (times.length < count) {
+      await sleep(pauseMs);
+      await intercom.send({ to, text: stamped() });
+      await sleep(pauseMs);
+      times.push(await timed(() => intercom.ask({ to, text: TEXT })));
+    }
+    return times;
+  },
+
+  /** Answers those questions, and gives how long each of the other messages took to arrive. */
+  async answerAll(count: number): Promise<number[]> {
+    const delays: number[] = [];
+    for (let answered = 0; answered < count; ) {
+      for (const { id, kind, text } of (await intercom.inbox({ wait: true })).messages) {
+        if (kind === "question") {
+          await intercom.reply({ id, text: TEXT });
+          answered++;
+        } else delays.push(now() - Number.parseFloat(text));
+      }
+    }
+    return delays;
+  },
+
   team: (count: number): Promise<number> =>
     timed(async () => {
       await startAll(count, (argv, name) => intercom.startWorker({ name, argv }));

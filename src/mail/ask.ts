@@ -20,6 +20,8 @@ import { waitFor } from "./waiting.ts";
 const DEFAULT_TIMEOUT_S = 600;
 /** The reservation outlasts the wait, so that an answer at the last moment goes to one reader only. */
 const RESERVATION_MARGIN_MS = 5000;
+/** An answer that comes within this time is spared the connection to core that shows whether its recipient has gone. */
+const PROMPT_MS = 50;
 
 export interface Question {
   readonly to: string;
@@ -35,13 +37,13 @@ export interface Answered {
 /** Sends a question and waits for its answer. However the wait ends, the question stays, and a later answer is mail. */
 export async function ask(context: Context, { to, text, timeout = DEFAULT_TIMEOUT_S }: Question): Promise<Answered> {
   const question = storeQuestion(context, to, text, timeout * 1000);
-  announce(context, question.recipient);
   try {
-    const waiting = { parties: [question.sender, question.recipient], watchCore: true, timeoutMs: timeout * 1000 };
-    const answer = await waitFor(context, waiting, () => answerOrEnd(context, question));
+    const answer = await awaitAnswer(context, question, timeout * 1000);
     if (answer === undefined) throw unanswered(context, question, "timeout", `has not answered within ${timeout} s`);
-    context.ledger.messages.update(question, { awaited: null });
-    takeReserved(context, answer);
+    context.ledger.transaction(() => {
+      context.ledger.messages.update(question, { awaited: null });
+      takeReserved(context, answer);
+    });
     return { question: mailId(question.id), answer: viewMail(context, { ...answer, state: "delivered" }) };
   } catch (error) {
     stopAwaiting(context, question);
@@ -56,6 +58,7 @@ function storeQuestion(context: Context, to: string, text: string, timeoutMs: nu
   return ledger.transaction(() => {
     const recipient = resolveRecipient(context, to);
     assertNoDeadlock(context, sender, recipient);
+    announce(context, recipient);
     return store(context, { sender, recipient, kind: "question", text, awaited }).message;
   });
 }
@@ -81,6 +84,14 @@ export function questionsHoldingUp({ ledger, runtime, team }: TeamScope, parties
     }
   }
   return found;
+}
+
+async function awaitAnswer(context: Context, question: Message, timeoutMs: number): Promise<Message | undefined> {
+  const { id, sender, recipient } = question;
+  const briefly = { parties: [sender], timeoutMs: Math.min(timeoutMs, PROMPT_MS) };
+  const prompt = await waitFor(context, briefly, () => context.ledger.messages.answerTo(id));
+  const waiting = { parties: [sender, recipient], watchCore: true, timeoutMs: timeoutMs - briefly.timeoutMs };
+  return prompt ?? waitFor(context, waiting, () => answerOrEnd(context, question));
 }
 
 function answerOrEnd(context: Context, question: Message): Message | undefined {

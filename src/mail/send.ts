@@ -55,6 +55,7 @@ export function replyTo(context: Context, id: string, text: string): Receipt {
       const deliveredMs = question.deliveredMs ?? runtime.now();
       ledger.messages.update(question, { state: "answered", deliveredMs, claim: null });
     }
+    announce(context, question.sender);
     return store(context, {
       sender: party,
       recipient: question.sender,
@@ -64,7 +65,6 @@ export function replyTo(context: Context, id: string, text: string): Receipt {
       claim: reserved,
     });
   });
-  announce(context, posted.message.recipient);
   return receiptOf(context, posted);
 }
 
