@@ -4,13 +4,14 @@ import { assertPatchesFit } from "../tests/simulation/patches.ts";
 import { runSimulation } from "./run-simulation.ts";
 
 const SETTINGS = { INTERCOM_TEST_SCENARIOS: "300", INTERCOM_TEST_SEED: "7501" };
-const ARGS = ["--config", "tests/simulation/mutants.config.ts", "--testNamePattern", "generated"];
+const ARGS = ["--config", "tests/simulation/mutants.config.ts"];
 
 MUTANTS.forEach(assertPatchesFit);
 
 // A run stops at the first scenario that breaks, so only a mutant that is missed costs all the scenarios.
-for (const { name, breaks } of MUTANTS) {
-  const { stdout, stderr } = runSimulation(ARGS, { ...SETTINGS, INTERCOM_TEST_MUTANT: name }, "pipe");
+for (const { name, breaks, scenarios = "faults" } of MUTANTS) {
+  const args = [...ARGS, "--testNamePattern", `generated scenarios of .?${scenarios}`];
+  const { stdout, stderr } = runSimulation(args, { ...SETTINGS, INTERCOM_TEST_MUTANT: name }, "pipe");
   const output = stdout + stderr;
   const scenario = /In scenario (\d+)/.exec(output)?.[1];
   if (output.includes(`Broken: ${breaks}.`))

@@ -2,6 +2,8 @@
 export interface Mutant {
   readonly name: string;
   readonly breaks: string;
+  /** Which of the generated scenarios catch it. By default, those of faults. */
+  readonly scenarios?: "liveness";
   /** Each `from` occurs exactly once in its file. */
   readonly patches: readonly { readonly file: string; readonly from: string; readonly to: string }[];
 }
@@ -65,5 +67,37 @@ export const MUTANTS: readonly Mutant[] = [
     name: "the check of a process's start time",
     breaks: "only our own process is stopped",
     patches: [{ file: "src/process/identity.ts", from: "entry.start === identity.start", to: "true" }],
+  },
+  {
+    name: "the notice of a silent turn",
+    breaks: "the coordinator hears of a worker that can't go on",
+    scenarios: "liveness",
+    patches: [
+      { file: "src/delivery/activity.ts", from: "breakSilence(scope, workerId,", to: "void (scope, workerId," },
+    ],
+  },
+  {
+    name: "the notice of an agent's restart",
+    breaks: "the coordinator hears of a worker that can't go on",
+    scenarios: "liveness",
+    patches: [{ file: "src/delivery/binding.ts", from: "breakSilence(inbox, party,", to: "void (inbox, party," }],
+  },
+  {
+    name: "the clearing of what a worker owes",
+    breaks: "the coordinator hears of a stall once, and of no other",
+    scenarios: "liveness",
+    patches: [{ file: "src/delivery/silence.ts", from: "workers.update(worker, { owed: null });", to: "" }],
+  },
+  {
+    name: "the news in an inbox",
+    breaks: "the coordinator hears of a worker that can't go on",
+    scenarios: "liveness",
+    patches: [{ file: "src/status/inbox.ts", from: "noticeNews(context)", to: "Promise.resolve()" }],
+  },
+  {
+    name: "an idle worker's check for mail",
+    breaks: "a wait calls its workers idle exactly when nothing would wake them",
+    scenarios: "liveness",
+    patches: [{ file: "src/status/idle.ts", from: "ledger.messages.anyQueuedFor(team.id, workerId)", to: "false" }],
   },
 ];

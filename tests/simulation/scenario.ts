@@ -7,7 +7,7 @@ const name = fc.constantFrom("api", "api-two", "docs");
 const side = fc.constantFrom("left", "right", "up", "down");
 const seldom = fc.constantFrom(false, false, false, false, true);
 
-const step = (weight, kind, fields = {}) => ({
+export const step = (weight, kind, fields = {}) => ({
   weight,
   arbitrary: fc.record({ do: fc.constant(kind), ...fields }, { noNullPrototype: true }),
 });

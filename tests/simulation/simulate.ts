@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { openSqlite } from "../../src/ledger/sqlite.ts";
+import { AGENT_STEPS } from "./agents.ts";
 import { HAPPENINGS, setMachine } from "./happenings.ts";
 import { OPERATIONS } from "./operations.ts";
 import { World } from "./world.ts";
@@ -16,7 +17,7 @@ export async function simulate(scenario, tally = new Map()) {
   try {
     await world.open(scenario);
     for (const [index, step] of scenario.steps.entries()) {
-      await (OPERATIONS[step.do] ?? HAPPENINGS[step.do])(world, step);
+      await (OPERATIONS[step.do] ?? HAPPENINGS[step.do] ?? AGENT_STEPS[step.do])(world, step);
       check(`At step ${index + 1}: ${JSON.stringify(step)}`);
       await world.seatCoordinator();
       world.count("steps");

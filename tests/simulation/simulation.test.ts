@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { livenessScenarios } from "./liveness-scenario.ts";
 import { scenarios } from "./scenario.ts";
 import { FIXTURES, shrinkAndSave } from "./shrink.ts";
 import { simulate } from "./simulate.ts";
@@ -19,20 +20,37 @@ const MUST_MEET = [
   "recover: ok",
   "input held by a commit",
 ];
+const MUST_HEAR = [
+  "heard: silent",
+  "heard: no_answer",
+  "heard: exited",
+  "heard: lost",
+  "wait: all idle",
+  "wait: some busy",
+];
 
 test.each(readdirSync(FIXTURES))("a scenario that once failed holds: %s", (file) =>
   simulate(JSON.parse(readFileSync(new URL(file, FIXTURES), "utf8"))),
 );
 
-test("generated scenarios break no invariant", { timeout: 600_000 + numRuns * 10_000 }, async () => {
-  const tally = new Map();
-  const property = fc.asyncProperty(scenarios, (scenario) => simulate(scenario, tally));
-  const run = await fc.check(property, { seed, numRuns, unbiased: true, endOnFailure: true });
-  if (run.failed) {
-    const { message } = save ? await shrinkAndSave(run.counterexample[0], run.errorInstance, seed) : run.errorInstance;
-    throw new Error(`In scenario ${run.numRuns} of seed ${seed}:\n${message}`, { cause: run.errorInstance });
-  }
-  if (save)
-    for (const [what, count] of [...tally].sort()) process.stdout.write(`${String(count).padStart(7)}  ${what}\n`);
-  if (numRuns >= QUICK_RUN) expect(MUST_MEET.filter((what) => !tally.has(what))).toEqual([]);
-});
+test.for([
+  { about: "faults", generated: scenarios, mustMeet: MUST_MEET },
+  { about: "liveness", generated: livenessScenarios, mustMeet: MUST_HEAR },
+])(
+  "generated scenarios of $about break no invariant",
+  { timeout: 600_000 + numRuns * 10_000 },
+  async ({ generated, mustMeet }) => {
+    const tally = new Map();
+    const property = fc.asyncProperty(generated, (scenario) => simulate(scenario, tally));
+    const run = await fc.check(property, { seed, numRuns, unbiased: true, endOnFailure: true });
+    if (run.failed) {
+      const { message } = save
+        ? await shrinkAndSave(run.counterexample[0], run.errorInstance, seed)
+        : run.errorInstance;
+      throw new Error(`In scenario ${run.numRuns} of seed ${seed}:\n${message}`, { cause: run.errorInstance });
+    }
+    if (save)
+      for (const [what, count] of [...tally].sort()) process.stdout.write(`${String(count).padStart(7)}  ${what}\n`);
+    if (numRuns >= QUICK_RUN) expect(mustMeet.filter((what) => !tally.has(what))).toEqual([]);
+  },
+);

@@ -11,9 +11,11 @@ import { runOperation } from "../../src/operations/run.ts";
 import { Client } from "../../src/team/client.ts";
 import { checkedSandbox } from "../support/sandbox.ts";
 import { Judge, tabsOf, terminalsIn } from "./judge.ts";
+import { Liveness } from "./liveness.ts";
 
 export class World {
   judge = new Judge(this);
+  liveness = new Liveness(this);
   machine = { connected: true, parent: undefined };
   /** The text of every message that was accepted, and of every one that a worker has read. */
   accepted = [];
@@ -85,21 +87,22 @@ export class World {
   }
 
   async readMail(worker, signal) {
-    const { messages } = await runOperation(this.#sessionOf(worker), mail.inbox, { wait: Boolean(signal) }, { signal });
+    const { messages } = await runOperation(this.sessionOf(worker), mail.inbox, { wait: Boolean(signal) }, { signal });
     worker.inputs += messages.length;
     this.received.push(...messages.map(({ text }) => text));
+    this.liveness.noteRead(worker, messages);
     return messages;
   }
 
   async handOff(worker) {
     const handoff = { summary: this.unique("handoff"), inputs: worker.inputs };
-    await runOperation(this.#sessionOf(worker), mail.handoff, { summary: handoff.summary });
+    await runOperation(this.sessionOf(worker), mail.handoff, { summary: handoff.summary });
     worker.handoff = handoff;
   }
 
   /** A person types to the worker. It is synchronous, so it fits between any two of the coordinator's writes. */
   type(worker) {
-    const { runtime, ledger, link } = this.#sessionOf(worker);
+    const { runtime, ledger, link } = this.sessionOf(worker);
     const { teamId, workerId } = this.recordOf(worker);
     const text = this.unique("typed");
     if (admitInput({ runtime, ledger, link, team: ledger.teams.find(teamId) }, workerId, text)) worker.inputs++;
@@ -121,7 +124,7 @@ export class World {
     }
   }
 
-  #sessionOf(worker) {
+  sessionOf(worker) {
     const env = { ...this.sandbox.environment(worker.address), INTERCOM_TOKEN: worker.token };
     worker.session ??= new Client(currentRuntime({ env, cwd: this.sandbox.root, pid: worker.pid }));
     this.workerSessions.add(worker.session);
