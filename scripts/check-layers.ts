@@ -27,7 +27,7 @@ const LAYERS: readonly (readonly string[])[] = [
   ["monitor", "setup"],
   ["api.ts"],
   ["operations"],
-  ["index.ts", "tools"],
+  ["index.ts", "tools", "live-check"],
   ["sandbox"],
   ["hosts/*/extension", "hook"],
   ["mcp"],

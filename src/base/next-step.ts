@@ -21,7 +21,7 @@ import { shellWord } from "./shell-word.ts";
  */
 export interface StepInputs {
   demo: Record<string, never>;
-  doctor: Record<string, never>;
+  doctor: { readonly live: boolean; readonly yes: boolean };
   "monitor watch": Record<string, never>;
   setup: { readonly target: string };
 }

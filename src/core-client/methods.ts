@@ -92,6 +92,7 @@ export const QUERIES = {
 export const MUTATIONS = {
   "terminal.run": method<RunParams>(() => SPAWN_MS + SAVE_MS)(terminalSchema),
   "terminal.kill": method<CalledTarget>(() => KILL_MS + SAVE_MS)(terminalSchema),
+  "terminal.rm": method<Target>()(z.object({ removed: z.string() })),
   "terminal.label": method<Target & { readonly labels: Labels }>()(terminalSchema),
   "terminal.keep": method<Target & { readonly keep: boolean }>()(terminalSchema),
   "terminal.interrupt": method<Target & { readonly timeout?: number }>(({ timeout = 10 }) => timeout * 1000)(

@@ -72,6 +72,7 @@ const RULES: Readonly<Record<string, (write: Write, circumstances: Circumstances
 const MUTATIONS: Readonly<Record<keyof Mutations, readonly [kind: string, verb: string]>> = {
   "terminal.run": ["terminal_started", "started terminal"],
   "terminal.kill": ["terminal_stopped", "stopped terminal"],
+  "terminal.rm": ["terminal_removed", "removed the record of terminal"],
   "terminal.label": ["terminal_labelled", "labelled terminal"],
   "terminal.keep": ["keep_set", "set keep on terminal"],
   "terminal.interrupt": ["terminal_interrupted", "interrupted terminal"],

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { assertAfterDashes } from "../arguments.ts";
 import type { Cli } from "../cli.ts";
+import { ignoreRepeatedSignals } from "../signals.ts";
 
 export function addSandboxCommands(program: Command, cli: Cli): void {
   program
@@ -29,9 +30,4 @@ export function addSandboxCommands(program: Command, cli: Cli): void {
       const { runInSandbox } = await import("../../sandbox/relay.ts");
       cli.exitCode = await runInSandbox(cli.runtime, cli.streams, argv, cli.signal);
     });
-}
-
-/** npm passes on a Ctrl-C that has already arrived, and a second signal must not cut the clean-up short. */
-function ignoreRepeatedSignals(): void {
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => undefined);
 }
