@@ -89,6 +89,10 @@ export class Teams extends Table<Team> {
     return this.database.all(sql, coreId);
   }
 
+  coreIds(): string[] {
+    return this.database.all<{ coreId: string }>("SELECT DISTINCT coreId FROM teams").map(({ coreId }) => coreId);
+  }
+
   onCore(coreId: string): Team[] {
     return this.many("coreId = ? ORDER BY root", coreId);
   }

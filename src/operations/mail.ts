@@ -128,6 +128,7 @@ export const history: Operation<"history"> = {
   name: "history",
   access: "anyone",
   effect: "reads",
+  readsLedgerOnly: true,
   input: { with: optionalText, limit: count },
   run: async (context, input) => ({ messages: readHistory(context, input) }),
   render: ({ messages }) => renderHistory(messages),

@@ -23,6 +23,8 @@ export interface Action<Input, Result> {
   readonly access: "anyone" | "lead" | "worker";
   /** `mail` needs no core once the caller is known. The log already shows each message, so only failures are logged. */
   readonly effect: "reads" | "mail" | "acts";
+  /** It shows only what the ledger holds, so it works while core is down. */
+  readonly readsLedgerOnly?: true;
   /** Its entry in the log. An operation on several targets has none, and logs each target itself. */
   audit?(input: Input): Omit<AuditEntry, "action">;
   run(context: Context, input: Input): Promise<Result>;
@@ -50,6 +52,7 @@ export async function runOperation<Input, Result>(
     signal,
     awaitsRestart: true,
     reuseCaller: operation.effect === "mail",
+    readsLedgerOnly: operation.readsLedgerOnly,
     deferredOutput: !!(output ?? defer),
   };
   const context = await Context.open(client, options).catch((error: unknown) => {

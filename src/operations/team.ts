@@ -25,6 +25,7 @@ export const log: Operation<"log"> = {
   name: "log",
   access: "lead",
   effect: "reads",
+  readsLedgerOnly: true,
   input: { name: optionalText, since: optionalText, limit: count },
   run: async (context, request) => ({ entries: readLog(context, request) }),
   render: ({ entries }) => renderLog(entries) || "No entries.",

@@ -54,7 +54,7 @@ function workerInTerminal(
 }
 
 /** A worker that names another root is not a worker of that team, and may be its coordinator. */
-function asWorker({ ledger }: Client, record: WorkerRun, root: string | undefined): ResolvedCaller | undefined {
+export function asWorker({ ledger }: Client, record: WorkerRun, root: string | undefined): ResolvedCaller | undefined {
   const team = ledger.teams.find(record.teamId);
   if (!team || (root !== undefined && root !== team.root)) return undefined;
   return {

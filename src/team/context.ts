@@ -11,6 +11,7 @@ import type { Link } from "../link/link.ts";
 import { resolveCaller } from "./caller.ts";
 import { recordMutation, reportingChanges } from "./changes.ts";
 import type { Caller, Client, ResolvedCaller } from "./client.ts";
+import { resolveEvenIfCoreIsDown } from "./offline.ts";
 import type { TeamScope } from "./scope.ts";
 
 export interface ContextOptions {
@@ -22,6 +23,8 @@ export interface ContextOptions {
    * so that work which can do without core is not held up.
    */
   readonly awaitsRestart?: boolean | undefined;
+  /** The work only reads the ledger, so it goes on at once if core is down. */
+  readonly readsLedgerOnly?: boolean | undefined;
   /** The result goes to its reader only after the operation, so mail in it isn't delivered until then. */
   readonly deferredOutput?: boolean | undefined;
 }
@@ -42,6 +45,8 @@ export class Context implements TeamScope {
   /** The caller must `disconnect` when it has finished. */
   static async open(client: Client, options: ContextOptions = {}): Promise<Context> {
     if (options.reuseCaller && client.resolved) return new Context(client, client.resolved, options);
+    if (options.readsLedgerOnly)
+      return new Context(client, await resolveEvenIfCoreIsDown(client, options.signal), options);
     let connection: Promise<CoreConnection> | undefined;
     const connect = (): Promise<CoreConnection> => {
       connection = connectCore(client.runtime, client.endpoint, {
