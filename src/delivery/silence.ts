@@ -18,7 +18,6 @@ const HOW_IT_ENDED: Record<TurnEnd["outcome"], string> = {
   completed: "ended its turn",
   interrupted: "was interrupted",
   failed: "stopped on an error",
-  failure_shown: "stopped on an error",
 };
 
 /** Acts on what a worker, or the coordinator's agent, has left unsaid at the end of a turn. */

@@ -52,6 +52,7 @@ function onTurnEnd(inbox: HookedInbox, event: AgentEvent): HookReply | undefined
   const { end } = event;
   const mail = mailForReply(inbox, event);
   if (mail) return { action: "continue", text: mail };
+  if (end === undefined) return undefined;
   checkReceipts(inbox);
   if (isWorkerInbox(inbox)) markRunEnded(inbox, inbox.party, end.lastWords, end.outcome);
   else breakSilence(inbox, inbox.party, end);

@@ -19,8 +19,7 @@ export type RunState = "running" | "ended" | "paused";
 
 /** How an agent's turn ended. */
 export interface TurnEnd {
-  /** `failure_shown`: it failed, and the agent shows core that as its status, which is news by itself. */
-  readonly outcome: "completed" | "interrupted" | "failed" | "failure_shown";
+  readonly outcome: "completed" | "interrupted" | "failed";
   /** The text of the model's last reply, or of its failure. It may be empty. */
   readonly lastWords: string;
 }

@@ -33,8 +33,8 @@ export interface AgentEvent {
   readonly typed: string;
   /** The turn's id, the same for every hook that hears this event. */
   readonly turn: string;
-  /** For `turn_end`. */
-  readonly end: TurnEnd;
+  /** For `turn_end`. Undefined if the agent waits for helpers of its own, and will go on when they finish. */
+  readonly end: TurnEnd | undefined;
   /** It comes from a helper inside the agent, which has a conversation of its own. */
   readonly fromSubagent: boolean;
 }

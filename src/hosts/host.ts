@@ -29,6 +29,10 @@ interface AgentParts {
   readonly server?: ServerSupport;
   /** Whether this process runs under the agent in a mode that answers one prompt and exits, and so takes no mail. */
   isOneShot?(runtime: Runtime): boolean;
+  /** Whether it can take no mail once its working folder is gone. */
+  readonly needsFolder?: true;
+  /** A setting that keeps the adapter from running in that folder, as a sentence. Undefined if none is found. */
+  adapterObstacle?(runtime: Runtime, cwd: string): Promise<string | undefined>;
   /** What lets the agent coordinate. It is asynchronous so that the editors of settings load only for a set-up. */
   setup(request: WiringRequest): Promise<SetupPlan>;
   /** What a conversation has left on disk, for a purge. The id is safe to put in a path. */

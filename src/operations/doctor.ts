@@ -11,16 +11,18 @@ import { assertOffers } from "../core-client/handshake.ts";
 import { MUTATIONS, QUERIES } from "../core-client/methods.ts";
 import { locate } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
-import { AGENTS } from "../hosts/registry.ts";
+import { AGENT_HOSTS, AGENTS } from "../hosts/registry.ts";
 import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import { tryPlacing } from "../lifecycle/open.ts";
 import { MONITOR_TITLE } from "../monitor/monitor.ts";
+import { mayLive } from "../process/identity.ts";
 import { pendingOf } from "../recovery/recover.ts";
 import { callerTerminal } from "../team/caller.ts";
 import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
-import { nameOfParty } from "../team/names.ts";
+import { nameOfParty, workerOf } from "../team/names.ts";
 import { namedRoot } from "../team/root.ts";
+import { explainNoAdapter, lacksAdapter } from "../worker/adapter.ts";
 import { lines } from "./render/text.ts";
 
 type Check = DoctorResult["checks"][number];
@@ -39,6 +41,7 @@ export async function doctor(client: Client, signal?: AbortSignal): Promise<Doct
   const config = await checks.attempt("configuration", "fail", async () => loadConfig(runtime, root));
   if (config) checkAgents(runtime, config, checks);
   await checkSetups(runtime, checks);
+  await checkObstacles(runtime, root, checks);
   if (checks.failure) throw checks.failure.with({ details: { checks: checks.all } });
   return { root, checks: checks.all };
 }
@@ -130,7 +133,25 @@ async function checkLedger(client: Client, checks: Checks, coreReached: boolean)
   const pending = [...fences, ...unfinished];
   for (const { subject, why } of pending) checks.warn("fences", `${subject}: ${why}`, `See ${step("recover")}.`);
   if (pending.length === 0) checks.ok("fences", "none");
+  await checkAdapters(context, checks);
   return team.root;
+}
+
+async function checkAdapters(context: Context, checks: Checks): Promise<void> {
+  const { runtime, ledger, team } = context;
+  for (const record of ledger.records.open(team.id)) {
+    if (record.workerId === null || record.process === null || !mayLive(runtime, record.process)) continue;
+    const worker = workerOf(context, record);
+    if (!lacksAdapter(runtime, worker, record)) continue;
+    checks.all.push({ name: "adapters", status: "warn", detail: await explainNoAdapter(runtime, worker) });
+  }
+}
+
+async function checkObstacles(runtime: Runtime, root: string, checks: Checks): Promise<void> {
+  for (const host of AGENT_HOSTS) {
+    const obstacle = await host.adapterObstacle?.(runtime, root);
+    if (obstacle) checks.warn(`${host.name} adapter`, obstacle, "Change that to use it as a worker or a coordinator.");
+  }
 }
 
 function checkAgents(runtime: Runtime, config: Config, checks: Checks): void {

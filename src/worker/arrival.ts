@@ -11,6 +11,7 @@ import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
 import { nameWarnings } from "../team/new-name.ts";
 import { findTerminal } from "../team/terminals.ts";
+import { explainNoAdapter } from "./adapter.ts";
 import { screenTail } from "./screen.ts";
 import { type Evidence, type State, stateOf } from "./state.ts";
 
@@ -51,7 +52,7 @@ export async function awaitArrival(
   }
 }
 
-async function arrival(context: Context, record: TerminalRun, warnings: readonly string[]): Promise<Started> {
+async function arrival(context: Context, record: TerminalRun, earlier: readonly string[]): Promise<Started> {
   const { runtime, client, team } = context;
   const terminal = addressOf(record);
   const worker = workerOf(context, record);
@@ -65,7 +66,10 @@ async function arrival(context: Context, record: TerminalRun, warnings: readonly
   }
   const { state, detail } = evidenceOf(await findTerminal(await context.core(), terminal));
   const { id, name, agent, cwd, worktree } = worker;
-  const needsLook = state === "blocked" || state === "exited" || state === "starting";
+  const latest = workerOf(context, record);
+  const isDeaf = isAgent(agent) && !hasArrived(latest, state);
+  const warnings = isDeaf ? [...earlier, await explainNoAdapter(runtime, latest)] : earlier;
+  const needsLook = isDeaf || state === "blocked" || state === "exited" || state === "starting";
   const started = { id, name, agent, terminal, stage: record.stage, cwd, worktree, warnings, state, detail };
   return needsLook ? { ...started, screen: await screenTail(context, record) } : started;
 }

@@ -34,6 +34,7 @@ export const claude: AgentHost<"claude"> = {
   hooks: claudeHookProtocol,
   // `claude -p`, or a program that drives Claude Code in the same way.
   isOneShot: ({ env }) => env.CLAUDE_CODE_ENTRYPOINT?.startsWith("sdk") ?? false,
+  adapterObstacle: async (runtime, cwd) => (await import("./obstacle.ts")).claudeObstacle(runtime, cwd),
   setup: async (request) => (await import("./setup.ts")).claudeSetup(request),
   footprint: claudeFootprint,
 };

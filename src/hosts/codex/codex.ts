@@ -28,6 +28,7 @@ export const codex: AgentHost<"codex"> = {
   conversation: codexConversation,
   hooks: codexHookProtocol,
   server: codexServerSupport,
+  needsFolder: true,
   setup: async (request) => (await import("./setup.ts")).codexSetup(request),
   footprint: codexFootprint,
 };

@@ -1,4 +1,5 @@
 // What Intercom's MCP server does for Codex beyond serving its tools.
+import { existsSync } from "node:fs";
 import { promisify } from "node:util";
 import { IntercomError, messageOf } from "../../base/errors.ts";
 import { findProgram } from "../../base/programs.ts";
@@ -46,7 +47,9 @@ async function wake({ runtime, agent, conversation, program }: WakeRequest): Pro
   const args = ["queue", "--disable", "daemon_auto_start", "--thread", conversation, "--message", WAKE_PROMPT];
   const { execFile } = await import("node:child_process");
   try {
-    await promisify(execFile)(path ?? "codex", args, { env: runtime.env, timeout: QUEUE_TIMEOUT_MS });
+    if (!existsSync(runtime.cwd)) throw new Error(`its folder, ${runtime.cwd}, is gone.`);
+    // Naming the folder finds one that was removed and made again, where this process still has the removed one.
+    await promisify(execFile)(path ?? "codex", args, { cwd: runtime.cwd, env: runtime.env, timeout: QUEUE_TIMEOUT_MS });
   } catch (cause) {
     throw new IntercomError("wrong_state", `Codex could not be woken for its mail: ${messageOf(cause).trim()}`, {
       hint: "It gets the mail with its next prompt.",

@@ -1,7 +1,8 @@
+import { existsSync } from "node:fs";
 import { IntercomError } from "../../base/errors.ts";
 import { flag, hint, step } from "../../base/next-step.ts";
 import { statusOf, type Terminal } from "../../core-client/terminal.ts";
-import { isAgent } from "../../hosts/registry.ts";
+import { hostOf, isAgent } from "../../hosts/registry.ts";
 import type { TerminalRun } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import { conditionOf, describe } from "../../lifecycle/condition.ts";
@@ -11,6 +12,7 @@ import { waitFor } from "../../mail/waiting.ts";
 import { mayLive } from "../../process/identity.ts";
 import type { Context } from "../../team/context.ts";
 import { workerOf } from "../../team/names.ts";
+import { adapterGap } from "../adapter.ts";
 import { conversationOf } from "../conversation.ts";
 import { screenTail } from "../screen.ts";
 import { settlementOf } from "./settlement.ts";
@@ -86,6 +88,8 @@ function ask(context: Context, request: HandoffRequest): HandoffRequest {
   const { ledger } = context;
   const worker = workerOf(context, request.run);
   assertNotPaused(worker, request.run);
+  assertHasFolder(worker, request.run);
+  assertHasAdapter(context, worker, request);
   const afterHandoff = ledger.handoffs.latestWrittenBy(worker.id)?.id;
   let { sent } = request;
   if (sent === undefined || sent.afterHandoff !== afterHandoff) {
@@ -108,6 +112,24 @@ function assertNotPaused(worker: Worker, run: TerminalRun): void {
   const message = `Not closed: ${describe(run)} was interrupted, and takes no mail until a person prompts it.`;
   throw new IntercomError("worker_blocked", message, {
     hint: hint`Type anything in its tab and close again, or close without a handoff: ${closeStep(run, { noHandoff: true })}.`,
+  });
+}
+
+/** A turn that is under way may still read the request, so only an agent at rest is refused. */
+function assertHasFolder(worker: Worker, run: TerminalRun): void {
+  if (!hostOf(worker.agent).needsFolder || existsSync(worker.cwd)) return;
+  const conversation = conversationOf(worker);
+  if (conversation?.reader.runState(conversation) === "running") return;
+  const message = `Not closed: the folder of ${describe(run)}, ${worker.cwd}, is gone, and it takes no mail without it.`;
+  throw new IntercomError("worker_blocked", message, {
+    hint: hint`Make that folder again and close again, or close without a handoff: ${closeStep(run, { noHandoff: true })}.`,
+  });
+}
+
+function assertHasAdapter({ runtime }: Context, worker: Worker, { run, terminal }: HandoffRequest): void {
+  if (adapterGap(runtime, worker, run, terminal) !== "missing") return;
+  throw new IntercomError("worker_blocked", `Not closed: ${describe(run)} has no adapter, so no request reaches it.`, {
+    hint: hint`Close without a handoff: ${closeStep(run, { noHandoff: true })}.`,
   });
 }
 

@@ -1,0 +1,47 @@
+// An agent without its adapter looks idle to core, but gets no mail and can't report.
+import type { Runtime } from "../base/runtime.ts";
+import { statusOf, type Terminal } from "../core-client/terminal.ts";
+import { hostOf, isAgent } from "../hosts/registry.ts";
+import type { TerminalRun } from "../ledger/records.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { mayLive, sameProcess } from "../process/identity.ts";
+
+/** How long an adapter may take once its agent shows itself ready, and while the agent shows nothing. */
+const DUE_AFTER_READY_MS = 15_000;
+const DUE_AFTER_LAUNCH_MS = 60_000;
+
+/**
+ * `awaited`: the running worker has no adapter yet. `missing`: one is overdue. Undefined if it has one or needs none,
+ * and while its agent is busy or at a dialog.
+ */
+export function adapterGap(
+  runtime: Runtime,
+  worker: Worker,
+  record: TerminalRun,
+  terminal: Terminal,
+): "awaited" | "missing" | undefined {
+  const state = statusOf(terminal)?.state;
+  const isReady = state === "idle" || state === "done";
+  if ((state !== undefined && !isReady) || !lacksAdapter(runtime, worker, record)) return undefined;
+  const waitedMs = runtime.now() - Math.max(record.startedMs, terminal.status_ms ?? 0, worker.activityMs ?? 0);
+  return waitedMs < (isReady ? DUE_AFTER_READY_MS : DUE_AFTER_LAUNCH_MS) ? "awaited" : "missing";
+}
+
+/** Whether the worker is an agent whose adapter never bound, or one that has ended under a wrapper that still runs. */
+export function lacksAdapter(runtime: Runtime, { agent, process }: Worker, record: TerminalRun): boolean {
+  if (!isAgent(agent)) return false;
+  if (process === null) return true;
+  return record.process !== null && !sameProcess(process, record.process) && !mayLive(runtime, process);
+}
+
+/** What to say of such a worker: the consequence, the cause if it can be found, and a way on. */
+export async function explainNoAdapter(runtime: Runtime, { name, agent, cwd, process }: Worker): Promise<string> {
+  const anew = "close it without a handoff and resume it";
+  if (process)
+    return `The agent in ${name} has ended while its terminal runs on, so it gets no mail. To go on, ${anew}.`;
+  const obstacle = await hostOf(agent).adapterObstacle?.(runtime, cwd);
+  const wayOn = obstacle
+    ? `${obstacle} Change that, then ${anew}.`
+    : `Look at its tab. If it is not just slow, ${anew}.`;
+  return `No adapter has come up in ${name}, so it gets no mail, not even its task. ${wayOn}`;
+}
