@@ -108,12 +108,17 @@ test.each(["start", "close"])(
       const database = new DatabaseSync(ledger);
       // With an empty log, the limit is the room that this command has.
       database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
-      const before = sandbox.clientCalls(...MUTATIONS).length;
+      const saved = database.prepare(`SELECT (SELECT count(*) FROM workers), (SELECT count(*) FROM handoffs),
+        (SELECT group_concat(id || stage) FROM records WHERE ending IS NOT 'refused')`);
+      const facts = () => JSON.stringify([sandbox.clientCalls(...MUTATIONS).length, saved.get()]);
+      const before = facts();
+      const runs = sandbox.clientCalls("terminal.run").length;
       const ended = await runLimited(`-f ${room / 512}`, ["worker", verb, ...args], {
         env: lead.env,
         cwd: sandbox.root,
       });
-      const changed = sandbox.clientCalls(...MUTATIONS).length > before ? "partly" : "nothing";
+      const changed = facts() === before ? "nothing" : "partly";
+      const ran = sandbox.clientCalls("terminal.run").length > runs;
       ({ code } = ended);
       if (code !== 0)
         expect(ended).toMatchObject({ code: 3, stderr: "", error: { code: "ledger_unavailable", changed } });
@@ -125,9 +130,7 @@ test.each(["start", "close"])(
       for (const { id } of [...fences, ...unfinished]) await library.recover({ id });
       const { workers } = await library.closeWorkers({ all: true, noHandoff: true });
       if (verb === "start")
-        expect(workers).toMatchObject(
-          changed === "partly" ? [{ name, unread: 1 }] : workers.map(() => ({ unread: 1 })),
-        );
+        expect(workers).toMatchObject(ran ? [{ name, unread: 1 }] : workers.map(() => ({ unread: 1 })));
       else expect((await library.showWorker({ name })).handoff).not.toBeNull();
       expect(sandbox.terminals().filter(({ state }) => state === "live")).toMatchObject([{ address: lead.address }]);
       expect((await library.layout()).spaces[0].tabs).toMatchObject([{ name: "lead" }]);

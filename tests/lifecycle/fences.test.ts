@@ -119,7 +119,7 @@ test("a query that fails after close_pending leaves a fence, with no kill sent",
   await lead.ok(...MONITOR.open);
   sandbox.faults.next("terminal.list", { nth: 2, drop: true });
   const { code, error } = await lead.cli(...MONITOR.close);
-  expect([code, error.changed]).toEqual([3, "nothing"]);
+  expect([code, error.changed, error.done]).toMatchObject([3, "partly", [{ kind: "close_begun" }]]);
   expect((await lead.cli(...MONITOR.close)).code).toBe(6);
   expect(sandbox.clientCalls("terminal.kill")).toEqual([]);
   expect(await lead.ok("recover", error.details.fence)).toMatchObject({ outcome: "closed" });

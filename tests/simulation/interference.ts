@@ -1,4 +1,5 @@
 // Makes things happen in the middle of an operation: around its calls to core, and between its writes to the ledger.
+import { AsyncLocalStorage } from "node:async_hooks";
 import { vi } from "vitest";
 import { Database } from "../../src/ledger/database.ts";
 import { ledgerFault } from "../../src/ledger/faults.ts";
@@ -54,13 +55,15 @@ export function interfere(world, during, interrupt) {
 /** Counts the coordinator's durable writes. Once the disk is full, all its writes fail. */
 function atWrites(world, plans, note) {
   let [writes, depth, full] = [0, 0, false];
+  // The person's writes must not count as the operation's.
+  const outsideOperation = AsyncLocalStorage.snapshot();
   const isWorkers = (database) => [...world.workerSessions].some(({ ledger }) => ledger.database === database);
   const before = (database, durable) => {
     if (durable) writes++;
     for (const { step } of plans.filter(({ nth }) => durable && nth === writes)) {
       note(step);
       if (step.do === "diskFull") full = true;
-      else typeToTarget(world, step);
+      else outsideOperation(typeToTarget, world, step);
     }
     if (full) throw ledgerFault(database.path, Object.assign(new Error("database or disk is full"), { errcode: 13 }));
   };

@@ -1,5 +1,6 @@
 // What the coordinator does, and what each result must be true to.
 import { IntercomError } from "../../src/index.ts";
+import { judgeChanges, readFacts } from "./changes.ts";
 import { interfere } from "./interference.ts";
 import { MONITOR, MUTATION, tabsOf, terminalsIn } from "./judge.ts";
 import { choose } from "./scenario.ts";
@@ -123,6 +124,7 @@ async function perform(world, { do: kind, during = [], deaf = false }, name, cal
     .filter((worker) => listens && worker.name === name)
     .map((worker) => world.attend(worker, over.signal));
   const firstCall = sandbox.calls.length;
+  const facts = readFacts(world);
   judge.operation = { kind, name };
   const interference = interfere(world, during, () => interrupted.abort());
 
@@ -138,6 +140,7 @@ async function perform(world, { do: kind, during = [], deaf = false }, name, cal
 
   const sent = sandbox.calls.slice(firstCall).filter(({ from, method }) => from === "client" && MUTATION.test(method));
   judgeOutcome(judge, outcome, sent, seen.unanswered);
+  judgeChanges(world, outcome.error, facts, sent);
   const wasWiped = !world.ledger.teams.onCore((await sandbox.call("hello")).core.id).length;
   if (seen.unanswered && kind !== "rename" && !wasWiped) judge.fenced.add(name);
   world.count(`${kind}: ${outcome.error?.code ?? "ok"}`);
@@ -156,11 +159,6 @@ function judgeOutcome(judge, { error }, sent, unanswered) {
   judge.require(
     Boolean(unanswered) === (error?.changed === "unknown"),
     "an outcome is unknown exactly when an answer was lost",
-    told,
-  );
-  judge.require(
-    error?.changed !== "nothing" || sent.every(({ outcome }) => outcome !== "ok"),
-    "'nothing changed' is true",
     told,
   );
   const count = (test) => sent.filter(test).length;
