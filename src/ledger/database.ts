@@ -1,5 +1,9 @@
 import { statSync } from "node:fs";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { currentRuntime, type Runtime } from "../base/runtime.ts";
+import { checkingOutside } from "../process/checks.ts";
+import { type LockHolder, lockHolders } from "../process/lock-holders.ts";
+import { keptLocked } from "./busy.ts";
 import { damaged, deleted, ledgerFault, tooNew } from "./faults.ts";
 import { MIGRATIONS } from "./schema.ts";
 import { isBusy, openSqlite } from "./sqlite.ts";
@@ -16,11 +20,14 @@ const SQLITE_WAIT_MS = 53;
 const PAGE_BYTES = 2048;
 /** Each checkpoint waits for the disk. SQLite's default would make a sender wait every few hundred messages. */
 const CHECKPOINT_PAGES = 8000;
+/** The byte of the `-shm` file that a writer locks, in SQLite's WAL format. */
+const WRITE_LOCK_BYTE = 120;
 
 /** The ledger's file: its format, its transactions, and its failures as coded errors. */
 export class Database {
   readonly path: string;
   readonly #handle: DatabaseSync;
+  readonly #runtime: Runtime;
   readonly #format: number;
   readonly #statements = new Map<string, StatementSync>();
   /** The callbacks to run once the open transaction has committed. Undefined while no transaction is open. */
@@ -29,7 +36,8 @@ export class Database {
   /** Tells the open file from a later one at the same path. */
   readonly #inode: number | undefined;
 
-  constructor(path: string, migrations: readonly string[] = MIGRATIONS) {
+  constructor(path: string, migrations: readonly string[] = MIGRATIONS, runtime: Runtime = currentRuntime()) {
+    this.#runtime = runtime;
     this.path = path;
     this.#format = migrations.length;
     this.#handle = this.#withRetries(() => openSqlite(path));
@@ -56,14 +64,20 @@ export class Database {
     return this.transaction(() => Number(this.#prepare(sql).run(...values).lastInsertRowid));
   }
 
-  /** The commit survives the death of any process, but perhaps not a power cut. `work` must not await. */
+  /**
+   * The commit survives the death of any process, but perhaps not a power cut. `work` must not await.
+   * No process is checked under the write lock, so `work` runs again if it asks whether one lives.
+   */
   transaction<T>(work: () => T): T {
     if (this.#afterCommit) return work();
     this.assertInPlace();
-    return this.#exclusive(() => {
-      this.#assertWritable();
-      return work();
-    });
+    return checkingOutside(
+      (locked) => this.#exclusive(locked),
+      () => {
+        this.#assertWritable();
+        return work();
+      },
+    );
   }
 
   /**
@@ -94,24 +108,30 @@ export class Database {
     else act();
   }
 
-  /**
-   * Rewrites the file and empties its write-ahead log, as deleted text lingers in both.
-   * False means that it couldn't, for lack of space or because another process was in the way.
-   */
-  scrub(): boolean {
-    try {
-      this.#handle.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; VACUUM`);
-      return this.#handle.prepare("PRAGMA wal_checkpoint(TRUNCATE)").get()?.busy === 0;
-    } catch {
-      return false;
-    } finally {
-      this.#handle.exec(`PRAGMA busy_timeout = ${SQLITE_WAIT_MS}`);
-    }
+  bytes(): number {
+    const sql = "SELECT page_count * page_size AS bytes FROM pragma_page_count, pragma_page_size";
+    return this.get<{ bytes: number }>(sql)?.bytes ?? 0;
+  }
+
+  /** Rewrites the file without its unused space. No other process can write until it is done. */
+  rewrite(): void {
+    this.#withRetries(() => this.#handle.exec("VACUUM"));
+  }
+
+  /** Empties the write-ahead log, which holds earlier versions of pages. False if another process was in the way. */
+  emptyLog(): boolean {
+    // The first call does the copying, which blocks no writer. The second, which does, then has little left to do.
+    this.get("PRAGMA wal_checkpoint(PASSIVE)");
+    return this.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy === 0;
   }
 
   close(): void {
     this.#statements.clear();
     this.#handle.close();
+  }
+
+  #writers(): LockHolder[] {
+    return lockHolders(this.#runtime, `${this.path}-shm`, WRITE_LOCK_BYTE);
   }
 
   #inodeAtPath(): number | undefined {
@@ -128,7 +148,9 @@ export class Database {
         this.#handle.exec(`PRAGMA user_version = ${Math.max(format, this.#format)}`);
       });
     }
-    this.#handle.exec(`PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
+    this.#handle.exec(
+      `PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}`,
+    );
   }
 
   /** The file's format, read before anything is written so that a file we can't use is left alone. */
@@ -192,7 +214,8 @@ export class Database {
         return work();
       } catch (error) {
         deadline ??= performance.now() + BUSY_TIMEOUT_MS;
-        if (!isBusy(error) || performance.now() > deadline) throw ledgerFault(this.path, error);
+        if (!isBusy(error)) throw ledgerFault(this.path, error);
+        if (performance.now() > deadline) throw keptLocked(this.path, this.#writers());
         // SQLite answers at once, without waiting, when two processes switch a new file to WAL together.
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
       }

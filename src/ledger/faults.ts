@@ -1,4 +1,5 @@
 import { accessDenied, hasCode, IntercomError, isDenial, messageOf, systemCodeOf } from "../base/errors.ts";
+import { keptLocked } from "./busy.ts";
 import { isBusy, sqliteCodeOf } from "./sqlite.ts";
 
 const SQLITE = { permission: 3, readOnly: 8, io: 10, corrupt: 11, full: 13, cantOpen: 14, notADatabase: 26 } as const;
@@ -8,12 +9,7 @@ export function ledgerFault(path: string, error: unknown): unknown {
   if (error instanceof IntercomError) return error;
   const code = sqliteCodeOf(error);
   const system = code === undefined ? systemCodeOf(error) : undefined;
-  if (isBusy(error)) {
-    return new IntercomError("busy", `Another process has kept the ledger ${path} locked.`, {
-      hint: "Try again. If it lasts, look for a suspended Intercom command.",
-      cause: error,
-    });
-  }
+  if (isBusy(error)) return keptLocked(path, []);
   if (code === SQLITE.corrupt || code === SQLITE.notADatabase) return damaged(path, messageOf(error));
   const denied = code === SQLITE.permission || code === SQLITE.readOnly || code === SQLITE.cantOpen;
   if (denied || isDenial(error) || system === "EROFS") return accessDenied(`the ledger ${path}`, error);

@@ -1,4 +1,5 @@
 import { mkdirSync } from "node:fs";
+import { currentRuntime, type Runtime } from "../base/runtime.ts";
 import { Conversations } from "./conversations.ts";
 import { Database } from "./database.ts";
 import { Events } from "./events.ts";
@@ -9,6 +10,7 @@ import { Locks } from "./locks.ts";
 import { Messages } from "./messages.ts";
 import { ledgerPath } from "./place.ts";
 import { Records } from "./records.ts";
+import { MIGRATIONS } from "./schema.ts";
 import { Teams } from "./teams.ts";
 import { Workers } from "./workers.ts";
 
@@ -26,17 +28,17 @@ export class Ledger {
   readonly conversations: Conversations;
   readonly listeners: Listeners;
 
-  constructor(stateDir: string) {
+  constructor(stateDir: string, runtime: Runtime = currentRuntime()) {
     const path = ledgerPath(stateDir);
     try {
       mkdirSync(stateDir, { recursive: true, mode: 0o700 });
     } catch (error) {
       throw ledgerFault(path, error);
     }
-    const database = new Database(path);
+    const database = new Database(path, MIGRATIONS, runtime);
     this.stateDir = stateDir;
     this.database = database;
-    this.locks = new Locks(stateDir);
+    this.locks = new Locks(stateDir, runtime);
     this.teams = new Teams(database);
     this.records = new Records(database);
     this.workers = new Workers(database);

@@ -1,10 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
-import { IntercomError } from "../base/errors.ts";
 import { digest } from "../base/ids.ts";
 import { hint, step } from "../base/next-step.ts";
+import type { Runtime } from "../base/runtime.ts";
 import { Wakeup } from "../base/wait.ts";
+import { lockHolders } from "../process/lock-holders.ts";
+import { busy } from "./busy.ts";
 import { ledgerFault } from "./faults.ts";
 import { isBusy, openSqlite } from "./sqlite.ts";
 
@@ -28,21 +30,25 @@ export interface LockRequest {
  */
 export class Locks {
   readonly #folder: string;
+  readonly #runtime: Runtime;
   readonly #held = new Set<string>();
   readonly #waiters = new Set<{ readonly name: string; readonly wakeup: Wakeup }>();
   /** The last released lock's file, kept open for its next use. Opening it each time makes a rename 17% slower. */
   #spare: { readonly name: string; readonly handle: DatabaseSync } | undefined;
 
-  constructor(stateDir: string) {
+  constructor(stateDir: string, runtime: Runtime) {
+    this.#runtime = runtime;
     this.#folder = join(stateDir, "locks");
   }
 
   async hold<T>(request: LockRequest, work: () => Promise<T>): Promise<T> {
     const lock = this.tryAcquire(request.name) ?? (await this.#await(request));
     if (lock === undefined) {
-      throw new IntercomError("busy", `${request.subject} is busy with another Intercom command.`, {
-        hint: hint`Give the command again when that one has ended. ${step("status")} shows what is under way.`,
-      });
+      throw busy(
+        `${request.subject} is busy with another Intercom command.`,
+        lockHolders(this.#runtime, this.#pathOf(request.name)),
+        hint`Give the command again when that one has ended. ${step("status")} shows what is under way.`,
+      );
     }
     try {
       return await work();
@@ -64,7 +70,7 @@ export class Locks {
   }
 
   #take(name: string, begin: string): Lock | undefined {
-    const path = join(this.#folder, fileNameOf(name));
+    const path = this.#pathOf(name);
     let handle: DatabaseSync | undefined;
     try {
       const spare = this.#takeSpare(name);
@@ -99,6 +105,10 @@ export class Locks {
     } finally {
       this.#waiters.delete(waiter);
     }
+  }
+
+  #pathOf(name: string): string {
+    return join(this.#folder, fileNameOf(name));
   }
 
   #open(path: string): DatabaseSync {

@@ -16,6 +16,8 @@ const UNREAD_CALLED_OFF = `teamId = ? AND recipient = ? AND state = 'queued' AND
   AND EXISTS (SELECT 1 FROM messages AS request
     WHERE request.id < messages.id AND request.recipient = messages.recipient AND request.kind = 'handoff_request')`;
 
+const UNREAD_REQUEST = "teamId = ? AND recipient = ? AND state = 'queued' AND kind = 'handoff_request'";
+
 /** Returns the request's id. */
 export function postHandoffRequest(scope: TeamScope, workerId: string, text: string): number {
   return replaceCloseMail(scope, workerId, { kind: "handoff_request", text });
@@ -48,10 +50,12 @@ export function wasCloseKilled({ runtime }: TeamScope, { closer }: Worker): bool
 /** If a close was killed and its request is still unread, replaces the request with the notice that it is off. */
 export function callOffKilledClose(scope: TeamScope, worker: Worker): void {
   const { ledger, team } = scope;
-  if (!wasCloseKilled(scope, worker)) return;
+  const isDue = (closing: Worker | undefined): boolean =>
+    !!closing && wasCloseKilled(scope, closing) && !!ledger.messages.one(UNREAD_REQUEST, team.id, worker.id);
+  if (!isDue(worker)) return;
   ledger.transaction(() => {
-    const unread = ledger.messages.queuedFor(team.id, worker.id);
-    if (unread.some(({ kind }) => kind === "handoff_request")) postCalledOff(scope, worker.id);
+    // Another close may have begun since `worker` was read.
+    if (isDue(ledger.workers.find(worker.id))) postCalledOff(scope, worker.id);
   });
 }
 

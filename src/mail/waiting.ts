@@ -50,6 +50,7 @@ export async function waitFor<T>(
       if (found !== undefined || left <= 0) return found;
       context.disconnect();
       await wakeup.wait(Math.min(left, rereadMs), signal);
+      context.ledger.database.assertInPlace();
     }
   } finally {
     clearTimeout(later);

@@ -1,5 +1,6 @@
 import { accessDenied, IntercomError, systemCodeOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
+import { checked, type Liveness } from "./checks.ts";
 import { procTable } from "./proc.ts";
 import { psTable } from "./ps.ts";
 import type { ProcessEntry, ProcessScope, ProcessTable } from "./table.ts";
@@ -11,7 +12,7 @@ export interface ProcessIdentity extends ProcessScope {
   readonly start: string;
 }
 
-export type Liveness = "alive" | "gone" | "reused" | "unknown";
+export type { Liveness };
 
 /** Returns undefined if the process has ended, even if it is still a zombie. Throws if it can't tell. */
 export function identify(runtime: Runtime, pid: number): ProcessIdentity | undefined {
@@ -28,6 +29,11 @@ export function sameProcess(a: ProcessIdentity, b: ProcessIdentity): boolean {
 
 /** Only "gone" and "reused" prove that the process has ended. */
 export function livenessOf(runtime: Runtime, identity: ProcessIdentity): Liveness {
+  const { pid, start, boot, namespace, source } = identity;
+  return checked([pid, start, boot, namespace, source].join(), () => readLiveness(runtime, identity));
+}
+
+function readLiveness(runtime: Runtime, identity: ProcessIdentity): Liveness {
   if (runtime.platform === "win32") return livenessBySignal(identity.pid);
   try {
     const table = processTable(runtime);

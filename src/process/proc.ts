@@ -12,6 +12,7 @@ export function procTable(): ProcessTable {
     scope,
     entry,
     command,
+    isSuspended: (pid) => /^State:\s+[Tt]/m.test(read(`/proc/${pid}/status`) ?? ""),
     startedAtMs: ({ start }) => bootTimeMs() + Number(start) * MS_PER_TICK,
     children(pid) {
       if (existsSync("/proc/thread-self/children")) return listedChildren(pid).flatMap(visibleEntry);

@@ -6,6 +6,7 @@ import type { ProcessEntry, ProcessTable } from "./table.ts";
 
 interface Row extends ProcessEntry {
   readonly command: string;
+  readonly state: string;
 }
 
 /** Each column needs its own `-o`, because BSD's ps reads everything after an `=` as the column's heading. */
@@ -22,6 +23,7 @@ export function psTable(runtime: Runtime): ProcessTable {
     scope: () => ({ boot: null, namespace: null, source: "ps" }),
     entry: row,
     command: (pid) => row(pid)?.command,
+    isSuspended: (pid) => /^[Tt]/.test(row(pid)?.state ?? ""),
     startedAtMs: ({ start }) => Date.parse(start),
     children(pid) {
       allProcesses ??= runPs(runtime, ["-A"]);
@@ -49,11 +51,11 @@ function runPs(runtime: Runtime, selection: readonly string[]): Row[] {
 
 function parseRow(line: string): Row[] {
   if (line.trim() === "" || /^\s*\d+\s+\d+\s+Z/.test(line)) return [];
-  const [, pid, parent, , monthName = "", day = "", time, year, command = ""] = ROW.exec(line) ?? [];
+  const [, pid, parent, state = "", monthName = "", day = "", time, year, command = ""] = ROW.exec(line) ?? [];
   const month = String(MONTHS.indexOf(monthName) + 1);
   const start = `${year}-${month.padStart(2, "0")}-${day.padStart(2, "0")}T${time}Z`;
   if (Number.isNaN(Date.parse(start))) throw psFailed(`it printed "${line}"`);
-  return [{ pid: Number(pid), parent: Number(parent), start, command: command.trim() }];
+  return [{ pid: Number(pid), parent: Number(parent), start, state, command: command.trim() }];
 }
 
 function psFailed(reason: string): IntercomError {

@@ -19,5 +19,7 @@ export interface ProcessTable {
   entry(pid: number): ProcessEntry | undefined;
   children(pid: number): ProcessEntry[];
   command(pid: number): string | undefined;
+  /** Stopped by a signal, as after Ctrl+Z, or by a debugger. */
+  isSuspended(pid: number): boolean;
   startedAtMs(entry: ProcessEntry): number;
 }

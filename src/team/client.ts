@@ -62,7 +62,7 @@ export class Client {
   }
 
   get ledger(): Ledger {
-    this.#ledger ??= new Ledger(stateDirOf(this.runtime));
+    this.#ledger ??= new Ledger(stateDirOf(this.runtime), this.runtime);
     return this.#ledger;
   }
 

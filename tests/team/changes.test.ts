@@ -70,9 +70,12 @@ test("each of several targets has its own changes, and the command has them all"
 test("a client whose state folder was deleted refuses, and leaves the new ledger alone", async () => {
   const { sandbox, lead } = await testTeam();
   await lead.library.startWorker({ name: "api", argv: DEAF });
+  const waiting = lead.library.inbox({ wait: true }).catch((error) => error);
+  await lead.library.status();
   rmSync(sandbox.stateDir, { recursive: true });
   const refusal = { code: "ledger_unavailable", changed: "nothing", message: expect.stringContaining("was deleted") };
   await expect(lead.library.send({ to: "api", text: "lost" })).rejects.toMatchObject(refusal);
+  expect(await waiting).toMatchObject(refusal);
 
   await lead.ok("worker", "start", "web", "--", ...DEAF);
   await expect(lead.library.startWorker({ name: "ghost", argv: DEAF })).rejects.toMatchObject(refusal);

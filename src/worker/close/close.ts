@@ -74,6 +74,6 @@ function summaryOf(
 ): Pick<ClosedWorker, "id" | "name" | "stage" | "handoff" | "unread"> {
   const { ledger, team } = context;
   const handoff = ledger.handoffs.latestOf(id);
-  const unread = ledger.messages.queuedFor(team.id, id).length;
+  const unread = ledger.messages.unreadByRecipient(team.id).get(id)?.count ?? 0;
   return { id, name, stage: "closed", handoff: handoff ? viewHandoff(context, handoff) : null, unread };
 }

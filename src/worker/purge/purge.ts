@@ -10,9 +10,13 @@ import { whileClosed } from "../slot.ts";
 import { deleteOwned, holdersOf, shownPaths } from "./files.ts";
 import { type Conversation, footprintOf } from "./footprint.ts";
 import { type Remnant, residueOf } from "./residue.ts";
-import { countRows, deleteRows, deleteTexts, type RowCounts } from "./rows.ts";
+import { countRows, deleteTexts, deleteWorker, findRows, type RowCounts, type Rows } from "./rows.ts";
+import { isQuickToRewrite, scrub } from "./scrub.ts";
 
 const HOLD_WAIT_MS = 5000;
+
+const NOT_REWRITTEN =
+  "The ledger is not rewritten, as it is large or its disk is full. The worker's rows are overwritten, but its unused space can hold earlier copies, above all of what an older Intercom wrote. A purge with --compact removes every such copy, and holds up all other commands while it does.";
 
 export interface Purge {
   readonly id: string;
@@ -39,26 +43,46 @@ interface Survey {
 }
 
 /** What a purge would delete. */
-export function listPurge(context: Context, named: Worker): Promise<Purge> {
-  return whileClosed(context, named, async (worker) => listing(context, worker, survey(context, worker)));
+export function listPurge(context: Context, named: Worker, compact = false): Promise<Purge> {
+  const { ledger } = context;
+  return whileClosed(context, named, async (worker) => {
+    const listed = listing(context, worker, survey(context, worker), findRows(ledger, worker));
+    return compact || isQuickToRewrite(ledger.database)
+      ? listed
+      : { ...listed, notes: [...listed.notes, NOT_REWRITTEN] };
+  });
 }
 
 /** Deletes a closed worker's conversations, and last of all the rows that name them, so that it can be run again. */
-export function purgeWorker(context: Context, named: Worker): Promise<Purge> {
-  const { ledger, runtime } = context;
+export function purgeWorker(context: Context, named: Worker, compact = false): Promise<Purge> {
+  const { ledger, runtime, signal } = context;
+  const { database } = ledger;
   return whileClosed(context, named, async (worker) => {
     const found = await awaitRelease(context, worker);
-    const listed = listing(context, worker, found);
+    const rows = findRows(ledger, worker);
+    const listed = listing(context, worker, found, rows);
     await deleteOwned(found.owned);
     const ids = found.conversations.map(({ id }) => id);
-    deleteTexts(ledger, worker);
-    // Once the worker's row has gone, no command could finish a scrub that a crash had cut short.
-    ledger.database.scrub();
-    deleteRows(ledger, worker, ids);
-    const inLedger: Remnant[] = ledger.database.scrub() ? [] : [{ path: ledger.database.path, why: "content" }];
+    await deleteTexts(ledger, worker, rows, signal);
+    const quick = isQuickToRewrite(database);
+    const { rewritten, logEmptied } = await scrub(database, compact || quick, signal);
+    // Once the worker's row has gone, no command could finish the scrub.
+    if (!logEmptied) throw logInUse(worker, database.path);
+    deleteWorker(ledger, worker, rows, ids);
+    const last = await scrub(database, quick);
+    const inLedger: Remnant[] = [];
+    if (!rewritten) inLedger.push({ path: database.path, why: "unreadable" });
+    if (!last.logEmptied) inLedger.push({ path: `${database.path}-wal`, why: "content" });
     const inHost = found.conversations.flatMap((conversation) => residueOf(inProfile(runtime, worker), conversation));
     const remains = [...new Map([...inHost, ...inLedger].map((remnant) => [remnant.path, remnant])).values()];
-    return { ...listed, purged: true, remains };
+    return { ...listed, purged: true, remains, notes: [...listed.notes, ...(rewritten ? [] : [NOT_REWRITTEN])] };
+  });
+}
+
+function logInUse({ name }: Worker, path: string): IntercomError {
+  const message = `The purge of ${name} is not finished: another process keeps using ${path}-wal, which may still hold its text.`;
+  return new IntercomError("busy", message, {
+    hint: "End any program that has the ledger open, such as a suspended command or sqlite3. Then purge again.",
   });
 }
 
@@ -117,7 +141,7 @@ function sharerOf({ ledger }: Context, { id, teamId, agent }: Worker, conversati
   );
 }
 
-function listing(context: Context, worker: Worker, found: Survey): Purge {
+function listing(context: Context, worker: Worker, found: Survey, rows: Rows): Purge {
   const { id, name, agent } = worker;
   return {
     id,
@@ -125,7 +149,7 @@ function listing(context: Context, worker: Worker, found: Survey): Purge {
     agent,
     purged: false,
     paths: shownPaths(found.owned),
-    rows: countRows(context.ledger, worker),
+    rows: countRows(rows),
     holders: found.holders,
     remains: [],
     notes: notesOn(context, worker, found),

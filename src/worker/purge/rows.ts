@@ -1,3 +1,4 @@
+import { pause } from "../../base/wait.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import type { Worker } from "../../ledger/workers.ts";
 
@@ -8,36 +9,63 @@ const ROWS = {
   records: "workerId = ?",
   events: "workerId = ?",
 } as const;
+const TABLES = ["messages", "handoffs", "records", "events"] as const;
 
-export type RowCounts = Readonly<Record<keyof typeof ROWS, number>>;
+/** How long one batch of deletions holds the write lock, and how long others then have it to themselves. */
+const TURN_MS = 25;
 
-export function countRows({ database }: Ledger, { id }: Worker): RowCounts {
-  const count = (table: keyof typeof ROWS): number =>
-    database.get<{ count: number }>(`SELECT count(*) AS count FROM ${table} WHERE ${ROWS[table]}`, id)?.count ?? 0;
-  return {
-    messages: count("messages"),
-    handoffs: count("handoffs"),
-    records: count("records"),
-    events: count("events"),
+type TableName = keyof typeof ROWS;
+export type RowCounts = Readonly<Record<TableName, number>>;
+
+export interface Rows {
+  readonly ids: Readonly<Record<TableName, readonly (string | number)[]>>;
+  /** The newest message and log line when the search began. Only later ones need searching again. */
+  readonly lastMessageId: number;
+  readonly lastEventId: number;
+}
+
+/** Reads through all mail once, which holds nobody up. An index on its parties would slow every send. */
+export function findRows({ database, messages, events }: Ledger, { id }: Worker): Rows {
+  const lastMessageId = messages.lastId();
+  const lastEventId = events.one("1 ORDER BY id DESC")?.id ?? 0;
+  const idsIn = (table: TableName): (string | number)[] =>
+    database.all<{ id: string | number }>(`SELECT id FROM ${table} WHERE ${ROWS[table]}`, id).map((row) => row.id);
+  const ids = {
+    messages: idsIn("messages"),
+    handoffs: idsIn("handoffs"),
+    records: idsIn("records"),
+    events: idsIn("events"),
   };
+  return { ids, lastMessageId, lastEventId };
+}
+
+export function countRows({ ids: { messages, handoffs, records, events } }: Rows): RowCounts {
+  return { messages: messages.length, handoffs: handoffs.length, records: records.length, events: events.length };
 }
 
 /** Deletes all that was said to or by the worker. Its own row stays, so that the purge can still be given again. */
-export function deleteTexts(ledger: Ledger, worker: Worker): void {
-  ledger.durably(() => {
-    deleteDependents(ledger, worker);
-    ledger.workers.update(worker, { task: null, report: null, args: [] });
-  });
+export async function deleteTexts(ledger: Ledger, worker: Worker, rows: Rows, signal?: AbortSignal): Promise<void> {
+  // Last first, as they are taken from the end.
+  const left = TABLES.flatMap((table) => rows.ids[table].map((id) => ({ table, id }))).reverse();
+  while (left.length > 0) {
+    ledger.transaction(() => {
+      const deadline = performance.now() + TURN_MS;
+      for (let row = left.pop(); row; row = performance.now() < deadline ? left.pop() : undefined) {
+        ledger[row.table].remove("id = ?", row.id);
+      }
+    });
+    if (left.length > 0) await pause(TURN_MS, signal);
+  }
+  ledger.durably(() => ledger.workers.update(worker, { task: null, report: null, args: [] }));
 }
 
-export function deleteRows(ledger: Ledger, worker: Worker, conversations: readonly string[]): void {
+/** Deletes the worker, with whatever has come since `rows` were found. */
+export function deleteWorker(ledger: Ledger, { id }: Worker, rows: Rows, conversations: readonly string[]): void {
   ledger.durably(() => {
-    deleteDependents(ledger, worker);
+    ledger.messages.remove(`id > ? AND ${ROWS.messages}`, rows.lastMessageId, id);
+    ledger.handoffs.remove(ROWS.handoffs, id);
+    ledger.events.remove(`id > ? AND ${ROWS.events}`, rows.lastEventId, id);
     for (const conversation of conversations) ledger.conversations.remove(conversation);
-    ledger.workers.remove("id = ?", worker.id);
+    ledger.workers.remove("id = ?", id);
   });
-}
-
-function deleteDependents(ledger: Ledger, { id }: Worker): void {
-  for (const table of ["messages", "handoffs", "records", "events"] as const) ledger[table].remove(ROWS[table], id);
 }
