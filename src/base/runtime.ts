@@ -19,6 +19,8 @@ export interface Runtime {
   readonly systemTemp: string;
   /** Wall-clock milliseconds. */
   readonly now: () => number;
+  /** Milliseconds on a clock that is never set, and that all processes share until the machine restarts. */
+  readonly steadyNow: () => number;
 }
 
 /** For entry points and tests. `home` and `temp` follow an overridden `env`. */
@@ -35,6 +37,7 @@ export function currentRuntime(overrides: Partial<Runtime> = {}): Runtime {
     temp: env.TMPDIR || tmpdir(),
     systemTemp: process.platform === "win32" ? tmpdir() : "/tmp",
     now: Date.now,
+    steadyNow: () => Number(process.hrtime.bigint() / 1_000_000n),
     ...overrides,
   };
 }

@@ -1,5 +1,6 @@
 // Delivery to an agent whose adapter runs outside it, in hooks and the MCP server. Those are separate processes, so
 // they learn the agent's conversation from the ledger, and read that conversation to see what has arrived.
+import { elapsedSince } from "../base/clock.ts";
 import type { AgentHost } from "../hosts/host.ts";
 import type { Agent } from "../hosts/registry.ts";
 import { COORDINATOR, type Envelope } from "../ledger/messages.ts";
@@ -57,7 +58,7 @@ export function checkSilence(inbox: HookedInbox): void {
 
 /** Whether any of this mail is likely to arrive soon. An open dialog can hold older mail up for hours. */
 export function isDueSoon({ runtime }: AgentInbox, mail: readonly Envelope[]): boolean {
-  return mail.some(({ claim }) => runtime.now() - (claim?.sinceMs ?? 0) < LOST_AFTER_MS);
+  return mail.some(({ claim }) => claim !== null && elapsedSince(runtime, claim) < LOST_AFTER_MS);
 }
 
 function readReceipts(
@@ -74,6 +75,6 @@ function readReceipts(
     ids: new Set(frames.filter(({ whole }) => whole).map((frame) => frame.id)),
     wasCut: (mail, claim) => frames.some((frame) => frame.id === mail && !frame.whole && frame.atMs >= claim.sinceMs),
     saved: true,
-    isLost: (claim) => !sameProcess(claim.process, process) || (idle && runtime.now() - claim.sinceMs > LOST_AFTER_MS),
+    isLost: (claim) => !sameProcess(claim.process, process) || (idle && elapsedSince(runtime, claim) > LOST_AFTER_MS),
   };
 }

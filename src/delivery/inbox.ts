@@ -1,5 +1,6 @@
 // How mail reaches an agent's model, for every host. Mail is claimed in the agent's name and handed over. It is
 // confirmed once the conversation shows it, and released for another try once it is clear that it never will.
+import { earliestStampSince } from "../base/clock.ts";
 import { newClaim, type ProcessClaim } from "../ledger/claims.ts";
 import { COORDINATOR, type Envelope, type Party } from "../ledger/messages.ts";
 import { countCut } from "../mail/cuts.ts";
@@ -78,7 +79,9 @@ export function passToAgent(inbox: AgentInbox, ids: readonly string[]): boolean 
 export function settleClaims(inbox: AgentInbox, read: (sinceMs: number) => Receipts): Envelope[] {
   const claimed = unconfirmed(inbox, inbox.party, inbox.process);
   if (claimed.length === 0) return [];
-  const receipts = read(Math.min(...claimed.map(({ claim }) => claim?.sinceMs ?? 0)));
+  const receipts = read(
+    Math.min(...claimed.map(({ claim }) => (claim ? earliestStampSince(inbox.runtime, claim) : 0))),
+  );
   const hasArrived = ({ id }: Envelope): boolean => receipts.ids.has(mailId(id));
   const confirmed = receipts.saved ? claimed.filter(hasArrived) : [];
   const missing = claimed.filter((mail) => !hasArrived(mail));

@@ -1,12 +1,10 @@
 // What a close writes on its worker: the closer is the process that runs the close, and the lease holds input back.
+import { type Moment, thisMoment } from "../base/clock.ts";
 import { newClaim } from "../ledger/claims.ts";
 import type { Handoff } from "../ledger/handoffs.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { TeamScope } from "../team/scope.ts";
-import { raiseEpoch } from "./epoch.ts";
-
-/** A lease ends by itself, so a close that dies after its commit holds the worker's input back only this long. */
-const LEASE_MS = 15_000;
+import { LEASE_MS, raiseEpoch } from "./epoch.ts";
 
 /** Records this process as the worker's closer, and ends any lease that an earlier close left. */
 export function becomeCloser(scope: TeamScope, worker: Worker): void {
@@ -14,16 +12,16 @@ export function becomeCloser(scope: TeamScope, worker: Worker): void {
 }
 
 /**
- * Commits a close, on disk, and returns when its lease ends. Returns undefined, and writes nothing, if the worker has
+ * Commits a close, on disk, and returns when its lease began. Returns undefined, and writes nothing, if the worker has
  * had input since `handoff`. A close without a handoff always commits.
  */
-export function takeLease(scope: TeamScope, worker: Worker, handoff: Handoff | null): number | undefined {
+export function takeLease(scope: TeamScope, worker: Worker, handoff: Handoff | null): Moment | undefined {
   const { ledger, runtime } = scope;
-  const leaseUntilMs = runtime.now() + LEASE_MS;
+  const leaseTaken = thisMoment(runtime);
   return ledger.durably(() => {
     if (handoff && ledger.workers.find(worker.id)?.epoch !== handoff.epoch) return undefined;
-    scope.ledger.workers.updateClose(worker, { leaseUntilMs });
-    return leaseUntilMs;
+    scope.ledger.workers.updateClose(worker, { leaseTaken, leaseUntilMs: leaseTaken.sinceMs + LEASE_MS });
+    return leaseTaken;
   });
 }
 

@@ -1,7 +1,11 @@
 // A handoff counts only in the epoch in which it was saved, so everything that could outdate one raises the epoch.
-// Only this folder writes a worker's `epoch`, `leaseUntilMs` and `closer`.
+// Only this folder writes a worker's `epoch`, lease and `closer`.
+import { elapsedSince } from "../base/clock.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { TeamScope } from "../team/scope.ts";
+
+/** A lease ends by itself, so a close that dies after its commit holds the worker's input back only this long. */
+export const LEASE_MS = 15_000;
 
 export function raiseEpoch({ ledger }: TeamScope, workerId: string): void {
   ledger.workers.raiseEpoch(workerId);
@@ -21,6 +25,9 @@ export function raiseEpochUnlessCommitted(scope: TeamScope, workerId: string): b
 }
 
 /** Whether a close has been committed and its lease still runs. */
-export function isCommitted({ runtime }: TeamScope, worker: Worker): boolean {
-  return worker.leaseUntilMs !== null && runtime.now() < worker.leaseUntilMs;
+export function isCommitted({ runtime }: TeamScope, { leaseUntilMs, leaseTaken }: Worker): boolean {
+  if (leaseUntilMs === null) return false;
+  const sinceMs = leaseUntilMs - LEASE_MS;
+  // An older version of Intercom writes only `leaseUntilMs`, so `leaseTaken` may be that of an earlier lease.
+  return elapsedSince(runtime, leaseTaken?.sinceMs === sinceMs ? leaseTaken : { sinceMs }) < LEASE_MS;
 }

@@ -1,10 +1,10 @@
+import { elapsedSince, type Moment, thisMoment } from "../base/clock.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { identifySelf, livenessOf, type ProcessIdentity } from "../process/identity.ts";
 
 /** A process's claim on a row. It ends when that process does, so a crash never leaves a row claimed. */
-export interface ProcessClaim {
+export interface ProcessClaim extends Moment {
   readonly process: ProcessIdentity;
-  readonly sinceMs: number;
   /** Null means that the claim lasts as long as the process. */
   readonly untilMs: number | null;
   /** On an agent's claim on mail: a tool has returned that mail, so no later call needs to make way for it. */
@@ -20,14 +20,16 @@ export function newClaim(
 ): ProcessClaim {
   return {
     process: options.process ?? identifySelf(runtime),
-    sinceMs: runtime.now(),
+    ...thisMoment(runtime),
     untilMs: options.untilMs ?? null,
   };
 }
 
 export function isClaimLive(runtime: Runtime, claim: ProcessClaim | null): boolean {
-  if (claim === null || (claim.untilMs !== null && claim.untilMs <= runtime.now())) return false;
+  if (claim === null) return false;
+  const ageMs = elapsedSince(runtime, claim);
+  if (claim.untilMs !== null && ageMs >= claim.untilMs - claim.sinceMs) return false;
   const liveness = livenessOf(runtime, claim.process);
   if (liveness !== "unknown") return liveness === "alive";
-  return runtime.now() < (claim.untilMs ?? claim.sinceMs + UNSEEN_HOLDER_MS);
+  return claim.untilMs !== null || ageMs < UNSEEN_HOLDER_MS;
 }

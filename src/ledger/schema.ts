@@ -79,6 +79,7 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE messages ADD COLUMN cuts INTEGER;
   ALTER TABLE workers ADD COLUMN profile TEXT;
   ALTER TABLE workers ADD COLUMN owed TEXT;
+  ALTER TABLE workers ADD COLUMN leaseTaken TEXT;
   CREATE INDEX readQuestions ON messages (teamId, recipient) WHERE kind = 'question' AND state = 'delivered';
 
   ALTER TABLE records ADD COLUMN terminalName TEXT;

@@ -1,3 +1,4 @@
+import type { Moment } from "../base/clock.ts";
 import type { Worktree } from "../git/types.ts";
 import type { Profile } from "../hosts/profile.ts";
 import type { HostName } from "../hosts/registry.ts";
@@ -56,6 +57,8 @@ export interface Worker {
   readonly closer: ProcessClaim | null;
   /** Until this time a close is committed, and new input to the worker is held back. */
   readonly leaseUntilMs: number | null;
+  /** When its last lease began. The lease is measured from this, so that setting the clock doesn't move its end. */
+  readonly leaseTaken?: Moment | null;
   /** The start of its first task. The whole of it is in its mail. */
   readonly task: string | null;
   /** A command worker's argv, or the extra arguments that an agent was started with. */
@@ -65,7 +68,7 @@ export interface Worker {
   readonly tookMailMs?: number | null;
 }
 
-type CloseColumn = "closer" | "leaseUntilMs";
+type CloseColumn = "closer" | "leaseUntilMs" | "leaseTaken";
 
 export class Workers extends Table<Worker> {
   constructor(database: Database) {
@@ -79,6 +82,7 @@ export class Workers extends Table<Worker> {
       process: "json",
       owed: "json",
       closer: "json",
+      leaseTaken: "json",
       task: "text",
       args: "json",
       report: "json",

@@ -1,6 +1,4 @@
-import { IntercomError } from "../base/errors.ts";
 import { pollUntil } from "../base/wait.ts";
-import type { Inventory } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Context } from "../team/context.ts";
@@ -28,16 +26,6 @@ export function conditionOf(record: TerminalRun, terminal: Terminal | undefined)
 
 export function noLongerRunning(terminal: Terminal): TerminalCondition {
   return { kind: "replaced", terminal, why: `${terminal.address} no longer runs the program that Intercom started` };
-}
-
-/** A terminal counts as missing only from a list that leaves nothing out. */
-export function conditionIn(inventory: Inventory, record: TerminalRun): TerminalCondition {
-  const condition = conditionOf(record, inventory.terminals.get(addressOf(record)));
-  if (condition.kind === "missing" && inventory.hiddenFinished > 0) {
-    const message = `Core's list leaves out some terminals, so it can't show that ${describe(record)} is gone.`;
-    throw new IntercomError("inventory_incomplete", message, { hint: "Give the command again." });
-  }
-  return condition;
 }
 
 export async function currentCondition(context: Context, record: TerminalRun): Promise<TerminalCondition> {

@@ -1,7 +1,6 @@
-import { readInventory } from "../core-client/inventory.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { MONITOR_SLOT, type Placement } from "../ledger/records.ts";
-import { conditionIn } from "../lifecycle/condition.ts";
+import { currentCondition } from "../lifecycle/condition.ts";
 import { openMonitor } from "../monitor/monitor.ts";
 import type { Context } from "../team/context.ts";
 import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
@@ -63,7 +62,7 @@ async function monitorAction(context: Context): Promise<TeamUp["monitor"]> {
   const core = await context.core();
   const record = ledger.records.inSlot(team.id, MONITOR_SLOT);
   const settled = record?.stage === "submitted" && record.inFlight === null;
-  if (settled && conditionIn(await readInventory(core), record).kind === "running") return "keep";
+  if (settled && (await currentCondition(context, record)).kind === "running") return "keep";
   const coordinator = ledger.teams.find(team.id)?.seat;
   return context.party !== COORDINATOR && coordinator && (await isLive(core, coordinator)) ? "not_coordinator" : "open";
 }

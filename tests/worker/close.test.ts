@@ -254,8 +254,10 @@ test("no kill goes with less than five seconds of the lease left", async () => {
   const { sandbox, lead } = await testTeam();
   await lead.ok("worker", "start", "api", "--", ...OBEDIENT);
   let ticks = 0;
-  const racing = () => Date.now() + 11_000 * ticks++;
-  await expect(closeWith(sandbox, lead, { now: racing }, { names: ["api"] })).rejects.toMatchObject({ code: "busy" });
+  const racing = () => currentRuntime().steadyNow() + 11_000 * ticks++;
+  await expect(closeWith(sandbox, lead, { steadyNow: racing }, { names: ["api"] })).rejects.toMatchObject({
+    code: "busy",
+  });
   expect(kills(sandbox)).toEqual([]);
   expect(await lead.ok("status")).toMatchObject({ workers: [{ stage: "submitted" }], fences: [] });
 });

@@ -1,6 +1,8 @@
+import { elapsedSince, type Moment } from "../../base/clock.ts";
 import { IntercomError } from "../../base/errors.ts";
 import type { Terminal } from "../../core-client/terminal.ts";
 import { takeLease } from "../../handoff/closer.ts";
+import { LEASE_MS } from "../../handoff/epoch.ts";
 import type { CloseOptions, TerminalRun } from "../../ledger/records.ts";
 import { type MarkedKill, markKill, type PendingClose, unmarkKill } from "../../lifecycle/close.ts";
 import { describe, type EndedCondition } from "../../lifecycle/condition.ts";
@@ -25,7 +27,7 @@ export type Commit =
   | { readonly kind: "stale"; readonly terminal: Terminal };
 
 interface Lease {
-  readonly untilMs: number;
+  readonly taken: Moment;
   readonly observed: Observed;
 }
 
@@ -65,14 +67,14 @@ function proveAndLease(context: Context, run: TerminalRun, terminal: Terminal, n
   const handoff = settlement?.handoff ?? null;
   const subprocesses = run.pid === null ? [] : descendants(context.runtime, run.pid);
 
-  const untilMs = takeLease(context, worker, handoff);
-  if (untilMs === undefined) return undefined;
+  const taken = takeLease(context, worker, handoff);
+  if (taken === undefined) return undefined;
   const proofs = proofsOfCommit(run, { hasTranscript, hasHandoff: handoff !== null });
-  return { untilMs, observed: { proofs, subprocesses } };
+  return { taken, observed: { proofs, subprocesses } };
 }
 
-function leavesTimeForKill({ runtime }: Context, { untilMs }: Lease): boolean {
-  return untilMs - runtime.now() >= LEASE_LEFT_FOR_KILL_MS;
+function leavesTimeForKill({ runtime }: Context, { taken }: Lease): boolean {
+  return LEASE_MS - elapsedSince(runtime, taken) >= LEASE_LEFT_FOR_KILL_MS;
 }
 
 function ledgerTooSlow(run: TerminalRun): IntercomError {

@@ -1,3 +1,4 @@
+import { elapsedSince } from "../../base/clock.ts";
 import { statusOf, type Terminal } from "../../core-client/terminal.ts";
 import type { HandoffProgress } from "../../hosts/conversation.ts";
 import { isAgent } from "../../hosts/registry.ts";
@@ -40,7 +41,7 @@ export function settlementOf(scope: TeamScope, record: TerminalRun, terminal: Te
   const busy = state === "blocked" || (state === "working" && terminal.records === undefined);
   if (resultSaved) return runEnded && !busy ? { kind: "settled", handoff } : atWork;
   const quietSince = Math.max(handoff.savedMs, worker.activityMs ?? 0);
-  const resultLost = runEnded && !busy && scope.runtime.now() - quietSince > TRANSCRIPT_LAG_MS;
+  const resultLost = runEnded && !busy && elapsedSince(scope.runtime, { sinceMs: quietSince }) > TRANSCRIPT_LAG_MS;
   return resultLost
     ? { kind: "needed" }
     : { kind: "pending", awaiting: "has saved its handoff, but the call's result is not in its transcript" };
