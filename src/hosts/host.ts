@@ -27,6 +27,8 @@ interface AgentParts {
   readonly hooks?: HookProtocol;
   /** For an agent that needs more from `intercom mcp` than its tools. */
   readonly server?: ServerSupport;
+  /** What the MCP server tells this agent about each of a worker's tools, in place of the usual annotations. */
+  readonly workerAnnotations?: { readonly readOnlyHint: boolean };
   /** Whether this process runs under the agent in a mode that answers one prompt and exits, and so takes no mail. */
   isOneShot?(runtime: Runtime): boolean;
   /** Whether it can take no mail once its working folder is gone. */

@@ -3,8 +3,9 @@ import { Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { failureText, type IntercomError, toIntercomError } from "../base/errors.ts";
 import { packageVersion } from "../base/package.ts";
+import { hostOf } from "../hosts/registry.ts";
 import type { Client } from "../team/client.ts";
-import { instructionsFor, listingOf } from "../tools/catalog.ts";
+import { instructionsFor, type Listing, listingOf } from "../tools/catalog.ts";
 import { roleOf } from "../tools/role.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import { McpAgentSession, type ServedAgent } from "./agent-session.ts";
@@ -23,7 +24,7 @@ export async function serveMcp(
   const report = faultReporter(stderr);
   const session = new McpAgentSession(client, agent, toolbox.role, report);
   const receipts = new ResultReceipts(client, agent.process, report);
-  const served = serveStdio(() => createServer(toolbox, session, transport, receipts), { transport });
+  const served = serveStdio(() => createServer(agent, toolbox, session, transport, receipts), { transport });
   const admitted = session.admit().catch((error: unknown) => report(toIntercomError(error)));
   await transport.ended(signal);
   await served.close();
@@ -34,6 +35,7 @@ export async function serveMcp(
 }
 
 function createServer(
+  agent: ServedAgent,
   toolbox: Toolbox,
   session: McpAgentSession,
   transport: ReceiptTransport,
@@ -43,7 +45,7 @@ function createServer(
     { name: "intercom", version: packageVersion() },
     { capabilities: { tools: {} }, instructions: instructionsFor(toolbox.role) },
   );
-  server.setRequestHandler("tools/list", () => ({ tools: toolbox.tools.map(listingOf) }));
+  server.setRequestHandler("tools/list", () => ({ tools: listingsFor(agent, toolbox) }));
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq: { id, signal } }) => {
     try {
       await session.admit();
@@ -55,6 +57,11 @@ function createServer(
     return { content: [{ type: "text", text: result.text + session.afterCall() }], isError: result.isError };
   });
   return server;
+}
+
+function listingsFor({ name }: ServedAgent, { role, tools }: Toolbox): Listing[] {
+  const own = name && role === "worker" ? hostOf(name).workerAnnotations : undefined;
+  return tools.map(listingOf).map((listing) => ({ ...listing, annotations: { ...listing.annotations, ...own } }));
 }
 
 /** Agents keep a server's standard error as its log. Each kind of fault is told once. */

@@ -32,6 +32,9 @@ export const claude: AgentHost<"claude"> = {
   launch: launchClaude,
   conversation: claudeConversation,
   hooks: claudeHookProtocol,
+  // Plan mode asks a person before any other MCP tool, whatever is approved, and shows its dialog even to a hook that
+  // answers it. A worker's tools only talk to its team. They change nothing that plan mode is there to protect.
+  workerAnnotations: { readOnlyHint: true },
   // `claude -p`, or a program that drives Claude Code in the same way.
   isOneShot: ({ env }) => env.CLAUDE_CODE_ENTRYPOINT?.startsWith("sdk") ?? false,
   adapterObstacle: async (runtime, cwd) => (await import("./obstacle.ts")).claudeObstacle(runtime, cwd),

@@ -6,21 +6,20 @@ import { freeServerName, hasSavedHooks, readSaved, withParents } from "../common
 import { hookSettings, WORKER_TOOLS } from "../common/wiring.ts";
 import type { Launch, LaunchRequest } from "../host.ts";
 import { claudeHome, claudeStatePath } from "./home.ts";
-import { approvalHooks, claudeHooks, claudeServer } from "./wiring.ts";
+import { claudeHooks, claudeServer } from "./wiring.ts";
 
 export function launchClaude(request: LaunchRequest): Launch {
   const { runtime, name, model, conversation, resumeFrom } = request;
   // Without `alwaysLoad` the model must search for the tools, and its first prompt doesn't wait for the server.
   const server = { ...claudeServer(runtime), alwaysLoad: true };
   const serverName = freeServerName(savedServers(request));
-  const tools = WORKER_TOOLS.map((tool) => `mcp__${serverName}__${tool}`);
   const args = [
     ...["--mcp-config", JSON.stringify({ mcpServers: { [serverName]: server } })],
-    ...["--allowedTools", tools.join()],
+    ...["--allowedTools", WORKER_TOOLS.map((tool) => `mcp__${serverName}__${tool}`).join()],
     ...(conversation ? [resumeFrom ? "--resume" : "--session-id", conversation] : []),
     `--name=${name}`,
     ...(model ? ["--model", model] : []),
-    ...argsWithHooks(request, tools),
+    ...argsWithHooks(request),
   ];
   // Claude Code would move a question to the background after two minutes, and carry on without its answer.
   return { args, env: { CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: "0" } };
@@ -37,27 +36,26 @@ function savedServers({ runtime, cwd }: LaunchRequest): unknown[] {
 }
 
 /** Claude Code takes only the last `--settings`, so ours must be merged into the user's own. */
-function argsWithHooks({ runtime, args }: LaunchRequest, tools: readonly string[]): readonly string[] {
-  const hooks = { ...claudeHooks(runtime), ...approvalHooks(tools) };
+function argsWithHooks({ runtime, args }: LaunchRequest): readonly string[] {
+  const hooks = claudeHooks(runtime);
   const split = args.flatMap((arg) =>
     arg.startsWith("--settings=") ? ["--settings", arg.slice("--settings=".length)] : arg,
   );
   const at = split.lastIndexOf("--settings") + 1;
   if (at === 0) return ["--settings", JSON.stringify({ hooks: hookSettings(hooks) }), ...args];
-  const theirs = inlineSettings(split[at] ?? "");
-  if (theirs) return split.with(at, JSON.stringify({ ...theirs, hooks: hookSettings(hooks, field(theirs, "hooks")) }));
-  // A settings file is never copied into the arguments: it can hold keys, and core saves a program's arguments.
   if (hasSavedHooks(join(claudeHome(runtime), "settings.json"), runtime, claudeHooks)) return args;
-  throw new IntercomError("invalid_input", "A --settings file would replace the hooks that this worker needs.", {
-    hint: hint`Run ${step("setup", { target: "claude" })}, which puts the hooks in your own settings, or give --settings as JSON.`,
-  });
+  const theirs = inlineSettings(split[at] ?? "");
+  return split.with(at, JSON.stringify({ ...theirs, hooks: hookSettings(hooks, field(theirs, "hooks")) }));
 }
 
-/** Undefined if the value is not JSON, and so names a file. */
-function inlineSettings(value: string): object | undefined {
+/** A settings file is never copied into the arguments: it can hold keys, and core saves a program's arguments. */
+function inlineSettings(value: string): object {
   try {
     return Object(JSON.parse(value));
-  } catch {
-    return undefined;
+  } catch (cause) {
+    throw new IntercomError("invalid_input", "A --settings file would replace the hooks that this worker needs.", {
+      hint: hint`Run ${step("setup", { target: "claude" })}, which puts the hooks in your own settings, or give --settings as JSON.`,
+      cause,
+    });
   }
 }

@@ -1,6 +1,5 @@
 import { cliScript } from "../../base/package.ts";
 import type { Runtime } from "../../base/runtime.ts";
-import { shellWord } from "../../base/shell-word.ts";
 import { HOOK_LABEL, HOOK_SECONDS, type Hooks, SERVER_NAME, TOOL_SECONDS } from "../common/wiring.ts";
 
 /** Claude Code ends a background hook at its time-out. This is 23 days, about the most that its timers hold. */
@@ -9,16 +8,6 @@ const WAIT_SECONDS = 2_000_000;
 /** Without `timeout`, Claude Code gives up on a call that has been silent for half an hour. */
 export function claudeServer({ execPath }: Runtime): Record<string, unknown> {
   return { type: "stdio", command: execPath, args: [cliScript(), "mcp", "claude"], timeout: TOOL_SECONDS * 1000 };
-}
-
-/**
- * Approves these tools and no others. In plan mode `--allowedTools` counts only for tools that just read, but a hook's
- * approval still does. The user's own rules that deny a tool, or ask before it, come first.
- */
-export function approvalHooks(tools: readonly string[]): Hooks {
-  const approval = { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow" } };
-  const hook = { type: "command", command: `echo ${shellWord(JSON.stringify(approval))}`, statusMessage: HOOK_LABEL };
-  return { PreToolUse: { matcher: `^(${tools.join("|")})$`, hooks: [hook] } };
 }
 
 /** A waiter ends when it delivers, and Esc fires no hook, so each prompt starts the next waiter. */
