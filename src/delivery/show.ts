@@ -64,7 +64,3 @@ function charactersWithin(text: string, maxBytes: number): number {
 function timesCut(ledger: Ledger, { id }: Mail): number {
   return cutsOf(ledger, Number(id.slice(1)));
 }
-
-export function showMail(messages: readonly Mail[], _limit: number, offset: number): string {
-  return messages.map((mail) => framedPage(mail, offset, Number.POSITIVE_INFINITY)).join("\n");
-}

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { IntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
-import { OUTPUT_CHARACTERS, showMail } from "../delivery/show.ts";
+import { OUTPUT_CHARACTERS } from "../delivery/show.ts";
 import { REPORT_STATUSES } from "../ledger/workers.ts";
 import { ask as askQuestion } from "../mail/ask.ts";
 import { readHistory, readInbox } from "../mail/inbox.ts";
@@ -120,7 +120,7 @@ export const inbox: Operation<"inbox"> = {
 
 async function readAgain(call: ToolCall, id: string, offset = 0): Promise<string> {
   const mail = (await call.run(history, { with: id })).messages.find((message) => message.id === id);
-  if (mail) return `${mail.id} to ${mail.to} is ${mail.state}.\n${showMail([mail], OUTPUT_CHARACTERS, offset)}`;
+  if (mail) return `${mail.id} to ${mail.to} is ${mail.state}.\n${call.showPage(mail, offset)}`;
   throw new IntercomError("not_found", "You have no message with that id.", { hint: "Ids look like m12." });
 }
 
