@@ -1,3 +1,4 @@
+import { elapsedSince } from "../base/clock.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { questionsHoldingUp } from "../mail/ask.ts";
@@ -45,6 +46,6 @@ function idleForMs(context: Context, workerId: string): number | undefined {
   const lastSignMs = Math.max(restedMs, tookMailMs, worker.activityMs ?? 0);
   // Core's status lags behind mail. It can also run ahead of the adapter, which may have a notice to write at a run's end.
   const mayBeBusy = tookMailMs > restedMs || worker.activity === "working";
-  const idleMs = runtime.now() - lastSignMs;
+  const idleMs = elapsedSince(runtime, { sinceMs: lastSignMs });
   return mayBeBusy && idleMs < WAKING_MS ? undefined : idleMs;
 }
