@@ -52,7 +52,7 @@ export interface Worker {
   readonly activity: "idle" | "working" | null;
   readonly activityMs: number | null;
   /** The last instruction that it took, and the newest message at that moment. The end of its turn clears it. */
-  readonly owed?: { readonly mail: number; readonly after: number } | null;
+  readonly owed: { readonly mail: number; readonly after: number } | null;
   /** The close that is under way. */
   readonly closer: ProcessClaim | null;
   /** Until this time a close is committed, and new input to the worker is held back. */

@@ -21,10 +21,11 @@ export function adapterGap(
   terminal: Terminal,
 ): "awaited" | "missing" | undefined {
   const state = statusOf(terminal)?.state;
-  const isReady = state === "idle" || state === "done";
-  if ((state !== undefined && !isReady) || !lacksAdapter(runtime, worker, record)) return undefined;
+  if (state === "blocked" || !lacksAdapter(runtime, worker, record)) return undefined;
+  // An agent that was killed leaves its last status behind, so only one that never bound can be at work.
+  if (worker.process === null && (state === "working" || state === "error")) return undefined;
   const waitedMs = runtime.now() - Math.max(record.startedMs, terminal.status_ms ?? 0, worker.activityMs ?? 0);
-  return waitedMs < (isReady ? DUE_AFTER_READY_MS : DUE_AFTER_LAUNCH_MS) ? "awaited" : "missing";
+  return waitedMs < (state || worker.process ? DUE_AFTER_READY_MS : DUE_AFTER_LAUNCH_MS) ? "awaited" : "missing";
 }
 
 /** Whether the worker is an agent whose adapter never bound, or one that has ended under a wrapper that still runs. */
@@ -38,7 +39,7 @@ export function lacksAdapter(runtime: Runtime, { agent, process }: Worker, recor
 export async function explainNoAdapter(runtime: Runtime, { name, agent, cwd, process }: Worker): Promise<string> {
   const anew = "close it without a handoff and resume it";
   if (process)
-    return `The agent in ${name} has ended while its terminal runs on, so it gets no mail. To go on, ${anew}.`;
+    return `The agent in ${name} has ended while its terminal runs on, so it gets no mail. If it does not come back, ${anew}.`;
   const obstacle = await hostOf(agent).adapterObstacle?.(runtime, cwd);
   const wayOn = obstacle
     ? `${obstacle} Change that, then ${anew}.`

@@ -2,12 +2,14 @@ import { hasCode } from "../base/errors.ts";
 import { statusOf, type Terminal } from "../core-client/terminal.ts";
 import { COORDINATOR, INTERCOM } from "../ledger/messages.ts";
 import type { TerminalRun } from "../ledger/records.ts";
+import type { Worker } from "../ledger/workers.ts";
 import { addressOf, conditionOf, describe } from "../lifecycle/condition.ts";
 import { readIfUnlocked } from "../lifecycle/fence.ts";
 import { notifyCoordinator } from "../mail/post.ts";
 import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
 import { findTerminal } from "../team/terminals.ts";
+import { adapterGap, explainNoAdapter } from "./adapter.ts";
 import { screenTail } from "./screen.ts";
 import { stateOf } from "./state.ts";
 
@@ -19,7 +21,7 @@ const WORDS = {
 };
 
 /**
- * Turns what core's events show into mail for the coordinator: a worker that is blocked, has failed or has died.
+ * Turns what core's events show into mail for the coordinator: a worker that is blocked, failed, deaf or dead.
  * There is no daemon, so whoever reads the news calls this while listening to `client.watch`. Each event is
  * posted once, however many processes see it. A change between working and idle is never news.
  */
@@ -38,10 +40,11 @@ export async function noticeNews(context: Context): Promise<void> {
 }
 
 /** Whether core's events show something of this run that the coordinator has not been told. */
-export function hasUntoldNews({ ledger, client, team }: Context, record: TerminalRun): boolean {
+export function hasUntoldNews(context: Context, record: TerminalRun): boolean {
+  const { ledger, client, team } = context;
   const terminals = client.watch.terminalsOf(team.coreId);
   if (terminals === undefined || record.workerId === null || record.terminal === null) return false;
-  const key = newsKey(record, terminals.get(addressOf(record)));
+  const key = newsKey(context, record, terminals.get(addressOf(record)));
   return key !== undefined && ledger.messages.withKey(team.id, INTERCOM, COORDINATOR, key) === undefined;
 }
 
@@ -52,11 +55,15 @@ export function hasToldOfEnd({ ledger, team }: Context, record: TerminalRun): bo
 /** Asks core itself, as events lag: a terminal that is missing from them may only be new. */
 async function tell(context: Context, record: TerminalRun): Promise<void> {
   const terminal = await findTerminal(await context.core(), addressOf(record));
-  const key = newsKey(record, terminal);
+  const key = newsKey(context, record, terminal);
   if (key === undefined) return;
   const screen = await screenTail(context, record);
   if (!isAtRest(context, context.ledger.records.reread(record))) return;
   const worker = workerOf(context, record);
+  if (key === noAdapterKey(record, worker)) {
+    const text = await explainNoAdapter(context.runtime, worker);
+    return notifyCoordinator(context, { about: worker.id, reason: "no_hooks", key, text });
+  }
   const evidence = stateOf(context.runtime, worker, record, new Map(terminal && [[terminal.address, terminal]]));
   const { state, detail, exitCode = null } = evidence;
   const reason = state === "blocked" || state === "lost" || state === "exited" ? state : "error";
@@ -75,11 +82,18 @@ function isAtRest(context: Context, record: TerminalRun): boolean {
 }
 
 /** Core's turn count rises whenever a program stops working, so it tells one dialog from the next. */
-function newsKey(record: TerminalRun, terminal: Terminal | undefined): string | undefined {
+function newsKey(context: Context, record: TerminalRun, terminal: Terminal | undefined): string | undefined {
   const condition = conditionOf(record, terminal);
   if (condition.kind !== "running") return endKey(record);
+  const worker = workerOf(context, record);
+  if (adapterGap(context.runtime, worker, record, condition.terminal) === "missing")
+    return noAdapterKey(record, worker);
   const { state, id = "" } = statusOf(condition.terminal) ?? {};
   return state === "blocked" || state === "error" ? `${record.id} ${state}${id} ${condition.terminal.turn}` : undefined;
+}
+
+function noAdapterKey(record: TerminalRun, { process }: Worker): string {
+  return `${record.id} no adapter ${process?.start ?? ""}`;
 }
 
 function endKey(record: TerminalRun): string {

@@ -92,6 +92,7 @@ export function blankWorker({ runtime, team }: Context, name: string): Worker {
     epoch: 0,
     activity: null,
     activityMs: null,
+    owed: null,
     closer: null,
     leaseUntilMs: null,
     task: null,

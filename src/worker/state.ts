@@ -1,11 +1,11 @@
 import type { Runtime } from "../base/runtime.ts";
 import { statusOf, type Terminal } from "../core-client/terminal.ts";
-import { isAgent } from "../hosts/registry.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
 import { identifySelf } from "../process/identity.ts";
 import type { Terminals } from "../team/shared-watch.ts";
+import { adapterGap } from "./adapter.ts";
 
 /** `blocked` means waiting for a person at a dialog. `lost` means ended by a reboot or by core. */
 export type State = "starting" | "working" | "idle" | "blocked" | "exited" | "lost" | "closed" | "unknown";
@@ -42,7 +42,7 @@ export function stateOf(
   }
 
   const condition = conditionOf(record, terminals.get(record.terminal.address));
-  if (condition.kind === "running") return liveState(worker, record, condition.terminal);
+  if (condition.kind === "running") return liveState(runtime, worker, record, condition.terminal);
   if (record.programEnd) return record.programEnd;
   if (condition.kind === "finished") return endedState(runtime, record, condition.terminal);
   if (condition.kind === "replaced") return { state: "lost", sinceMs: null, detail: condition.why };
@@ -52,7 +52,10 @@ export function stateOf(
     : { state: "exited", sinceMs: null, detail: "core no longer lists its terminal" };
 }
 
-function liveState(worker: Worker, record: TerminalRun, terminal: Terminal): Evidence {
+function liveState(runtime: Runtime, worker: Worker, record: TerminalRun, terminal: Terminal): Evidence {
+  const gap = adapterGap(runtime, worker, record, terminal);
+  if (gap === "awaited") return { state: "starting", sinceMs: record.startedMs, detail: null };
+  if (gap === "missing") return { state: "unknown", sinceMs: null, detail: "it has no adapter, and gets no mail" };
   const status = statusOf(terminal);
   const sinceMs = terminal.status_ms;
   const said = status?.msg || status?.title || null;
@@ -76,9 +79,7 @@ function liveState(worker: Worker, record: TerminalRun, terminal: Terminal): Evi
     }
     return { state, sinceMs: report.atMs, detail: "by its report", fromReport: true };
   }
-  return isAgent(worker.agent)
-    ? { state: "starting", sinceMs: record.startedMs, detail: null }
-    : { state: "unknown", sinceMs: record.startedMs, detail: "running, and has reported nothing" };
+  return { state: "unknown", sinceMs: record.startedMs, detail: "running, and has reported nothing" };
 }
 
 function endedState(runtime: Runtime, record: TerminalRun, terminal: Terminal): Evidence {
