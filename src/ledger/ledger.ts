@@ -5,6 +5,7 @@ import { Database } from "./database.ts";
 import { Events } from "./events.ts";
 import { ledgerFault } from "./faults.ts";
 import { Handoffs } from "./handoffs.ts";
+import { LayoutWrites } from "./layout-writes.ts";
 import { Listeners } from "./listeners.ts";
 import { Locks } from "./locks.ts";
 import { Messages } from "./messages.ts";
@@ -27,6 +28,7 @@ export class Ledger {
   readonly events: Events;
   readonly conversations: Conversations;
   readonly listeners: Listeners;
+  readonly layoutWrites: LayoutWrites;
 
   constructor(stateDir: string, runtime: Runtime = currentRuntime()) {
     const path = ledgerPath(stateDir);
@@ -46,6 +48,7 @@ export class Ledger {
     this.messages = new Messages(database);
     this.events = new Events(database);
     this.conversations = new Conversations(database);
+    this.layoutWrites = new LayoutWrites(database);
     this.listeners = new Listeners(database);
   }
 

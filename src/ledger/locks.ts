@@ -11,6 +11,8 @@ import { ledgerFault } from "./faults.ts";
 import { isBusy, openSqlite } from "./sqlite.ts";
 
 const LONGEST_GAP_MS = 25;
+/** An edit of the layout takes two locks. */
+const SPARES = 2;
 
 export interface Lock {
   release(): void;
@@ -33,8 +35,8 @@ export class Locks {
   readonly #runtime: Runtime;
   readonly #held = new Set<string>();
   readonly #waiters = new Set<{ readonly name: string; readonly wakeup: Wakeup }>();
-  /** The last released lock's file, kept open for its next use. Opening it each time makes a rename 17% slower. */
-  #spare: { readonly name: string; readonly handle: DatabaseSync } | undefined;
+  /** The last released locks' files, kept open for their next use. Opening one each time makes a rename 17% slower. */
+  readonly #spares: { readonly name: string; readonly handle: DatabaseSync }[] = [];
 
   constructor(stateDir: string, runtime: Runtime) {
     this.#runtime = runtime;
@@ -86,8 +88,7 @@ export class Locks {
   }
 
   close(): void {
-    this.#spare?.handle.close();
-    this.#spare = undefined;
+    for (const { handle } of this.#spares.splice(0)) handle.close();
   }
 
   /** Polls, because another process can't announce its release. A release in this process wakes the first waiter. */
@@ -117,15 +118,12 @@ export class Locks {
   }
 
   #takeSpare(name: string): DatabaseSync | undefined {
-    if (this.#spare?.name !== name) return undefined;
-    const { handle } = this.#spare;
-    this.#spare = undefined;
-    return handle;
+    const index = this.#spares.findIndex((spare) => spare.name === name);
+    return index < 0 ? undefined : this.#spares.splice(index, 1)[0]?.handle;
   }
 
   #release(name: string, handle: DatabaseSync): void {
-    this.close();
-    this.#spare = { name, handle };
+    if (this.#spares.push({ name, handle }) > SPARES) this.#spares.shift()?.handle.close();
     this.#held.delete(name);
     handle.exec("ROLLBACK");
     [...this.#waiters].find((waiter) => waiter.name === name)?.wakeup.notify();

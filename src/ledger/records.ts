@@ -42,6 +42,8 @@ export interface TerminalRun {
   readonly killSent: boolean;
   readonly ending: Ending | null;
   readonly token: string;
+  /** Core's name for the terminal. Read it with `terminalNameOf`. */
+  readonly terminalName: string | null;
   readonly session: string | null;
   /** The terminal that opened it. This is only history: checks use the current coordinator. */
   readonly caller: TerminalRef;

@@ -1,6 +1,6 @@
 // The steps that every close shares, numbered as in docs/closing.md. Their caller holds the slot's lock and has
 // dealt with any fence. A worker's close, in worker/close/steps.ts, puts its handoff between them.
-import { IntercomError } from "../base/errors.ts";
+import { hasCode, IntercomError } from "../base/errors.ts";
 import { type CoreConnection, refusalKind } from "../core-client/connection.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import { removePane } from "../doc-adapter/edits.ts";
@@ -10,9 +10,10 @@ import { archive } from "./archive.ts";
 import { type Checked, checkClosable } from "./check.ts";
 import { addressOf, awaitEnd, conditionOf, describe, type EndedCondition } from "./condition.ts";
 import { isDefinite, withInFlightMark } from "./fence.ts";
-import { appRemovesPane } from "./grace.ts";
-import { editLayout, hasPane } from "./layout.ts";
+import { appRemovesPane, hasSeenApp } from "./grace.ts";
+import { hasPane } from "./layout.ts";
 import { reopen, reopeningOnRefusal } from "./reopen.ts";
+import { editLayout, type KillTurn, turnToKill } from "./turns.ts";
 
 /** A close that has been saved as `close_pending`, with the result of its last check. */
 export interface PendingClose extends Checked {
@@ -41,11 +42,16 @@ export interface Closed {
 /** The monitor's close. It has no handoff, so it needs no other steps than these. */
 export function closeMonitorRun(context: Context, run: TerminalRun, options: CloseOptions): Promise<Closed> {
   return reopeningOnRefusal(context, run, async () => {
-    const pending = await saveAndRecheck(context, run, options);
-    const { condition } = pending;
-    const end = condition.kind === "running" ? await killOnce(context, markKill(context, pending)) : condition;
-    const pane = await removeDeadPane(context, pending, end);
-    return finishClose(context, pending, end, pane);
+    const turn = await turnToKill(context);
+    try {
+      const pending = await saveAndRecheck(context, run, options);
+      const { condition } = pending;
+      const end = condition.kind === "running" ? await killOnce(context, markKill(context, pending)) : condition;
+      const pane = await removeDeadPane(context, pending, end, turn);
+      return finishClose(context, pending, end, pane);
+    } finally {
+      turn.end();
+    }
   });
 }
 
@@ -107,13 +113,23 @@ export async function removeDeadPane(
   context: Context,
   { run }: PendingClose,
   end: EndedCondition,
+  turn?: KillTurn,
 ): Promise<Closed["pane"]> {
   if (end.kind === "replaced") return "left";
   const address = addressOf(run);
   if (await appRemovesPane(context, address, end)) return "already_gone";
+  turn?.end();
 
+  // A running app would have removed the pane by now, unless something such as a reboot ended the terminal.
+  const isLeftByApp = end.kind === "finished" && !["exited", "killed"].includes(end.terminal.reason ?? "");
+  const hasApp = isLeftByApp && hasSeenApp(context, end.terminal);
   const core = withInFlightMark(context, await context.core(), run, "remove_pane");
-  const { written } = await editLayout(context, core, (document) => removePane(document, address));
+  const { written } = await editLayout(context, core, (document) => removePane(document, address), { hasApp }).catch(
+    (error: unknown) => {
+      if (!hasCode(error, "conflict")) throw error;
+      throw error.with({ message: `The pane of ${describe(run)}, which has ended, was not removed: ${error.message}` });
+    },
+  );
   if (written && (await hasPane(context, address))) {
     throw new IntercomError("conflict", `Another writer put the pane of ${describe(run)} back.`, {
       hint: "Give the same command again.",

@@ -1,6 +1,8 @@
 // The app acts on the layout up to a tick after it changes. These waits give it `layout.appGraceMs`, and end early.
 import { Wakeup } from "../base/wait.ts";
 import type { Terminal } from "../core-client/terminal.ts";
+import { tabNames } from "../doc-adapter/locate.ts";
+import { readLayout } from "../doc-adapter/swap.ts";
 import type { Context } from "../team/context.ts";
 import type { TerminalCondition } from "./condition.ts";
 import { hasPane } from "./layout.ts";
@@ -17,6 +19,7 @@ export async function appRemovesPane(
   const { client } = context;
   const finishedMs = (condition.kind === "finished" && condition.terminal.finished_ms) || 0;
   const isGone = async (): Promise<boolean> => !(await hasPane(context, address));
+  if (!hasSeenApp(context, condition.kind === "missing" ? undefined : condition.terminal)) return isGone();
   let seen: number | undefined;
   const goneSinceLastLook = (): boolean | Promise<boolean> => {
     if (seen === client.watch.layoutChanges) return false;
@@ -26,22 +29,50 @@ export async function appRemovesPane(
   return (await withinGrace(context, finishedMs, goneSinceLastLook)) || isGone();
 }
 
-/** Whether an app has run on this core. The app gives every terminal a `where` label. */
-export function showsApp(terminal: Terminal | undefined): boolean {
-  return terminal?.labels.where !== undefined;
+/** Whether an app has run on this core. It labels every terminal that has a pane with `where`, and the label stays. */
+export function hasSeenApp({ ledger, team }: Context, terminal: Terminal | undefined): boolean {
+  return terminal?.labels.where !== undefined || ledger.layoutWrites.lastOn(team.coreId) !== undefined;
 }
 
-/** Waits until the app has read a new tab. Before that, it labels the terminal with its parent's place. */
+/** Like `hasSeenApp`, but first gives the app time to label a terminal that it has only just started. */
+export async function detectApp(context: Context, terminal: Terminal | undefined): Promise<boolean> {
+  if (hasSeenApp(context, terminal)) return true;
+  if (terminal?.labels["herdr.seen"] === undefined) return false;
+  const { client, team } = context;
+  const isLabelled = (): boolean => hasSeenApp(context, client.watch.terminalsOf(team.coreId)?.get(terminal.address));
+  return withinGrace(context, terminal.created_ms, isLabelled);
+}
+
+/** Waits until the app has read a terminal's new tab, or the terminal has ended. */
 export async function appReadsTab(context: Context, address: string, title: string): Promise<void> {
   const { runtime, client, team } = context;
-  await withinGrace(context, runtime.now(), () => {
-    const terminals = client.watch.terminalsOf(team.coreId);
-    const terminal = terminals?.get(address);
-    const place = terminal?.labels.where;
-    const isOwnPlace =
-      !!place?.endsWith(` / ${title}`) && place !== terminals?.get(terminal?.parent ?? "")?.labels.where;
-    return isOwnPlace || terminal?.state === "finished";
-  });
+  const hasEnded = (): boolean => client.watch.terminalsOf(team.coreId)?.get(address)?.state === "finished";
+  await withinGrace(context, runtime.now(), () => appHasRead(context, address, title) || hasEnded());
+}
+
+/** Waits until the app has read Intercom's last write of the layout, whichever process made it. */
+export async function appReadsLastWrite(context: Context): Promise<void> {
+  const { ledger, runtime, config, team } = context;
+  const write = ledger.layoutWrites.lastOn(team.coreId);
+  if (write === undefined || Math.abs(runtime.now() - write.atMs) >= config.layout.appGraceMs) return;
+  const { atMs, witness } = write;
+  if (witness === null) return void (await withinGrace(context, atMs, () => false));
+  const tabName = tabNames((await readLayout(await context.core())).document).get(witness);
+  // If that pane has gone, the app has written since.
+  if (tabName !== undefined) await withinGrace(context, atMs, () => appHasRead(context, witness, tabName));
+}
+
+/** Whether the terminal's label puts it in a tab of this name. Any name will do for a tab that the app names itself. */
+export function isLabelledIn({ labels: { where } }: Terminal, tabName: string): boolean {
+  return where !== undefined && (tabName === "" || where.endsWith(` / ${tabName}`));
+}
+
+/** Until the app has read a new terminal's pane, it labels that terminal with its parent's place. */
+function appHasRead({ client, team }: Context, address: string, tabName: string): boolean {
+  const terminals = client.watch.terminalsOf(team.coreId);
+  const terminal = terminals?.get(address);
+  const parentsPlace = terminals?.get(terminal?.parent ?? "")?.labels.where;
+  return terminal !== undefined && isLabelledIn(terminal, tabName) && terminal.labels.where !== parentsPlace;
 }
 
 /** Calls `isDone` at each of core's events. Returns false if the grace that began at `sinceMs` ends first. */

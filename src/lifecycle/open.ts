@@ -1,4 +1,4 @@
-import { IntercomError } from "../base/errors.ts";
+import { hasCode, IntercomError } from "../base/errors.ts";
 import { newId, newToken } from "../base/ids.ts";
 import { hint, step } from "../base/next-step.ts";
 import { refusalKind } from "../core-client/connection.ts";
@@ -6,17 +6,16 @@ import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { appendTab, openPanel } from "../doc-adapter/edits.ts";
 import { locate, type Whereabouts } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
-import { isAgent } from "../hosts/registry.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import type { Context } from "../team/context.ts";
-import { workerOf } from "../team/names.ts";
 import { findTerminal, isLive } from "../team/terminals.ts";
-import { addressOf, currentCondition } from "./condition.ts";
+import { addressOf, currentCondition, describe } from "./condition.ts";
 import { withInFlightMark } from "./fence.ts";
-import { appReadsTab, showsApp } from "./grace.ts";
-import { editLayout } from "./layout.ts";
+import { appReadsTab, detectApp } from "./grace.ts";
 import { findOrRun, runOnce } from "./run.ts";
+import { newTerminalName } from "./terminal-name.ts";
+import { editLayout } from "./turns.ts";
 
 export type Intent = Pick<TerminalRun, "slot" | "workerId" | "title" | "placement" | "cwd" | "env" | "argv">;
 type Pane = Pick<TerminalRun, "title" | "placement">;
@@ -38,6 +37,7 @@ export function tryPlacing(document: LayoutDocument, pane: Pane, anchor: string)
 /** Saves the record, already marked as in flight, because from here on a terminal may exist. */
 export function saveIntent(context: Context, intent: Intent, caller: TerminalRef): TerminalRun {
   const { ledger, team, client, runtime } = context;
+  const token = newToken();
   const record: TerminalRun = {
     ...intent,
     id: newId("r"),
@@ -46,7 +46,8 @@ export function saveIntent(context: Context, intent: Intent, caller: TerminalRef
     inFlight: "run",
     killSent: false,
     ending: null,
-    token: newToken(),
+    token,
+    terminalName: newTerminalName(intent.title, token),
     session: client.conversation,
     caller,
     terminal: null,
@@ -64,9 +65,9 @@ export function saveIntent(context: Context, intent: Intent, caller: TerminalRef
 }
 
 /** Runs and places an intent that was just saved. */
-export async function openOwned(context: Context, intent: TerminalRun): Promise<TerminalRun> {
+export async function openOwned(context: Context, intent: TerminalRun, onPlaced?: () => void): Promise<TerminalRun> {
   const running = await runOnce(context, intent, intent.caller.address);
-  return attach(context, running, intent.caller);
+  return attach(context, running, intent.caller, onPlaced);
 }
 
 export interface Continued {
@@ -76,7 +77,12 @@ export interface Continued {
 }
 
 /** Continues an open from its saved stage. Only `recover` may call this with a marked record. */
-export async function continueOpen(context: Context, record: TerminalRun, anchor: TerminalRef): Promise<Continued> {
+export async function continueOpen(
+  context: Context,
+  record: TerminalRun,
+  anchor: TerminalRef,
+  onPlaced?: () => void,
+): Promise<Continued> {
   await assertAnchorLive(context, anchor);
   const running =
     record.stage === "run_pending"
@@ -84,32 +90,44 @@ export async function continueOpen(context: Context, record: TerminalRun, anchor
       : record;
   // A program that has ended needs no pane, and an address that is no longer ours must not get one.
   const ended = (await currentCondition(context, running)).kind !== "running";
-  return { record: ended ? submit(context, running) : await attach(context, running, anchor), ended };
+  return { record: ended ? submit(context, running) : await attach(context, running, anchor, onPlaced), ended };
 }
 
-async function attach(context: Context, record: TerminalRun, anchor: TerminalRef): Promise<TerminalRun> {
-  const core = await context.core();
-  const address = addressOf(record);
-  const { document } = await editLayout(context, withInFlightMark(context, core, record, "attach"), (current) =>
-    place(current, record, anchor.address, address),
-  );
-  if (record.workerId !== null) await label(context, record, anchor, locate(document, address));
-  return submit(context, record);
-}
-
-/**
- * Labels the terminal with its tab, after the app has read that tab. Any earlier, the app would see a labelled terminal
- * with no pane, and adopt it. For an agent this waits even with no sign of an app, since its own start takes longer.
- */
-async function label(
+/** `onPlaced` is called once the pane is in the layout, before the wait for the app to read it. */
+async function attach(
   context: Context,
   record: TerminalRun,
   anchor: TerminalRef,
-  { spaceId, tabId }: Whereabouts,
-): Promise<void> {
-  if (isAgent(workerOf(context, record).agent) || showsApp(await findTerminal(await context.core(), anchor.address))) {
-    await appReadsTab(context, addressOf(record), record.title);
+  onPlaced?: () => void,
+): Promise<TerminalRun> {
+  const core = await context.core();
+  const address = addressOf(record);
+  const hasApp = await detectApp(context, await findTerminal(core, anchor.address));
+  const { document } = await editLayout(
+    context,
+    withInFlightMark(context, core, record, "attach"),
+    (current) => place(current, record, anchor.address, address),
+    { hasApp, witness: address },
+  ).catch(async (error: unknown) => {
+    throw hasCode(error, "conflict") ? await withoutPane(context, record, error) : error;
+  });
+  onPlaced?.();
+  if (record.workerId !== null) {
+    // Any earlier, the app would see a labelled terminal with no pane, and adopt it.
+    if (hasApp) await appReadsTab(context, address, record.title);
+    await label(context, record, locate(document, address));
   }
+  return submit(context, record);
+}
+
+/** A conflict leaves a program running where nobody can see it, so the error says so first. */
+async function withoutPane(context: Context, record: TerminalRun, conflict: IntercomError): Promise<IntercomError> {
+  const condition = await currentCondition(context, record).catch(() => undefined);
+  const state = condition?.kind === "running" ? "is running" : "was started";
+  return conflict.with({ message: `No pane was added for ${describe(record)}, which ${state}: ${conflict.message}` });
+}
+
+async function label(context: Context, record: TerminalRun, { spaceId, tabId }: Whereabouts): Promise<void> {
   const core = withInFlightMark(context, await context.core(), record, "label");
   const labels = { "herdr.space": spaceId, "herdr.tab": tabId };
   await core.mutate("terminal.label", { terminal: addressOf(record), labels }).catch(unlessEnded("not_found"));

@@ -13,6 +13,7 @@ import { refOf } from "../team/terminals.ts";
 import { archive } from "./archive.ts";
 import { argvWithEnvironment } from "./environment.ts";
 import { abandonStep, isDefinite } from "./fence.ts";
+import { terminalNameOf } from "./terminal-name.ts";
 
 const TOKEN_LABEL = "intercom.token";
 
@@ -63,7 +64,7 @@ export async function findOrRun(
 export function terminalWithToken(terminals: Iterable<Terminal>, record: TerminalRun): Terminal | undefined {
   return [...terminals].findLast(
     ({ address, name, labels }) =>
-      !address.includes("/") && name === terminalName(record) && labels[TOKEN_LABEL] === record.token,
+      !address.includes("/") && name === terminalNameOf(record) && labels[TOKEN_LABEL] === record.token,
   );
 }
 
@@ -76,8 +77,9 @@ async function run(context: Context, record: TerminalRun, parent: string): Promi
     cwd: record.cwd,
     env: publicEnvironment(context, record),
     labels: { [TOKEN_LABEL]: record.token },
-    name: terminalName(record),
-    parent,
+    name: terminalNameOf(record),
+    // As a child, the monitor would never finish for a coordinator that runs `hc wait --children all`.
+    ...(record.workerId === null ? { no_parent: true } : { parent }),
     outlive_parent: true,
     no_notify: true,
   });
@@ -115,9 +117,4 @@ function publicEnvironment({ runtime, client, ledger, team }: Context, record: T
     INTERCOM_ROOT: team.root,
     ...(record.workerId !== null && { INTERCOM_TOKEN: record.token, INTERCOM_WORKER: record.title }),
   };
-}
-
-/** Core allows 32 characters, and only one live terminal of a name. */
-function terminalName({ token }: TerminalRun): string {
-  return `intercom-${token.slice(0, 23)}`;
 }

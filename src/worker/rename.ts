@@ -2,15 +2,15 @@ import { hasCode, IntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { flag, forPerson, hint, step } from "../base/next-step.ts";
 import { cleanLabel, shorten } from "../base/text.ts";
-import { isAddress } from "../core-client/terminal.ts";
+import { isAddress, type Terminal } from "../core-client/terminal.ts";
 import { renameTab } from "../doc-adapter/edits.ts";
 import { locate } from "../doc-adapter/locate.ts";
-import { swapLayout } from "../doc-adapter/swap.ts";
+import type { Edit } from "../doc-adapter/swap.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { sameTerminal, type TerminalRef } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { addressOf } from "../lifecycle/condition.ts";
-import { withLayoutLock } from "../lifecycle/layout.ts";
+import { hasSeenApp, isLabelledIn } from "../lifecycle/grace.ts";
+import { editLayout } from "../lifecycle/turns.ts";
 import type { Context } from "../team/context.ts";
 import { claimCoordinatorIfPlaced } from "../team/coordinator.ts";
 import { findWorker, liveNames, requireWorker } from "../team/names.ts";
@@ -39,27 +39,27 @@ export async function renameWorkerTab(
 ): Promise<Renamed> {
   const title = cleanLabel("title", text, LIMITS.titleCharacters);
   const worker = unmanaged && isAddress(target) ? undefined : targetWorker(context, target);
-  const findTarget = async (): Promise<string> =>
-    worker ? addressOf(await requireRunning(context, worker)) : unmanagedTerminal(context, target);
-  if (context.party !== COORDINATOR) {
-    // Check the target first, so that a rename that is refused doesn't make its caller the coordinator.
-    await findTarget();
-    await claimCoordinatorIfPlaced(context);
-  }
-  const core = await context.core();
+  // The target is found first, so that a rename that is refused doesn't make its caller the coordinator.
+  const found = await (worker ? requireRunning(context, worker) : unmanagedTerminal(context, target));
+  if (context.party !== COORDINATOR) await claimCoordinatorIfPlaced(context);
+  const terminal = found.address;
+  let previous: string | undefined;
+  const rename: Edit = (document) => {
+    const { tabName, tabTerminals } = locate(document, terminal);
+    previous ??= tabName;
+    assertUnshared(context, terminal, tabTerminals);
+    return renameTab(document, terminal, title);
+  };
+  // A label that already has this title, from an earlier name of the tab, can't show that the app has read the write.
+  const audience = { hasApp: hasSeenApp(context, found), witness: isLabelledIn(found, title) ? undefined : terminal };
   try {
-    return await withLayoutLock(context, async () => {
-      const terminal = await findTarget();
-      let previous: string | undefined;
-      const { written } = await swapLayout(core, (document) => {
-        const { tabName, tabTerminals } = locate(document, terminal);
-        previous ??= tabName;
-        assertUnshared(context, terminal, tabTerminals);
-        return renameTab(document, terminal, title);
-      });
-      return { terminal, title, previous: previous ?? "", written };
-    });
+    const { written } = await editLayout(context, await context.core(), rename, audience);
+    return { terminal, title, previous: previous ?? "", written };
   } catch (error) {
+    if (hasCode(error, "conflict")) {
+      const subject = worker ? `${worker.name} (${terminal})` : terminal;
+      throw error.with({ message: `The tab of ${subject}, which is running, was not renamed: ${error.message}` });
+    }
     if (!hasCode(error, "outcome_unknown")) throw error;
     throw error.with({ hint: "Give the same command again: it reads the layout first, and writes only if it must." });
   }
@@ -77,7 +77,7 @@ function targetWorker(context: Context, target: string): Worker {
   return findWorker(context, target) ?? requireWorker(context, isAddress(target) ? byAddress() : target);
 }
 
-async function unmanagedTerminal(context: Context, address: string): Promise<string> {
+async function unmanagedTerminal(context: Context, address: string): Promise<Terminal> {
   const { ledger, team } = context;
   const terminal = await findTerminal(await context.core(), address);
   if (terminal?.state !== "live") {
@@ -90,7 +90,7 @@ async function unmanagedTerminal(context: Context, address: string): Promise<str
   const foreign = owner
     ? owner.teamId !== team.id
     : ledger.teams.onCore(team.coreId).some(({ id, seat }) => id !== team.id && isIt(seat));
-  if (!foreign) return address;
+  if (!foreign) return terminal;
   throw new IntercomError("not_allowed", `${address} belongs to another team.`, {
     hint: forPerson("Name that team with --root.", "Leave it to that team."),
   });

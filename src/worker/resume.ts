@@ -44,7 +44,7 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
     if (existing) assertNotFenced(existing);
     let own = existing?.workerId === worker.id ? existing : undefined;
     if (own?.stage === "attach_pending") {
-      const { record, ended } = await continueOpen(context, own, caller);
+      const { record, ended } = await continueOpen(context, own, caller, onPlaced);
       if (!ended)
         return { ...(await awaitArrival(context, record)), conversationReopened: worker.transcriptSeen, note: null };
       own = record;
@@ -64,8 +64,7 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
       prepareNewRun(context, worker, transcript !== null);
       return saveIntent(context, intent, caller);
     });
-    const placed = await openOwned(context, record);
-    onPlaced?.();
+    const placed = await openOwned(context, record, onPlaced);
     const started = await awaitArrival(context, placed, warnings);
     return { ...started, conversationReopened: transcript !== null, note };
   });

@@ -62,18 +62,18 @@ export async function interruptWorker(
   context: Context,
   worker: Worker,
 ): Promise<{ terminal: string; key: string; outcome: string }> {
-  const record = await requireRunning(context, worker);
-  const terminal = addressOf(record);
+  const { address: terminal } = await requireRunning(context, worker);
   const core = await context.core();
   const interrupt = (): Promise<{ key: string; outcome: string }> => core.mutate("terminal.interrupt", { terminal });
   return { terminal, ...(await excusing(context, worker.id, interrupt)) };
 }
 
 /** The worker's record, once core has confirmed that its terminal still runs its program. */
-export async function requireRunning(context: Context, worker: Worker): Promise<TerminalRun> {
+export async function requireRunning(context: Context, worker: Worker): Promise<Terminal> {
   const record = context.ledger.records.latestOf(worker.id);
   const open = record?.terminal && record.stage !== "closed";
-  if (open && (await currentCondition(context, record)).kind === "running") return record;
+  const condition = open ? await currentCondition(context, record) : undefined;
+  if (condition?.kind === "running") return condition.terminal;
   throw new IntercomError("wrong_state", `${open ? describe(record) : worker.name} is not running.`, {
     hint: hint`${step("status")} shows its state.`,
   });

@@ -12,7 +12,7 @@ import { assertRoom, retireOrRefuse, slotOf } from "./slot.ts";
 
 /**
  * Starts a worker in a tab of its name. Given again after a conflict, it finishes that start instead.
- * `onPlaced` is called once its tab exists, before the wait for its agent.
+ * `onPlaced` is called once its tab exists, before the waits for the app and for its agent.
  */
 export async function startWorker(context: Context, request: StartRequest, onPlaced?: () => void): Promise<Started> {
   const plan = planWorker(context, request);
@@ -23,7 +23,7 @@ export async function startWorker(context: Context, request: StartRequest, onPla
     if (existing) assertNotFenced(existing);
     if (existing?.stage === "attach_pending") {
       assertSameStart(context, existing, plan, request.worktree ?? false);
-      const { record, ended } = await continueOpen(context, existing, caller);
+      const { record, ended } = await continueOpen(context, existing, caller, onPlaced);
       return { ...(await awaitArrival(context, record)), ...(ended && { alreadyEnded: true }) };
     }
     if (existing) await retireOrRefuse(context, existing);
@@ -32,8 +32,7 @@ export async function startWorker(context: Context, request: StartRequest, onPla
       const { record, warnings } = request.worktree
         ? await saveWithWorktree(context, plan, caller, request.base)
         : { record: saveWithIntent(context, plan, intent, caller), warnings: [] };
-      const placed = await openOwned(context, record);
-      onPlaced?.();
+      const placed = await openOwned(context, record, onPlaced);
       return await awaitArrival(context, placed, warnings);
     } catch (error) {
       // Tidying up must not hide why the start failed.

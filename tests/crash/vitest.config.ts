@@ -3,5 +3,9 @@ import { defineConfig } from "vitest/config";
 import { COMMON } from "../../vitest.config.ts";
 
 export default defineConfig({
-  test: { ...COMMON, include: ["tests/crash/*.test.ts"], globalSetup: "tests/support/build.ts" },
+  test: {
+    ...COMMON,
+    include: ["tests/crash/*.test.ts", "tests/lifecycle/rounds.test.ts"],
+    globalSetup: "tests/support/build.ts",
+  },
 });

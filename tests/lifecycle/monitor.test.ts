@@ -16,7 +16,7 @@ test.each(["panel", "tab"])("a monitor in a %s leaves the document exactly as it
         ],
   );
   expect(sandbox.terminal(terminal)).toMatchObject({
-    parent: lead.address,
+    parent: null,
     keep: false,
     notify: false,
     die_with_parent: false,

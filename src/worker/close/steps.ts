@@ -12,6 +12,7 @@ import {
   viewClosed,
 } from "../../lifecycle/close.ts";
 import { isRefusal, reopen } from "../../lifecycle/reopen.ts";
+import { type KillTurn, turnToKill } from "../../lifecycle/turns.ts";
 import { withdrawCloseMail } from "../../mail/closing.ts";
 import { notifyCoordinator } from "../../mail/post.ts";
 import type { Context } from "../../team/context.ts";
@@ -41,6 +42,7 @@ export async function closeInSteps(
   const closing = beginClose(context, run);
   let request = newRequest(run, condition.terminal, options.timeoutMs);
   let pending: PendingClose | undefined;
+  let turn: KillTurn | undefined;
   let commit: Commit;
   try {
     do {
@@ -48,12 +50,16 @@ export async function closeInSteps(
       if (options.noHandoff) await saveLastScreen(context, run);
       else request = await awaitHandoff(context, request);
 
-      // 4. Save `close_pending`, and check again.
+      // 4. Let the app catch up, save `close_pending`, and check again.
+      turn = await turnToKill(context);
       pending = await saveAndRecheck(context, run, options);
 
       // 5. Commit. If the worker has had input since its handoff, go back and ask for another.
       commit = commitHandoff(context, pending, options);
-      if (commit.kind === "stale") request = renewRequest(request, commit.terminal);
+      if (commit.kind === "stale") {
+        turn.end();
+        request = renewRequest(request, commit.terminal);
+      }
     } while (commit.kind === "stale");
 
     // 6. Stop it, unless it has ended by itself, and see that its process is gone.
@@ -61,7 +67,7 @@ export async function closeInSteps(
     const exit = await confirmExit(context, run, end, commit.observed);
 
     // 7. Remove the pane.
-    const pane = await removeDeadPane(context, pending, end);
+    const pane = await removeDeadPane(context, pending, end, turn);
 
     saveClosed(context, pending);
     return { ...viewClosed(pending, end, pane), ...exit };
@@ -70,6 +76,7 @@ export async function closeInSteps(
     callOffClose(context, closing);
     throw error;
   } finally {
+    turn?.end();
     endClose(context, closing);
   }
 }
