@@ -13,8 +13,6 @@ export interface Waiting {
   readonly parties: readonly Party[] | "everyone";
   /** Also wake on core's events, which `client.watch` then shows. */
   readonly watchCore?: boolean;
-  /** Subscribe to those events only after this long, for a wait that is often over sooner. */
-  readonly watchAfterMs?: number;
   /** Undefined waits for ever. */
   readonly timeoutMs: number | undefined;
   /** For a wait on something that sends no signal. */
@@ -27,19 +25,14 @@ export interface Waiting {
  */
 export async function waitFor<T>(
   context: Context,
-  { parties, watchCore, watchAfterMs, rereadMs = REREAD_MS, timeoutMs = Number.POSITIVE_INFINITY }: Waiting,
+  { parties, watchCore, rereadMs = REREAD_MS, timeoutMs = Number.POSITIVE_INFINITY }: Waiting,
   look: () => T | undefined | Promise<T | undefined>,
 ): Promise<T | undefined> {
   const { team, link, client, signal } = context;
   const began = performance.now();
   const wakeup = new Wakeup();
   const topics = parties === "everyone" ? [teamTopic(team)] : parties.map((party) => partyTopic(team, party));
-  let events: { close(): void } | undefined;
-  const subscribe = (): void => {
-    if (watchCore) events = client.watch.listen(wakeup.notify);
-  };
-  const later = watchAfterMs === undefined ? undefined : setTimeout(subscribe, watchAfterMs);
-  if (later === undefined) subscribe();
+  const events = watchCore ? client.watch.listen(wakeup.notify) : undefined;
   const signals = await link.listen(topics, wakeup.notify);
   try {
     for (;;) {
@@ -53,7 +46,6 @@ export async function waitFor<T>(
       context.ledger.database.assertInPlace();
     }
   } finally {
-    clearTimeout(later);
     signals.close();
     events?.close();
   }
@@ -61,13 +53,13 @@ export async function waitFor<T>(
 
 /**
  * Runs `work` with `client.watch` open, once that shows core's terminals. If core is down or too slow, `work` runs
- * without them.
+ * without them. So it does if the call was cancelled before it began, as only waiting can be cancelled.
  */
 export async function whileWatchingCore<T>({ client, signal }: Context, work: () => Promise<T>): Promise<T> {
   const wakeup = new Wakeup();
   const events = client.watch.listen(wakeup.notify);
   try {
-    if (!client.watch.hasHeard) await wakeup.wait(FIRST_LIST_MS, signal);
+    if (!client.watch.hasHeard && !signal?.aborted) await wakeup.wait(FIRST_LIST_MS, signal);
     return await work();
   } finally {
     events.close();

@@ -71,7 +71,10 @@ describe.each(MIGRATIONS.map((_, index) => index + 1))("a ledger of format %i", 
     );
 
     await library.takeover();
-    expect((await library.inbox()).messages).toMatchObject([{ from: "api", text: "Paging works" }]);
+    expect((await library.inbox()).messages).toMatchObject([
+      { from: "api", text: "Paging works" },
+      { about: "tests", reason: "lost" },
+    ]);
     await library.recover({ id: status.fences[0].id, abandon: true });
     await library.resumeWorkers({ all: true });
     await library.send({ to: "tests", text: "Cover 日本語 and \0 too", key: "once" });
