@@ -132,6 +132,8 @@ export interface PurgeWorkerInput extends WorkerInput {
   dryRun?: boolean | undefined;
   /** Without it, the call fails with `confirmation_required` and lists what it would delete. */
   yes?: boolean | undefined;
+  /** Rewrites even a large ledger, so that no earlier copy of the text stays in it. Other commands wait meanwhile. */
+  compact?: boolean | undefined;
 }
 export type PurgeWorkerResult = Rooted<Purge>;
 

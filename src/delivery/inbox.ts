@@ -61,10 +61,12 @@ export function claimBatch(inbox: AgentInbox, routeBytes = Number.POSITIVE_INFIN
 export function passToAgent(inbox: AgentInbox, ids: readonly string[]): boolean {
   const { ledger, runtime, team, party, process } = inbox;
   const self = identifySelf(runtime);
+  const taken = ledger.messages.claimedFor(team.id, party).filter(({ id }) => ids.includes(mailId(id)));
   return ledger.transaction(() => {
     let passed = false;
-    for (const { id, claim } of ledger.messages.queuedFor(team.id, party)) {
-      if (claim === null || !ids.includes(mailId(id)) || !sameProcess(claim.process, self)) continue;
+    for (const { id } of taken) {
+      const claim = ledger.messages.find(id)?.claim;
+      if (!claim || !sameProcess(claim.process, self)) continue;
       ledger.messages.setClaim(id, { ...claim, process, inResult: true });
       passed = true;
     }

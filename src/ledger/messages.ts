@@ -86,12 +86,23 @@ export class Messages extends Table<Message> {
   }
 
   /** Oldest first. */
-  queuedFor(teamId: string, recipient: Party): Envelope[] {
+  queuedFor(teamId: string, recipient: Party, fromId = 0, limit = -1): Envelope[] {
+    // With a bare `LIMIT ?`, SQLite plans the query again at every call.
+    return this.#envelopes("id >= ? ORDER BY id LIMIT +?", teamId, recipient, fromId, limit);
+  }
+
+  /** The queued messages that bear a claim, live or not. Oldest first. */
+  claimedFor(teamId: string, recipient: Party): Envelope[] {
+    return this.#envelopes("claim IS NOT NULL ORDER BY id", teamId, recipient);
+  }
+
+  #envelopes(clause: string, teamId: string, recipient: Party, ...values: number[]): Envelope[] {
     const rows = this.database.all<Omit<Envelope, "claim"> & { claim: string | null }>(
       `SELECT id, sender, about, kind, claim, octet_length(text) AS bytes FROM messages
-       WHERE teamId = ? AND recipient = ? AND state = 'queued' ORDER BY id`,
+       WHERE teamId = ? AND recipient = ? AND state = 'queued' AND ${clause}`,
       teamId,
       recipient,
+      ...values,
     );
     return rows.map((row) => ({ ...row, claim: row.claim === null ? null : JSON.parse(row.claim) }));
   }
@@ -171,9 +182,12 @@ export class Messages extends Table<Message> {
 
   /** Only a queued message changes, so a late receipt never undoes an answer. */
   markDelivered(id: number, atMs: number): void {
-    const sql =
-      "UPDATE messages SET state = 'delivered', deliveredMs = ?, claim = NULL WHERE id = ? AND state = 'queued'";
-    this.database.run(sql, atMs, id);
+    const sql = `UPDATE messages SET state = 'delivered', deliveredMs = ?, claim = NULL
+      WHERE id = ? AND state = 'queued' RETURNING sender`;
+    this.database.transaction(() => {
+      const marked = this.database.get<Pick<Message, "sender">>(sql, atMs, id);
+      if (marked) this.wrote(id, { ...marked, state: "queued" }, { state: "delivered" });
+    });
   }
 
   setClaim(id: number, claim: ProcessClaim | null): void {

@@ -4,6 +4,7 @@ import { printableLine, shorten } from "../base/text.ts";
 import { isClaimLive, newClaim } from "../ledger/claims.ts";
 import { COORDINATOR, type Message, type Party } from "../ledger/messages.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
+import { checkingEachOnce } from "../process/checks.ts";
 import { mayLive } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
 import { isWorkerParty, nameOfParty, openRecordOf } from "../team/names.ts";
@@ -74,7 +75,9 @@ function assertNoDeadlock(scope: TeamScope, asker: Party, recipient: Party): voi
 
 /** The questions that these parties wait on, directly or through those whom they have asked. */
 export function questionsHoldingUp({ ledger, runtime, team }: TeamScope, parties: readonly Party[]): Message[] {
-  const waiting = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isClaimLive(runtime, awaited));
+  const waiting = checkingEachOnce(() =>
+    ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isClaimLive(runtime, awaited)),
+  );
   const reached = new Set(parties);
   const found: Message[] = [];
   for (const party of reached) {

@@ -1,9 +1,11 @@
 // A reader claims messages, hands them over, and only then marks them delivered. A claim dies with its process,
 // so a crash loses nothing, and while it lives no other reader gets the same message.
+
 import { isCommitted, raiseEpoch } from "../handoff/epoch.ts";
 import { isClaimLive, newClaim, type ProcessClaim } from "../ledger/claims.ts";
 import { COORDINATOR, type Envelope, type Message, type Party } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
+import { checkingEachOnce } from "../process/checks.ts";
 import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
 import { isWorkerParty } from "../team/names.ts";
@@ -16,6 +18,8 @@ import { viewMail } from "./view.ts";
 
 /** The size of one batch. A message is never split, so a larger message is a batch of its own. */
 const BATCH_BYTES = 16 * 1024 * 1024;
+/** The most messages that one transaction reads or writes, so that a backlog never holds the write lock for long. */
+const BATCH_MESSAGES = 1000;
 /** What a message takes besides its text, so that a batch of many short ones is bounded too. */
 const HEADING_BYTES = 128;
 
@@ -33,8 +37,7 @@ export interface Selection {
 
 /** The queued mail that a reader may take now, oldest first. It only reads. */
 export function deliverable(scope: TeamScope, recipient: Party): Envelope[] {
-  const free = unclaimed(scope, recipient);
-  return free.length > 0 ? notHeldBack(scope, closingWorker(scope, recipient), free) : free;
+  return deliverableAmong(scope, recipient, scope.ledger.messages.queuedFor(scope.team.id, recipient));
 }
 
 /** Puts `claim` on a batch or, if it is null, marks the batch delivered. Either raises a worker's epoch. */
@@ -46,10 +49,32 @@ export function claimMail(
 ): Message[] {
   const { ledger, team } = scope;
   if (!ledger.messages.anyQueuedFor(team.id, recipient)) return [];
-  return ledger.transaction(() => {
+  return checkingEachOnce(() => {
     const closing = closingWorker(scope, recipient);
     if (closing) callOffKilledClose(scope, closing);
-    const offered = notHeldBack(scope, closing, unclaimed(scope, recipient));
+    // The search for a batch holds no lock. Only the page that has one is read again under it.
+    for (let fromId = 0; ; ) {
+      const page = ledger.messages.queuedFor(team.id, recipient, fromId, BATCH_MESSAGES);
+      const first = deliverableAmong(scope, recipient, page).find(selection.only ?? (() => true));
+      const claimed = first ? claimFrom(scope, recipient, first.id, claim, selection) : [];
+      const last = page[BATCH_MESSAGES - 1];
+      if (claimed.length > 0 || last === undefined) return claimed;
+      fromId = last.id + 1;
+    }
+  });
+}
+
+function claimFrom(
+  scope: TeamScope,
+  recipient: Party,
+  fromId: number,
+  claim: ProcessClaim | null,
+  selection: Selection,
+): Message[] {
+  const { ledger, team } = scope;
+  return ledger.transaction(() => {
+    const page = ledger.messages.queuedFor(team.id, recipient, fromId, BATCH_MESSAGES);
+    const offered = deliverableAmong(scope, recipient, page);
     return claimEach(scope, recipient, fitting(scope, batchOf(offered, selection), selection), claim);
   });
 }
@@ -57,18 +82,14 @@ export function claimMail(
 export function confirmDelivery(scope: TeamScope, ids: readonly number[]): void {
   if (ids.length === 0) return;
   const { ledger, runtime } = scope;
-  ledger.transaction(() => {
-    for (const id of ids) ledger.messages.markDelivered(id, runtime.now());
-  });
+  inBatches(scope, ids, (id) => ledger.messages.markDelivered(id, runtime.now()));
   announce(scope);
 }
 
 /** Puts claimed messages back in the queue, in their old places. */
 export function releaseMail(scope: TeamScope, recipient: Party, ids: readonly number[]): void {
   if (ids.length === 0) return;
-  scope.ledger.transaction(() => {
-    for (const id of ids) scope.ledger.messages.setClaim(id, null);
-  });
+  inBatches(scope, ids, (id) => scope.ledger.messages.setClaim(id, null));
   announce(scope, recipient);
 }
 
@@ -82,9 +103,10 @@ export function unconfirmed(
   agent: ProcessIdentity,
 ): Envelope[] {
   const isOwn = (claim: ProcessClaim): boolean => claim.untilMs === null && sameProcess(claim.process, agent);
-  return ledger.messages
-    .queuedFor(team.id, recipient)
-    .filter(({ claim }) => claim !== null && (isOwn(claim) || !isClaimLive(runtime, claim)));
+  const claimed = ledger.messages.claimedFor(team.id, recipient);
+  return checkingEachOnce(() =>
+    claimed.filter(({ claim }) => claim !== null && (isOwn(claim) || !isClaimLive(runtime, claim))),
+  );
 }
 
 /**
@@ -96,7 +118,7 @@ export function arriving(scope: TeamScope, party: Party): Envelope[] {
   const agent = party === COORDINATOR ? ledger.teams.find(team.id)?.agent : ledger.workers.find(party)?.process;
   const isArriving = ({ claim }: Envelope): boolean =>
     claim !== null && !claim.inResult && isClaimLive(runtime, claim) && runtime.now() - claim.sinceMs < ARRIVING_MS;
-  return agent ? unconfirmed(scope, party, agent).filter(isArriving) : [];
+  return agent ? checkingEachOnce(() => unconfirmed(scope, party, agent).filter(isArriving)) : [];
 }
 
 /** Takes mail for an operation's result. It counts as delivered once that result has been written out. */
@@ -161,8 +183,17 @@ function fitting(scope: TeamScope, batch: Envelope[], { maxBytes }: Selection): 
   });
 }
 
-function unclaimed({ ledger, runtime, team }: TeamScope, recipient: Party): Envelope[] {
-  return ledger.messages.queuedFor(team.id, recipient).filter(({ claim }) => !isClaimLive(runtime, claim));
+function inBatches({ ledger }: TeamScope, ids: readonly number[], write: (id: number) => void): void {
+  for (let start = 0; start < ids.length; start += BATCH_MESSAGES) {
+    ledger.transaction(() => ids.slice(start, start + BATCH_MESSAGES).forEach(write));
+  }
+}
+
+function deliverableAmong(scope: TeamScope, recipient: Party, queued: readonly Envelope[]): Envelope[] {
+  return checkingEachOnce(() => {
+    const free = queued.filter(({ claim }) => !isClaimLive(scope.runtime, claim));
+    return free.length > 0 ? notHeldBack(scope, closingWorker(scope, recipient), free) : free;
+  });
 }
 
 function closingWorker({ ledger }: TeamScope, recipient: Party): Worker | undefined {

@@ -4,6 +4,7 @@ import { forPerson, hint, step } from "../base/next-step.ts";
 import { cleanLabel } from "../base/text.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, INTERCOM, type Message, type MessageState, type Party, USER } from "../ledger/messages.ts";
+import { checkingEachOnce } from "../process/checks.ts";
 import type { Context } from "../team/context.ts";
 import { isWorkerParty, nameOfParty, requireWorker } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
@@ -45,6 +46,14 @@ export function sendMail(context: Context, { to, text, key }: Outgoing): Receipt
 /** Answers a message. An `ask` that is still waiting gets the answer; otherwise it arrives as mail. */
 export function replyTo(context: Context, id: string, text: string): Receipt {
   assertMessageText("reply", text);
+  return checkingEachOnce(() => {
+    // Checked beforehand, which spares the transaction a second run.
+    isClaimLive(context.runtime, requireMessage(context, id).awaited);
+    return storeReply(context, id, text);
+  });
+}
+
+function storeReply(context: Context, id: string, text: string): Receipt {
   const { ledger, runtime, party } = context;
   const posted = ledger.transaction(() => {
     const question = requireMessage(context, id);

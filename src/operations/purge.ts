@@ -10,21 +10,21 @@ export const workerPurge: Operation<"purgeWorker"> = {
   name: "worker purge",
   access: "lead",
   effect: "acts",
-  input: { name: text, dryRun: onOff, yes: onOff },
-  run: async (context, { name, dryRun, yes }) => {
+  input: { name: text, dryRun: onOff, yes: onOff, compact: onOff },
+  run: async (context, { name, dryRun, yes, compact = false }) => {
     const { listPurge, purgeWorker } = await import("../worker/purge/purge.ts");
     const worker = requireWorker(context, name);
-    if (dryRun) return listPurge(context, worker);
+    if (dryRun) return listPurge(context, worker, compact);
     if (!yes) {
-      const listing = await listPurge(context, worker);
+      const listing = await listPurge(context, worker, compact);
       throw new IntercomError("confirmation_required", renderPurge(listing), {
-        hint: hint`This can't be undone. To go ahead: ${step("worker purge", { name: worker.id, yes: true })}.`,
+        hint: hint`This can't be undone. To go ahead: ${step("worker purge", { name: worker.id, yes: true, ...(compact && { compact }) })}.`,
         details: { ...listing },
       });
     }
     // A failure is logged under the worker, so a later purge deletes that line too. A success is logged with only the
     // worker's id, and that line stays.
-    const purged = await purgeWorker(context, worker).catch((error: unknown) => {
+    const purged = await purgeWorker(context, worker, compact).catch((error: unknown) => {
       logEvent(context, { action: "worker purge", subject: worker.name, workerId: worker.id }, toIntercomError(error));
       throw error;
     });
@@ -34,11 +34,16 @@ export const workerPurge: Operation<"purgeWorker"> = {
   render: renderPurge,
   command: {
     description: "delete a closed worker's conversation, mail and handoffs",
-    fields: { name: "<name>", dryRun: { help: "only list what would be deleted" }, yes: { help: "don't ask" } },
+    fields: {
+      name: "<name>",
+      dryRun: { help: "only list what would be deleted" },
+      yes: { help: "don't ask" },
+      compact: { help: "rewrite even a large ledger, which holds up other commands" },
+    },
     confirm: {
       question: "Delete these for good?",
       // By id, as the name may have passed to another worker while the person was reading.
-      confirmed: (_input, { details }) => ({ name: String(details?.id), yes: true }),
+      confirmed: (input, { details }) => ({ ...input, name: String(details?.id), yes: true }),
     },
   },
 };

@@ -9,6 +9,7 @@ import { arriving, deliverable, takeMail } from "../mail/mailbox.ts";
 import { requireTeam } from "../mail/recipients.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { toMs, waitFor, whileWatchingCore } from "../mail/waiting.ts";
+import { checkingEachOnce } from "../process/checks.ts";
 import type { Context } from "../team/context.ts";
 import { openRecordOf, requireWorker } from "../team/names.ts";
 import { hasToldOfEnd, noticeNews } from "../worker/news.ts";
@@ -162,9 +163,9 @@ function trackOwnNews(
     for (const { id } of waiting) ids.add(id);
     for (const message of newMail()) if (message.recipient === context.party && wanted(message)) ids.add(message.id);
     const offered = new Set(waiting.map(({ id }) => id));
-    return notWithdrawn(context, ids).filter(
-      ({ id, state, claim }) => state !== "queued" || offered.has(id) || isClaimLive(context.runtime, claim),
-    );
+    const isNews = ({ id, state, claim }: Message): boolean =>
+      state !== "queued" || offered.has(id) || isClaimLive(context.runtime, claim);
+    return checkingEachOnce(() => notWithdrawn(context, ids).filter(isNews));
   };
 }
 

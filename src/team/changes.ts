@@ -96,7 +96,7 @@ function messageChange({ id, before, after }: Write<Message>, { ledger }: Circum
     const text = `queued the ${after.kind} ${subject} for ${nameOf(ledger, after.recipient)}`;
     return after.sender !== INTERCOM && change("message_queued", subject, text);
   }
-  if (after.state === before.state || (after.sender === INTERCOM && after.state === "withdrawn")) return false;
+  if (after.state === before.state || after.sender === INTERCOM) return false;
   return change(`message_${after.state}`, subject, `marked ${subject} as ${after.state}`);
 }
 

@@ -43,7 +43,7 @@ interface Survey {
 }
 
 /** What a purge would delete. */
-export function listPurge(context: Context, named: Worker, compact = false): Promise<Purge> {
+export function listPurge(context: Context, named: Worker, compact: boolean): Promise<Purge> {
   const { ledger } = context;
   return whileClosed(context, named, async (worker) => {
     const listed = listing(context, worker, survey(context, worker), findRows(ledger, worker));
@@ -54,7 +54,7 @@ export function listPurge(context: Context, named: Worker, compact = false): Pro
 }
 
 /** Deletes a closed worker's conversations, and last of all the rows that name them, so that it can be run again. */
-export function purgeWorker(context: Context, named: Worker, compact = false): Promise<Purge> {
+export function purgeWorker(context: Context, named: Worker, compact: boolean): Promise<Purge> {
   const { ledger, runtime, signal } = context;
   const { database } = ledger;
   return whileClosed(context, named, async (worker) => {
