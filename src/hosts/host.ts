@@ -91,6 +91,8 @@ export interface SetupPlan {
   readonly parts: readonly Part[];
   /** What the user must do once they are written. */
   readonly notes: readonly string[];
+  /** Why the parts would have no effect even once they are written, with the fix. */
+  readonly warning?: string | undefined;
 }
 
 /** The MCP server lives as long as its agent, so it is what watches for mail and wakes the agent. */

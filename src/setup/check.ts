@@ -18,10 +18,11 @@ export interface SetupCheck {
 /** Reads an agent's settings, and says whether what they name would run. It changes nothing. */
 export async function checkSetup(runtime: Runtime, agent: Agent): Promise<SetupCheck> {
   try {
-    const [warning] = oldPackageWarnings(runtime, agent);
-    if (warning) return { state: "broken", detail: warning };
-    const { parts } = await setupPlanOf(runtime, agent);
-    return judge(parts.map(inspect), String(hint`Run ${step("setup", { target: agent })}.`));
+    const [clash] = oldPackageWarnings(runtime, agent);
+    if (clash) return { state: "broken", detail: clash };
+    const { parts, warning } = await setupPlanOf(runtime, agent);
+    const check = judge(parts.map(inspect), String(hint`Run ${step("setup", { target: agent })}.`));
+    return check.state === "ready" && warning ? { state: "broken", detail: warning } : check;
   } catch (error) {
     const failure = toIntercomError(error);
     return { state: "broken", detail: failure.message, hint: failure.hint };

@@ -52,7 +52,9 @@ export async function setUp(runtime: Runtime, agent: Agent, options: SetupOption
     assertWritable(needed);
     for (const edit of needed) apply(runtime, edit);
   }
-  const notes = undo ? [] : [...plan.notes, ...oldPackageWarnings(runtime, agent)];
+  const notes = undo
+    ? []
+    : [...plan.notes, ...(plan.warning ? [plan.warning] : []), ...oldPackageWarnings(runtime, agent)];
   return { agent, written: !dryRun && needed.length > 0, changes: edits.map(describe), notes };
 }
 

@@ -20,7 +20,7 @@ interface Body {
   tools?: { name: string }[];
 }
 
-const PREFIX = "mcp__intercom__";
+const PREFIX = /^mcp__(herdr_)?intercom__/;
 
 const blocksOf = (content: Content = []): Block[] =>
   typeof content === "string" ? [{ type: "text", text: content }] : content;
@@ -62,12 +62,18 @@ export const messages: Wire = {
     return { model, system: textOf(system), tools: tools.map(({ name }) => plainName(name)), turns };
   },
 
-  events({ text, calls, promptTokens }, { model }) {
+  events({ text, calls, promptTokens }, { model }, body) {
+    const offered = (name: string) => (body as Body).tools?.find((tool) => plainName(tool.name) === name)?.name;
     const event = (type: string, rest = {}) => ({ event: type, data: { type, ...rest } });
     const blocks = [
       ...(text ? [{ start: { type: "text", text: "" }, delta: { type: "text_delta", text } }] : []),
       ...calls.map(({ id, name, input }) => ({
-        start: { type: "tool_use", id, name: name.startsWith("intercom_") ? PREFIX + name : name, input: {} },
+        start: {
+          type: "tool_use",
+          id,
+          name: name.startsWith("intercom_") ? (offered(name) ?? `mcp__intercom__${name}`) : name,
+          input: {},
+        },
         delta: { type: "input_json_delta", partial_json: JSON.stringify(input) },
       })),
     ];

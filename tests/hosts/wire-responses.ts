@@ -58,7 +58,9 @@ export const responses: Wire = {
     return { model, system: instructions, tools: names, turns };
   },
 
-  events({ text, calls, promptTokens }) {
+  events({ text, calls, promptTokens }, _prompt, body) {
+    const offeredIn = (name: string) =>
+      (body as Body).tools?.find(({ tools }) => tools?.some((tool) => tool.name === name))?.name;
     const event = (type: string, rest: object) => ({ event: type, data: { type, ...rest } });
     const id = crypto.randomUUID();
     const items = [
@@ -69,7 +71,7 @@ export const responses: Wire = {
         type: "function_call",
         call_id,
         name,
-        namespace: Object.entries(NAMESPACES).find(([start]) => name.startsWith(start))?.[1],
+        namespace: offeredIn(name) ?? Object.entries(NAMESPACES).find(([start]) => name.startsWith(start))?.[1],
         arguments: JSON.stringify(input),
       })),
     ];

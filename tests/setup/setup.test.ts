@@ -69,11 +69,15 @@ describe.each(["pi", "claude", "codex"] as const)("setting up %s", (agent) => {
     ["the user's files", THEIRS[agent]],
     ["no final line end", mapped(THEIRS[agent], (text) => text.trimEnd())],
     ["files from Windows", mapped(THEIRS[agent], (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`)],
-  ])("with %s is ready, idempotent, and undone to the byte", async (_, files) => {
+  ])("with %s is complete, idempotent, and undone to the byte", async (_, files) => {
     const { runtime, all } = homeWith(files);
     expect((await checkSetup(runtime, agent)).state).toBe("absent");
     expect((await setUp(runtime, agent, {})).written).toBe(true);
-    expect((await checkSetup(runtime, agent)).state).toBe("ready");
+    // The user's hooks have comments, for which Claude Code and Codex skip the whole file.
+    const isSkipped = agent !== "pi" && Object.keys(files).length > 0;
+    expect(await checkSetup(runtime, agent)).toMatchObject(
+      isSkipped ? { state: "broken", detail: expect.stringMatching(/skips .*json.*Remove that/) } : { state: "ready" },
+    );
     const once = all();
     expect((await setUp(runtime, agent, {})).written).toBe(false);
     expect(all()).toEqual(once);

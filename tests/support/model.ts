@@ -59,7 +59,7 @@ export interface Wire {
   path: string;
   parse(body: unknown): Prompt;
   /** The server-sent events of a reply. A string is sent as it is, anything else as JSON. */
-  events(reply: WireReply, prompt: Prompt): { event?: string; data: unknown }[];
+  events(reply: WireReply, prompt: Prompt, body: unknown): { event?: string; data: unknown }[];
 }
 
 export type Model = Awaited<ReturnType<typeof startModel>>;
@@ -74,14 +74,15 @@ export async function startModel(wires: Wire[], script: Script = () => undefined
     const path = request.url?.split("?")[0] ?? "";
     const wire = wires.find((candidate) => path.endsWith(candidate.path));
     if (!wire || request.method !== "POST") return refuse(response, 404);
-    const seen = see(wire.parse(await json(request)));
+    const body = await json(request);
+    const seen = see(wire.parse(body));
     model.seen.push(seen);
     const answer = (await model.script(seen)) ?? "ok";
     const { text = "", calls = [], promptTokens = 100, fail } = typeof answer === "string" ? say(answer) : answer;
     if (fail) return refuse(response, fail);
     const numbered = calls.map((toolCall) => ({ ...toolCall, id: `call_${++callCount}` }));
     response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const { event, data } of wire.events({ text, calls: numbered, promptTokens }, seen)) {
+    for (const { event, data } of wire.events({ text, calls: numbered, promptTokens }, seen, body)) {
       if (event) response.write(`event: ${event}\n`);
       response.write(`data: ${typeof data === "string" ? data : JSON.stringify(data)}\n\n`);
     }

@@ -3,6 +3,7 @@ import { readJson, removeJson, setJson } from "../../settings/json-edit.ts";
 import type { Part } from "../../settings/part.ts";
 import type { Source } from "../../settings/source.ts";
 import { hooksPart } from "../common/hooks-part.ts";
+import { skippedFileWarning } from "../common/saved.ts";
 import { ownServer, skillPart } from "../common/setup-parts.ts";
 import { SERVER_NAME } from "../common/wiring.ts";
 import type { SetupPlan, WiringRequest } from "../host.ts";
@@ -18,6 +19,7 @@ export function claudeSetup({ runtime }: WiringRequest): SetupPlan {
       skillPart(home),
     ],
     notes: ["Restart Claude Code."],
+    warning: skippedFileWarning("Claude Code", join(home, "settings.json"), true),
   };
 }
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { readTable } from "../../settings/toml-edit.ts";
 import { tomlValue } from "../../settings/toml-value.ts";
-import { freeServerName, hasSavedHooks, readSaved, withParents } from "../common/saved.ts";
+import { freeServerName, hasSavedHooks, readSaved, skippedFileWarning, withParents } from "../common/saved.ts";
 import { WORKER_TOOLS } from "../common/wiring.ts";
 import type { Launch, LaunchRequest } from "../host.ts";
 import { codexHome } from "./home.ts";
@@ -30,9 +30,9 @@ function overridesFor(request: LaunchRequest): [key: string, value: unknown][] {
   const tools = Object.fromEntries(
     WORKER_TOOLS.map((tool) => [tool, { approval_mode: "approve", ...CODEX_TOOL_LIMITS[tool] }]),
   );
-  const missing = hasSavedHooks(join(codexHome(runtime), "hooks.json"), runtime, codexHooks)
-    ? []
-    : Object.entries(codexHooks(runtime));
+  const file = join(codexHome(runtime), "hooks.json");
+  const saved = hasSavedHooks(file, runtime, codexHooks) && skippedFileWarning("Codex", file, false) === undefined;
+  const missing = saved ? [] : Object.entries(codexHooks(runtime));
   return [
     [
       `mcp_servers.${freeServerName(savedServers(request))}`,

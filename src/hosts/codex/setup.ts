@@ -3,6 +3,7 @@ import { field } from "../../base/loose.ts";
 import type { Part } from "../../settings/part.ts";
 import { readTable, removeTable, setKeys } from "../../settings/toml-edit.ts";
 import { hooksPart } from "../common/hooks-part.ts";
+import { skippedFileWarning } from "../common/saved.ts";
 import { ownServer, skillPart } from "../common/setup-parts.ts";
 import { SERVER_NAME } from "../common/wiring.ts";
 import type { SetupPlan, WiringRequest } from "../host.ts";
@@ -21,6 +22,7 @@ export function codexSetup(request: WiringRequest): SetupPlan {
       "Start a coordinator with `codex --no-daemon`: Codex's shared server can't tell which terminal is calling.",
       "Codex will ask you to review the new hooks, once.",
     ],
+    warning: skippedFileWarning("Codex", join(home, "hooks.json"), false),
   };
 }
 

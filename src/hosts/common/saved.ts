@@ -6,7 +6,7 @@ import { field, listOf } from "../../base/loose.ts";
 import { realPathIfExists } from "../../base/paths.ts";
 import type { Runtime } from "../../base/runtime.ts";
 import { parseJson } from "../../settings/json.ts";
-import { readSettings } from "../../settings/settings-file.ts";
+import { readSettings, type SettingsFile } from "../../settings/settings-file.ts";
 import type { Source } from "../../settings/source.ts";
 import { runsIntercom } from "./ownership.ts";
 import { type Hooks, SERVER_NAME } from "./wiring.ts";
@@ -24,6 +24,18 @@ export function hasSavedHooks(path: string, runtime: Runtime, hooksFor: (runtime
   );
 }
 
+/**
+ * Intercom reads a settings file with comments, trailing commas or a byte order mark, but its agent may skip the whole
+ * of it. This says so, with the fix, for an agent that takes only strict JSON. `takesMark` says if it allows the mark.
+ */
+export function skippedFileWarning(agent: string, path: string, takesMark: boolean): string | undefined {
+  const fault = readSaved(path, ({ mark, text }) => {
+    if (mark && !takesMark) return "a byte order mark";
+    return text.trim() === "" || isStrictJson(text) ? undefined : "a comment or a trailing comma";
+  });
+  return fault ? `${agent} skips ${path}, and the hooks in it, as it has ${fault}. Remove that.` : undefined;
+}
+
 /** The name for a worker's server. Under the usual one it would replace, or be merged into, a server of the user's. */
 export function freeServerName(savedServers: readonly unknown[]): string {
   const namesakes = savedServers.map((servers) => field(servers, SERVER_NAME));
@@ -33,7 +45,7 @@ export function freeServerName(savedServers: readonly unknown[]): string {
 }
 
 /** Undefined for a file that is missing or can't be read, which is for its agent to complain about. */
-export function readSaved(path: string, parse: (source: Source) => unknown = jsonValue): unknown {
+export function readSaved(path: string, parse: (file: SettingsFile) => unknown = jsonValue): unknown {
   try {
     const file = readSettings(path);
     return file.exists ? parse(file) : undefined;
@@ -51,4 +63,13 @@ export function withParents(folder: string): string[] {
 /** The parser's objects have no prototype, and would never equal ours. */
 function jsonValue(source: Source): unknown {
   return structuredClone(parseJson(source).value);
+}
+
+function isStrictJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
 }
