@@ -1,6 +1,7 @@
 // A reader claims messages, hands them over, and only then marks them delivered. A claim dies with its process,
 // so a crash loses nothing, and while it lives no other reader gets the same message.
 
+import { elapsedSince } from "../base/clock.ts";
 import { isCommitted, raiseEpoch } from "../handoff/epoch.ts";
 import { isClaimLive, newClaim, type ProcessClaim } from "../ledger/claims.ts";
 import { COORDINATOR, type Envelope, type Message, type Party } from "../ledger/messages.ts";
@@ -117,7 +118,7 @@ export function arriving(scope: TeamScope, party: Party): Envelope[] {
   const { ledger, runtime, team } = scope;
   const agent = party === COORDINATOR ? ledger.teams.find(team.id)?.agent : ledger.workers.find(party)?.process;
   const isArriving = ({ claim }: Envelope): boolean =>
-    claim !== null && !claim.inResult && isClaimLive(runtime, claim) && runtime.now() - claim.sinceMs < ARRIVING_MS;
+    claim !== null && !claim.inResult && isClaimLive(runtime, claim) && elapsedSince(runtime, claim) < ARRIVING_MS;
   return agent ? checkingEachOnce(() => unconfirmed(scope, party, agent).filter(isArriving)) : [];
 }
 
