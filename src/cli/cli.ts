@@ -54,6 +54,8 @@ export class Cli {
   }
 
   printResult<Input, Result>(operation: Action<Input, Result>, result: Rooted<Result>): Promise<void> {
+    const blocks = this.json ? undefined : operation.renderBlocks?.(result);
+    if (blocks) return writeLine(this, this.streams.stdout, piecesOf(blocks));
     return this.print(result, () => operation.render(result, person()));
   }
 
@@ -99,5 +101,14 @@ export class Cli {
   #showProgress(text: string): void {
     // The operation's result doesn't depend on this line being written.
     if (this.streams.stderr.isTTY) writeLine(this, this.streams.stderr, printablePieces(text)).catch(() => undefined);
+  }
+}
+
+function* piecesOf(blocks: Iterable<string>): Generator<string> {
+  let lineBreak = "";
+  for (const block of blocks) {
+    if (block === "") continue;
+    yield* printablePieces(lineBreak + block);
+    lineBreak = "\n";
   }
 }

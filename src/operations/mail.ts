@@ -10,7 +10,7 @@ import { saveHandoff } from "../worker/handoff.ts";
 import { saveReport } from "../worker/report.ts";
 import { count, onOff, optionalText, seconds, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
-import { renderHistory, renderMail, renderReceipt, withRemaining } from "./render/mail.ts";
+import { historyBlocks, mailBlocks, renderedByBlocks, renderReceipt, withRemaining } from "./render/mail.ts";
 import { callingWorker } from "./run.ts";
 import { customTool, described, offsetField, TOOL_WAIT_SECONDS, type ToolCall, waitField } from "./tool.ts";
 
@@ -96,7 +96,9 @@ export const inbox: Operation<"inbox"> = {
     context.caller.workerId === null
       ? (await import("../status/inbox.ts")).readInboxWithNews(context, input)
       : readInbox(context, input),
-  render: ({ messages, remaining }) => withRemaining(messages.map(renderMail).join("\n") || "No mail.", remaining),
+  ...renderedByBlocks(({ messages, remaining }) =>
+    mailBlocks(messages, withRemaining(messages.length > 0 ? "" : "No mail.", remaining)),
+  ),
   command: {
     description: "take your queued mail",
     fields: {
@@ -131,7 +133,7 @@ export const history: Operation<"history"> = {
   readsLedgerOnly: true,
   input: { with: optionalText, limit: count },
   run: async (context, input) => ({ messages: readHistory(context, input) }),
-  render: ({ messages }) => renderHistory(messages),
+  ...renderedByBlocks(({ messages }) => historyBlocks(messages)),
   command: {
     description: "list recent messages, each with its state and age",
     fields: { with: "[name-or-id]", limit: { value: "count", help: "how many (default: 20)" } },

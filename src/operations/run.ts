@@ -30,6 +30,8 @@ export interface Action<Input, Result> {
   run(context: Context, input: Input): Promise<Result>;
   /** The result as text. The front end removes control characters. */
   render(result: Rooted<Result>, reader: Reader): string;
+  /** The same text as blocks of whole lines, for a result so large that its text shouldn't be in memory at once. */
+  renderBlocks?(result: Rooted<Result>): Iterable<string>;
 }
 
 export interface RunOptions<Result> {

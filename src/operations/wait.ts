@@ -4,7 +4,7 @@ import { OUTPUT_CHARACTERS } from "../delivery/show.ts";
 import type { News } from "../status/wait.ts";
 import { count, list, onOff, seconds } from "./fields.ts";
 import type { Operation } from "./operation.ts";
-import { renderMail, withRemaining } from "./render/mail.ts";
+import { mailBlocks, renderedByBlocks, withRemaining } from "./render/mail.ts";
 import { lines } from "./render/text.ts";
 import { TOOL_WAIT_SECONDS, type ToolCall, waitField } from "./tool.ts";
 
@@ -14,7 +14,7 @@ export const wait: Operation<"wait"> = {
   effect: "mail",
   input: { names: list, all: onOff, timeout: seconds, maxBytes: count },
   run: async (context, input) => (await import("../status/wait.ts")).waitForNews(context, input),
-  render: (news) => renderNews(news, news.messages.map(renderMail).join("\n")),
+  ...renderedByBlocks((news) => mailBlocks(news.messages, renderNews(news, ""))),
   command: {
     description: "wait for news of workers, and take it",
     fields: {

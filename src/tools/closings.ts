@@ -38,6 +38,7 @@ export class Closings {
       ...workerClose,
       run: (context, input) => this.#begin(context, input),
       render: renderBegun,
+      renderBlocks: undefined,
     };
     return renderBegun(await runOperation(this.#client, beginning, request));
   }

@@ -14,7 +14,7 @@ test.each([
   const user = actor(sandbox, undefined).library;
   for (let count = 0; count < 16; count++) await user.send({ to: "coordinator", text: unit.repeat(250_000) });
   const options = { env: lead.env, cwd: sandbox.root, maxBuffer: 2 ** 27 };
-  const { stdout } = await promisify(execFile)(process.execPath, ["--max-old-space-size=200", CLI, "history"], options);
+  const { stdout } = await promisify(execFile)(process.execPath, ["--max-old-space-size=80", CLI, "history"], options);
   expect(stdout.split(printed.repeat(250_000))).toHaveLength(17);
 });
 

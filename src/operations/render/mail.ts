@@ -3,7 +3,21 @@ import type { Receipt } from "../../mail/send.ts";
 import type { Mail } from "../../mail/view.ts";
 import { ago, joined, lines, quote } from "./text.ts";
 
-export function renderMail(mail: Mail): string {
+/** The two ways to render a result that holds mail: whole, or one message at a time. */
+export function renderedByBlocks<Result>(renderBlocks: (result: Result) => Iterable<string>): {
+  render(result: Result): string;
+  renderBlocks(result: Result): Iterable<string>;
+} {
+  return { render: (result) => [...renderBlocks(result)].filter(Boolean).join("\n"), renderBlocks };
+}
+
+/** Each message, and then `ending`. */
+export function* mailBlocks(messages: readonly Mail[], ending: string): Generator<string> {
+  for (const mail of messages) yield renderMail(mail);
+  yield ending;
+}
+
+function renderMail(mail: Mail): string {
   const heading = `${mail.id} ${kindOf(mail)} from ${mail.from}, ${ago(mail.ageMs)}`;
   return lines(
     heading,
@@ -17,14 +31,12 @@ export function withRemaining(batch: string, remaining: number): string {
   return lines(batch, remaining && `${remaining} more waiting.`);
 }
 
-export function renderHistory(messages: readonly Mail[]): string {
-  const entries = messages.map((mail) =>
-    lines(
-      `${mail.id} ${kindOf(mail)} from ${mail.from} to ${mail.to}, ${ago(mail.ageMs)}: ${mail.state}`,
-      mail.text && quote(mail.text),
-    ),
-  );
-  return entries.join("\n") || "No messages.";
+export function* historyBlocks(messages: readonly Mail[]): Generator<string> {
+  if (messages.length === 0) yield "No messages.";
+  for (const mail of messages) {
+    const heading = `${mail.id} ${kindOf(mail)} from ${mail.from} to ${mail.to}, ${ago(mail.ageMs)}: ${mail.state}`;
+    yield lines(heading, mail.text && quote(mail.text));
+  }
 }
 
 export function renderReceipt({ id, to, state, duplicate }: Receipt): string {

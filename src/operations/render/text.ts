@@ -3,9 +3,10 @@ import { OUTPUT_CHARACTERS, pageOf } from "../../delivery/show.ts";
 
 /** Someone else's text, with each line marked so that it can't be mistaken for Intercom's. */
 export function quote(text: string, indent = "  "): string {
-  // Splitting would make a string of each line, and mail can have millions.
-  const spaced = `\n${text.trimEnd()}`.replace(/\n(?=[^\n])/g, "\n ");
-  return spaced.replace(/\n/g, `\n${indent}|`).slice(1);
+  const mark = (line: string): string => (line === "" ? `\n${indent}|` : `\n${indent}| ${line}`);
+  // Mail can have millions of lines, so only a few hundred are split off at a time.
+  const markAll = (group: string): string => group.slice(1).split("\n").map(mark).join("");
+  return `\n${text.trimEnd()}`.replace(/(?:\n[^\n]*){1,200}/g, markAll).slice(1);
 }
 
 export function ago(ms: number): string {

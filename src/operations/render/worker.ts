@@ -6,7 +6,7 @@ import type { Started } from "../../worker/arrival.ts";
 import type { Forgotten } from "../../worker/forget.ts";
 import type { Resumed } from "../../worker/resume.ts";
 import { renderHandoff } from "./close.ts";
-import { renderHistory } from "./mail.ts";
+import { historyBlocks } from "./mail.ts";
 import { reportAge, unreadLine, workerHeading, worktreeLine } from "./status.ts";
 import { joined, lines, quote } from "./text.ts";
 
@@ -78,7 +78,7 @@ export function renderDetails(worker: WorkerDetails, reader: Reader): string {
       .slice(0, 1)
       .map((earlier) => renderHandoff(earlier, "Earlier handoff")),
     screen && `Screen:\n${quote(screen)}`,
-    mail.length && `Recent mail:\n${renderHistory(mail)}`,
+    mail.length && lines("Recent mail:", ...historyBlocks(mail)),
   );
 }
 
