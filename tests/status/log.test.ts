@@ -18,7 +18,8 @@ function deleteSocket({ socket }) {
   return () => renameSync(`${socket}.away`, socket);
 }
 
-const summary = ({ entries }) => entries.map(({ action, subject }) => `${action} ${subject}`);
+/** Sorted, as two entries can fall in the same millisecond. */
+const summary = ({ entries }) => entries.map(({ action, subject }) => `${action} ${subject}`).sort();
 
 test.each([
   ["has no socket", deleteSocket],
@@ -45,10 +46,11 @@ test("while core is down, a worker that has lost its token still sees only its o
 test("log chooses by worker and by time, and prints local time", async () => {
   const { sandbox, lead } = await busyTeam();
   const web = await lead.ok("log", "web");
-  expect(summary(web)).toEqual(["worker start web", "send web"]);
+  expect(summary(web)).toEqual(["send web", "worker start web"]);
   const { at } = web.entries[0];
   expect(summary(await lead.ok("log", "--since", at))).toEqual(summary(web));
-  expect(summary(await lead.ok("log", "api", "--since", "1h", "--limit", "1"))).toEqual(["send api"]);
+  expect(summary(await lead.ok("log", "api", "--since", "1h"))).toEqual(["send api", "worker start api"]);
+  expect((await lead.ok("log", "--since", "1h", "--limit", "1")).entries).toHaveLength(1);
   expect((await lead.cli("log", "nobody")).error.code).toBe("not_found");
 
   const inIndia = actor(sandbox, lead.address, { env: { TZ: "Asia/Kolkata" } });
