@@ -1,6 +1,8 @@
 // Finds the team and the caller for an operation that only reads the ledger, and so must work while core is down.
+import { existsSync } from "node:fs";
 import { hasCode } from "../base/errors.ts";
 import { type CoreConnection, connectCore } from "../core-client/connection.ts";
+import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import type { TeamKey } from "../ledger/teams.ts";
 import { asWorker, resolveCaller } from "./caller.ts";
 import type { Client, ResolvedCaller } from "./client.ts";
@@ -38,6 +40,7 @@ export async function resolveEvenIfCoreIsDown(client: Client, signal?: AbortSign
 }
 
 function resolveFromLedger(client: Client): ResolvedCaller | undefined {
+  if (!existsSync(ledgerPath(stateDirOf(client.runtime)))) return undefined;
   const { runtime, options, ledger } = client;
   const root = options.root === undefined ? undefined : namedRoot(client, options.root);
   const coreIds = ledger.teams.coreIds();
