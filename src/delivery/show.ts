@@ -47,7 +47,7 @@ function framedPage(mail: Mail, offset: number, maxBytes: number): string {
   const fitting = charactersWithin(whole.slice(offset, offset + OUTPUT_CHARACTERS), maxBytes);
   const { text, next } = pageOf(whole, offset, fitting);
   const parts = [
-    frameMail([{ ...mail, text }]),
+    frameMail([{ ...mail, text, offset }]),
     next !== undefined &&
       `[${whole.length - next} more characters: intercom_inbox with id ${mail.id} and offset ${next}.]`,
     mail.kind === "question" && mail.state !== "answered" && `[Answer with intercom_reply and id ${mail.id}.]`,

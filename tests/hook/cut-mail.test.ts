@@ -21,6 +21,8 @@ test("mail that an agent cuts is not delivered, and comes again as a short page 
   const id = await send("word ".repeat(1000));
 
   record((await next()).replace("word word", "…"));
+  // The model may read on before the cut is noticed.
+  record(frameMail([{ ...mail("word"), id, offset: 4000 }]));
   const page = await next();
   expect(page).toContain(`[3000 more characters: intercom_inbox with id ${id} and offset 2000.]`);
   expect(await stateOf(id)).toBe("queued");

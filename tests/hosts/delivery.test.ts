@@ -27,7 +27,7 @@ describe.each(HOSTS)("mail to a %s worker", (host) => {
     thinking.release();
     await ending.reached;
     expect(seenBy("api")[1].fresh.map(({ tool }) => tool)).toContain("intercom_worker_status");
-    ids.push(await send("api", `Third ${"long ".repeat(3000)}MIDDLE ${"long ".repeat(3000)}`));
+    ids.push(await send("api", `Third ${"long ".repeat(1500)}MIDDLE ${"long ".repeat(4500)}`));
     ending.release();
 
     const last = await hears("api", "Third");
