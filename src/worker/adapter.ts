@@ -1,4 +1,5 @@
 // An agent without its adapter looks idle to core, but gets no mail and can't report.
+import { elapsedSince } from "../base/clock.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { statusOf, type Terminal } from "../core-client/terminal.ts";
 import { hostOf, isAgent } from "../hosts/registry.ts";
@@ -24,7 +25,8 @@ export function adapterGap(
   if (state === "blocked" || !lacksAdapter(runtime, worker, record)) return undefined;
   // An agent that was killed leaves its last status behind, so only one that never bound can be at work.
   if (worker.process === null && (state === "working" || state === "error")) return undefined;
-  const waitedMs = runtime.now() - Math.max(record.startedMs, terminal.status_ms ?? 0, worker.activityMs ?? 0);
+  const sinceMs = Math.max(record.startedMs, terminal.status_ms ?? 0, worker.activityMs ?? 0);
+  const waitedMs = elapsedSince(runtime, { sinceMs });
   return waitedMs < (state || worker.process ? DUE_AFTER_READY_MS : DUE_AFTER_LAUNCH_MS) ? "awaited" : "missing";
 }
 
