@@ -93,6 +93,7 @@ export class MailWatcher {
   /** Core is asked again only when a team has been added, as the new one may be this folder's. */
   async #findTeam(): Promise<Context> {
     const { ledger, link } = this.#client;
+    ledger.database.assertInPlace();
     if (this.#context?.caller.workerId) return this.#context;
     const teams = ledger.teams.many("1").length;
     if (this.#context && teams === this.#teamsKnown) return this.#context;

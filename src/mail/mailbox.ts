@@ -49,7 +49,11 @@ export function claimMail(
   selection: Selection = {},
 ): Message[] {
   const { ledger, team } = scope;
-  if (!ledger.messages.anyQueuedFor(team.id, recipient)) return [];
+  if (!ledger.messages.anyQueuedFor(team.id, recipient)) {
+    // A deleted ledger would stay empty for ever.
+    ledger.database.assertInPlace();
+    return [];
+  }
   return checkingEachOnce(() => {
     const closing = closingWorker(scope, recipient);
     if (closing) callOffKilledClose(scope, closing);

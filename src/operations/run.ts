@@ -101,7 +101,8 @@ async function perform<Input, Result>(
       logEvent(context, { workerId: findWorker(context, entry.subject ?? "")?.id, ...entry }, failure),
     );
   };
-  context.ledger.database.assertInPlace();
+  // Mail looks for itself, when it writes or finds nothing. Looking twice would slow each send.
+  if (operation.effect !== "mail") context.ledger.database.assertInPlace();
   let allowed = false;
   try {
     await checkAccess(context, operation);

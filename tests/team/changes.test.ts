@@ -79,6 +79,7 @@ test("a client whose state folder was deleted refuses, and leaves the new ledger
 
   await lead.ok("worker", "start", "web", "--", ...DEAF);
   await expect(lead.library.startWorker({ name: "ghost", argv: DEAF })).rejects.toMatchObject(refusal);
+  await expect(lead.library.inbox()).rejects.toMatchObject(refusal);
   await expect(lead.library.status()).rejects.toMatchObject(refusal);
   await lead.library.close();
   expect((await lead.ok("status")).workers).toMatchObject([{ name: "web" }]);
