@@ -78,7 +78,7 @@ interface Involving {
 }
 
 const WITH_START_OF_TEXT = `id, teamId, sender, recipient, about, kind, status, key, replyTo, state, sentMs, deliveredMs,
-  claim, awaited, substr(text, 1, 8000) AS text, reason, exitCode, lastWords`;
+  claim, awaited, substr(text, 1, 8000) AS text, reason, exitCode, lastWords, cuts`;
 
 export class Messages extends Table<Message> {
   constructor(database: Database) {
