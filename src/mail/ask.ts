@@ -6,8 +6,9 @@ import { COORDINATOR, type Message, type Party } from "../ledger/messages.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
 import { checkingEachOnce } from "../process/checks.ts";
 import { mayLive } from "../process/identity.ts";
+import { adapterGap } from "../team/adapter.ts";
 import type { Context } from "../team/context.ts";
-import { isWorkerParty, nameOfParty, openRecordOf } from "../team/names.ts";
+import { isWorkerParty, nameOfParty, openRecordOf, workerOf } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { isLiveAs } from "../team/terminals.ts";
 import { confirmDelivery, deliverable, releaseMail, takeReserved } from "./mailbox.ts";
@@ -128,9 +129,12 @@ function whyGone(context: Context, party: Party): string | undefined {
   if (!isWorkerParty(party)) return undefined;
   const record = openRecordOf(context, party);
   if (record === undefined) return "was closed";
-  const { kind } = conditionOf(record, record.terminal ? terminals?.get(record.terminal.address) : undefined);
+  const terminal = record.terminal ? terminals?.get(record.terminal.address) : undefined;
+  const { kind } = conditionOf(record, terminal);
   const ended = kind === "finished" || kind === "replaced" || (record.process && !mayLive(runtime, record.process));
-  return ended ? "has exited" : undefined;
+  if (ended) return "has exited";
+  const gap = terminal && adapterGap(runtime, workerOf(context, record), record, terminal);
+  return gap === "missing" ? "has no adapter, so it gets no mail" : undefined;
 }
 
 function stopAwaiting(scope: TeamScope, question: Message): void {

@@ -17,12 +17,12 @@ import { tryPlacing } from "../lifecycle/open.ts";
 import { MONITOR_TITLE } from "../monitor/monitor.ts";
 import { mayLive } from "../process/identity.ts";
 import { pendingOf } from "../recovery/recover.ts";
+import { explainNoAdapter, lacksAdapter } from "../team/adapter.ts";
 import { callerTerminal } from "../team/caller.ts";
 import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
 import { nameOfParty, workerOf } from "../team/names.ts";
 import { namedRoot } from "../team/root.ts";
-import { explainNoAdapter, lacksAdapter } from "../worker/adapter.ts";
 import { lines } from "./render/text.ts";
 
 type Check = DoctorResult["checks"][number];

@@ -7,11 +7,11 @@ import type { Stage, TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { addressOf, describe } from "../lifecycle/condition.ts";
 import { waitFor } from "../mail/waiting.ts";
+import { explainNoAdapter } from "../team/adapter.ts";
 import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
 import { nameWarnings } from "../team/new-name.ts";
 import { findTerminal } from "../team/terminals.ts";
-import { explainNoAdapter } from "./adapter.ts";
 import { screenTail } from "./screen.ts";
 import { type Evidence, type State, stateOf } from "./state.ts";
 

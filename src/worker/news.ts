@@ -6,10 +6,10 @@ import type { Worker } from "../ledger/workers.ts";
 import { addressOf, conditionOf, describe } from "../lifecycle/condition.ts";
 import { readIfUnlocked } from "../lifecycle/fence.ts";
 import { notifyCoordinator } from "../mail/post.ts";
+import { adapterGap, explainNoAdapter } from "../team/adapter.ts";
 import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
 import { findTerminal } from "../team/terminals.ts";
-import { adapterGap, explainNoAdapter } from "./adapter.ts";
 import { screenTail } from "./screen.ts";
 import { stateOf } from "./state.ts";
 

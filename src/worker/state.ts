@@ -4,8 +4,8 @@ import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
 import { identifySelf } from "../process/identity.ts";
+import { adapterGap } from "../team/adapter.ts";
 import type { Terminals } from "../team/shared-watch.ts";
-import { adapterGap } from "./adapter.ts";
 
 /** `blocked` means waiting for a person at a dialog. `lost` means ended by a reboot or by core. */
 export type State = "starting" | "working" | "idle" | "blocked" | "exited" | "lost" | "closed" | "unknown";
