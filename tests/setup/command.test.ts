@@ -12,14 +12,14 @@ test("`setup` shows its changes and needs no herdr, and `doctor` names a Node th
   const user = actor(sandbox, lead.address, { env });
   const check = async () => (await user.ok("doctor")).checks.find(({ name }) => name === "codex set-up");
 
-  const { stdout: report } = await user.text("doctor");
-  expect(report).toMatch(/^- +codex set-up +Not set up/m);
-  expect(report).not.toMatch(/^ok .*not (installed|set up)/im);
-
   const { stdout } = await user.text("setup", "codex", "--dry-run");
   expect(stdout).toContain("+ [mcp_servers.intercom]");
   expect(existsSync(join(env.HOME, ".codex"))).toBe(false);
   expect(sandbox.clientCalls()).toEqual([]);
+
+  const { stdout: report } = await user.text("doctor");
+  expect(report).toMatch(/^- +codex set-up +Not set up/m);
+  expect(report).not.toMatch(/^ok .*not (installed|set up)/im);
 
   await setUp(currentRuntime({ env, execPath: "/gone/node" }), "codex", {});
   expect(await check()).toMatchObject({ status: "warn", detail: expect.stringContaining("/gone/node") });
