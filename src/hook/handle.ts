@@ -23,7 +23,7 @@ export async function handleCall(
   if (agent === undefined) return "";
   const client = new Client(runtime);
   try {
-    if (waiting) return await awaitMail(client, host, agent);
+    if (waiting) return await awaitMail(client, { host, process: agent, isStarting: event.kind === "session_start" });
     holdConversation(client, agent, event.conversation, event.transcript);
     const inbox = await findHookedInbox(client, host, agent);
     const reply = inbox && (await respond(inbox, event));

@@ -1,7 +1,8 @@
 import { hasCode } from "../base/errors.ts";
 import { Wakeup } from "../base/wait.ts";
 import { checkReceipts, checkSilence, findHookedInbox, isDueSoon, RECEIPT_REREAD_MS } from "../delivery/hooked.ts";
-import { claimBatch } from "../delivery/inbox.ts";
+import { claimBatch, isWorkerInbox } from "../delivery/inbox.ts";
+import { awaitTools } from "../delivery/tools-ready.ts";
 import type { AgentHost } from "../hosts/host.ts";
 import type { Agent } from "../hosts/registry.ts";
 import { REREAD_MS } from "../mail/waiting.ts";
@@ -13,20 +14,27 @@ import { partyTopic } from "../team/scope.ts";
 const TEAM_WAIT_MS = 30_000;
 const TEAM_REREAD_MS = 250;
 
+export interface WaitingAgent {
+  readonly host: AgentHost<Agent>;
+  readonly process: ProcessIdentity;
+  /** It has just opened its conversation, so it may not have its tools yet. */
+  readonly isStarting: boolean;
+}
+
 /**
  * Waits in the agent's background for its next mail, and returns it claimed and framed. It returns nothing when
  * another waiter is already there, when the agent has no mailbox, and when the agent has ended.
  */
-export async function awaitMail(client: Client, host: AgentHost<Agent>, agent: ProcessIdentity): Promise<string> {
-  const lock = client.ledger.locks.tryAcquire(`waiter ${agent.pid} ${agent.start}`);
+export async function awaitMail(client: Client, agent: WaitingAgent): Promise<string> {
+  const lock = client.ledger.locks.tryAcquire(`waiter ${agent.process.pid} ${agent.process.start}`);
   try {
-    return lock ? await watch(client, host, agent) : "";
+    return lock ? await watch(client, agent) : "";
   } finally {
     lock?.release();
   }
 }
 
-async function watch(client: Client, host: AgentHost<Agent>, agent: ProcessIdentity): Promise<string> {
+async function watch(client: Client, { host, process: agent, isStarting }: WaitingAgent): Promise<string> {
   const { runtime, link } = client;
   const teamDeadline = performance.now() + TEAM_WAIT_MS;
   const wakeup = new Wakeup();
@@ -42,6 +50,7 @@ async function watch(client: Client, host: AgentHost<Agent>, agent: ProcessIdent
       if (topic !== partyTopic(inbox.team, inbox.party)) {
         topic = partyTopic(inbox.team, inbox.party);
         await link.listen([topic], wakeup.notify);
+        if (isStarting && isWorkerInbox(inbox)) await awaitTools(inbox);
       }
       const arriving = isDueSoon(inbox, checkReceipts(inbox));
       checkSilence(inbox);

@@ -3,10 +3,12 @@ import { connectCore } from "../core-client/connection.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import { checkReceipts, checkSilence, findHookedInbox, isDueSoon, RECEIPT_REREAD_MS } from "../delivery/hooked.ts";
 import { isWorkerInbox } from "../delivery/inbox.ts";
+import { markToolsReady } from "../delivery/tools-ready.ts";
 import { Waker } from "../delivery/waker.ts";
 import { MailWatcher } from "../delivery/watcher.ts";
 import type { AgentHost } from "../hosts/host.ts";
 import { AGENT_HOSTS, type Agent } from "../hosts/registry.ts";
+import type { Lock } from "../ledger/locks.ts";
 import { notifyCoordinator } from "../mail/post.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import { callerTerminal } from "../team/caller.ts";
@@ -29,6 +31,8 @@ export class McpAgentSession {
   readonly #host: AgentHost<Agent> | undefined;
   readonly #waker: Waker | undefined;
   readonly #watcher: MailWatcher;
+  readonly #role: Role;
+  #toolsReady: Promise<Lock | undefined> | undefined;
   #inOwnTerminal: boolean;
   #watching: Promise<void> | undefined;
   #waking: Promise<void> | undefined;
@@ -42,6 +46,7 @@ export class McpAgentSession {
   ) {
     this.#client = client;
     this.#agent = agent;
+    this.#role = role;
     this.#host = AGENT_HOSTS.find(({ name: known, server }) =>
       name === undefined ? server?.recognises(client.runtime, agent) : server && known === name,
     );
@@ -71,6 +76,13 @@ export class McpAgentSession {
     await this.#watching;
   }
 
+  /** Lets a worker's first mail go, now that its agent has the tools. */
+  afterListing(): void {
+    if (this.#role !== "worker") return;
+    // If the ledger can't be used, every call says so, and the mail goes after its own time limit.
+    this.#toolsReady ??= markToolsReady(this.#client, this.#agent).catch(() => undefined);
+  }
+
   /** Returns what to add to the call's result. */
   afterCall(): string {
     // The call may have made the team.
@@ -97,6 +109,7 @@ export class McpAgentSession {
     await this.#waking;
     clearTimeout(this.#nextLook);
     this.#waker?.close();
+    (await this.#toolsReady)?.release();
   }
 
   async #wakeIfDue(): Promise<void> {

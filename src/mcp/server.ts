@@ -45,7 +45,10 @@ function createServer(
     { name: "intercom", version: packageVersion() },
     { capabilities: { tools: {} }, instructions: instructionsFor(toolbox.role) },
   );
-  server.setRequestHandler("tools/list", () => ({ tools: listingsFor(agent, toolbox) }));
+  server.setRequestHandler("tools/list", () => {
+    session.afterListing();
+    return { tools: listingsFor(agent, toolbox) };
+  });
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq: { id, signal } }) => {
     try {
       await session.admit();

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { actor } from "../support/team.ts";
 import { HOSTS, startRig } from "./rig.ts";
 
 const HOOKS_FILE = { claude: ".claude/settings.json", codex: ".codex/hooks.json" };
@@ -42,4 +43,17 @@ test("Claude Code skips settings with a comment, as the set-up and doctor say", 
   expect((await lead.ok("setup", "claude")).notes).toContainEqual(warning);
   expect((await lead.ok("doctor")).checks).toContainEqual(expect.objectContaining({ status: "warn", detail: warning }));
   await shows((await lead.ok("worker", "start", "api", "--agent", "claude")).terminal, "skipped entirely");
+});
+
+test("a Claude Code worker whose server is slow to start has its tools when it gets its task", async () => {
+  const { home, sandbox, lead, hears } = await startRig();
+  const slow = join(home, "slow.cjs");
+  // The delay is the subject: it is longer than Claude Code waits for a server before it takes input.
+  writeFileSync(
+    slow,
+    'if (process.argv[2] === "mcp") Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 7000);',
+  );
+  const slowLead = actor(sandbox, lead.address, { env: { NODE_OPTIONS: `--require ${slow}` } });
+  await slowLead.ok("worker", "start", "api", "--agent", "claude", "--model", "api", "--task", "Go");
+  expect((await hears("api", "kind=task")).tools).toContain("intercom_report_work");
 });
