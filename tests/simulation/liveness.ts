@@ -75,12 +75,13 @@ export class Liveness {
 
   #judgeStalls() {
     const { judge } = this.#world;
-    const told = this.#told("silent");
-    for (const [index, { name, lastWords }] of this.#stalls.entries()) {
-      const notice = told[index];
-      judge.require(notice?.about === name && notice.text.includes(lastWords), MUST_HEAR, `${name} fell silent`);
+    const untold = [...this.#stalls];
+    for (const { about, text } of this.#told("silent")) {
+      const isNext = about === untold[0]?.name && text.endsWith(untold[0].lastWords);
+      judge.require(isNext, ONLY_ONCE, text);
+      if (isNext) untold.shift();
     }
-    judge.require(told.length <= this.#stalls.length, ONLY_ONCE, told.at(-1)?.text);
+    judge.require(untold.length === 0, MUST_HEAR, `${untold[0]?.name} fell silent`);
   }
 
   /** A close reports for itself, so a run that is closed needs no notice. */
