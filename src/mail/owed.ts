@@ -14,16 +14,20 @@ const WORD_SINCE = `id > ? AND +sender = ? AND +recipient IN (?, ?)
  */
 export function noteTaken(scope: TeamScope, workerId: string, batch: readonly Message[]): void {
   const { ledger } = scope;
-  ledger.workers.noteMailTaken(workerId, scope.runtime.now());
+  const tookMailMs = scope.runtime.now();
   const newestFrom = (party: string): Message | undefined =>
     batch.findLast((message) => message.sender === party && isInstruction(message));
   const taken = newestFrom(COORDINATOR) ?? newestFrom(USER);
   const worker = taken && ledger.workers.find(workerId);
-  if (!worker) return;
-  outdateReport(scope, worker);
+  if (!worker) {
+    ledger.workers.noteMailTaken(workerId, tookMailMs);
+    return;
+  }
   // A reply to a person must not settle what the coordinator is owed.
-  if (taken.sender === USER && unreported(scope, worker)?.sender === COORDINATOR) return;
-  ledger.workers.update(worker, { owed: { mail: taken.id, after: ledger.messages.lastId() } });
+  const owesMore = taken.sender === USER && unreported(scope, worker)?.sender === COORDINATOR;
+  const owed = owesMore ? worker.owed : { mail: taken.id, after: ledger.messages.lastId() };
+  ledger.workers.update(worker, { tookMailMs, owed });
+  outdateReport(scope, worker);
 }
 
 /** The instruction that the worker has taken, if it has written to neither its sender nor the coordinator since. */
