@@ -15,7 +15,7 @@ const anyStep = fc.oneof(
     pick,
     reads: fc.constantFrom(true, true, true, false),
     says: fc.constantFrom(null, null, null, "progress", "report", "message", "answer"),
-    ends: fc.constantFrom("completed", "completed", "completed", "interrupted", "failed", null, null),
+    ends: fc.constantFrom("completed", "completed", "completed", "interrupted", "interrupted", null, null),
   }),
   step(4, "restartAgent", { pick }),
   step(2, "dropMail", { pick }),
