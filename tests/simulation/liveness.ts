@@ -77,7 +77,7 @@ export class Liveness {
     const { judge } = this.#world;
     const untold = [...this.#stalls];
     for (const { about, text } of this.#told("silent")) {
-      const isNext = about === untold[0]?.name && text.endsWith(untold[0].lastWords);
+      const isNext = about === untold[0]?.name && untold[0].lastWords === (/last words \d+$/.exec(text)?.[0] ?? "");
       judge.require(isNext, ONLY_ONCE, text);
       if (isNext) untold.shift();
     }
