@@ -6,6 +6,8 @@ import { type Inventory, machineOf, machinesIn } from "./inventory.ts";
 import { addressCounter, type Terminal } from "./terminal.ts";
 
 export interface DescendantCheck {
+  /** The command that closes it, for a hint. */
+  readonly command?: "worker close" | "monitor close";
   /** How the message names the target, such as `reviewer (t7)`. */
   readonly subject: string;
   /** Machines and terminals to assume hide no descendant. A proven descendant can't be ignored. */
@@ -44,7 +46,7 @@ export function assertNoLiveDescendant(inventory: Inventory, address: string, ch
     ...brokenChains(inventory, children, address),
   ];
   const unwaived = doubts.filter(({ name }) => !check.ignore.includes(name));
-  if (unwaived.length > 0) throw incomplete(check.subject, unwaived);
+  if (unwaived.length > 0) throw incomplete(check, unwaived);
   return doubts.map(({ name }) => name);
 }
 
@@ -132,11 +134,11 @@ function liveDescendants(subject: string, descendants: readonly Terminal[]): Int
   });
 }
 
-function incomplete(subject: string, doubts: readonly Doubt[]): IntercomError {
+function incomplete({ subject, command = "worker close" }: DescendantCheck, doubts: readonly Doubt[]): IntercomError {
   const names = doubts.map(({ name }) => name);
   const reasons = listOf(doubts.map(({ reason }) => reason));
   const remedy = doubts.length === 1 && doubts[0] ? doubts[0].remedy : "Reconnect or end these";
-  const ignoreFlags = flags("worker close", { ignore: names.map((name) => printableLine(name)) });
+  const ignoreFlags = flags(command, { ignore: names.map((name) => printableLine(name)) });
   return new IntercomError("inventory_incomplete", `Not closed: ${subject} may have a live descendant: ${reasons}.`, {
     hint: hint`${remedy}, or if you know that nothing there descends from it, close again with ${ignoreFlags}.`,
     details: { doubts: names },

@@ -48,7 +48,11 @@ export async function checkClosable(context: Context, record: TerminalRun, optio
   removePane(document, addressOf(record));
   return {
     condition,
-    waived: assertNoLiveDescendant(inventory, addressOf(record), { subject: subjectOf(record), ignore }),
+    waived: assertNoLiveDescendant(inventory, addressOf(record), {
+      subject: subjectOf(record),
+      command: record.workerId === null ? "monitor close" : "worker close",
+      ignore,
+    }),
   };
 }
 
