@@ -11,11 +11,12 @@ import type { Inbox } from "./mail/inbox.ts";
 import type { Receipt } from "./mail/send.ts";
 import type { Mail } from "./mail/view.ts";
 import type { ClosedMonitor, OpenedMonitor } from "./monitor/monitor.ts";
-import type { Examination, Recovered } from "./recovery/recover.ts";
+import type { Examination, Recovered } from "./recovery/recoverable.ts";
 import type { LogEntry } from "./status/log.ts";
 import type { Status, WorkerDetails } from "./status/status.ts";
 import type { News } from "./status/wait.ts";
 import type { Takeover } from "./team/coordinator.ts";
+import type { Rooted } from "./team/root.ts";
 import type { Started } from "./worker/arrival.ts";
 import type { ClosedWorker } from "./worker/close/close.ts";
 import type { Forgotten } from "./worker/forget.ts";
@@ -61,8 +62,6 @@ export interface Operations {
 
 type Signature<Command, Input, Result> = { command: Command; input: Input; result: Result };
 type NoInput = Record<string, never>;
-/** Every result names the root folder of the team that it is about. */
-type Rooted<Result> = Result & { readonly root: string };
 
 // Lets the compiler check a hint's steps, in any layer, against these inputs.
 type InputsByCommand = {

@@ -4,8 +4,9 @@ import { LIMITS, overLimit } from "../base/limits.ts";
 import { person } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printablePieces } from "../base/text.ts";
-import { type Action, type Rooted, runOperation } from "../operations/run.ts";
+import { type Action, runOperation } from "../operations/run.ts";
 import { Client, type ClientOptions } from "../team/client.ts";
+import type { Rooted } from "../team/root.ts";
 import { writeLine } from "./output.ts";
 
 export interface Streams {

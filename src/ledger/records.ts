@@ -6,7 +6,7 @@ import type { TerminalRef } from "./teams.ts";
 export type Stage = "run_pending" | "attach_pending" | "submitted" | "close_pending" | "closed";
 
 /** The step whose outcome is not yet known. */
-export type Step = "run" | "attach" | "label" | "recheck" | "kill" | "remove_pane";
+export type InFlightStep = "run" | "attach" | "label" | "recheck" | "kill" | "remove_pane";
 
 /** `retired`: found gone, with its pane. `refused`: core never ran it. `abandoned`: given up by `recover`. */
 export type Ending = "closed" | "retired" | "refused" | "abandoned";
@@ -37,7 +37,7 @@ export interface TerminalRun {
   readonly title: string;
   readonly placement: Placement;
   readonly stage: Stage;
-  readonly inFlight: Step | null;
+  readonly inFlight: InFlightStep | null;
   /** A kill may have reached core. */
   readonly killSent: boolean;
   readonly ending: Ending | null;

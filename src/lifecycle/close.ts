@@ -48,7 +48,8 @@ export function closeMonitorRun(context: Context, run: TerminalRun, options: Clo
       const { condition } = pending;
       const end = condition.kind === "running" ? await killOnce(context, markKill(context, pending)) : condition;
       const pane = await removeDeadPane(context, pending, end, turn);
-      return finishClose(context, pending, end, pane);
+      archive(context, pending.run, "closed");
+      return viewClosed(pending, end, pane);
     } finally {
       turn.end();
     }
@@ -136,17 +137,6 @@ export async function removeDeadPane(
     });
   }
   return written ? "removed" : "already_gone";
-}
-
-/** Saves `closed`, which frees the slot. */
-export function finishClose(
-  context: Context,
-  pending: PendingClose,
-  end: EndedCondition,
-  pane: Closed["pane"],
-): Closed {
-  archive(context, pending.run, "closed");
-  return viewClosed(pending, end, pane);
 }
 
 export function viewClosed(

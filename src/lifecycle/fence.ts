@@ -3,14 +3,14 @@
 import { hasCode, IntercomError, toIntercomError } from "../base/errors.ts";
 import { type Hint, hint, type NextStep, step } from "../base/next-step.ts";
 import type { CoreConnection } from "../core-client/connection.ts";
-import type { Step, TerminalRun } from "../ledger/records.ts";
+import type { InFlightStep, TerminalRun } from "../ledger/records.ts";
 import { aroundMutations, type Context } from "../team/context.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { describe } from "./condition.ts";
 
 const SLOT_WAIT_MS = 30_000;
 
-export const STEP_NAMES: Readonly<Record<Step, string>> = {
+export const STEP_NAMES: Readonly<Record<InFlightStep, string>> = {
   run: "starting its terminal",
   attach: "adding its pane",
   label: "labelling its terminal",
@@ -71,7 +71,7 @@ export function withInFlightMark(
   context: Context,
   core: CoreConnection,
   record: TerminalRun,
-  inFlight: Step,
+  inFlight: InFlightStep,
 ): CoreConnection {
   const { records } = context.ledger;
   return aroundMutations(core, async (send) => {

@@ -10,11 +10,11 @@ import type { AgentHost } from "../hosts/host.ts";
 import { AGENT_HOSTS, type Agent } from "../hosts/registry.ts";
 import type { Lock } from "../ledger/locks.ts";
 import { notifyCoordinator } from "../mail/post.ts";
+import type { Role } from "../operations/tool.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import { callerTerminal } from "../team/caller.ts";
 import type { Client } from "../team/client.ts";
 import { nameOfParty } from "../team/names.ts";
-import type { Role } from "../tools/tool.ts";
 
 /** The agent that started the server. */
 export interface ServedAgent {

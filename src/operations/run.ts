@@ -9,10 +9,8 @@ import { Context } from "../team/context.ts";
 import { assertNoRivalAgent, bindCoordinatorAgent, claimCoordinator } from "../team/coordinator.ts";
 import { type AuditEntry, logEvent } from "../team/log.ts";
 import { findWorker } from "../team/names.ts";
+import type { Rooted } from "../team/root.ts";
 import { type Fields, parseInput } from "./fields.ts";
-
-/** Every result names the team that it is about. */
-export type Rooted<Result> = Result & { readonly root: string };
 
 /** The part of an operation that is the same for every front end. */
 export interface Action<Input, Result> {

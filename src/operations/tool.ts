@@ -3,8 +3,9 @@ import type { CloseWorkersInput } from "../api.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { CommandName, Reader, StepInputs } from "../base/next-step.ts";
 import type { Mail } from "../mail/view.ts";
+import type { Rooted } from "../team/root.ts";
 import type { Fields } from "./fields.ts";
-import type { Action, Rooted } from "./run.ts";
+import type { Action } from "./run.ts";
 
 export type Role = "coordinator" | "worker";
 

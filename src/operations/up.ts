@@ -9,12 +9,12 @@ import { eachTarget } from "../team/targets.ts";
 import { isLive } from "../team/terminals.ts";
 import type { Started } from "../worker/arrival.ts";
 import { type Predecessor, predecessorOf } from "../worker/predecessor.ts";
-import { loadTeam, planUp, type Step, stepTaker } from "../worker/up.ts";
+import { loadTeam, planUp, stepTaker, type UpStep } from "../worker/up.ts";
 import { renderUp, type TeamUp, type WorkerUp } from "./render/files.ts";
 
 const UP_WAIT_MS = 10 * 60_000;
 
-type PlannedStep = Step & { readonly previous?: Predecessor | undefined };
+type PlannedStep = UpStep & { readonly previous?: Predecessor | undefined };
 
 /** Starts or resumes the workers that a team file lists, and opens the monitor. */
 export async function teamUp(context: Context, file: string, dryRun: boolean): Promise<TeamUp> {
@@ -51,8 +51,8 @@ export async function teamUp(context: Context, file: string, dryRun: boolean): P
   });
 }
 
-function withPredecessors(context: Context, steps: readonly Step[]): Promise<PlannedStep[]> {
-  const withPrevious = async (step: Step): Promise<PlannedStep> =>
+function withPredecessors(context: Context, steps: readonly UpStep[]): Promise<PlannedStep[]> {
+  const withPrevious = async (step: UpStep): Promise<PlannedStep> =>
     step.action === "start" ? { ...step, previous: await predecessorOf(context, step.member.name) } : step;
   return Promise.all(steps.map(withPrevious));
 }

@@ -4,8 +4,6 @@ import type { TeamScope } from "../team/scope.ts";
 import type { Examination, PendingWork, Recoverable, Recovered, Recovery } from "./recoverable.ts";
 import { terminalRuns } from "./terminal-runs.ts";
 
-export type { Examination, Examined, Pending, Recovered, Recovery } from "./recoverable.ts";
-
 /** Everything that can be left half done. `status`, `doctor` and `recover` all read this list. */
 const KINDS: readonly Recoverable[] = [terminalRuns, oldMonitorRecord];
 

@@ -6,6 +6,9 @@ import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import type { TeamKey, Teams } from "../ledger/teams.ts";
 import type { Client } from "./client.ts";
 
+/** Every result names the root folder of the team that it is about. */
+export type Rooted<Result> = Result & { readonly root: string };
+
 /** The nearest team whose root or worktree contains the folder. The search stays inside one git repository. */
 export function nearestTeam(teams: Teams, folder: string, coreId: string): TeamKey | undefined {
   for (const candidate of foldersInRepository(folder)) {

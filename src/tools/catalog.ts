@@ -1,7 +1,8 @@
 import * as z from "zod/mini";
 import { schemaOf } from "../operations/fields.ts";
 import { OPERATIONS } from "../operations/table.ts";
-import { type Role, type Tool, toolOf } from "./tool.ts";
+import type { Role } from "../operations/tool.ts";
+import { type Tool, toolOf } from "./tool.ts";
 
 const TOOLS: readonly Tool[] = Object.values(OPERATIONS).flatMap((operation) => toolOf(operation) ?? []);
 

@@ -1,7 +1,7 @@
 import { IntercomError } from "../base/errors.ts";
+import type { Role } from "../operations/tool.ts";
 import type { Client } from "../team/client.ts";
 import { findOwnRun } from "../team/own-run.ts";
-import type { Role } from "./tool.ts";
 
 /** Which tools to offer. It needs no core. It gives no rights either: every call checks its caller again. */
 export async function roleOf(client: Client): Promise<Role> {

@@ -3,8 +3,6 @@ import type { Fields } from "../operations/fields.ts";
 import type { AnyOperation } from "../operations/table.ts";
 import { described, type PlainTool, type Role, type ToolCall } from "../operations/tool.ts";
 
-export type { Role };
-
 type Input = Record<string, unknown>;
 
 /** An operation as a model sees it. Its input is narrower than the command's: never a program or raw arguments. */

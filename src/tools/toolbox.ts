@@ -4,13 +4,13 @@ import { shorten } from "../base/text.ts";
 import { showBatch, showPage } from "../delivery/show.ts";
 import { parseInput } from "../operations/fields.ts";
 import { runOperation } from "../operations/run.ts";
-import type { ToolCall } from "../operations/tool.ts";
+import type { Role, ToolCall } from "../operations/tool.ts";
 import type { Client } from "../team/client.ts";
 import { toolsOf } from "./catalog.ts";
 import { Closings } from "./closings.ts";
 import { bounded } from "./output.ts";
 import { modelReader } from "./reader.ts";
-import type { Role, Tool } from "./tool.ts";
+import type { Tool } from "./tool.ts";
 
 export interface ToolResult {
   readonly text: string;

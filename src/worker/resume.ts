@@ -8,7 +8,7 @@ import { resetForNewRun } from "../handoff/closer.ts";
 import { INTERCOM } from "../ledger/messages.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { finishClose, removeDeadPane, requireEnded, saveAndRecheck } from "../lifecycle/close.ts";
+import { archive } from "../lifecycle/archive.ts";
 import { currentCondition, describe } from "../lifecycle/condition.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
@@ -21,7 +21,7 @@ import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { requireWorker } from "../team/names.ts";
 import { realFolder } from "../team/root.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
-import { confirmExit } from "./close/exit.ts";
+import { closeEnded } from "./close/ended.ts";
 import { conversationOf } from "./conversation.ts";
 import { intentFor } from "./plan.ts";
 import { assertRoom, retireOrRefuse, slotOf } from "./slot.ts";
@@ -57,7 +57,7 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
     const intent = intentFor(context, worker, transcript);
     await preflight(context, intent, caller);
 
-    const note = own ? await closeEndedRun(context, own) : null;
+    const note = own ? await closeOldRun(context, own) : null;
     if (existing && !own) await retireOrRefuse(context, existing);
     const record = ledger.durably(() => {
       assertRoom(context);
@@ -103,15 +103,12 @@ async function assertEnded(context: Context, record: TerminalRun): Promise<void>
   });
 }
 
-/** Closes the run that has ended, which saves its last screen and removes its dead pane. Returns the close's note. */
-function closeEndedRun(context: Context, run: TerminalRun): Promise<string | null> {
-  return reopeningOnRefusal(context, run, async () => {
-    const pending = await saveAndRecheck(context, run, { noHandoff: false, ignore: [] });
-    const end = requireEnded(pending);
-    await confirmExit(context, run, end);
-    const pane = await removeDeadPane(context, pending, end);
-    return finishClose(context, pending, end, pane).note;
-  });
+/** Returns the close's note. */
+async function closeOldRun(context: Context, run: TerminalRun): Promise<string | null> {
+  const { note } = await reopeningOnRefusal(context, run, () =>
+    closeEnded(context, run, { noHandoff: false, ignore: [] }, (ended) => archive(context, ended, "closed")),
+  );
+  return note;
 }
 
 /** Two agents that append to one transcript would corrupt it, and not every host prevents that. */

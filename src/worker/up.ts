@@ -20,7 +20,7 @@ import { resumeWorker } from "./resume.ts";
 import { startWorker } from "./start.ts";
 import { stateOf } from "./state.ts";
 
-export type Step = { readonly member: TeamMember } & (
+export type UpStep = { readonly member: TeamMember } & (
   | { readonly action: "start" | "finish_start" | "resume" | "keep" }
   | { readonly action: "refuse"; readonly error: IntercomError }
 );
@@ -42,7 +42,7 @@ export function loadTeam(context: Context, file: string): Promise<LoadedTeam> {
 }
 
 /** Decides what each worker needs, and refuses the whole file for whatever is sure to fail. It changes nothing. */
-export async function planUp(context: Context, { workers, placed }: LoadedTeam): Promise<Step[]> {
+export async function planUp(context: Context, { workers, placed }: LoadedTeam): Promise<UpStep[]> {
   const terminals = await readTerminals(await context.core());
   const steps = workers.map((member) => stepFor(context, member, terminals));
   const starting = steps.filter(({ action }) => action === "start").map(({ member }) => member);
@@ -62,7 +62,7 @@ async function assertCanStart(context: Context, member: TeamMember): Promise<voi
 }
 
 /** Returns a function that takes steps at the same time, but adds their tabs in the order of its calls. */
-export function stepTaker(): (context: Context, step: Step) => Promise<Started | undefined> {
+export function stepTaker(): (context: Context, step: UpStep) => Promise<Started | undefined> {
   let previous: Promise<unknown> = Promise.resolve();
   return async (context, step) => {
     if (step.action === "keep") return undefined;
@@ -77,7 +77,7 @@ export function stepTaker(): (context: Context, step: Step) => Promise<Started |
   };
 }
 
-async function take(context: Context, { action, member }: Step, onPlaced: () => void): Promise<Started> {
+async function take(context: Context, { action, member }: UpStep, onPlaced: () => void): Promise<Started> {
   const { name } = member;
   const entry = {
     action: action === "resume" ? "worker resume" : "worker start",
@@ -94,7 +94,7 @@ async function take(context: Context, { action, member }: Step, onPlaced: () => 
   );
 }
 
-function stepFor(context: Context, member: TeamMember, terminals: Terminals): Step {
+function stepFor(context: Context, member: TeamMember, terminals: Terminals): UpStep {
   const found = context.ledger.records.inSlot(context.team.id, workerSlot(nameKey(member.name)));
   if (found === undefined) return { member, action: "start" };
   const record = readIfUnlocked(context, found);
@@ -113,7 +113,7 @@ function stepFor(context: Context, member: TeamMember, terminals: Terminals): St
 }
 
 /** For a record that another command has locked: keeps a running worker that is not being closed, and refuses others. */
-function stepWhileLocked(context: Context, member: TeamMember, record: TerminalRun, terminals: Terminals): Step {
+function stepWhileLocked(context: Context, member: TeamMember, record: TerminalRun, terminals: Terminals): UpStep {
   const closing = record.stage === "close_pending" || isClaimLive(context.runtime, workerOf(context, record).closer);
   const runs =
     record.terminal !== null && conditionOf(record, terminals.get(record.terminal.address)).kind === "running";

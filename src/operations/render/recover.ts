@@ -1,5 +1,5 @@
 import { commandLine, step } from "../../base/next-step.ts";
-import type { Examination, Examined, Recovered } from "../../recovery/recover.ts";
+import type { Examination, Examined, Recovered } from "../../recovery/recoverable.ts";
 import { joined, lines } from "./text.ts";
 
 export function renderExamination({ fences, unfinished, otherCores }: Examination): string {

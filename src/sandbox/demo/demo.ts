@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Runtime } from "../../base/runtime.ts";
 import { startSandbox } from "../sandbox.ts";
 import type { Sandbox } from "../types.ts";
-import { type DemoOutput, DemoRunner, type Step } from "./runner.ts";
+import { type DemoOutput, DemoRunner, type DemoStep } from "./runner.ts";
 import { WORKER_SCRIPTS } from "./workers.ts";
 
 /** The documented exit code of a refused command. The demo checks it as a user's script would. */
@@ -12,7 +12,11 @@ const REFUSED = 4;
 const TIMEOUT = ["--timeout", "60"];
 
 /** Takes workers from start to close with the real command line, and returns each command's outcome. */
-export async function runDemo(runtime: Runtime, output: DemoOutput | undefined, signal: AbortSignal): Promise<Step[]> {
+export async function runDemo(
+  runtime: Runtime,
+  output: DemoOutput | undefined,
+  signal: AbortSignal,
+): Promise<DemoStep[]> {
   const sandbox = await startSandbox({ env: runtime.env, app: { tickMs: 100, flushMs: 50 } });
   let runner: DemoRunner;
   try {

@@ -25,7 +25,7 @@ export interface DemoOutput {
   write(text: string): Promise<void>;
 }
 
-export interface Step {
+export interface DemoStep {
   readonly command: readonly string[];
   readonly exitCode: number;
   readonly result?: unknown;
@@ -42,7 +42,7 @@ interface RunnerOptions {
 
 /** Runs commands as if from the coordinator's terminal, and prints their output. */
 export class DemoRunner {
-  readonly steps: Step[] = [];
+  readonly steps: DemoStep[] = [];
   readonly #options: RunnerOptions;
   readonly #env: Record<string, string>;
   readonly #columns: number;

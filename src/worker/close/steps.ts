@@ -7,7 +7,6 @@ import {
   killOnce,
   type PendingClose,
   removeDeadPane,
-  requireEnded,
   saveAndRecheck,
   viewClosed,
 } from "../../lifecycle/close.ts";
@@ -20,6 +19,7 @@ import { workerOf } from "../../team/names.ts";
 import { saveLastScreen } from "../handoff.ts";
 import { beginClose, callOffClose, endClose } from "./closing.ts";
 import { type Commit, commitHandoff } from "./commit.ts";
+import { closeEnded } from "./ended.ts";
 import { confirmExit, type Exit } from "./exit.ts";
 import { assertCanStop } from "./identity.ts";
 import { awaitHandoff, newRequest, renewRequest } from "./request.ts";
@@ -36,7 +36,7 @@ export async function closeInSteps(
 ): Promise<Closed & Exit> {
   // 1. Check first, so that no handoff is spent on a close that would be refused.
   const { condition } = await checkClosable(context, run, options);
-  if (condition.kind !== "running") return closeEnded(context, run, options);
+  if (condition.kind !== "running") return closeEnded(context, run, options, (ended) => saveClosed(context, ended));
   assertCanStop(context, run);
 
   const closing = beginClose(context, run);
@@ -69,7 +69,7 @@ export async function closeInSteps(
     // 7. Remove the pane.
     const pane = await removeDeadPane(context, pending, end, turn);
 
-    saveClosed(context, pending);
+    saveClosed(context, pending.run);
     return { ...viewClosed(pending, end, pane), ...exit };
   } catch (error) {
     if (pending && isRefusal(error)) reopen(context, pending.before);
@@ -81,18 +81,8 @@ export async function closeInSteps(
   }
 }
 
-/** A worker that has already ended can't be asked for a handoff, and needs no kill. */
-async function closeEnded(context: Context, run: TerminalRun, options: CloseOptions): Promise<Closed & Exit> {
-  const pending = await saveAndRecheck(context, run, options);
-  const end = requireEnded(pending);
-  const exit = await confirmExit(context, run, end);
-  const pane = await removeDeadPane(context, pending, end);
-  saveClosed(context, pending);
-  return { ...viewClosed(pending, end, pane), ...exit };
-}
-
 /** One transaction saves `closed`, withdraws the close's unread mail, and tells the coordinator of a user's close. */
-function saveClosed(context: Context, { run }: PendingClose): void {
+function saveClosed(context: Context, run: TerminalRun): void {
   const { id, name } = workerOf(context, run);
   context.ledger.durably(() => {
     archive(context, run, "closed");
