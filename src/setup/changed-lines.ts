@@ -10,7 +10,8 @@ export function changedLines(before: string, after: string): { removed: string[]
     changes
       .filter((change) => change[side])
       .flatMap(({ value }) => value.join("").split(/[\r\n]+/))
-      .filter((line) => !/^[\s,]*$/.test(line));
+      .filter((line) => !/^[\s,]*$/.test(line))
+      .map((line) => line.replace(/^, */, ""));
   return { removed: lines("removed"), added: lines("added") };
 }
 

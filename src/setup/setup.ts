@@ -11,6 +11,7 @@ import {
   writeSettings,
 } from "../settings/settings-file.ts";
 import { changedLines } from "./changed-lines.ts";
+import { changedSettings } from "./changed-settings.ts";
 import { forgetEmptyContainers, isBlank, notedEmptyContainers, noteEmptyContainers } from "./kept.ts";
 import { setupPlanOf } from "./plan.ts";
 
@@ -23,7 +24,7 @@ export interface SetupChange {
   readonly path: string;
   readonly what: string;
   readonly action: "add" | "update" | "remove" | "none";
-  /** The lines that are removed and added. The rest of the file is never shown, as it can hold keys. */
+  /** The lines, or an update's settings, that go and come. The rest is never shown, as it can hold keys. */
   readonly removed: readonly string[];
   readonly added: readonly string[];
 }
@@ -126,5 +127,7 @@ function apply(runtime: Runtime, { part, file, text, action }: Edit): void {
 function describe({ part, file, text, action }: Edit): SetupChange {
   const { path, what, original } = part;
   if (original) return { path, what, action, removed: [], added: [] };
-  return { path, what, action, ...changedLines(file.text, text) };
+  // An update changes values inside Intercom's entries, which mean little without their keys.
+  const listed = action === "update" ? changedSettings(file, { path, text }) : changedLines(file.text, text);
+  return { path, what, action, ...listed };
 }
