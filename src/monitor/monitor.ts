@@ -33,12 +33,17 @@ export interface ClosedMonitor extends Omit<Closed, "terminal"> {
 }
 
 /** Opens the team's one monitor, or returns the one that is open. */
-export async function openMonitor(context: Context, placement: Placement | undefined): Promise<OpenedMonitor> {
+export async function openMonitor(
+  context: Context,
+  placement: Placement | undefined,
+  { automatic = false } = {},
+): Promise<OpenedMonitor> {
   const intent = intentFor(context, placement ?? context.config.monitor.placement);
   const coordinator = await requireCoordinator(context, "open");
   return withSlot(context, SLOT, async (existing) => {
     if (existing) {
       assertNotFenced(existing);
+      if (automatic) assertNothingPending(existing);
       if ((await currentCondition(context, existing)).kind === "running") {
         assertNotClosing(existing);
         const placed = await hasPane(context, addressOf(existing));
@@ -61,7 +66,7 @@ export async function openMonitor(context: Context, placement: Placement | undef
 export async function autoOpenMonitor(context: Context): Promise<string[]> {
   if (context.party !== COORDINATOR) return [];
   try {
-    await logged(context, { action: "monitor open" }, () => openMonitor(context, undefined));
+    await logged(context, { action: "monitor open" }, () => openMonitor(context, undefined, { automatic: true }));
     return [];
   } catch (error) {
     const failure = toIntercomError(error);
@@ -78,6 +83,15 @@ export async function closeMonitor(context: Context, ignore: readonly string[]):
     if (record === undefined) return none;
     assertNotFenced(record);
     return closeMonitorRun(context, record, { noHandoff: false, ignore });
+  });
+}
+
+/** A pending stage may have met a conflict, and only an explicit command may send that edit again. */
+function assertNothingPending({ stage }: TerminalRun): void {
+  if (stage === "submitted") return;
+  const work = stage === "close_pending" ? "close" : "open";
+  throw new IntercomError("wrong_state", `An earlier command to ${work} the monitor is not finished.`, {
+    hint: hint`Continue with ${step("monitor open")} or ${step("monitor close")}.`,
   });
 }
 
