@@ -1,5 +1,6 @@
-// Nobody reads what an agent says in prose. So when its turn ends while someone still waits for its word, Intercom
+// Nobody reads what a worker says in prose. So when its turn ends while someone still waits for its word, Intercom
 // speaks for it. Everything is decided from the ledger in one transaction, so any number of processes may ask.
+// The coordinator is left alone: its prose has a reader, to whom it is usually putting a worker's question.
 import { printable } from "../base/text.ts";
 import type { TurnEnd } from "../hosts/conversation.ts";
 import { isClaimLive } from "../ledger/claims.ts";
@@ -20,11 +21,10 @@ const HOW_IT_ENDED: Record<TurnEnd["outcome"], string> = {
   failed: "stopped on an error",
 };
 
-/** Acts on what a worker, or the coordinator's agent, has left unsaid at the end of a turn. */
+/** Acts on what a worker has left unsaid at the end of a turn. */
 export function breakSilence(scope: TeamScope, party: Party, end: TurnEnd): void {
   const { ledger, runtime } = scope;
-  // Whoever interrupts the coordinator is at its keyboard, and its next turn can still answer.
-  if (!mayOwe(scope, party) || (end.outcome === "interrupted" && !isWorkerParty(party))) return;
+  if (!mayOwe(scope, party)) return;
   const bounded = { ...end, lastWords: endOf(end.lastWords.trim()) };
   ledger.transaction(() => {
     // A close reports for itself, and mail that is on its way brings another turn. What is owed stays owed.
@@ -36,7 +36,8 @@ export function breakSilence(scope: TeamScope, party: Party, end: TurnEnd): void
 
 /** False if the end of the party's turn would certainly be no news. It only reads. */
 export function mayOwe(scope: TeamScope, party: Party): boolean {
-  return Boolean(scope.ledger.workers.find(party)?.owed) || openQuestions(scope, party).length > 0;
+  const worker = scope.ledger.workers.find(party);
+  return worker !== undefined && (Boolean(worker.owed) || openQuestions(scope, party).length > 0);
 }
 
 function tellOfInstruction(scope: TeamScope, party: Party, end: TurnEnd): void {

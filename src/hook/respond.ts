@@ -3,7 +3,6 @@ import { plural } from "../base/text.ts";
 import { admitInput, admitRun, markRunEnded } from "../delivery/activity.ts";
 import { checkReceipts, type HookedInbox } from "../delivery/hooked.ts";
 import { claimBatch, isWorkerInbox } from "../delivery/inbox.ts";
-import { breakSilence } from "../delivery/silence.ts";
 import type { AgentEvent, HookReply } from "../hosts/hooks.ts";
 import { announce } from "../team/scope.ts";
 
@@ -52,14 +51,13 @@ function onTurnEnd(inbox: HookedInbox, event: AgentEvent): HookReply | undefined
   const { end } = event;
   const mail = mailForReply(inbox, event);
   if (mail) return { action: "continue", text: mail };
-  if (end === undefined) return undefined;
+  if (end === undefined || !isWorkerInbox(inbox)) return undefined;
   checkReceipts(inbox);
-  if (isWorkerInbox(inbox)) markRunEnded(inbox, inbox.party, end.lastWords, end.outcome);
-  else breakSilence(inbox, inbox.party, end);
+  markRunEnded(inbox, inbox.party, end.lastWords, end.outcome);
 
   // That may have queued a reminder to answer a question.
   const reminder = mailForReply(inbox, event);
-  if (!reminder || (isWorkerInbox(inbox) && !admitRun(inbox, inbox.party))) return undefined;
+  if (!reminder || !admitRun(inbox, inbox.party)) return undefined;
   return { action: "continue", text: reminder };
 }
 

@@ -10,8 +10,6 @@ const MAILBOXES = `SELECT teamId, workerId FROM records WHERE token = ?
   UNION ALL SELECT id, 'coordinator' FROM teams WHERE seat ->> 'address' = ?`;
 const WITH_MAIL = `SELECT 1 FROM (${MAILBOXES}) AS box WHERE EXISTS
   (SELECT 1 FROM messages WHERE teamId = box.teamId AND recipient = box.workerId AND state = 'queued')`;
-const WITH_MAIL_OR_QUESTION = `${WITH_MAIL} OR EXISTS (SELECT 1 FROM messages
-  WHERE teamId = box.teamId AND recipient = box.workerId AND kind = 'question' AND state = 'delivered')`;
 
 /** False only if the event is certainly nothing to Intercom. */
 export function mayMatter(runtime: Runtime, { hooks, event }: HookCall, waiting: boolean): boolean {
@@ -24,8 +22,7 @@ export function mayMatter(runtime: Runtime, { hooks, event }: HookCall, waiting:
   const changesState = token !== "" && event.kind !== "tool_end";
   // Where a prompt can be our own wake-up, each one is handled: a wake-up whose mail has gone must be refused.
   const mayBeWake = hooks.mailRoute === "replies" && (event.kind === "prompt" || event.kind === "wake");
-  const withWork = event.kind === "turn_end" ? WITH_MAIL_OR_QUESTION : WITH_MAIL;
-  return changesState || finds(path, waiting || mayBeWake ? MAILBOXES : withWork, token, terminal);
+  return changesState || finds(path, waiting || mayBeWake ? MAILBOXES : WITH_MAIL, token, terminal);
 }
 
 function finds(path: string, sql: string, ...values: string[]): boolean {

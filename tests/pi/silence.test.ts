@@ -58,14 +58,20 @@ test("a Pi that answers a question in prose is reminded once, and then the ask e
   expect((await team.lead.ok("ask", "api", "And now?")).answer.text).toBe("Eight.");
 });
 
-test("a Pi coordinator that answers a worker in prose is reminded once, and then the worker's ask ends", async () => {
-  const team = await piTeam(() => "Let me think.");
+test("a Pi coordinator that puts a worker's question to its user is not reminded, and the ask goes on waiting", async () => {
+  const team = await piTeam(({ news }) => {
+    if (news.includes("kind=question")) return "Which port do you want?";
+    return news.includes("Use 8080") ? call("intercom_reply", { id: "m1", text: "8080" }) : "Told it.";
+  });
   const pi = await team.openPi(["-e", EXTENSION]);
   const lead = actor(team.sandbox, pi.terminal, { env: team.env });
   const worker = await startPuppet(lead, "api");
-  const { error } = await worker.cli("ask", "coordinator", "Which port?");
-  expect(error).toMatchObject({ code: "no_answer", details: { lastWords: "Let me think." } });
-  expect(occurrences(team.model.seen.at(-1), "not answered")).toBe(1);
+  const asking = worker.ok("ask", "coordinator", "Which port?");
+  await pi.shows("Which port do you want?");
+  await expect.poll(() => team.sandbox.terminal(pi.terminal).status?.state).toMatch(/idle|done/);
+  pi.enter("Use 8080");
+  expect((await asking).answer.text).toBe("8080");
+  expect(await reasons(team)).toEqual([]);
 });
 
 test("a Pi that a wrapper runs again gets the worker's mail, and the task that the first left is news", async () => {

@@ -8,7 +8,6 @@ import { oldExtensionWarning } from "../../../compat/extension.ts";
 import { markRunEnded } from "../../../delivery/activity.ts";
 import { bindWorker } from "../../../delivery/binding.ts";
 import type { AgentInbox } from "../../../delivery/inbox.ts";
-import { breakSilence } from "../../../delivery/silence.ts";
 import { MailWatcher } from "../../../delivery/watcher.ts";
 import { identifySelf } from "../../../process/identity.ts";
 import { Client } from "../../../team/client.ts";
@@ -79,10 +78,7 @@ async function serve(
   registerTools(pi, toolbox, worker);
   mail.listen();
   // This comes last, as it needs to know which of the run's mail has arrived.
-  onRunEnd(pi, (end) => {
-    if (worker) markRunEnded(worker, worker.party, end.lastWords, end.outcome);
-    else if (watcher.inbox) breakSilence(watcher.inbox, watcher.inbox.party, end);
-  });
+  if (worker) onRunEnd(pi, (end) => markRunEnded(worker, worker.party, end.lastWords, end.outcome));
   pi.on("before_agent_start", ({ systemPromptOptions: { sections } }) => {
     const name = worker ? ` Your name is ${JSON.stringify(nameOfParty(worker.ledger, worker.party))}.` : "";
     sections.intercom = instructionsFor(toolbox.role) + name;
