@@ -52,7 +52,8 @@ async function waitAsTool(call: ToolCall, input: WaitInput): Promise<string> {
     return renderNews(news, call.show(news.messages));
   } catch (error) {
     if (!hasCode(error, "timeout")) throw error;
-    return `${error.message} ${error.details?.idle ? error.advice.wordFor(call.reader) : "Silence is no sign of trouble."}`;
+    const isStuck = error.details?.idle || error.details?.question;
+    return `${error.message} ${isStuck ? error.advice.wordFor(call.reader) : "Silence is no sign of trouble."}`;
   }
 }
 

@@ -2,6 +2,7 @@ import { elapsedSince } from "../base/clock.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { questionsHoldingUp } from "../mail/ask.ts";
+import { unreported } from "../mail/owed.ts";
 import type { Context } from "../team/context.ts";
 import { openRecordOf } from "../team/names.ts";
 import { hasUntoldNews } from "../worker/news.ts";
@@ -37,12 +38,16 @@ function idleForMs(context: Context, workerId: string): number | undefined {
   const worker = ledger.workers.find(workerId);
   const record = openRecordOf(context, workerId);
   if (!worker || record?.stage !== "submitted" || isClaimLive(runtime, worker.closer)) return undefined;
-  const { state, sinceMs } = stateOf(runtime, worker, record, client.watch.terminalsOf(team.coreId));
+  const { state, sinceMs, fromReport } = stateOf(runtime, worker, record, client.watch.terminalsOf(team.coreId));
   if (state !== "idle" || hasUntoldNews(context, record)) return undefined;
   if (questionsHoldingUp(context, [workerId]).length > 0) return undefined;
+  // The end of this run will bring a report or a notice. An agent can look idle before it, as while its subagent works.
+  if (worker.activity === "working" && unreported(context, worker)) return undefined;
 
   const restedMs = sinceMs ?? record.startedMs;
   const tookMailMs = worker.tookMailMs ?? 0;
+  // A worker that shows only its reports has no way to show that it has woken.
+  if (fromReport && tookMailMs > restedMs) return undefined;
   const lastSignMs = Math.max(restedMs, tookMailMs, worker.activityMs ?? 0);
   // Core's status lags behind mail. It can also run ahead of the adapter, which may have a notice to write at a run's end.
   const mayBeBusy = tookMailMs > restedMs || worker.activity === "working";

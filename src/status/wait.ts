@@ -7,11 +7,11 @@ import { questionsHoldingUp } from "../mail/ask.ts";
 import { viewTaken } from "../mail/inbox.ts";
 import { arriving, deliverable, takeMail } from "../mail/mailbox.ts";
 import { requireTeam } from "../mail/recipients.ts";
-import { type Mail, viewMail } from "../mail/view.ts";
+import { type Mail, mailId, viewMail } from "../mail/view.ts";
 import { toMs, waitFor, whileWatchingCore } from "../mail/waiting.ts";
 import { checkingEachOnce } from "../process/checks.ts";
 import type { Context } from "../team/context.ts";
-import { openRecordOf, requireWorker } from "../team/names.ts";
+import { nameOfParty, openRecordOf, requireWorker } from "../team/names.ts";
 import { hasToldOfEnd, noticeNews } from "../worker/news.ts";
 import { stateOf } from "../worker/state.ts";
 import { allIdleForMs, describeIdle } from "./idle.ts";
@@ -118,7 +118,7 @@ export async function waitForNews(
   const waiting = { parties: "everyone", watchCore: true, timeoutMs: toMs(timeout) } as const;
   const news = await whileWatchingCore(context, () => waitFor(context, waiting, look));
   if (news) return news;
-  if (idleMs === undefined) throw timedOut(silent, timeout);
+  if (idleMs === undefined) throw timedOut(context, silent, timeout);
   throw idleTimeout(silent, `No news within ${timeout} s: ${describeIdle(silent)}`);
 }
 
@@ -206,10 +206,15 @@ function idleTimeout(idle: readonly Worker[], message: string): IntercomError {
   });
 }
 
-function timedOut(silent: readonly Worker[], timeout: number | undefined): IntercomError {
+function timedOut(context: Context, silent: readonly Worker[], timeout: number | undefined): IntercomError {
   const names = silent.map(({ name }) => name);
+  const ids = silent.map(({ id }) => id);
+  const question = questionsHoldingUp(context, ids).find(({ recipient }) => recipient === context.party);
+
   return new IntercomError("timeout", `No news from ${names.join(", ") || "any worker"} within ${timeout} s.`, {
-    hint: hint`Silence is no sign of trouble. Wait again, or see ${step("status")}.`,
-    details: { silent: names, idle: false },
+    hint: question
+      ? hint`${nameOfParty(context.ledger, question.sender)} is waiting for your answer to ${mailId(question.id)}. Give it with ${step("reply", { id: mailId(question.id) }, "text")}.`
+      : hint`Silence is no sign of trouble. Wait again, or see ${step("status")}.`,
+    details: { silent: names, idle: false, ...(question && { question: mailId(question.id) }) },
   });
 }
