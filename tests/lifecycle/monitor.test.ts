@@ -114,6 +114,8 @@ test("after a reboot, an open closes the old monitor and removes its pane", asyn
 test("a failed query doesn't retire it", async () => {
   const { sandbox, lead } = await testTeam();
   const { terminal } = await lead.ok("monitor", "open");
+  // A monitor that is still starting asks for its own terminal, and would take the fault.
+  await expect.poll(() => sandbox.screen(terminal)).toContain("No workers");
   sandbox.faults.next(({ method, params }) => method === "terminal.get" && params.terminal === terminal, {
     drop: true,
   });

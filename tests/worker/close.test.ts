@@ -358,7 +358,7 @@ test("when one target fails, the text still has the others' results in full", as
   const { lead } = await testTeam();
   await lead.library.startWorker({ name: "api", argv: OBEDIENT });
   expect((await lead.text("worker", "close", "api", "nobody")).stderr).toMatch(
-    /1 of 2 failed\.\nClosed api \(t2\)\..*\| all done\nnobody: The team/s,
+    /1 of 2 failed\.\nClosed api \(t2\)\..*\| all done\nProven: [^\n]*\nnobody: The team/s,
   );
   await expect(lead.library.resumeWorkers({ names: ["api", "nobody"] })).rejects.toThrow(/\nResumed api \(t3/);
 });
