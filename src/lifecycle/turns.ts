@@ -14,6 +14,8 @@ import { withLayoutLock } from "./layout.ts";
 
 /** What a close may need for its last checks and its kill, besides its two waits for the app. */
 const KILL_TURN_MS = 10_000;
+/** Taking locks that are free takes less than this. */
+const NO_WAIT_MS = 10;
 
 export interface Audience {
   /** Whether an app may be running. If none is, the write waits for nothing and delays nothing. */
@@ -27,13 +29,23 @@ export interface KillTurn {
   end(): void;
 }
 
-/** Makes one edit, once the app has removed the panes of the terminals that Intercom is stopping. */
-export function editLayout(context: Context, core: CoreConnection, edit: Edit, audience: Audience): Promise<Swapped> {
+/**
+ * Makes one edit, once the app has removed the panes of the terminals that Intercom is stopping. If it had to wait for
+ * its turn, `recheck` first makes sure that the edit's target is still what it was.
+ */
+export function editLayout(
+  context: Context,
+  core: CoreConnection,
+  edit: Edit,
+  audience: Audience,
+  recheck?: () => Promise<unknown>,
+): Promise<Swapped> {
   const { ledger, runtime, team } = context;
   const { hasApp, witness = null } = audience;
   const began = performance.now();
   return withLayoutLock(context, async () => {
     if (hasApp) await killsEnd(context, began);
+    if (performance.now() - began > NO_WAIT_MS) await recheck?.();
     const swapped = await swapLayout(core, edit);
     if (hasApp && swapped.written) {
       ifLedgerAllows(() => ledger.layoutWrites.save(team.coreId, { atMs: runtime.now(), witness }));

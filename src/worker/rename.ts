@@ -40,7 +40,9 @@ export async function renameWorkerTab(
   const title = cleanLabel("title", text, LIMITS.titleCharacters);
   const worker = unmanaged && isAddress(target) ? undefined : targetWorker(context, target);
   // The target is found first, so that a rename that is refused doesn't make its caller the coordinator.
-  const found = await (worker ? requireRunning(context, worker) : unmanagedTerminal(context, target));
+  const findTarget = (): Promise<Terminal> =>
+    worker ? requireRunning(context, worker) : unmanagedTerminal(context, target);
+  const found = await findTarget();
   if (context.party !== COORDINATOR) await claimCoordinatorIfPlaced(context);
   const terminal = found.address;
   let previous: string | undefined;
@@ -53,7 +55,7 @@ export async function renameWorkerTab(
   // A label that already has this title, from an earlier name of the tab, can't show that the app has read the write.
   const audience = { hasApp: hasSeenApp(context, found), witness: isLabelledIn(found, title) ? undefined : terminal };
   try {
-    const { written } = await editLayout(context, await context.core(), rename, audience);
+    const { written } = await editLayout(context, await context.core(), rename, audience, findTarget);
     return { terminal, title, previous: previous ?? "", written };
   } catch (error) {
     if (hasCode(error, "conflict")) {
