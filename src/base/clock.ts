@@ -1,4 +1,4 @@
-// The wall clock can be set at any time. A deadline within one process therefore uses `performance.now()`, and a
+// The wall clock can be set at any time. A deadline within one process therefore uses `monotonicMs()`, and a
 // time from which other processes measure is stored as a `Moment`.
 import type { Runtime } from "./runtime.ts";
 
@@ -25,4 +25,9 @@ export function elapsedSince(runtime: Runtime, { sinceMs, steadyMs }: Moment): n
 /** The earliest timestamp that anything written since `moment` can bear, if the wall clock has been set back. */
 export function earliestStampSince(runtime: Runtime, moment: Moment): number {
   return Math.min(moment.sinceMs, runtime.now() - elapsedSince(runtime, moment));
+}
+
+/** The clock for deadlines inside one process. `performance.now()` would make every command load Node's perf_hooks. */
+export function monotonicMs(): number {
+  return process.uptime() * 1000;
 }

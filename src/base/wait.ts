@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { monotonicMs } from "./clock.ts";
 import { cancelled } from "./errors.ts";
 
 /** Sleeps, or throws `cancelled` as soon as the signal aborts. */
@@ -17,10 +18,10 @@ export async function pollUntil<T>(
   timeoutMs: number,
   signal?: AbortSignal,
 ): Promise<T | undefined> {
-  const deadline = performance.now() + timeoutMs;
+  const deadline = monotonicMs() + timeoutMs;
   for (let gap = 1; ; gap = Math.min(gap * 2, 25)) {
     const found = await look();
-    const left = deadline - performance.now();
+    const left = deadline - monotonicMs();
     if (found !== undefined || left <= 0) return found;
     await pause(Math.min(gap, left), signal);
   }

@@ -1,5 +1,6 @@
 import pRetry from "p-retry";
 import * as z from "zod/mini";
+import { monotonicMs } from "../base/clock.ts";
 import { type IntercomError, toIntercomError } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { applyEvent } from "./apply-event.ts";
@@ -72,9 +73,9 @@ export function watchCore(
 
   async function subscribeOnce(): Promise<void> {
     const verified = await openVerified(runtime, endpoint, { deadlineMs: DEFAULT_DEADLINE_MS, signal });
-    const started = performance.now();
+    const started = monotonicMs();
     const reason = await follow(verified, { onChange, onDocument, runtime, signal, silenceMs, afterLoss: everLost });
-    if (performance.now() - started < HEALTHY_MS) throw reason;
+    if (monotonicMs() - started < HEALTHY_MS) throw reason;
     onLost(reason);
   }
 

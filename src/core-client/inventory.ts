@@ -1,3 +1,4 @@
+import { monotonicMs } from "../base/clock.ts";
 import type { Queryable } from "./connection.ts";
 import { protocolFault, quoted } from "./failures.ts";
 import { MACHINE_WAIT_MS, type Machine } from "./methods.ts";
@@ -29,9 +30,9 @@ export async function readTerminals(core: Queryable): Promise<ReadonlyMap<string
  * out a late machine without saying so. A snapshot is therefore taken after it.
  */
 export async function readInventory(core: Queryable): Promise<Inventory> {
-  const askedAt = performance.now();
+  const askedAt = monotonicMs();
   const { terminals, machines, hidden_finished } = await core.query("terminal.list", { all: true });
-  const ranOut = performance.now() - askedAt >= MACHINE_WAIT_MS - TIMER_SLACK_MS;
+  const ranOut = monotonicMs() - askedAt >= MACHINE_WAIT_MS - TIMER_SLACK_MS;
   const listed = byAddress(terminals);
   const latest = await readTerminals(core);
 

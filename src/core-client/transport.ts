@@ -3,6 +3,7 @@ import { createConnection, type Socket } from "node:net";
 import { dirname } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import pRetry from "p-retry";
+import { monotonicMs } from "../base/clock.ts";
 import { accessDenied, cancelled, IntercomError, isDenial, messageOf, systemCodeOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { callerAddress, type SocketEndpoint } from "./endpoint.ts";
@@ -33,11 +34,11 @@ const BACK_OFF = { retries: Number.POSITIVE_INFINITY, minTimeout: 15, maxTimeout
 
 export async function openSocket(runtime: Runtime, endpoint: SocketEndpoint, wait: WaitOptions): Promise<Transport> {
   assertUsablePath(runtime, endpoint);
-  const startedAt = performance.now();
+  const startedAt = monotonicMs();
   try {
     const socket = await pRetry(() => connectOnce(endpoint.path, wait), {
       ...BACK_OFF,
-      shouldRetry: ({ error }) => performance.now() - startedAt < retryTimeMs(runtime, endpoint, wait, error),
+      shouldRetry: ({ error }) => monotonicMs() - startedAt < retryTimeMs(runtime, endpoint, wait, error),
     });
     return { input: socket, output: socket, close: () => socket.destroy() };
   } catch (error) {

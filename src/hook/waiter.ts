@@ -1,3 +1,4 @@
+import { monotonicMs } from "../base/clock.ts";
 import { hasCode } from "../base/errors.ts";
 import { Wakeup } from "../base/wait.ts";
 import { checkReceipts, checkSilence, findHookedInbox, isDueSoon, RECEIPT_REREAD_MS } from "../delivery/hooked.ts";
@@ -36,14 +37,14 @@ export async function awaitMail(client: Client, agent: WaitingAgent): Promise<st
 
 async function watch(client: Client, { host, process: agent, isStarting }: WaitingAgent): Promise<string> {
   const { runtime, link } = client;
-  const teamDeadline = performance.now() + TEAM_WAIT_MS;
+  const teamDeadline = monotonicMs() + TEAM_WAIT_MS;
   const wakeup = new Wakeup();
   let topic: string | undefined;
   while (mayLive(runtime, agent)) {
     try {
       const inbox = await findHookedInbox(client, host, agent);
       if (inbox === undefined) {
-        if (performance.now() > teamDeadline || !teamAwaitsAgent(client)) break;
+        if (monotonicMs() > teamDeadline || !teamAwaitsAgent(client)) break;
         await wakeup.wait(TEAM_REREAD_MS);
         continue;
       }

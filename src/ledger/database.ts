@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { monotonicMs } from "../base/clock.ts";
 import { currentRuntime, type Runtime } from "../base/runtime.ts";
 import { checkingOutside } from "../process/checks.ts";
 import { type LockHolder, lockHolders } from "../process/lock-holders.ts";
@@ -213,9 +214,9 @@ export class Database {
       try {
         return work();
       } catch (error) {
-        deadline ??= performance.now() + BUSY_TIMEOUT_MS;
+        deadline ??= monotonicMs() + BUSY_TIMEOUT_MS;
         if (!isBusy(error)) throw ledgerFault(this.path, error);
-        if (performance.now() > deadline) throw keptLocked(this.path, this.#writers());
+        if (monotonicMs() > deadline) throw keptLocked(this.path, this.#writers());
         // SQLite answers at once, without waiting, when two processes switch a new file to WAL together.
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
       }

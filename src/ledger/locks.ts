@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
+import { monotonicMs } from "../base/clock.ts";
 import { digest } from "../base/ids.ts";
 import { hint, step } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
@@ -93,11 +94,11 @@ export class Locks {
 
   /** Polls, because another process can't announce its release. A release in this process wakes the first waiter. */
   async #await({ name, timeoutMs, signal }: LockRequest): Promise<Lock | undefined> {
-    const deadline = performance.now() + timeoutMs;
+    const deadline = monotonicMs() + timeoutMs;
     const waiter = { name, wakeup: new Wakeup() };
     this.#waiters.add(waiter);
     try {
-      for (let gapMs = 1; performance.now() < deadline; gapMs = Math.min(2 * gapMs, LONGEST_GAP_MS)) {
+      for (let gapMs = 1; monotonicMs() < deadline; gapMs = Math.min(2 * gapMs, LONGEST_GAP_MS)) {
         await waiter.wakeup.wait(gapMs, signal);
         const lock = this.#held.has(name) ? undefined : this.tryAcquire(name);
         if (lock) return lock;

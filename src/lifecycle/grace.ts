@@ -1,4 +1,5 @@
 // The app acts on the layout up to a tick after it changes. These waits give it `layout.appGraceMs`, and end early.
+import { monotonicMs } from "../base/clock.ts";
 import { Wakeup } from "../base/wait.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import { tabNames } from "../doc-adapter/locate.ts";
@@ -82,8 +83,8 @@ async function withinGrace(
   isDone: () => boolean | Promise<boolean>,
 ): Promise<boolean> {
   const { runtime, config, client, signal } = context;
-  const deadline = performance.now() + config.layout.appGraceMs - Math.max(0, runtime.now() - sinceMs);
-  const left = (): number => deadline - performance.now();
+  const deadline = monotonicMs() + config.layout.appGraceMs - Math.max(0, runtime.now() - sinceMs);
+  const left = (): number => deadline - monotonicMs();
   if (left() <= 0) return false;
   const wakeup = new Wakeup();
   const listening = client.watch.listen(wakeup.notify);

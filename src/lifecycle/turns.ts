@@ -2,6 +2,7 @@
 // of the layout loses the app's edit, with a toast, and a write just after a kill may meet a conflict.
 // Intercom's writes and kills therefore take turns, in all its processes, and the app catches up between the turns.
 // Many writes can share a turn, and so can many kills.
+import { monotonicMs } from "../base/clock.ts";
 import { hasCode } from "../base/errors.ts";
 import { pollUntil } from "../base/wait.ts";
 import type { CoreConnection } from "../core-client/connection.ts";
@@ -42,10 +43,10 @@ export function editLayout(
 ): Promise<Swapped> {
   const { ledger, runtime, team } = context;
   const { hasApp, witness = null } = audience;
-  const began = performance.now();
+  const began = monotonicMs();
   return withLayoutLock(context, async () => {
     if (hasApp) await killsEnd(context, began);
-    if (performance.now() - began > NO_WAIT_MS) await recheck?.();
+    if (monotonicMs() - began > NO_WAIT_MS) await recheck?.();
     const swapped = await swapLayout(core, edit);
     if (hasApp && swapped.written) {
       ifLedgerAllows(() => ledger.layoutWrites.save(team.coreId, { atMs: runtime.now(), witness }));
@@ -81,7 +82,7 @@ export async function turnToKill(context: Context): Promise<KillTurn> {
 /** Waits until no close has a turn. A close that is suspended is waited for no longer than a turn can take. */
 async function killsEnd(context: Context, began: number): Promise<void> {
   const { ledger, signal } = context;
-  const left = began + longestTurnMs(context) - performance.now();
+  const left = began + longestTurnMs(context) - monotonicMs();
   const lock = await pollUntil(() => ledger.locks.tryAcquire(killsLock(context)), left, signal);
   lock?.release();
 }

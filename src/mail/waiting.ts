@@ -1,3 +1,4 @@
+import { monotonicMs } from "../base/clock.ts";
 import { Wakeup } from "../base/wait.ts";
 import type { Party } from "../ledger/messages.ts";
 import type { Context } from "../team/context.ts";
@@ -29,7 +30,7 @@ export async function waitFor<T>(
   look: () => T | undefined | Promise<T | undefined>,
 ): Promise<T | undefined> {
   const { team, link, client, signal } = context;
-  const began = performance.now();
+  const began = monotonicMs();
   const wakeup = new Wakeup();
   const topics = parties === "everyone" ? [teamTopic(team)] : parties.map((party) => partyTopic(team, party));
   const events = watchCore ? client.watch.listen(wakeup.notify) : undefined;
@@ -39,7 +40,7 @@ export async function waitFor<T>(
       const heardFromCore = !watchCore || client.watch.hasHeard;
       const deadline = began + (heardFromCore ? timeoutMs : Math.max(timeoutMs, FIRST_LIST_MS));
       const found = await look();
-      const left = deadline - performance.now();
+      const left = deadline - monotonicMs();
       if (found !== undefined || left <= 0) return found;
       context.disconnect();
       await wakeup.wait(Math.min(left, rereadMs), signal);

@@ -1,3 +1,4 @@
+import { monotonicMs } from "../base/clock.ts";
 import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import { isClaimLive } from "../ledger/claims.ts";
@@ -75,10 +76,10 @@ export async function waitForNews(
   let silent: Worker[] = [];
   let idleMs: number | undefined;
   let saidIdle = false;
-  const began = performance.now();
+  const began = monotonicMs();
   const noteIdleness = (): undefined => {
     idleMs = allIdleForMs(context, silent);
-    const settled = Math.min(idleMs ?? 0, performance.now() - began) >= SETTLED_MS;
+    const settled = Math.min(idleMs ?? 0, monotonicMs() - began) >= SETTLED_MS;
     if (settled && untilIdle) throw idleTimeout(silent, describeIdle(silent));
     if (settled && !saidIdle) context.client.options.onProgress?.(`${describeIdle(silent)} Still waiting.`);
     saidIdle = settled;

@@ -1,7 +1,7 @@
 // The simulation can't afford the 3 s that a list waits for a stalled machine, so it moves the clock instead.
-const realNow = performance.now.bind(performance);
+const realUptime = process.uptime;
 let skippedMs = 0;
-performance.now = () => realNow() + skippedMs;
+process.uptime = () => realUptime() + skippedMs / 1000;
 
 export function skipAhead(ms: number): void {
   skippedMs += ms;

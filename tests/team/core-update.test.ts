@@ -4,7 +4,7 @@ import { actor, DEAF, testTeam } from "../support/team.ts";
 
 /** Stops the clock that the wait for core runs on, so a call that waits for core at all never returns. */
 async function withoutWaiting(call) {
-  const clock = vi.spyOn(performance, "now").mockReturnValue(performance.now());
+  const clock = vi.spyOn(process, "uptime").mockReturnValue(process.uptime());
   return call().finally(() => clock.mockRestore());
 }
 

@@ -1,4 +1,5 @@
 import { sep } from "node:path";
+import { monotonicMs } from "../../base/clock.ts";
 import { toIntercomError } from "../../base/errors.ts";
 import { step } from "../../base/next-step.ts";
 import { type CoreView, watchCore } from "../../core-client/events.ts";
@@ -61,12 +62,12 @@ export class Feed {
   /** Reads the ledger only if something has changed, or the last reading is old. */
   scene(): Scene {
     const { runtime, team } = this.#context;
-    const due = this.#stale || performance.now() - this.#readAtMs >= REFRESH_MS;
+    const due = this.#stale || monotonicMs() - this.#readAtMs >= REFRESH_MS;
     const status = due || this.#status === undefined ? this.#read() : this.#status;
     return {
       status,
       title: team.root.startsWith(runtime.home + sep) ? `~${team.root.slice(runtime.home.length)}` : team.root,
-      elapsedMs: performance.now() - this.#readAtMs,
+      elapsedMs: monotonicMs() - this.#readAtMs,
       activity: this.#activity,
       trouble: this.#ledgerTrouble ?? this.#coreTrouble,
     };
@@ -111,7 +112,7 @@ export class Feed {
       this.#ledgerTrouble = `This view is out of date. ${toIntercomError(error).message}`;
       return before;
     }
-    this.#readAtMs = performance.now();
+    this.#readAtMs = monotonicMs();
     this.#stale = false;
     this.#ledgerTrouble = undefined;
     this.#detailsCache.clear();

@@ -1,4 +1,5 @@
 import { emitKeypressEvents, type Key } from "node:readline";
+import { monotonicMs } from "../../base/clock.ts";
 import { hasCode } from "../../base/errors.ts";
 import { pause, Wakeup } from "../../base/wait.ts";
 import type { Client } from "../../team/client.ts";
@@ -52,7 +53,7 @@ async function keepDrawing(
   signal: AbortSignal,
 ): Promise<void> {
   let frame = { view: FIRST_VIEW, page: 1 };
-  let fastRedrawUntil = performance.now() + FAST_REDRAW_PERIOD_MS;
+  let fastRedrawUntil = monotonicMs() + FAST_REDRAW_PERIOD_MS;
   for (;;) {
     const scene = feed.scene();
     const { page } = frame;
@@ -61,11 +62,11 @@ async function keepDrawing(
     display.show(drawn.lines);
     frame = drawn;
 
-    const drawnAt = performance.now();
+    const drawnAt = monotonicMs();
     const tickMs = drawnAt < fastRedrawUntil ? 1000 : REFRESH_MS;
     await wakeup.wait(tickMs, signal);
-    const waited = performance.now() - drawnAt;
-    if (waited < tickMs - FRAME_MS) fastRedrawUntil = performance.now() + FAST_REDRAW_PERIOD_MS;
+    const waited = monotonicMs() - drawnAt;
+    if (waited < tickMs - FRAME_MS) fastRedrawUntil = monotonicMs() + FAST_REDRAW_PERIOD_MS;
     if (waited < FRAME_MS) await pause(FRAME_MS - waited, signal);
   }
 }

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { monotonicMs } from "../../base/clock.ts";
 import { IntercomError } from "../../base/errors.ts";
 import { flag, hint, step } from "../../base/next-step.ts";
 import { statusOf, type Terminal } from "../../core-client/terminal.ts";
@@ -25,7 +26,7 @@ const WHAT_TO_WRITE = "what is done, what is left, the files that you changed, a
 /** How far one close has come in getting its worker's handoff. */
 export interface HandoffRequest {
   readonly run: TerminalRun;
-  /** On the clock of `performance.now()`. */
+  /** On the clock of `monotonicMs()`. */
   readonly deadline: number;
   /** The terminal as last seen. It is used while core's events are out of reach. */
   readonly terminal: Terminal;
@@ -44,7 +45,7 @@ export async function awaitHandoff(context: Context, start: HandoffRequest): Pro
   const waiting = {
     parties: [workerOf(context, start.run).id],
     watchCore: true,
-    timeoutMs: start.deadline - performance.now(),
+    timeoutMs: start.deadline - monotonicMs(),
     rereadMs: TRANSCRIPT_REREAD_MS,
   };
   await waitFor(context, waiting, async () => {
@@ -57,12 +58,12 @@ export async function awaitHandoff(context: Context, start: HandoffRequest): Pro
 }
 
 export function newRequest(run: TerminalRun, terminal: Terminal, timeoutMs: number): HandoffRequest {
-  return { run, terminal, deadline: performance.now() + timeoutMs, awaiting: null };
+  return { run, terminal, deadline: monotonicMs() + timeoutMs, awaiting: null };
 }
 
 /** Prepares to wait again after a handoff went out of date. The deadline stays, and this throws if it has passed. */
 export function renewRequest(request: HandoffRequest, terminal: Terminal): HandoffRequest {
-  if (performance.now() >= request.deadline) throw timedOut(request.run, "keeps getting new input");
+  if (monotonicMs() >= request.deadline) throw timedOut(request.run, "keeps getting new input");
   return { ...request, terminal };
 }
 

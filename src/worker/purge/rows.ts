@@ -1,3 +1,4 @@
+import { monotonicMs } from "../../base/clock.ts";
 import { pause } from "../../base/wait.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import type { Worker } from "../../ledger/workers.ts";
@@ -49,8 +50,8 @@ export async function deleteTexts(ledger: Ledger, worker: Worker, rows: Rows, si
   const left = TABLES.flatMap((table) => rows.ids[table].map((id) => ({ table, id }))).reverse();
   while (left.length > 0) {
     ledger.transaction(() => {
-      const deadline = performance.now() + TURN_MS;
-      for (let row = left.pop(); row; row = performance.now() < deadline ? left.pop() : undefined) {
+      const deadline = monotonicMs() + TURN_MS;
+      for (let row = left.pop(); row; row = monotonicMs() < deadline ? left.pop() : undefined) {
         ledger[row.table].remove("id = ?", row.id);
       }
     });

@@ -1,4 +1,5 @@
 // Deleted text can linger in two places: the write-ahead log, and the unused space of the ledger's own file.
+import { monotonicMs } from "../../base/clock.ts";
 import { hasCode } from "../../base/errors.ts";
 import { pause } from "../../base/wait.ts";
 import type { Database } from "../../ledger/database.ts";
@@ -21,9 +22,9 @@ export function isQuickToRewrite(database: Database): boolean {
 
 export async function scrub(database: Database, rewrite: boolean, signal?: AbortSignal): Promise<Scrubbed> {
   const rewritten = rewrite && tryRewriting(database);
-  const deadline = performance.now() + LOG_WAIT_MS;
+  const deadline = monotonicMs() + LOG_WAIT_MS;
   while (!database.emptyLog()) {
-    if (performance.now() > deadline) return { rewritten, logEmptied: false };
+    if (monotonicMs() > deadline) return { rewritten, logEmptied: false };
     await pause(LOG_RETRY_MS, signal);
   }
   return { rewritten, logEmptied: true };

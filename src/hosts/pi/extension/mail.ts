@@ -1,7 +1,9 @@
 // Mail never waits in Pi's own queues, which Esc empties and a compaction can refuse. It stays in the ledger until
 // Pi is about to write entries: at the start of a run, and between turns. An idle Pi is only given a reason to run.
+
 import { existsSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { monotonicMs } from "../../../base/clock.ts";
 import { type AgentInbox, claimBatch, newestMail, settleClaims } from "../../../delivery/inbox.ts";
 import type { MailWatcher } from "../../../delivery/watcher.ts";
 import { mailIn } from "./receipts.ts";
@@ -75,8 +77,8 @@ export class PiMail {
     if (inbox === undefined || !this.#started || !this.#ctx.isIdle()) return;
     this.#settle(inbox, "done");
     if (this.#dialogOpen || newestMail(inbox) === undefined) return;
-    if (this.#wokenAt !== undefined && performance.now() - this.#wokenAt < WAKE_AGAIN_MS) return;
-    this.#wokenAt = performance.now();
+    if (this.#wokenAt !== undefined && monotonicMs() - this.#wokenAt < WAKE_AGAIN_MS) return;
+    this.#wokenAt = monotonicMs();
     this.#pi.sendMessage(WAKE, { triggerTurn: true });
   }
 
