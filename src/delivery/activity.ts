@@ -4,7 +4,6 @@ import { raiseEpochUnlessCommitted } from "../handoff/epoch.ts";
 import type { TurnEnd } from "../hosts/conversation.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { USER } from "../ledger/messages.ts";
-import { outdateReport } from "../mail/instruction.ts";
 import { store } from "../mail/post.ts";
 import { announce, type TeamScope, teamTopic } from "../team/scope.ts";
 import { conversationOf } from "../worker/conversation.ts";
@@ -14,8 +13,7 @@ import { breakSilence } from "./silence.ts";
 export function admitInput(scope: TeamScope, workerId: string, text: string, key?: string): boolean {
   return admit(scope, workerId, (admitted) => {
     if (!admitted) store(scope, { sender: USER, recipient: workerId, kind: "message", text, key });
-    const worker = admitted && scope.ledger.workers.find(workerId);
-    if (worker) outdateReport(scope, worker);
+    else scope.ledger.workers.outdateReport(workerId);
   });
 }
 

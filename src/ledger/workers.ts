@@ -134,8 +134,18 @@ export class Workers extends Table<Worker> {
     super.update(worker, changes);
   }
 
-  noteMailTaken(id: string, atMs: number): void {
-    this.database.run("UPDATE workers SET tookMailMs = ? WHERE id = ?", atMs, id);
+  /** With `instruction`, the worker owes a word about that message from now on. */
+  noteMailTaken(id: string, atMs: number, instruction: number | null): void {
+    const owed = "json_object('mail', CAST(? AS INTEGER), 'after', (SELECT max(id) FROM messages))";
+    const sql = `UPDATE workers SET tookMailMs = ?, owed = iif(? IS NULL, owed, ${owed}) WHERE id = ?`;
+    this.database.run(sql, atMs, instruction, instruction, id);
+  }
+
+  /** The mark is inside the report, so the next report clears it, even one that an older build saves. */
+  outdateReport(id: string): void {
+    const sql = `UPDATE workers SET report = json_set(report, '$.outdated', json('true'))
+      WHERE id = ? AND report IS NOT NULL AND report ->> 'outdated' IS NULL`;
+    this.database.run(sql, id);
   }
 
   raiseEpoch(id: string): void {

@@ -8,15 +8,6 @@ export function isInstruction({ sender, kind }: Pick<Message, "sender" | "kind">
   return (sender === COORDINATOR || sender === USER) && kind !== "question";
 }
 
-/**
- * For the transaction in which a worker takes an instruction. The mark is inside the report, so the next report clears
- * it, even one that an older build saves.
- */
-export function outdateReport({ ledger }: TeamScope, worker: Worker): void {
-  const { report } = worker;
-  if (report && !report.outdated) ledger.workers.update(worker, { report: { ...report, outdated: true } });
-}
-
 /** The worker's report, which is also outdated while an instruction that was sent after it is still unread. */
 export function currentReport({ ledger, team }: TeamScope, { id, report }: Worker): Report | null {
   if (report === null || report.outdated) return report;

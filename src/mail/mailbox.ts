@@ -55,9 +55,9 @@ export function claimMail(
     return [];
   }
   return checkingEachOnce(() => {
-    const closing = closingWorker(scope, recipient);
-    if (closing) callOffKilledClose(scope, closing);
-    // The search for a batch holds no lock. Only the page that has one is read again under it.
+    const oldest = claimFrom(scope, recipient, 0, claim, selection);
+    if (oldest.length > 0) return oldest;
+    // The search through the rest of a backlog holds no lock. Only the page that has a batch is read again under it.
     for (let fromId = 0; ; ) {
       const page = ledger.messages.queuedFor(team.id, recipient, fromId, BATCH_MESSAGES);
       const first = deliverableAmong(scope, recipient, page).find(selection.only ?? (() => true));
@@ -78,8 +78,10 @@ function claimFrom(
 ): Message[] {
   const { ledger, team } = scope;
   return ledger.transaction(() => {
+    const closing = closingWorker(scope, recipient);
+    if (closing) callOffKilledClose(scope, closing);
     const page = ledger.messages.queuedFor(team.id, recipient, fromId, BATCH_MESSAGES);
-    const offered = deliverableAmong(scope, recipient, page);
+    const offered = notHeldBack(scope, closing, unclaimed(scope, page));
     return claimEach(scope, recipient, fitting(scope, batchOf(offered, selection), selection), claim);
   });
 }
@@ -196,9 +198,13 @@ function inBatches({ ledger }: TeamScope, ids: readonly number[], write: (id: nu
 
 function deliverableAmong(scope: TeamScope, recipient: Party, queued: readonly Envelope[]): Envelope[] {
   return checkingEachOnce(() => {
-    const free = queued.filter(({ claim }) => !isClaimLive(scope.runtime, claim));
+    const free = unclaimed(scope, queued);
     return free.length > 0 ? notHeldBack(scope, closingWorker(scope, recipient), free) : free;
   });
+}
+
+function unclaimed({ runtime }: TeamScope, queued: readonly Envelope[]): Envelope[] {
+  return queued.filter(({ claim }) => !isClaimLive(runtime, claim));
 }
 
 function closingWorker({ ledger }: TeamScope, recipient: Party): Worker | undefined {

@@ -3,7 +3,7 @@ import { COORDINATOR, type Message, USER } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import type { TeamScope } from "../team/scope.ts";
-import { isInstruction, outdateReport } from "./instruction.ts";
+import { isInstruction } from "./instruction.ts";
 
 /** An answer to a question goes to the `ask` that waits for it, so it tells a `wait` nothing of the task. */
 const WORD_SINCE = `id > ? AND +sender = ? AND +recipient IN (?, ?)
@@ -18,16 +18,11 @@ export function noteTaken(scope: TeamScope, workerId: string, batch: readonly Me
   const newestFrom = (party: string): Message | undefined =>
     batch.findLast((message) => message.sender === party && isInstruction(message));
   const taken = newestFrom(COORDINATOR) ?? newestFrom(USER);
-  const worker = taken && ledger.workers.find(workerId);
-  if (!worker) {
-    ledger.workers.noteMailTaken(workerId, tookMailMs);
-    return;
-  }
+  const worker = taken?.sender === USER ? ledger.workers.find(workerId) : undefined;
   // A reply to a person must not settle what the coordinator is owed.
-  const owesMore = taken.sender === USER && unreported(scope, worker)?.sender === COORDINATOR;
-  const owed = owesMore ? worker.owed : { mail: taken.id, after: ledger.messages.lastId() };
-  ledger.workers.update(worker, { tookMailMs, owed });
-  outdateReport(scope, worker);
+  const owesMore = worker !== undefined && unreported(scope, worker)?.sender === COORDINATOR;
+  ledger.workers.noteMailTaken(workerId, tookMailMs, taken && !owesMore ? taken.id : null);
+  if (taken) ledger.workers.outdateReport(workerId);
 }
 
 /** The instruction that the worker has taken, if it has written to neither its sender nor the coordinator since. */
