@@ -11,7 +11,7 @@ import type { HookProtocol } from "./hooks.ts";
 export interface Host<Name extends string = string> extends Partial<AgentParts> {
   /** What users type and the ledger stores, so it never changes. For an agent it is also the default program. */
   readonly name: Name;
-  launch(request: LaunchRequest): Launch;
+  launch(request: LaunchRequest): Launch | Promise<Launch>;
 }
 
 /** A coding agent: it has a conversation, and an adapter that gives it Intercom's tools and its mail. */

@@ -1,21 +1,17 @@
 // Edits of one table in a TOML text that leave every other byte alone.
 
-import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
-import type * as Toml from "toml-eslint-parser";
+import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
 import { IntercomError } from "../base/errors.ts";
 import { lineEndOf } from "./settings-file.ts";
 import { faultAt, type Source } from "./source.ts";
 import { tomlValue } from "./toml-value.ts";
 
-/** Loaded only once there is a file to read, which most commands never meet. */
-const toml = (): typeof Toml => createRequire(import.meta.url)("toml-eslint-parser");
-
 type Table = Readonly<Record<string, unknown>>;
 
 /** Throws, with the place, unless the text is TOML. */
 export function readTable(source: Source, path: readonly string[]): Table | undefined {
-  let value: unknown = toml().getStaticTOMLValue(parse(source));
+  let value: unknown = getStaticTOMLValue(parse(source));
   for (const key of path) value = isTable(value) ? value[key] : undefined;
   return isTable(value) ? structuredClone(value) : undefined;
 }
@@ -53,22 +49,22 @@ function setKey(source: Source, path: readonly string[], key: string, value: unk
     const fresh = `[${path.join(".")}]${end}${line}`;
     return /[^\n]$/.test(text) ? text + end + end + fresh : text + (text && end) + fresh + end;
   }
-  const old = table.body.find((pair) => toml().getStaticTOMLValue(pair.key).join(".") === key)?.value;
+  const old = table.body.find((pair) => getStaticTOMLValue(pair.key).join(".") === key)?.value;
   if (old) return text.slice(0, old.range[0]) + tomlValue(value) + text.slice(old.range[1]);
   const at = table.range[1] + text.slice(table.range[1]).search(/\r?\n|$/);
   return text.slice(0, at) + end + line + text.slice(at);
 }
 
-function tablesUnder(source: Source, path: readonly string[]): Toml.AST.TOMLTable[] {
+function tablesUnder(source: Source, path: readonly string[]): AST.TOMLTable[] {
   const tables = parse(source).body[0].body.filter((node) => node.type === "TOMLTable");
   return tables.filter(({ resolvedKey }) => path.every((key, depth) => resolvedKey[depth] === key));
 }
 
-function parse(source: Source): Toml.AST.TOMLProgram {
+function parse(source: Source): AST.TOMLProgram {
   try {
-    return toml().parseTOML(source.text, { tomlVersion: "1.1" });
+    return parseTOML(source.text, { tomlVersion: "1.1" });
   } catch (error) {
-    if (!(error instanceof toml().ParseError)) throw error;
+    if (!(error instanceof ParseError)) throw error;
     throw faultAt(source, error.index, `${error.message}.`, "Correct the TOML, then run the set-up again.");
   }
 }

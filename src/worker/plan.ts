@@ -102,11 +102,11 @@ export function blankWorker({ runtime, team }: Context, name: string): Worker {
 }
 
 /** How to run the worker. `resumeFrom` is the transcript to reopen. */
-export function intentFor(context: Context, worker: Worker, resumeFrom: string | null): Intent {
+export async function intentFor(context: Context, worker: Worker, resumeFrom: string | null): Promise<Intent> {
   const { runtime, config } = context;
   const { id, name, cwd, agent, model, conversation } = worker;
   const host = hostOf(agent);
-  const launch = host.launch({
+  const launch = await host.launch({
     runtime: inProfile(withStableNode(runtime), worker),
     cwd,
     profileVariables: PROFILE_VARIABLES,

@@ -54,7 +54,7 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
     const warnings = await restoredWorktree(context, worker);
     assertHasFolder(context, worker);
     const transcript = transcriptToReopen(worker);
-    const intent = intentFor(context, worker, transcript);
+    const intent = await intentFor(context, worker, transcript);
     await preflight(context, intent, caller);
 
     const note = own ? await closeOldRun(context, own) : null;

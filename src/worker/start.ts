@@ -16,7 +16,7 @@ import { assertRoom, retireOrRefuse, slotOf } from "./slot.ts";
  */
 export async function startWorker(context: Context, request: StartRequest, onPlaced?: () => void): Promise<Started> {
   const plan = planWorker(context, request);
-  const intent = intentFor(context, plan.worker, null);
+  const intent = await intentFor(context, plan.worker, null);
   const caller = requireTerminal(context, "start a worker");
   await claimCoordinator(context);
   return withSlot(context, slotOf(plan.worker), async (existing) => {
@@ -59,7 +59,7 @@ async function saveWithWorktree(
   const { worker, warnings } = await giveWorktree(context, planned, base, (worker) =>
     saveWorker(context, { worker, briefing }),
   );
-  const intent = intentFor(context, worker, null);
+  const intent = await intentFor(context, worker, null);
   const record = context.ledger.durably(() => {
     assertRoom(context);
     return saveIntent(context, intent, caller);

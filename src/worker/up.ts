@@ -57,7 +57,7 @@ export async function planUp(context: Context, { workers, placed }: LoadedTeam):
 
 async function assertCanStart(context: Context, member: TeamMember): Promise<void> {
   const { worker } = planWorker(context, { ...member, cwd: folderOf(context, member) });
-  intentFor(context, worker, null);
+  await intentFor(context, worker, null);
   if (member.worktree) await (await import("./worktree.ts")).planFor(context, worker, member.base);
 }
 

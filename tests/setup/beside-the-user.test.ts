@@ -16,11 +16,9 @@ function homeWith(files = {}, env = {}) {
   return { home, read, runtime: currentRuntime({ env: variables, cwd: home }) };
 }
 
-function launchLine(agent, runtime, { args = [], cwd = runtime.home } = {}) {
+async function launchLine(agent, runtime, { args = [], cwd = runtime.home } = {}) {
   const request = { name: "api", model: null, conversation: null, resumeFrom: null, profileVariables: [] };
-  return hostOf(agent)
-    .launch({ ...request, runtime, cwd, args })
-    .args.join(" ");
+  return (await hostOf(agent).launch({ ...request, runtime, cwd, args })).args.join(" ");
 }
 
 const THEIR_JSON = '{"mcpServers":{"intercom":{"url":"https://example.com/mcp"}}}';
@@ -31,9 +29,9 @@ test.each([
   ["claude", "shop/.mcp.json", THEIR_JSON],
   ["codex", ".codex/config.toml", THEIR_TOML],
   ["codex", "shop/.codex/config.toml", THEIR_TOML],
-])("a %s worker's server takes another name when %s has the user's own `intercom`", (agent, name, text) => {
+])("a %s worker's server takes another name when %s has the user's own `intercom`", async (agent, name, text) => {
   const { runtime, home } = homeWith({ [name]: text });
-  const line = launchLine(agent, runtime, { cwd: join(home, "shop", "web") });
+  const line = await launchLine(agent, runtime, { cwd: join(home, "shop", "web") });
   expect(line).toContain("herdr_intercom");
   expect(line).not.toMatch(/mcp_servers\.intercom|"intercom":|mcp__intercom__intercom/);
 });
@@ -41,7 +39,7 @@ test.each([
 test.each(["claude", "codex"])("a %s worker's server keeps its name beside the set-up's own", async (agent) => {
   const { runtime } = homeWith();
   await setUp(runtime, agent, {});
-  expect(launchLine(agent, runtime)).not.toContain("herdr_intercom");
+  expect(await launchLine(agent, runtime)).not.toContain("herdr_intercom");
 });
 
 test("another package's server and hook are not taken for ours, whatever they are called", async () => {
@@ -99,7 +97,7 @@ test.each([
 ])("a launch finds the set-up's hooks in settings with %s", async (_, text) => {
   const { runtime } = homeWith({ ".claude/settings.json": text });
   await setUp(runtime, "claude", {});
-  expect(launchLine("claude", runtime, { args: ["--settings", "mine.json"] })).toMatch(/--settings mine\.json$/);
+  expect(await launchLine("claude", runtime, { args: ["--settings", "mine.json"] })).toMatch(/--settings mine\.json$/);
 });
 
 test.each(["claude", "codex"])("%s's set-up outlasts an upgrade of Node behind a link", async (agent) => {
@@ -123,7 +121,7 @@ test("Codex is not asked to review hooks again that were saved under Node's real
   const { runtime, home } = homeWith();
   await setUp(runtime, "codex", {});
   symlinkSync(runtime.execPath, join(home, "node"));
-  expect(launchLine("codex", { ...runtime, execPath: join(home, "node") })).not.toContain("hooks.");
+  expect(await launchLine("codex", { ...runtime, execPath: join(home, "node") })).not.toContain("hooks.");
 });
 
 test("Codex passes a proxy's variables on to the server that starts its workers", async () => {

@@ -14,23 +14,25 @@ import { toolsOf } from "../../src/tools/catalog.ts";
 import { tempFolder } from "../support/folders.ts";
 
 const newRuntime = () => currentRuntime({ env: { HOME: tempFolder() } });
-const argsOf = (host, { runtime = newRuntime(), name = "api", args = [] } = {}) =>
-  host.launch({
-    runtime,
-    profileVariables: [],
-    cwd: runtime.home,
-    name,
-    model: null,
-    conversation: null,
-    resumeFrom: null,
-    args,
-  }).args;
+const argsOf = async (host, { runtime = newRuntime(), name = "api", args = [] } = {}) =>
+  (
+    await host.launch({
+      runtime,
+      profileVariables: [],
+      cwd: runtime.home,
+      name,
+      model: null,
+      conversation: null,
+      resumeFrom: null,
+      args,
+    })
+  ).args;
 
 test.each([
   ["Claude Code", claude],
   ["Codex", codex],
-])("%s is launched with a worker's tools approved, and with nothing skipped", (_, host) => {
-  const line = argsOf(host).join(" ");
+])("%s is launched with a worker's tools approved, and with nothing skipped", async (_, host) => {
+  const line = (await argsOf(host)).join(" ");
   expect(line.match(/(?<![a-z])intercom_[a-z_]+(?= =|,| --)/g)?.map((name) => name.replace("intercom__", ""))).toEqual(
     toolsOf("worker").map(({ name }) => name),
   );
@@ -45,23 +47,23 @@ test("the hosts' lists of a worker's tools, and of those that page, are the cata
 
 test("Codex gets the same hooks for every worker, and none that the set-up has given it", async () => {
   const runtime = newRuntime();
-  const hooksOf = (name) => argsOf(codex, { runtime, name }).filter((arg) => arg.startsWith("hooks."));
-  expect(hooksOf("a")).toHaveLength(4);
-  expect(hooksOf("a")).toEqual(hooksOf("b"));
+  const hooksOf = async (name) => (await argsOf(codex, { runtime, name })).filter((arg) => arg.startsWith("hooks."));
+  expect(await hooksOf("a")).toHaveLength(4);
+  expect(await hooksOf("a")).toEqual(await hooksOf("b"));
   await setUp(runtime, "codex", {});
-  expect(hooksOf("a")).toEqual([]);
+  expect(await hooksOf("a")).toEqual([]);
 });
 
 test("the user's own --settings don't cost Claude Code its hooks", async () => {
   const theirs = { model: "x", hooks: { Stop: [{ hooks: [{ command: "mine" }] }] } };
-  const args = argsOf(claude, { args: [`--settings=${JSON.stringify(theirs)}`] });
+  const args = await argsOf(claude, { args: [`--settings=${JSON.stringify(theirs)}`] });
   const { model, hooks } = JSON.parse(args[args.lastIndexOf("--settings") + 1]);
   expect([model, hooks.Stop.map((group) => group.hooks[0].command)]).toEqual(["x", ["mine", process.execPath]]);
 
   const withFile = { runtime: newRuntime(), args: ["--settings", "mine.json"] };
-  expect(() => argsOf(claude, withFile)).toThrow("would replace the hooks");
+  await expect(argsOf(claude, withFile)).rejects.toThrow("would replace the hooks");
   await setUp(withFile.runtime, "claude", {});
-  expect(argsOf(claude, withFile).slice(-2)).toEqual(withFile.args);
+  expect((await argsOf(claude, withFile)).slice(-2)).toEqual(withFile.args);
 });
 
 test("only Pi's variable has its ~ expanded", () => {

@@ -3,7 +3,6 @@ import { codexConversation } from "./conversation.ts";
 import { codexFootprint } from "./footprint.ts";
 import { codexHome } from "./home.ts";
 import { codexHookProtocol } from "./hooks.ts";
-import { launchCodex } from "./launch.ts";
 import { codexServerSupport } from "./server.ts";
 
 /** Codex gets its tools from `intercom mcp`, which also wakes it, and its mail in the replies of its hooks. */
@@ -24,7 +23,7 @@ export const codex: AgentHost<"codex"> = {
     profile: ["CODEX_HOME"],
   },
   home: { variable: "CODEX_HOME", path: codexHome, transcripts: "sessions", signs: ["config.toml", "auth.json"] },
-  launch: launchCodex,
+  launch: async (request) => (await import("./launch.ts")).launchCodex(request),
   conversation: codexConversation,
   hooks: codexHookProtocol,
   server: codexServerSupport,
