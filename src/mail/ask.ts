@@ -42,10 +42,7 @@ export async function ask(context: Context, { to, text, timeout = DEFAULT_TIMEOU
   try {
     const answer = await awaitAnswer(context, question, timeout * 1000);
     if (answer === undefined) throw unanswered(context, question, "timeout", `has not answered within ${timeout} s`);
-    context.ledger.transaction(() => {
-      context.ledger.messages.update(question, { awaited: null });
-      takeReserved(context, answer);
-    });
+    takeReserved(context, answer);
     return { question: mailId(question.id), answer: viewMail(context, { ...answer, state: "delivered" }) };
   } catch (error) {
     stopAwaiting(context, question);

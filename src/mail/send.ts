@@ -62,7 +62,7 @@ function storeReply(context: Context, id: string, text: string): Receipt {
     const reserved = question.state !== "answered" && isClaimLive(runtime, question.awaited) ? question.awaited : null;
     if (isSettledByReply(question, party)) {
       const deliveredMs = question.deliveredMs ?? runtime.now();
-      ledger.messages.update(question, { state: "answered", deliveredMs, claim: null });
+      ledger.messages.update(question, { state: "answered", deliveredMs, claim: null, awaited: null });
     }
     announce(context, question.sender);
     return store(context, {
