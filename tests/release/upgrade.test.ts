@@ -164,7 +164,7 @@ describe.each(RELEASES)("from release %s", (commit) => {
       const actions = (await setUpAll(current, updated)).map(({ action }) => action);
       expect(actions).not.toContain("add");
       expect(await setUpAll(current, fresh)).toMatchObject(actions.map(() => ({ action: "add" })));
-      // An update may lay out its JSON differently from a first set-up.
+      // An update may lay out its JSON differently from a first set-up, and adds new variables at the end of their list.
       expect(valuesIn(updated)).toEqual(valuesIn(fresh));
       for (const home of [updated, untouched]) {
         await setUpAll(current, home, "--undo");
@@ -251,8 +251,12 @@ const cliOf = ({ installed }) => join(installed, "dist", "cli.js");
 const readText = (folder, file) => readFileSync(join(folder, file), "utf8");
 const readJson = (folder, file) => JSON.parse(readText(folder, file));
 const contentsOf = (folder) => Object.fromEntries(listFiles(folder).map((file) => [file, readText(folder, file)]));
+const sortVariables = (text) => text.replace(/(?<=^env_vars = ).*/m, (list) => JSON.stringify(JSON.parse(list).sort()));
 const valuesIn = (folder) =>
-  listFiles(folder).map((file) => [file, file.endsWith(".json") ? readJson(folder, file) : readText(folder, file)]);
+  listFiles(folder).map((file) => [
+    file,
+    file.endsWith(".json") ? readJson(folder, file) : sortVariables(readText(folder, file)),
+  ]);
 
 /** Gives a function that runs one installation's command and returns its result. A failure throws. */
 function commandLine(installation, env, cwd) {
