@@ -6,16 +6,16 @@ import { isInside, realPathIfExists } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
 import { copyIgnored } from "./copy-ignored.ts";
+import { git } from "./git.ts";
 import {
   type Checkout,
   checkoutOf,
   commitOf,
-  git,
   hasBranch,
   refNames,
   registrations,
   uncommittedFiles,
-} from "./git.ts";
+} from "./repository.ts";
 import { freeSlug } from "./slug.ts";
 import type { Worktree } from "./types.ts";
 import { describeFiles } from "./worktree-state.ts";
@@ -86,7 +86,7 @@ export async function ensureWorktree(
   const what = exists ? [path, branch] : ["--no-track", "-b", branch, path, base];
   try {
     await recordingPath("worktree", path, () =>
-      git(runtime, root, ["worktree", "add", "--quiet", ...what], CHECKOUT_TIMEOUT_MS),
+      git(runtime, root, ["worktree", "add", "--quiet", ...what], { timeoutMs: CHECKOUT_TIMEOUT_MS }),
     );
   } finally {
     // Git makes the branch first, and keeps it if the checkout fails.

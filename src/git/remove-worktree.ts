@@ -5,7 +5,8 @@ import { recordingPath, recordPresence } from "../base/journal.ts";
 import { isInside } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
-import { commitOf, entries, git, refNames, registrations, uncommittedFiles } from "./git.ts";
+import { entries, git } from "./git.ts";
+import { commitOf, refNames, registrations, uncommittedFiles } from "./repository.ts";
 import type { Worktree } from "./types.ts";
 import { assertCheckedOut, describeFiles } from "./worktree-state.ts";
 
@@ -44,7 +45,9 @@ export async function removeWorktree(
     if (reason !== undefined) return { removed: false, reason };
     // Without --force, git checks again that the worktree is clean, and refuses if it is locked or has submodules.
     if (registration || !alreadyGone) {
-      await recordingPath("worktree", path, () => git(runtime, root, ["worktree", "remove", path], 10 * 60_000));
+      await recordingPath("worktree", path, () =>
+        git(runtime, root, ["worktree", "remove", path], { timeoutMs: 10 * 60_000 }),
+      );
     }
     removeIfEmpty(dirname(path));
     const branchDeleted = await deleteIfMerged(runtime, root, branch);

@@ -4,6 +4,8 @@ export interface Worktree {
   readonly branch: string;
   /** The commit that it started from. */
   readonly base: string;
+  /** The branch that the team's checkout was on when it was made. Null for a detached HEAD; earlier versions saved none. */
+  readonly target?: string | null;
 }
 
 /** What git showed in a worktree, or why it couldn't be read. */

@@ -1,7 +1,8 @@
 import { messageOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { plural, printableLine } from "../base/text.ts";
-import { checkoutOf, git, uncommittedFiles } from "./git.ts";
+import { git } from "./git.ts";
+import { checkoutOf, uncommittedFiles } from "./repository.ts";
 import type { GitState, Worktree } from "./types.ts";
 
 const MAX_FILES_LISTED = 100;

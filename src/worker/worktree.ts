@@ -10,8 +10,9 @@ import {
   projectCheckout,
   type WorktreePlan,
 } from "../git/create-worktree.ts";
-import { gitRuntime, hasBranch } from "../git/git.ts";
+import { gitRuntime } from "../git/git.ts";
 import { type Occupant, type Removal, removeWorktree } from "../git/remove-worktree.ts";
+import { hasBranch } from "../git/repository.ts";
 import type { Worktree } from "../git/types.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
