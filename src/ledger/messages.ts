@@ -1,6 +1,6 @@
 import type { ProcessClaim } from "./claims.ts";
 import type { Database } from "./database.ts";
-import { Table } from "./table.ts";
+import { encode, Table } from "./table.ts";
 import type { ReportStatus } from "./workers.ts";
 
 /** A worker's id, or one of the three below. */
@@ -83,6 +83,33 @@ const WITH_START_OF_TEXT = `id, teamId, sender, recipient, about, kind, status, 
 export class Messages extends Table<Message> {
   constructor(database: Database) {
     super(database, "messages", { claim: "json", awaited: "json", text: "text", lastWords: "text" });
+  }
+
+  /** Like `insert`, which builds its statement from the row's keys. That would take a tenth of each send. */
+  add(row: Omit<Message, "id">): number {
+    const id = this.database.run(
+      `INSERT INTO messages (teamId, sender, recipient, about, kind, status, key, replyTo, state, sentMs, deliveredMs,
+        claim, awaited, text, reason, exitCode, lastWords) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      row.teamId,
+      row.sender,
+      row.recipient,
+      row.about,
+      row.kind,
+      row.status,
+      row.key,
+      row.replyTo,
+      row.state,
+      row.sentMs,
+      row.deliveredMs,
+      encode("json", row.claim),
+      encode("json", row.awaited),
+      encode("text", row.text),
+      row.reason,
+      row.exitCode,
+      encode("text", row.lastWords),
+    );
+    this.wrote(id, null, row);
+    return id;
   }
 
   /** Oldest first. */

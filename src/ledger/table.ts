@@ -69,12 +69,7 @@ export class Table<Row extends { readonly id: string | number }> {
   }
 
   #encode(row: object): Value[] {
-    return Object.entries(row).map(([column, value]) => {
-      const encoding = value === null ? undefined : this.#encodings.get(column);
-      if (encoding === "json") return JSON.stringify(value);
-      if (encoding === "boolean") return Number(value);
-      return encoding === "text" && value.includes("\0") ? Buffer.from(value) : value;
-    });
+    return Object.entries(row).map(([column, value]) => encode(this.#encodings.get(column), value));
   }
 
   #decode(stored: Stored): Row {
@@ -90,3 +85,12 @@ export class Table<Row extends { readonly id: string | number }> {
 }
 
 type Stored = Record<string, unknown>;
+
+export function encode(encoding: Encoding | undefined, value: unknown): Value {
+  if (value === null) return null;
+  if (encoding === "json") return JSON.stringify(value);
+  if (encoding === "boolean") return Number(value);
+  return encoding === "text" && typeof value === "string" && value.includes("\0")
+    ? Buffer.from(value)
+    : (value as Value);
+}

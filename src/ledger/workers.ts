@@ -68,6 +68,9 @@ export interface Worker {
   readonly tookMailMs?: number | null;
 }
 
+/** The mark is inside the report, so the next report clears it, even one that an older build saves. */
+const OUTDATED_REPORT = "json_set(report, '$.outdated', json('true'))";
+
 type CloseColumn = "closer" | "leaseUntilMs" | "leaseTaken";
 
 export class Workers extends Table<Worker> {
@@ -134,16 +137,16 @@ export class Workers extends Table<Worker> {
     super.update(worker, changes);
   }
 
-  /** With `instruction`, the worker owes a word about that message from now on. */
-  noteMailTaken(id: string, atMs: number, instruction: number | null): void {
-    const owed = "json_object('mail', CAST(? AS INTEGER), 'after', (SELECT max(id) FROM messages))";
-    const sql = `UPDATE workers SET tookMailMs = ?, owed = iif(? IS NULL, owed, ${owed}) WHERE id = ?`;
-    this.database.run(sql, atMs, instruction, instruction, id);
+  /** With `owed`, the worker owes a word about that message from now on. `instructed` outdates its report. */
+  noteMailTaken(id: string, atMs: number, { instructed, owed }: { instructed: boolean; owed: number | null }): void {
+    const sql = `UPDATE workers SET tookMailMs = ?,
+      owed = iif(? IS NULL, owed, json_object('mail', CAST(? AS INTEGER), 'after', (SELECT max(id) FROM messages))),
+      report = iif(?, ${OUTDATED_REPORT}, report) WHERE id = ?`;
+    this.database.run(sql, atMs, owed, owed, Number(instructed), id);
   }
 
-  /** The mark is inside the report, so the next report clears it, even one that an older build saves. */
   outdateReport(id: string): void {
-    const sql = `UPDATE workers SET report = json_set(report, '$.outdated', json('true'))
+    const sql = `UPDATE workers SET report = ${OUTDATED_REPORT}
       WHERE id = ? AND report IS NOT NULL AND report ->> 'outdated' IS NULL`;
     this.database.run(sql, id);
   }

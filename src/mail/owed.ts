@@ -21,8 +21,8 @@ export function noteTaken(scope: TeamScope, workerId: string, batch: readonly Me
   const worker = taken?.sender === USER ? ledger.workers.find(workerId) : undefined;
   // A reply to a person must not settle what the coordinator is owed.
   const owesMore = worker !== undefined && unreported(scope, worker)?.sender === COORDINATOR;
-  ledger.workers.noteMailTaken(workerId, tookMailMs, taken && !owesMore ? taken.id : null);
-  if (taken) ledger.workers.outdateReport(workerId);
+  const owed = taken && !owesMore ? taken.id : null;
+  ledger.workers.noteMailTaken(workerId, tookMailMs, { instructed: taken !== undefined, owed });
 }
 
 /** The instruction that the worker has taken, if it has written to neither its sender nor the coordinator since. */

@@ -50,7 +50,7 @@ export function store(scope: TeamScope, draft: Draft): Posted {
       exitCode: draft.exitCode ?? null,
       lastWords: draft.lastWords ?? null,
     };
-    const message = { id: ledger.messages.insert(row), ...row };
+    const message = { id: ledger.messages.add(row), ...row };
     const exchange = longExchange(scope, message);
     if (exchange) notifyCoordinator(scope, { ...exchange, reason: "long_exchange" });
     return { message, duplicate: false };

@@ -42,9 +42,10 @@ export async function waitFor<T>(
       const found = await look();
       const left = deadline - monotonicMs();
       if (found !== undefined || left <= 0) return found;
+      // In a deleted ledger, nothing would ever be found.
+      context.ledger.database.assertInPlace();
       context.disconnect();
       await wakeup.wait(Math.min(left, rereadMs), signal);
-      context.ledger.database.assertInPlace();
     }
   } finally {
     signals.close();
