@@ -79,7 +79,7 @@ function dump(database: Database): string {
     .filter(({ type, name }) => type === "table" && name !== "listeners")
     .flatMap(({ name }) => {
       const columns = database.all<{ name: string }>("SELECT name FROM pragma_table_info(?)", name);
-      const values = columns.map((column) => `quote(${column.name})`).join(" || ', ' || ");
+      const values = columns.map((column) => `quote("${column.name}")`).join(" || ', ' || ");
       const quoted = database.all<{ row: string }>(`SELECT ${values} AS row FROM ${name}`);
       return quoted.map(({ row }) => `INSERT INTO ${name} VALUES (${row})`);
     });

@@ -8,6 +8,7 @@ import { Handoffs } from "./handoffs.ts";
 import { LayoutWrites } from "./layout-writes.ts";
 import { Listeners } from "./listeners.ts";
 import { Locks } from "./locks.ts";
+import { Merges } from "./merges.ts";
 import { Messages } from "./messages.ts";
 import { ledgerPath } from "./place.ts";
 import { Records } from "./records.ts";
@@ -25,6 +26,7 @@ export class Ledger {
   readonly workers: Workers;
   readonly handoffs: Handoffs;
   readonly messages: Messages;
+  readonly merges: Merges;
   readonly events: Events;
   readonly conversations: Conversations;
   readonly listeners: Listeners;
@@ -46,6 +48,7 @@ export class Ledger {
     this.workers = new Workers(database);
     this.handoffs = new Handoffs(database);
     this.messages = new Messages(database);
+    this.merges = new Merges(database);
     this.events = new Events(database);
     this.conversations = new Conversations(database);
     this.layoutWrites = new LayoutWrites(database);

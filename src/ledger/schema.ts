@@ -84,5 +84,14 @@ export const MIGRATIONS: readonly string[] = [
 
   ALTER TABLE records ADD COLUMN terminalName TEXT;
   CREATE TABLE layoutWrites (coreId TEXT PRIMARY KEY, atMs INTEGER NOT NULL, witness TEXT) WITHOUT ROWID;
+
+  CREATE TABLE merges (
+    id TEXT PRIMARY KEY, teamId TEXT NOT NULL, workerId TEXT NOT NULL, repository TEXT NOT NULL, target TEXT NOT NULL,
+    head TEXT NOT NULL, tip TEXT NOT NULL, "commit" TEXT NOT NULL, checked INTEGER NOT NULL, state TEXT NOT NULL,
+    checkout TEXT, atMs INTEGER NOT NULL
+  );
+  CREATE INDEX mergesByWorker ON merges (workerId);
+  CREATE INDEX mergesByHead ON merges (head);
+  CREATE INDEX movingMerges ON merges (atMs) WHERE state = 'moving';
   `,
 ];

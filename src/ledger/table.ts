@@ -41,7 +41,7 @@ export class Table<Row extends { readonly id: string | number }> {
 
   /** Returns the new rowid, which is the `id` in a table that numbers its rows. */
   insert(row: Row | Omit<Row, "id">): number {
-    const columns = Object.keys(row);
+    const columns = Object.keys(row).map((column) => `"${column}"`);
     const sql = `INSERT INTO ${this.#name} (${columns}) VALUES (${columns.map(() => "?")})`;
     const rowid = this.database.run(sql, ...this.#encode(row));
     this.wrote("id" in row ? row.id : rowid, null, row);
@@ -50,7 +50,7 @@ export class Table<Row extends { readonly id: string | number }> {
 
   /** Writes only the given columns, and returns `row` with them applied. */
   update(row: Row, changes: Partial<Row>): Row {
-    const assignments = Object.keys(changes).map((column) => `${column} = ?`);
+    const assignments = Object.keys(changes).map((column) => `"${column}" = ?`);
     this.database.run(`UPDATE ${this.#name} SET ${assignments.join()} WHERE id = ?`, ...this.#encode(changes), row.id);
     this.wrote(row.id, row, changes);
     return { ...row, ...changes };
