@@ -1,12 +1,13 @@
 import { existsSync, lstatSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { hasCode, IntercomError, messageOf } from "../base/errors.ts";
+import { IntercomError, messageOf } from "../base/errors.ts";
 import { recordingPath, recordPresence } from "../base/journal.ts";
 import { isInside, realPathIfExists } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
 import { copyIgnored } from "./copy-ignored.ts";
 import { git } from "./git.ts";
+import { projectCheckout } from "./project-checkout.ts";
 import {
   type Checkout,
   checkoutOf,
@@ -111,16 +112,6 @@ async function assertNoCommittedLink(runtime: Runtime, root: string): Promise<vo
   if ((await listing.catch(() => "")) === "") return;
   throw new IntercomError("not_allowed", `${folder} is a link that the repository brings, so no worktree goes there.`, {
     hint: "Remove the link with `git rm`, or start the worker without a worktree.",
-  });
-}
-
-export async function projectCheckout(runtime: Runtime, root: string): Promise<Checkout> {
-  return checkoutOf(runtime, root).catch((cause: unknown) => {
-    if (!hasCode(cause, "wrong_state")) throw cause;
-    throw new IntercomError("invalid_input", `A worktree needs a git repository at ${root}. ${cause.message}`, {
-      hint: "Run `git init` and make a first commit, or start the worker without a worktree.",
-      cause,
-    });
   });
 }
 

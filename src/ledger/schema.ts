@@ -82,6 +82,9 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE workers ADD COLUMN leaseTaken TEXT;
   CREATE INDEX readQuestions ON messages (teamId, recipient) WHERE kind = 'question' AND state = 'delivered';
 
+  ALTER TABLE workers ADD COLUMN worktreeStep TEXT;
+  CREATE INDEX worktreeSteps ON workers (teamId) WHERE worktreeStep IS NOT NULL;
+
   ALTER TABLE records ADD COLUMN terminalName TEXT;
   CREATE TABLE layoutWrites (coreId TEXT PRIMARY KEY, atMs INTEGER NOT NULL, witness TEXT) WITHOUT ROWID;
 

@@ -19,6 +19,13 @@ export interface Report {
   readonly outdated?: true;
 }
 
+/** What a command is doing to a worker's worktree, or was doing when it stopped. Until it ends, the folder is not whole. */
+export type WorktreeStep =
+  /** `commit` is set if a detached HEAD is being restored. `git` is the process that writes the files. */
+  | { readonly kind: "checkout"; readonly commit?: string; readonly git?: ProcessIdentity }
+  | { readonly kind: "setup" }
+  | { readonly kind: "removal" };
+
 /** A worker outlives its terminals: each start or resume adds a record to it. */
 export interface Worker {
   readonly id: string;
@@ -33,6 +40,7 @@ export interface Worker {
   /** What chose its agent's home at its start. Null if an earlier version started it, or if it was imported. */
   readonly profile: Profile | null;
   readonly worktree: Worktree | null;
+  readonly worktreeStep?: WorktreeStep | null;
   /** It came from pi-intercom and has not run under Intercom yet. */
   readonly imported: boolean;
   /** It is left out of the team, and only its id reaches it. */
@@ -78,6 +86,7 @@ export class Workers extends Table<Worker> {
     super(database, "workers", {
       profile: "json",
       worktree: "json",
+      worktreeStep: "json",
       imported: "boolean",
       forgotten: "boolean",
       transcriptSeen: "boolean",
@@ -105,6 +114,11 @@ export class Workers extends Table<Worker> {
       "id IN (SELECT workerId FROM records WHERE teamId = ? AND stage <> 'closed') ORDER BY rowid",
       teamId,
     );
+  }
+
+  /** Forgotten workers are included. */
+  withWorktreeStep(teamId: string): Worker[] {
+    return this.many("teamId = ? AND worktreeStep IS NOT NULL", teamId);
   }
 
   /** The open worker of that name, else the newest. */

@@ -3,19 +3,14 @@
 import { existsSync, mkdirSync, readlinkSync } from "node:fs";
 import { realPathIfExists } from "../base/paths.ts";
 import { readTerminals } from "../core-client/inventory.ts";
-import {
-  CHECKOUT_TIMEOUT_MS,
-  ensureWorktree,
-  planWorktree,
-  projectCheckout,
-  type WorktreePlan,
-} from "../git/create-worktree.ts";
+import { ensureWorktree, planWorktree, type WorktreePlan } from "../git/create-worktree.ts";
 import { gitRuntime } from "../git/git.ts";
 import { type Occupant, type Removal, removeWorktree } from "../git/remove-worktree.ts";
 import { hasBranch } from "../git/repository.ts";
 import type { Worktree } from "../git/types.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
+import { withRepositoryLock } from "./repository-lock.ts";
 
 /**
  * Gives a new worker a worktree. `saveWorker` is called before git creates anything, so that even a crash
@@ -70,14 +65,6 @@ async function make(context: Context, worktree: Worktree, cwd: string): Promise<
   // Git has no empty or untracked folders.
   mkdirSync(cwd, { recursive: true });
   return warnings;
-}
-
-/** Git fails when two worktrees are added to a repository at once, and two names may want one slug. */
-async function withRepositoryLock<T>(context: Context, work: () => Promise<T>): Promise<T> {
-  const { ledger, team, signal } = context;
-  const { repository } = await projectCheckout(gitRuntime(context), team.root);
-  const lock = { name: `worktrees ${repository}`, subject: `The repository ${repository}` };
-  return ledger.locks.hold({ ...lock, timeoutMs: CHECKOUT_TIMEOUT_MS, signal }, work);
 }
 
 /**
