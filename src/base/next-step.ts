@@ -24,6 +24,7 @@ export interface StepInputs {
   doctor: { readonly live: boolean; readonly yes: boolean };
   "monitor watch": Record<string, never>;
   setup: { readonly target: string };
+  trust: { readonly revoke: boolean };
 }
 
 export type CommandName = keyof StepInputs;

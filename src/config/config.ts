@@ -18,6 +18,8 @@ export interface Role {
   readonly model?: string;
   readonly instructions?: string;
   readonly args: readonly string[];
+  /** Makes a worker with this role a command worker. Its program is a name to find on `PATH`, or an absolute path. */
+  readonly command?: readonly string[];
 }
 
 export interface Config {
@@ -32,10 +34,17 @@ export interface Config {
   readonly worktree: { readonly copy: readonly string[] };
 }
 
-/** The project's preferences over the user's, over the defaults. Neither file has to exist. */
+export interface ConfigFiles {
+  readonly user: ConfigFile;
+  readonly project: ConfigFile;
+}
+
+/**
+ * The project's preferences over the user's, over the defaults. Neither file has to exist. The settings for checking
+ * and merging work are not here, as some need trust: src/project/settings.ts gives those.
+ */
 export function loadConfig(runtime: Runtime, root: string): Config {
-  const user = readConfig(userConfigPath(runtime), "user");
-  const project = readConfig(join(root, ".intercom", "config.json"), "project");
+  const { user, project } = readConfigFiles(runtime, root);
   const agent = (name: Agent): AgentConfig => {
     const { program, args = [], model } = { ...user.agents?.[name], ...project.agents?.[name] };
     return { program: program && anchorProgram(runtime, program), args, model };
@@ -43,13 +52,23 @@ export function loadConfig(runtime: Runtime, root: string): Config {
   return {
     agent: project.agent ?? user.agent ?? DEFAULT_AGENT,
     agents: byAgent(agent),
-    roles: mergeRoles(user, project),
+    roles: mergeRoles(runtime, user, project),
     monitor: { placement: "panel", autoOpen: false, ...user.monitor, ...project.monitor },
     maxWorkers: project.maxWorkers === undefined ? (user.maxWorkers ?? null) : project.maxWorkers,
     layout: { appGraceMs: 1000, ...user.layout, ...project.layout },
     close: { ignore: [], ...user.close },
-    worktree: { copy: [".env"], ...user.worktree, ...project.worktree },
+    worktree: { copy: project.worktree?.copy ?? user.worktree?.copy ?? [".env"] },
   };
+}
+
+export function readConfigFiles(runtime: Runtime, root: string): ConfigFiles {
+  return { user: readConfig(userConfigPath(runtime), "user"), project: readConfig(projectConfigPath(root), "project") };
+}
+
+export const PROJECT_FOLDER = ".intercom";
+
+export function projectConfigPath(root: string): string {
+  return join(root, PROJECT_FOLDER, "config.json");
 }
 
 function userConfigPath(runtime: Runtime): string {
@@ -67,11 +86,20 @@ function anchorProgram(runtime: Runtime, program: string): string {
   return /[/\\]/.test(program) ? resolve(dirname(userConfigPath(runtime)), program) : program;
 }
 
-function mergeRoles(user: ConfigFile, project: ConfigFile): Record<string, Role> {
+export function anchorArgv(runtime: Runtime, argv: readonly string[]): string[] {
+  return argv.map((word, index) => (index === 0 ? anchorProgram(runtime, word) : word));
+}
+
+function mergeRoles(runtime: Runtime, user: ConfigFile, project: ConfigFile): Record<string, Role> {
   const roles: Record<string, Role> = Object.create(null);
   const [own, theirs] = [new Map(Object.entries(user.roles ?? {})), new Map(Object.entries(project.roles ?? {}))];
   for (const name of new Set([...own.keys(), ...theirs.keys()])) {
     const [under = {}, over = {}] = [own.get(name), theirs.get(name)];
+    if (under.command) {
+      // A project could otherwise replace the user's own reviewer, or choose what the user's program is told.
+      roles[name] = { ...under, args: [], command: anchorArgv(runtime, under.command) };
+      continue;
+    }
     // A model and arguments make sense only to the agent that they were written for.
     const writtenFor = under.agent ?? user.agent ?? DEFAULT_AGENT;
     const sameAgent = (over.agent ?? under.agent ?? project.agent ?? writtenFor) === writtenFor;

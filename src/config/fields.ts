@@ -20,6 +20,35 @@ export const agentName = (): z.ZodMiniType<Agent> => keyword(z.enum(AGENTS));
 export const modelName = (): z.ZodMiniString<string> =>
   z.string().check(z.regex(/^[A-Za-z0-9][!-~]*$/, "A model's name starts with a letter or digit, and has no spaces."));
 
+export const argument = (): z.ZodMiniString<string> =>
+  z.string().check(z.regex(/^[^\0]*$/, "Remove the NUL character, which no argument can hold."));
+
+const PROGRAM_FIRST = 'Give a list of the program and its arguments, such as ["npm", "run", "lint"].';
+
+export const argv = (): z.ZodMiniType<string[]> =>
+  z.array(argument(), PROGRAM_FIRST).check(
+    z.minLength(1, PROGRAM_FIRST),
+    z.refine(([program]) => program !== "", PROGRAM_FIRST),
+  );
+
+/** A blank line would exit 0, and so pass for a check. The limit keeps all of it within a person's view in `trust`. */
+export const shellLine = (): z.ZodMiniString<string> =>
+  argument().check(
+    z.regex(/\S/, "Give a shell line, or null for none."),
+    z.maxLength(1000, "Give at most 1000 characters. Put a longer command in a script."),
+  );
+
+/** Git's rules for a branch's name, which also keep it from reading as a flag or a revision. */
+export const branchName = (): z.ZodMiniString<string> =>
+  z
+    .string()
+    .check(
+      z.regex(
+        /^(?![-./]|(@|HEAD)$|.*(\.\.|\/[./]|@\{|\.lock(\/|$)|[./]$))[^\0- \x7f~^:?*[\\]{1,255}$/,
+        'Give the name of a branch, such as "main".',
+      ),
+    );
+
 /** A path that can't leave the folder it is resolved from, on any platform. */
 export const innerPath = (): z.ZodMiniString<string> =>
   z

@@ -22,6 +22,8 @@ interface AgentParts {
   readonly title: string;
   readonly variables: HostVariables;
   readonly home: HostHome;
+  /** The files and folders of a project from which it takes hooks, plug-ins or servers to run. In lower case. */
+  readonly projectSettings: readonly string[];
   readonly conversation: ConversationReader;
   /** For an agent that runs `intercom hook`. */
   readonly hooks?: HookProtocol;

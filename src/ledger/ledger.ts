@@ -11,9 +11,11 @@ import { Locks } from "./locks.ts";
 import { Merges } from "./merges.ts";
 import { Messages } from "./messages.ts";
 import { ledgerPath } from "./place.ts";
+import { Ports } from "./ports.ts";
 import { Records } from "./records.ts";
 import { MIGRATIONS } from "./schema.ts";
 import { Teams } from "./teams.ts";
+import { Trusts } from "./trusts.ts";
 import { Workers } from "./workers.ts";
 
 /** Everything that Intercom remembers, for every team of one user. */
@@ -31,6 +33,8 @@ export class Ledger {
   readonly conversations: Conversations;
   readonly listeners: Listeners;
   readonly layoutWrites: LayoutWrites;
+  readonly trusts: Trusts;
+  readonly ports: Ports;
 
   constructor(stateDir: string, runtime: Runtime = currentRuntime()) {
     const path = ledgerPath(stateDir);
@@ -52,6 +56,8 @@ export class Ledger {
     this.events = new Events(database);
     this.conversations = new Conversations(database);
     this.layoutWrites = new LayoutWrites(database);
+    this.trusts = new Trusts(database);
+    this.ports = new Ports(database);
     this.listeners = new Listeners(database);
   }
 

@@ -96,5 +96,8 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX mergesByWorker ON merges (workerId);
   CREATE INDEX mergesByHead ON merges (head);
   CREATE INDEX movingMerges ON merges (atMs) WHERE state = 'moving';
+
+  CREATE TABLE trusts (root TEXT PRIMARY KEY, digest TEXT NOT NULL, keys TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE ports (first INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);
   `,
 ];

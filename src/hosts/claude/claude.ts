@@ -29,6 +29,7 @@ export const claude: AgentHost<"claude"> = {
     profile: ["CLAUDE_CONFIG_DIR"],
   },
   home: { variable: "CLAUDE_CONFIG_DIR", path: claudeHome, transcripts: "projects", signs: [".claude.json"] },
+  projectSettings: [".claude", ".mcp.json"],
   launch: launchClaude,
   conversation: claudeConversation,
   hooks: claudeHookProtocol,

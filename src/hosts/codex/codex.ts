@@ -23,6 +23,7 @@ export const codex: AgentHost<"codex"> = {
     profile: ["CODEX_HOME"],
   },
   home: { variable: "CODEX_HOME", path: codexHome, transcripts: "sessions", signs: ["config.toml", "auth.json"] },
+  projectSettings: [".codex", ".agents"],
   launch: async (request) => (await import("./launch.ts")).launchCodex(request),
   conversation: codexConversation,
   hooks: codexHookProtocol,

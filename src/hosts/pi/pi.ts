@@ -19,6 +19,7 @@ export const pi: AgentHost<"pi"> = {
     transcripts: "sessions",
     signs: ["settings.json", "auth.json"],
   },
+  projectSettings: [".pi", ".agents"],
   launch: ({ name, model, conversation, resumeFrom, args }) => ({
     args: [
       ...["-e", packagePath("dist", "pi.js")],
