@@ -1,0 +1,97 @@
+// Reads workers' work with git, without running anything that a worker can name and without writing to the repository.
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Environment, Runtime } from "../base/runtime.ts";
+import { entries, type GitOptions, type GitPlace, git, gitFailure, gitResult, withoutHooks } from "./git.ts";
+import { type Checkout, checkoutOf } from "./repository.ts";
+
+const READ_ONLY: Environment = {
+  // A replacement ref could show one commit in place of another.
+  GIT_NO_REPLACE_OBJECTS: "1",
+  // A partial clone would fetch a missing object, with whatever program its remote names.
+  GIT_NO_LAZY_FETCH: "1",
+  GIT_ALLOW_PROTOCOL: "none",
+  GIT_LITERAL_PATHSPECS: "1",
+};
+
+/** Git's own merge of text, in place of a configured driver. */
+const TEXT_MERGE = "git merge-file --quiet %A %O %B";
+
+/** Runs git in one place, with its hooks, filters and merge drivers off. */
+export interface GitReader {
+  /** Whether a filter is configured there. A file that passes through one differs from what git has stored. */
+  readonly hasFilters: boolean;
+  /** Throws unless git exits with 0. */
+  git(args: string[], options?: GitOptions): Promise<string>;
+  /** For a command that answers "no" by exiting with 1. Any other failure throws. */
+  ask(args: string[], options?: GitOptions): Promise<{ readonly yes: boolean; readonly stdout: string }>;
+}
+
+/** One reading of a repository, for any number of its worktrees. */
+export interface Inspection extends Checkout {
+  /** For work on commits alone. It runs in the team's checkout, so no worker's attributes can hide or merge a file. */
+  readonly commits: GitReader;
+  readerOf(place: GitPlace): Promise<GitReader>;
+  /** Variables under which git writes new objects and its index to a folder that is deleted afterwards. */
+  scratch(): Environment;
+}
+
+export async function inspecting<T>(
+  { runtime: callers, signal }: { readonly runtime: Runtime; readonly signal?: AbortSignal | undefined },
+  root: string,
+  work: (inspection: Inspection) => Promise<T>,
+): Promise<T> {
+  const runtime = withoutHooks(callers);
+  const checkout = await checkoutOf(runtime, root);
+  let folder: string | undefined;
+  const scratch = (): Environment => {
+    folder ??= makeScratch(checkout.repository);
+    return { GIT_OBJECT_DIRECTORY: join(folder, "objects"), GIT_INDEX_FILE: join(folder, "index") };
+  };
+  const readerOf = (place: GitPlace): Promise<GitReader> => openReader(runtime, place, signal);
+  try {
+    return await work({ ...checkout, commits: await readerOf(checkout.top), readerOf, scratch });
+  } finally {
+    if (folder) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+async function openReader(runtime: Runtime, place: GitPlace, signal: AbortSignal | undefined): Promise<GitReader> {
+  const listing = ["config", "-z", "--name-only", "--list"];
+  // `GIT_CONFIG` would make this one command read another file than the rest do.
+  const all = await git(runtime, place, listing, { signal, env: { GIT_CONFIG: undefined } });
+  const keys = entries(all).filter((key) => /^(filter|merge)\./.test(key));
+  // Such a name can't be passed back to git, so its program could not be turned off.
+  if (keys.some((key) => key.includes("\ufffd"))) throw gitFailure(listing, "a driver's name is not UTF-8");
+  const settings = [runtime.env.GIT_CONFIG_PARAMETERS, ...keys.flatMap(overrideOf)].join(" ");
+  const guarded = (options: GitOptions = {}): GitOptions => ({
+    ...options,
+    signal,
+    env: { ...READ_ONLY, GIT_CONFIG_PARAMETERS: settings, ...options.env },
+  });
+  return {
+    hasFilters: keys.some((key) => key.startsWith("filter.")),
+    git: (args, options) => git(runtime, place, args, guarded(options)),
+    ask: async (args, options) => {
+      const { code, stdout, stderr } = await gitResult(runtime, place, args, guarded(options));
+      if (code > 1) throw gitFailure(args, stderr.trim() || `it ended with ${code}`);
+      return { yes: code === 0, stdout };
+    },
+  };
+}
+
+/** A worker's `.gitattributes` can name any configured driver, and a driver's command may be a script in its folder. */
+function overrideOf(key: string): string[] {
+  const set = (value: string): string[] => [`'${key.replaceAll("'", "'\\''")}'='${value}'`];
+  if (/^filter\..*\.(clean|smudge|process)$/s.test(key)) return set("");
+  if (/^filter\..*\.required$/s.test(key)) return set("false");
+  return /^merge\..*\.driver$/s.test(key) ? set(TEXT_MERGE) : [];
+}
+
+function makeScratch(repository: string): string {
+  const folder = mkdtempSync(join(tmpdir(), "intercom-git-"));
+  mkdirSync(join(folder, "objects", "info"), { recursive: true });
+  writeFileSync(join(folder, "objects", "info", "alternates"), `${join(repository, "objects")}\n`);
+  return folder;
+}
