@@ -76,15 +76,16 @@ export async function gitResult(
   });
 }
 
-/** Starts git for a dialogue on its standard input and output. */
+/** Starts git for a dialogue on its standard input and output. If `detached`, it has a process group of its own. */
 export async function startGit(
   runtime: Runtime,
   place: GitPlace,
   args: string[],
+  { env, detached = false }: { readonly env?: Environment | undefined; readonly detached?: boolean } = {},
 ): Promise<ChildProcessWithoutNullStreams> {
   const { spawn } = await import("node:child_process");
-  const call = invocation(runtime, place, args);
-  return spawn(call.program, call.args, { env: call.env });
+  const call = invocation(runtime, place, args, env);
+  return spawn(call.program, call.args, { env: call.env, detached, windowsHide: true });
 }
 
 export function gitFailure(args: readonly string[], reason: string, cause?: unknown): IntercomError {

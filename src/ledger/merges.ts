@@ -28,11 +28,13 @@ export interface Merge {
   /** The checkout that may hold files of `commit`. It is saved just before the first of them is written. */
   readonly checkout: string | null;
   readonly atMs: number;
+  /** The paths at which a person had already staged the same change there. They are never taken back. */
+  readonly spared: readonly string[];
 }
 
 export class Merges extends Table<Merge> {
   constructor(database: Database) {
-    super(database, "merges", { checked: "boolean" });
+    super(database, "merges", { checked: "boolean", spared: "json" });
   }
 
   /** The worker's merges that reached their target, newest first. */

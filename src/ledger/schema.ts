@@ -91,7 +91,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE merges (
     id TEXT PRIMARY KEY, teamId TEXT NOT NULL, workerId TEXT NOT NULL, repository TEXT NOT NULL, target TEXT NOT NULL,
     head TEXT NOT NULL, tip TEXT NOT NULL, "commit" TEXT NOT NULL, checked INTEGER NOT NULL, state TEXT NOT NULL,
-    checkout TEXT, atMs INTEGER NOT NULL
+    checkout TEXT, atMs INTEGER NOT NULL, spared TEXT NOT NULL DEFAULT '[]'
   );
   CREATE INDEX mergesByWorker ON merges (workerId);
   CREATE INDEX mergesByHead ON merges (head);

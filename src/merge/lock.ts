@@ -7,12 +7,12 @@ const QUIET_MS = 300;
 /** A merge builds up to three times, each with a set-up and a check, and may then set up and check the target alone. */
 const MOST_COMMANDS = 8;
 const GIT_STEPS_MS = 600_000;
-const CHECK_TIMEOUT_MS = 1_800_000;
 
 /** Waits for as long as the merge that holds the lock may take. It is not re-entrant. */
 export async function withMergeLock<T>(context: Context, repository: string, work: () => Promise<T>): Promise<T> {
   const { ledger, client, signal } = context;
-  const timeoutMs = MOST_COMMANDS * CHECK_TIMEOUT_MS + GIT_STEPS_MS;
+  const { workSettings } = await import("../project/settings.ts");
+  const timeoutMs = MOST_COMMANDS * workSettings(context).checkTimeoutMs + GIT_STEPS_MS;
   const request = { name: lockName(repository), subject: `The repository ${repository}`, timeoutMs, signal };
   const notice = setTimeout(
     () => client.options.onProgress?.("Waiting for another merge in this repository."),

@@ -8,6 +8,7 @@ import type { Mutations } from "../core-client/methods.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import type { Handoff } from "../ledger/handoffs.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import type { Merge } from "../ledger/merges.ts";
 import { INTERCOM, type Message, type Party } from "../ledger/messages.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { sameTerminal, type Team } from "../ledger/teams.ts";
@@ -67,6 +68,9 @@ const RULES: Readonly<Record<string, (write: Write, circumstances: Circumstances
     change(after ? "file_written" : "file_deleted", id, `${after ? "changed" : "deleted"} ${id}`),
   worktree: gitChange,
   branch: gitChange,
+  merges: mergeChange,
+  target: targetChange,
+  leftovers: ({ id }) => change("merge_taken_back", id, `took an unfinished merge's files back out of ${id}`),
 };
 
 const MUTATIONS: Readonly<Record<keyof Mutations, readonly [kind: string, verb: string]>> = {
@@ -148,6 +152,16 @@ function teamChange({ before, after }: Write<Team>, { finished }: Circumstances)
 function gitChange({ place, id, after }: Write): Verdict {
   const verb = after ? "made" : "removed";
   return change(`${place}_${verb}`, id, `${verb} the ${place} ${id}`);
+}
+
+/** A move that ended is a change only through what it did in git. */
+function mergeChange({ id, before, after }: Write<Merge>): Verdict {
+  if (before !== null || after?.state !== "moving") return false;
+  return change("merge_begun", id, `left the merge ${id} into ${after.target} unfinished`);
+}
+
+function targetChange({ id, after }: Write<Pick<Merge, "commit">>): Verdict {
+  return change("target_moved", id, `moved ${id} to ${after?.commit?.slice(0, 10)}`);
 }
 
 /** A purge deletes rows by the thousand, so they are counted and not listed. */
