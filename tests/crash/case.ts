@@ -18,7 +18,7 @@ export async function runCase(scenario: Scenario, faults: readonly Fault[]) {
     const runs = [];
     for (let command = scenario.command(world); command; command = await nextCommand(scenario, world, runs.at(-1))) {
       expect(runs.length, `commands needed, before ${command.join(" ")}`).toBeLessThan(faults.length + MOST_COMMANDS);
-      const [state, fault] = [stateOf(world), faults[runs.length]];
+      const [state, fault] = [stateOf(scenario, world), faults[runs.length]];
       const run = await runCommand(world, command, fault);
       runs.push({ ...run, state, command });
       assertHonest(run);
@@ -44,8 +44,9 @@ export async function runCase(scenario: Scenario, faults: readonly Fault[]) {
  * Life goes on between a crash and its recovery. The app catches up only after half of the faults: the moment after
  * one point is the moment before the next, so each state is recovered both with and without its help.
  */
-async function meanwhile({ withMail }: Scenario, world: World, { kind }: Fault, count: number) {
+async function meanwhile({ withMail, afterCrash }: Scenario, world: World, { kind }: Fault, count: number) {
   if (kind.endsWith("after")) await letAppCatchUp(world);
+  await afterCrash?.(world, count);
   if (!withMail) return;
   const text = `sent after crash ${count}`;
   await world.library.send({ to: "api", text }).then(
@@ -74,11 +75,12 @@ async function nextCommand(scenario: Scenario, world: World, last) {
 }
 
 /** Crashes that leave the same state have the same recovery. */
-function stateOf(world: World) {
+function stateOf(scenario: Scenario, world: World) {
   return JSON.stringify([
     world.query("SELECT stage, inFlight, killSent FROM records ORDER BY rowid"),
     world.query("SELECT closer IS NULL, leaseUntilMs IS NULL FROM workers ORDER BY rowid"),
     world.own().map(({ state, labels }) => [state, "herdr.tab" in labels]),
     tabsOf(world),
+    scenario.state?.(world),
   ]);
 }

@@ -9,6 +9,8 @@ import { CLI } from "../support/team.ts";
 
 const READS = /^(hello|server\.status|doc\.get|events\.subscribe|terminal\.(get|list|read|wait))$/;
 export const isMutation = ({ method }) => !READS.test(method);
+const GIT_READS =
+  /^git (cat-file|check-\S+|config|diff\S*|for-each-ref|log|ls-\S+|merge-base|rev-\S+|show\S*|status|symbolic-ref|var|version|worktree list) /;
 
 /** What can go wrong at a call to core. `kill` ends the command, and `late` resolves once recovery is over. */
 const AT_A_CALL = {
@@ -27,7 +29,7 @@ const AT_A_MUTATION = {
 
 export interface Fault {
   readonly kind: string;
-  /** Such as `doc.get 2` or `ledger write 3`. */
+  /** Such as `doc.get 2`, `ledger write 3` or `git read-tree 1`. */
   readonly point: string;
   /** Whether the point is a write or a mutation. Between two such points, nothing changes. */
   readonly isEffect: boolean;
@@ -46,7 +48,7 @@ export function faultsOf({ calls, writes }): Fault[] {
     return Object.keys(isEffect ? AT_A_MUTATION : AT_A_CALL).map((kind) => ({ kind, point, isEffect }));
   });
   const atWrites = writes.flatMap((point) =>
-    ["SIGKILL before", "SIGKILL after"].map((kind) => ({ kind, point, isEffect: true })),
+    ["SIGKILL before", "SIGKILL after"].map((kind) => ({ kind, point, isEffect: !GIT_READS.test(point) })),
   );
   return [...atCalls, ...atWrites];
 }
@@ -57,7 +59,7 @@ export async function runCommand(world, args: string[], fault?: Fault) {
   const mark = randomUUID();
   const trace = join(folder, mark);
   writeFileSync(trace, "");
-  const atWrite = fault && /^(ledger|file) /.test(fault.point);
+  const atWrite = fault && /^(ledger|file|git) /.test(fault.point);
   const die = atWrite ? nameOf(fault).replace("SIGKILL ", "") : "";
   const preload = new URL(`preload.mjs?${new URLSearchParams({ trace, mark, die })}`, import.meta.url);
   const child = spawn(process.execPath, ["--import", preload.href, CLI, "--json", ...args], { env, cwd: sandbox.root });

@@ -19,6 +19,10 @@ export interface Scenario {
   readonly command: (world: World) => string[];
   /** Whether a message is sent to `api` after each crash. */
   readonly withMail?: boolean;
+  /** What a person does, or what must hold, between a crash and its recovery. `count` is 1 after the first crash. */
+  readonly afterCrash?: (world: World, count: number) => Promise<unknown> | unknown;
+  /** What tells one crash's state from another's, besides the records, terminals and tabs. */
+  readonly state?: (world: World) => unknown;
   /** What a person would look at to see that there is no need to give the command again. By default, they give it. */
   readonly isDone?: (world: World) => Promise<boolean>;
   /** Checks that the job was done, and done once. */
