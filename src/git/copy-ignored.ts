@@ -1,6 +1,17 @@
-import { constants, copyFileSync, lstatSync, mkdirSync, readlinkSync, symlinkSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import {
+  constants,
+  copyFileSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
+import { dirname, isAbsolute, join, posix, relative, resolve, sep } from "node:path";
 import { messageOf } from "../base/errors.ts";
+import { isInside } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
 import { entries, git } from "./git.ts";
@@ -11,6 +22,8 @@ interface Places {
   /** The folder in that checkout to which the patterns are relative. */
   readonly root: string;
   readonly worktree: string;
+  /** The worker's folder in the worktree. The patterns also apply in it, and in each folder between it and the root. */
+  readonly cwd: string;
 }
 
 /**
@@ -22,12 +35,7 @@ export async function copyIgnored(runtime: Runtime, places: Places, patterns: re
   const options = ["-z", "--full-name", "--others", "--ignored", "--exclude-standard"];
   let files: Set<string>;
   try {
-    const listed = await git(runtime, places.root, [
-      "ls-files",
-      ...options,
-      "--",
-      ...patterns.map((p) => `:(glob)${p}`),
-    ]);
+    const listed = await git(runtime, places.root, ["ls-files", ...options, "--", ...pathspecs(places, patterns)]);
     files = new Set(entries(listed));
   } catch (error) {
     return [`No ignored files were copied: ${messageOf(error)}`];
@@ -42,13 +50,48 @@ export async function copyIgnored(runtime: Runtime, places: Places, patterns: re
   });
 }
 
+function pathspecs({ top, root, worktree, cwd }: Places, patterns: readonly string[]): string[] {
+  const parts = relative(worktree, cwd).split(sep).filter(Boolean);
+  const folders = parts
+    .map((_, index) => parts.slice(0, index + 1).join("/"))
+    .filter((folder) => !isInside(join(top, folder), root))
+    .map((folder) => folder.replace(/[\\*?[]/g, "\\$&"));
+  const downwards = patterns.filter((pattern) => !isAbsolute(pattern) && !pattern.split("/").includes(".."));
+  return [
+    ...patterns.map((pattern) => `:(glob)${pattern}`),
+    // A `top` pathspec is not normalised, and one with an escape matches a folder's files only if it says so.
+    ...folders.flatMap((folder) =>
+      downwards.flatMap((pattern) => ["", "/**"].map((end) => `:(glob,top)${posix.join(folder, pattern + end)}`)),
+    ),
+  ];
+}
+
 function copyOne({ top, worktree }: Places, file: string, all: ReadonlySet<string>): void {
   const [from, to] = [join(top, file), join(worktree, file)];
   const stats = lstatSync(from);
   if (stats.isDirectory()) throw new Error("it is a repository of its own");
   makeFolders(worktree, file);
-  if (stats.isSymbolicLink()) symlinkSync(linkTarget(top, from, all), to);
-  else copyFileSync(from, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+  const target = stats.isSymbolicLink() ? linkTarget(top, from, all) : undefined;
+  if (lstatSync(to, { throwIfNoEntry: false })) assertCopied(from, to, target);
+  else if (target === undefined) copyWhole(from, to);
+  else symlinkSync(target, to);
+}
+
+/** A hook, or an earlier try, may have copied it already. `target` is what a link should point at. */
+function assertCopied(from: string, to: string, target: string | undefined): void {
+  const there = lstatSync(to);
+  const isSame = there.isSymbolicLink()
+    ? readlinkSync(to) === target
+    : there.isFile() && target === undefined && readFileSync(to).equals(readFileSync(from));
+  if (!isSame) throw new Error("the worktree has another file of that name");
+}
+
+/** A copy that is cut short never has the file's name. */
+function copyWhole(from: string, to: string): void {
+  const partial = join(dirname(to), ".intercom-copy");
+  rmSync(partial, { force: true });
+  copyFileSync(from, partial, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+  renameSync(partial, to);
 }
 
 /** A link to a file that is also copied points at the copy. Any other link still points at its original target. */

@@ -1,164 +1,126 @@
-import { existsSync, lstatSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
-import { IntercomError, messageOf } from "../base/errors.ts";
+// Makes a planned worktree. Each step looks at what is there first, so the whole can be done again after a crash.
+import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { IntercomError } from "../base/errors.ts";
 import { recordingPath, recordPresence } from "../base/journal.ts";
-import { isInside, realPathIfExists } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
-import { printableLine } from "../base/text.ts";
+import { shellWord } from "../base/shell-word.ts";
+import { checkOut, saveChangedFiles } from "./check-out.ts";
 import { copyIgnored } from "./copy-ignored.ts";
-import { git } from "./git.ts";
+import { type GitOptions, git, type RegisteredTree, withoutHooks } from "./git.ts";
+import { runPostCheckout } from "./post-checkout.ts";
 import { projectCheckout } from "./project-checkout.ts";
-import {
-  type Checkout,
-  checkoutOf,
-  commitOf,
-  hasBranch,
-  refNames,
-  registrations,
-  uncommittedFiles,
-} from "./repository.ts";
-import { freeSlug } from "./slug.ts";
+import { registeredTree } from "./registered-tree.ts";
+import { hasBranch } from "./repository.ts";
 import type { Worktree } from "./types.ts";
-import { describeFiles } from "./worktree-state.ts";
+import { inspectFolder, type WorktreeFolder } from "./worktree-folder.ts";
+import { assertNoCommittedLink, makeWorktreesFolder } from "./worktrees-folder.ts";
 
-export const CHECKOUT_TIMEOUT_MS = 10 * 60_000;
+export { planWorktree } from "./plan-worktree.ts";
 
-export interface WorktreeRequest {
-  readonly root: string;
-  readonly name: string;
-  /** Where the worker would have worked without a worktree. */
-  readonly cwd: string;
-  readonly base?: string | undefined;
-  /** Worktree paths that are recorded for other workers, whether or not they exist yet. */
-  readonly reserved: readonly string[];
-}
-
-export interface WorktreePlan {
-  readonly worktree: Worktree;
-  /** The folder in the worktree that corresponds to the requested `cwd`. */
-  readonly cwd: string;
-  readonly warnings: readonly string[];
-}
-
-/** Chooses the folder, branch and commit. It changes nothing, so the plan can be saved before it is carried out. */
-export async function planWorktree(runtime: Runtime, request: WorktreeRequest): Promise<WorktreePlan> {
-  const { root, cwd } = request;
-  const project = await projectCheckout(runtime, root);
-  await assertNoCommittedLink(runtime, root);
-  const checkoutInProject = async (folder: string): Promise<Checkout | undefined> => {
-    const found = folder === root ? project : await checkoutOf(runtime, folder).catch(() => undefined);
-    return found?.repository === project.repository ? found : undefined;
-  };
-  const [caller = project, target] = await Promise.all([checkoutInProject(runtime.cwd), checkoutInProject(cwd)]);
-  if (target === undefined) {
-    throw new IntercomError("invalid_input", `${cwd} is outside the team's repository, so no worktree holds it.`, {
-      hint: "Choose a folder inside the repository, or start the worker without a worktree.",
-    });
-  }
-  const [base, slug, warnings] = await Promise.all([
-    baseCommit(runtime, caller.top, request.base),
-    chooseSlug(runtime, request),
-    uncommittedWarnings(runtime, caller.top),
-  ]);
-  const path = join(worktreesFolder(root), slug);
-  const worktree = { path, branch: `intercom/${slug}`, base };
-  return { worktree, cwd: join(path, relative(target.top, realpathSync.native(cwd))), warnings };
+export interface MakeOptions extends Pick<GitOptions, "signal" | "onSpawn"> {
+  /** The worker's folder in the worktree, which may have ignored files of its own to copy. */
+  readonly cwd?: string;
+  /** For an agent's request, as a sandboxed agent could have written the hooks. */
+  readonly skipHooks?: boolean;
+  /** Git fails when two worktrees are added to one repository at once, so that step runs under the caller's lock. */
+  readonly locked?: <T>(work: () => Promise<T>) => Promise<T>;
 }
 
 /**
- * Creates a planned worktree, or recreates it from its branch if its folder has gone. Returns warnings. Git fails when
- * two worktrees are added to one repository at once, so the caller must hold a lock.
+ * Registers the worktree, checks it out, runs the post-checkout hook and copies ignored files. A branch that exists is
+ * used as it is, and `base` is only for one that doesn't. Returns warnings.
  */
 export async function ensureWorktree(
-  runtime: Runtime,
+  given: Runtime,
   root: string,
-  { path, branch, base }: Worktree,
+  worktree: Worktree,
   copy: readonly string[],
+  { cwd = worktree.path, skipHooks = false, locked = (work) => work(), ...options }: MakeOptions = {},
 ): Promise<string[]> {
-  if (existsSync(join(path, ".git"))) return [];
-  const { top } = await projectCheckout(runtime, root);
+  const runtime = skipHooks ? withoutHooks(given) : given;
+  const { path } = worktree;
+  const { top, repository } = await projectCheckout(runtime, root);
   await assertNoCommittedLink(runtime, root);
-  mkdirSync(dirname(path), { recursive: true });
-  // If the root is a subfolder of the repository, its worktrees lie inside the checkout and must not be committed.
-  const ignore = join(dirname(path), ".gitignore");
-  if (isInside(top, path) && !lstatSync(ignore, { throwIfNoEntry: false })) writeFileSync(ignore, "*\n");
-  if ((await registeredPaths(runtime, root)).includes(path)) await git(runtime, root, ["worktree", "remove", path]);
-  const exists = await hasBranch(runtime, root, branch);
-  const what = exists ? [path, branch] : ["--no-track", "-b", branch, path, base];
-  try {
-    await recordingPath("worktree", path, () =>
-      git(runtime, root, ["worktree", "add", "--quiet", ...what], { timeoutMs: CHECKOUT_TIMEOUT_MS }),
-    );
-  } finally {
-    // Git makes the branch first, and keeps it if the checkout fails.
-    if (!exists) recordPresence("branch", branch, false, await hasBranch(runtime, root, branch));
-  }
-  return copyIgnored(runtime, { top, root, worktree: path }, copy);
+  const folder = inspectFolder(repository, path);
+  assertUsable(folder, path);
+  const saved = folder.kind === "missing" && folder.tree ? saveSubmodules(folder.tree) : [];
+  if (folder.kind === "missing") await locked(() => register(runtime, root, worktree, folder.tree, options));
+  const tree = registeredTree(repository, path);
+  const replaced = folder.kind === "partial" ? await saveChangedFiles(runtime, tree) : [];
+  if (folder.kind !== "whole") await checkOut(runtime, root, tree, options);
+  return [
+    ...saved,
+    ...replaced,
+    ...(await runPostCheckout(given, root, tree, { skip: skipHooks, signal: options.signal })),
+    ...(await copyIgnored(runtime, { top, root, worktree: path, cwd }, copy)),
+  ];
 }
 
-function worktreesFolder(root: string): string {
-  return realPathIfExists(`${root}.worktrees`);
-}
-
-/**
- * Refuses a worktrees folder that is a symbolic link tracked by git. A cloned repository could use such a link to have
- * its files checked out anywhere, such as among an agent's extensions.
- */
-async function assertNoCommittedLink(runtime: Runtime, root: string): Promise<void> {
-  const folder = `${root}.worktrees`;
-  if (!lstatSync(folder, { throwIfNoEntry: false })?.isSymbolicLink()) return;
-  const listing = git(runtime, dirname(folder), ["ls-files", "--", `:(literal,icase)${basename(folder)}`]);
-  // Git fails if the link is not inside a repository. In that case the user made the link, and it is allowed.
-  if ((await listing.catch(() => "")) === "") return;
-  throw new IntercomError("not_allowed", `${folder} is a link that the repository brings, so no worktree goes there.`, {
-    hint: "Remove the link with `git rm`, or start the worker without a worktree.",
-  });
-}
-
-async function baseCommit(runtime: Runtime, folder: string, base: string | undefined): Promise<string> {
-  return commitOf(runtime, folder, base ?? "HEAD").catch((cause: unknown) => {
-    throw base === undefined
-      ? new IntercomError("invalid_input", `${folder} has no commit yet.`, { hint: "Make a first commit.", cause })
-      : new IntercomError("invalid_input", `The base "${printableLine(base)}" names no commit in ${folder}.`, {
-          hint: "Give a branch, tag or commit. `git branch --all` lists the branches.",
-          cause,
-        });
-  });
-}
-
-/**
- * Chooses a slug that no branch, worktree or folder uses, so that nothing left by a closed worker or by anybody else is
- * taken over.
- */
-async function chooseSlug(runtime: Runtime, { root, name, reserved }: WorktreeRequest): Promise<string> {
-  const folder = worktreesFolder(root);
-  const [refs, paths] = await Promise.all([
-    refNames(runtime, root, ["refs/heads/intercom"]),
-    registeredPaths(runtime, root),
-  ]);
-  if (refs.includes("refs/heads/intercom")) {
-    throw new IntercomError("wrong_state", 'Git can\'t make a branch intercom/… beside one named "intercom".', {
-      hint: "Rename that branch with `git branch -m intercom NEW-NAME`.",
+/** Refuses a path at which no worktree can be made or finished without putting somebody's files at risk. */
+export function assertUsable(folder: WorktreeFolder, path: string): void {
+  if (folder.kind === "foreign") {
+    throw new IntercomError("wrong_state", `${path} is not a worktree of the team's repository.`, {
+      hint: `If it has been moved there, run \`git worktree repair ${shellWord(path)}\`. If not, move it away, and the worktree is made again.`,
     });
   }
-  const used = [
-    ...refs.map((ref) => ref.split("/")[3] ?? ""),
-    ...[...paths, ...reserved].filter((path) => dirname(path) === folder).map((path) => basename(path)),
-  ];
-  // macOS and Windows can't hold two names that differ only in case.
-  const taken = new Set(used.map((slug) => slug.toLowerCase().normalize()));
-  return freeSlug(name, (slug) => taken.has(slug) || !!lstatSync(join(folder, slug), { throwIfNoEntry: false }));
+  if (folder.kind === "unlinked") {
+    throw new IntercomError(
+      "wrong_state",
+      `The .git file of ${path} is missing, or no longer leads to its repository.`,
+      {
+        hint: "Run `git worktree repair` in the team's root, then try again.",
+      },
+    );
+  }
+  if (folder.kind === "missing" && folder.tree && isLockedByUser(folder.tree)) {
+    throw new IntercomError(
+      "wrong_state",
+      `${path} is missing, but is locked in git, as for a disk that is unplugged.`,
+      {
+        hint: `Bring it back, or run \`git worktree unlock ${shellWord(path)}\` to have it made again.`,
+      },
+    );
+  }
 }
 
-async function registeredPaths(runtime: Runtime, root: string): Promise<string[]> {
-  return (await registrations(runtime, root)).map(({ path }) => path);
+/** Git itself locks a worktree while it adds it, with this reason. */
+function isLockedByUser({ gitDir }: RegisteredTree): boolean {
+  const lock = join(gitDir, "locked");
+  if (!existsSync(lock)) return false;
+  return existsSync(join(gitDir, "HEAD")) && readFileSync(lock, "utf8").trim() !== "initializing";
 }
 
-async function uncommittedWarnings(runtime: Runtime, checkout: string): Promise<string[]> {
+/** The submodules' repositories are in git's old record of the worktree, and may hold the only copy of a commit. */
+function saveSubmodules({ gitDir, repository }: RegisteredTree): string[] {
+  if (!existsSync(join(gitDir, "modules"))) return [];
+  const folder = mkdtempSync(join(repository, "intercom-submodules-"));
+  renameSync(join(gitDir, "modules"), join(folder, "modules"));
+  return [`The repositories of its old submodules were moved to ${folder}, with any commits made in them.`];
+}
+
+async function register(
+  runtime: Runtime,
+  root: string,
+  { path, branch, base, detached }: Worktree,
+  stale: RegisteredTree | undefined,
+  { onSpawn }: GitOptions,
+): Promise<void> {
+  makeWorktreesFolder(dirname(path));
+  if (stale) {
+    // `git worktree remove` refuses a registration that git did not finish writing.
+    rmSync(join(path, ".git"), { force: true });
+    rmSync(stale.gitDir, { recursive: true });
+  }
+  const makesBranch = !detached && !(await hasBranch(runtime, root, branch));
+  const existing = detached ? ["--detach", "--", path, base] : ["--", path, branch];
+  const what = makesBranch ? ["--no-track", "-b", branch, "--", path, base] : existing;
   try {
-    const files = await uncommittedFiles(runtime, checkout);
-    return files.length === 0 ? [] : [`The worktree lacks ${describeFiles(files)} of ${checkout}.`];
-  } catch (error) {
-    return [`The worktree lacks any uncommitted files of ${checkout}, which couldn't be listed: ${messageOf(error)}`];
+    await recordingPath("worktree", path, () =>
+      git(runtime, root, ["worktree", "add", "--quiet", "--no-checkout", ...what], { onSpawn }),
+    );
+  } finally {
+    // Git makes the branch first, and keeps it if the rest fails.
+    if (makesBranch) recordPresence("branch", branch, false, await hasBranch(runtime, root, branch));
   }
 }

@@ -9,8 +9,11 @@ import { printableLine, shorten } from "../base/text.ts";
 const NO_HOOKS = ["'core.hooksPath=/dev/null'", "'core.fsmonitor='"];
 
 /** Variables that git sets when it runs a hook or an alias. They make every git command act on the caller's checkout. */
-export const CHECKOUT_VARIABLES: RegExp =
-  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX|\w+_PATHSPECS)$/;
+export const CHECKOUT_VARIABLES: readonly string[] = [
+  ...["DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "INDEX_FILE", "COMMON_DIR", "NAMESPACE", "PREFIX", "CONFIG"],
+  ...["OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "GRAFT_FILE", "SHALLOW_FILE"],
+  ...["LITERAL_PATHSPECS", "GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS"],
+].map((name) => `GIT_${name}`);
 
 /**
  * A worktree as its repository has registered it. Its own `.git` file is never read, and no hook runs there: a
@@ -34,6 +37,8 @@ export interface GitOptions {
   readonly signal?: AbortSignal | undefined;
   readonly input?: string | undefined;
   readonly env?: Environment | undefined;
+  /** Called once git is running. It must not throw. */
+  readonly onSpawn?: ((pid: number) => void) | undefined;
 }
 
 export interface GitResult {
@@ -54,7 +59,7 @@ export async function gitResult(
   runtime: Runtime,
   place: GitPlace,
   args: string[],
-  { timeoutMs = 30_000, signal, input, env }: GitOptions = {},
+  { timeoutMs = 30_000, signal, input, env, onSpawn }: GitOptions = {},
 ): Promise<GitResult> {
   const { execFile } = await import("node:child_process");
   const call = invocation(runtime, place, args, env);
@@ -64,13 +69,19 @@ export async function gitResult(
     const child = execFile(call.program, call.args, options, (error, stdout, stderr) => {
       signal?.removeEventListener("abort", end);
       const code = error === null ? 0 : error.code;
-      if (typeof code === "number" && !error?.killed) return resolve({ code, stdout, stderr });
       if (signal?.aborted) return reject(cancelled());
+      if (typeof code === "number" && !error?.killed) return resolve({ code, stdout, stderr });
       reject(gitFailure(args, error?.killed ? "it took too long" : `it ended with ${code ?? error?.signal}`, error));
     });
     // The promise settles only once git has ended, so that nothing is tidied up while it still writes.
-    const end = (): void => void child.kill();
+    const end = (): void => {
+      child.kill();
+      // A filter or a hook that outlives git would keep these open.
+      child.stdout?.destroy();
+      child.stderr?.destroy();
+    };
     signal?.addEventListener("abort", end);
+    if (child.pid !== undefined) onSpawn?.(child.pid);
     // Git may end without reading its input. Its exit code says why.
     child.stdin?.on("error", () => undefined).end(input);
   });
@@ -106,7 +117,7 @@ function invocation(
   const isFolder = typeof place === "string";
   const { env: callers } = isFolder ? runtime : withoutHooks(runtime);
   const env = {
-    ...Object.fromEntries(Object.entries(callers).filter(([name]) => !CHECKOUT_VARIABLES.test(name))),
+    ...Object.fromEntries(Object.entries(callers).filter(([name]) => !CHECKOUT_VARIABLES.includes(name))),
     ...(!isFolder && { GIT_DIR: place.gitDir, GIT_COMMON_DIR: place.repository, GIT_WORK_TREE: place.path }),
     LC_ALL: "C",
     // Optional locks are off, so that inspecting a worktree can't make a `git commit` in it fail.

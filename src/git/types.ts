@@ -1,7 +1,10 @@
 /** A second checkout of a repository, on a branch of its own. */
 export interface Worktree {
   readonly path: string;
+  /** `HEAD` if the worktree is detached. No branch can have that name. */
   readonly branch: string;
+  /** It was made at a commit, with no branch, as for a review. */
+  readonly detached?: true | undefined;
   /** The commit that it started from. */
   readonly base: string;
   /** The branch that the team's checkout was on when it was made. Null for a detached HEAD; earlier versions saved none. */

@@ -5,6 +5,7 @@ import { checkReceipts, type HookedInbox } from "../delivery/hooked.ts";
 import { claimBatch, isWorkerInbox } from "../delivery/inbox.ts";
 import type { AgentEvent, HookReply } from "../hosts/hooks.ts";
 import { announce } from "../team/scope.ts";
+import { aboutWorktree } from "../worker/briefing.ts";
 
 const CLOSING = "Intercom is closing this worker.";
 
@@ -77,8 +78,9 @@ async function briefing(inbox: HookedInbox): Promise<string | undefined> {
     const workers = `You coordinate ${plural(names.length, "Intercom worker")}: ${names.join(", ")}.`;
     return names.length === 0 ? undefined : `${workers} intercom_worker_status shows where each stands.`;
   }
-  const name = JSON.stringify(ledger.workers.find(party)?.name);
-  const who = `The user runs you as the Intercom worker ${name}, to do the tasks that your coordinator mails you.`;
+  const worker = ledger.workers.find(party);
+  const name = JSON.stringify(worker?.name);
+  const who = `The user runs you as the Intercom worker ${name}, to do the tasks that your coordinator mails you.${aboutWorktree(worker)}`;
   if (host.hooks?.showsServerInstructions) return who;
   return `${who} ${(await import("../tools/catalog.ts")).instructionsFor("worker")}`;
 }

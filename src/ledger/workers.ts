@@ -1,5 +1,6 @@
 import type { Moment } from "../base/clock.ts";
 import type { Worktree } from "../git/types.ts";
+import type { Head } from "../git/worktree-head.ts";
 import type { Profile } from "../hosts/profile.ts";
 import type { HostName } from "../hosts/registry.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
@@ -21,8 +22,8 @@ export interface Report {
 
 /** What a command is doing to a worker's worktree, or was doing when it stopped. Until it ends, the folder is not whole. */
 export type WorktreeStep =
-  /** `commit` is set if a detached HEAD is being restored. `git` is the process that writes the files. */
-  | { readonly kind: "checkout"; readonly commit?: string; readonly git?: ProcessIdentity }
+  /** `head` is what a worktree that is being made again had checked out. `git` is the process that writes the files. */
+  | { readonly kind: "checkout"; readonly head?: Head; readonly git?: ProcessIdentity }
   | { readonly kind: "setup" }
   | { readonly kind: "removal" };
 

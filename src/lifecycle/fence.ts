@@ -57,10 +57,19 @@ export function assertNotFenced(record: TerminalRun): void {
 }
 
 /** Reads the record again. Undefined if a command is working on it. */
-export function readIfUnlocked({ ledger }: TeamScope, record: TerminalRun): TerminalRun | undefined {
-  const lock = ledger.locks.tryShare(lockName(record.teamId, record.slot));
+export function readIfUnlocked(scope: TeamScope, record: TerminalRun): TerminalRun | undefined {
+  return ifUnlocked(scope, record, () => scope.ledger.records.reread(record));
+}
+
+/** Calls `read` while no command is working on the slot. Undefined if one is. */
+export function ifUnlocked<T>(
+  { ledger, team }: TeamScope,
+  { slot, teamId = team.id }: Pick<Slot, "slot" | "teamId">,
+  read: () => T,
+): T | undefined {
+  const lock = ledger.locks.tryShare(lockName(teamId, slot));
   try {
-    return lock && ledger.records.reread(record);
+    return lock && read();
   } finally {
     lock?.release();
   }

@@ -73,7 +73,11 @@ async function run(context: Context, record: TerminalRun, parent: string): Promi
   const core = await context.core();
   const worker = record.workerId === null ? undefined : ledger.workers.find(record.workerId);
   return core.mutate("terminal.run", {
-    argv: worker ? argvWithEnvironment(inProfile(runtime, worker), ledger.stateDir, record) : record.argv,
+    argv: worker
+      ? argvWithEnvironment(inProfile(runtime, worker), ledger.stateDir, record, {
+          inWorktree: worker.worktree !== null,
+        })
+      : record.argv,
     cwd: record.cwd,
     env: publicEnvironment(context, record),
     labels: { [TOKEN_LABEL]: record.token },

@@ -13,6 +13,7 @@ import { workerSlot } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Intent } from "../lifecycle/open.ts";
 import { assertMessageText } from "../mail/send.ts";
+import { portOf } from "../project/ports.ts";
 import type { Context } from "../team/context.ts";
 import { nameKey } from "../team/names.ts";
 import { cleanWorkerName } from "../team/new-name.ts";
@@ -28,10 +29,21 @@ export interface StartRequest {
   readonly task?: string | undefined;
   readonly cwd?: string | undefined;
   readonly worktree?: boolean | undefined;
-  /** The commit or branch that the worktree starts from. */
+  /** The commit, branch or worker that the worktree starts from. */
   readonly base?: string | undefined;
   /** Without `agent`, the program to run. With it, extra arguments. */
   readonly argv?: readonly string[] | undefined;
+
+  // The rest is for Intercom's own callers, and is not part of any operation's input.
+  /** With `worktree`: it gets no branch, and stays at `base`. */
+  readonly detached?: boolean | undefined;
+  /** With `worktree`: the branch that its work is for, in place of the one that the root is on. */
+  readonly target?: string | undefined;
+  /**
+   * Runs inside the durable transaction that inserts the worker, and undoes that if it throws. It is not called when an
+   * unfinished start is continued. If the start then fails before anything has run, the worker is deleted again.
+   */
+  readonly alongside?: ((worker: Worker) => void) | undefined;
 }
 
 export interface Plan {
@@ -43,16 +55,17 @@ export interface Plan {
 /** Checks a request and fills it in from the configuration. It stores nothing. */
 export function planWorker(context: Context, request: StartRequest): Plan {
   const { runtime, team, config } = context;
-  const { task, argv = [] } = request;
+  const { task } = request;
   const name = cleanWorkerName(request.name);
   if (task !== undefined) assertMessageText("task", task);
-  assertArguments([...argv, request.base ?? ""]);
+  assertArguments([...(request.argv ?? []), request.base ?? ""]);
   if (request.base !== undefined && !request.worktree) {
     throw new IntercomError("usage", "A base is for a worktree.", {
       hint: hint`Add ${flag("worker start", "worktree")}, or leave ${flag("worker start", "base")} out.`,
     });
   }
   const role = request.role === undefined ? undefined : roleOf(config, request.role);
+  const argv = request.argv?.length || request.agent ? (request.argv ?? []) : (role?.command ?? []);
   const agent = request.agent ?? (argv.length > 0 ? COMMAND_HOST : (role?.agent ?? config.agent));
   const worker: Worker = {
     ...blankWorker(context, name),
@@ -118,7 +131,11 @@ export async function intentFor(context: Context, worker: Worker, resumeFrom: st
   });
   const program = isAgent(agent) ? agentProgram(context, agent) : commandProgram(context, worker);
   const pane = { slot: workerSlot(worker.nameKey), workerId: id, title: name, placement: "tab", cwd } as const;
-  return { ...pane, env: launch.env, argv: [program, ...launch.args] };
+  const env = {
+    ...launch.env,
+    ...(worker.worktree && { INTERCOM_PORT: String(portOf(context, worker.worktree.path)) }),
+  };
+  return { ...pane, env, argv: [program, ...launch.args] };
 }
 
 function configuredArgs(config: Config, { agent, role: roleName }: Worker): readonly string[] {

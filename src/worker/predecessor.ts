@@ -4,6 +4,7 @@ import type { GitState, Worktree } from "../git/types.ts";
 import { worktreeState } from "../git/worktree-state.ts";
 import type { Context } from "../team/context.ts";
 import { nameKey, openRecordOf } from "../team/names.ts";
+import { isUnfinishedStart } from "./worktree-step.ts";
 
 /** An ended worker whose name a new one takes. Nothing of it is deleted, but from then on only its id reaches it. */
 export interface Predecessor {
@@ -22,7 +23,7 @@ export interface Predecessor {
 export async function predecessorOf(context: Context, name: string): Promise<Predecessor | undefined> {
   const { ledger, team } = context;
   const worker = ledger.workers.named(team.id, nameKey(name));
-  if (worker === undefined) return undefined;
+  if (worker === undefined || isUnfinishedStart(context, worker)) return undefined;
   const { id, worktree } = worker;
   return {
     id,

@@ -26,6 +26,7 @@ import { conversationOf } from "./conversation.ts";
 import { intentFor } from "./plan.ts";
 import { assertRoom, retireOrRefuse, slotOf } from "./slot.ts";
 import { stateOf } from "./state.ts";
+import { isUnfinishedStart } from "./worktree-step.ts";
 
 export interface Resumed extends Started {
   /** False for a command worker, and for an agent that never had a conversation to reopen. */
@@ -79,8 +80,9 @@ export async function lostWorkers(context: Context): Promise<Worker[]> {
     .filter((worker) => stateOf(runtime, worker, ledger.records.latestOf(worker.id), terminals).state === "lost");
 }
 
-async function restoredWorktree(context: Context, { worktree, cwd }: Worker): Promise<string[]> {
-  return worktree ? (await import("./worktree.ts")).restoreWorktree(context, worktree, cwd) : [];
+async function restoredWorktree(context: Context, worker: Worker): Promise<string[]> {
+  const { worktree } = worker;
+  return worktree ? (await import("./restore-worktree.ts")).restoreWorktree(context, worker, worktree) : [];
 }
 
 /** A worktree that `forget` removed is gone for good, and a later worker may have been given its path. */
@@ -138,11 +140,12 @@ function transcriptToReopen(worker: Worker): string | null {
 
 function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean): void {
   const { ledger, team } = context;
-  const cleared = { process: null, activity: null, activityMs: null };
+  const cleared = { process: null, activity: null, activityMs: null, worktreeStep: null };
   ledger.workers.update(worker, { ...cleared, transcriptSeen, imported: false, forgotten: false });
   resetForNewRun(context, worker);
   withdrawCloseMail(context, worker.id);
   ledger.messages.withdrawKind(worker.id, team.id, "handoff");
+  if (isUnfinishedStart(context, worker)) return;
   const address = { sender: INTERCOM, recipient: worker.id };
   // The introduction is a separate message: this run may never read its welcome, and the next resume replaces that.
   if (worker.imported) store(context, { ...address, kind: "notice", reason: "imported", text: introduction(worker) });

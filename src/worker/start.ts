@@ -1,5 +1,6 @@
 import type { TerminalRun } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
+import type { Worker } from "../ledger/workers.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen, type Intent, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
 import { store } from "../mail/post.ts";
@@ -9,9 +10,10 @@ import { awaitArrival, type Started } from "./arrival.ts";
 import { intentFor, type Plan, planWorker, type StartRequest } from "./plan.ts";
 import { assertSameStart } from "./same-start.ts";
 import { assertRoom, retireOrRefuse, slotOf } from "./slot.ts";
+import { endWorktreeStep, isUnfinishedStart } from "./worktree-step.ts";
 
 /**
- * Starts a worker in a tab of its name. Given again after a conflict, it finishes that start instead.
+ * Starts a worker in a tab of its name. Given again after a conflict or a crash, it finishes that start instead.
  * `onPlaced` is called once its tab exists, before the waits for the app and for its agent.
  */
 export async function startWorker(context: Context, request: StartRequest, onPlaced?: () => void): Promise<Started> {
@@ -28,10 +30,17 @@ export async function startWorker(context: Context, request: StartRequest, onPla
     }
     if (existing) await retireOrRefuse(context, existing);
     await preflight(context, intent, caller);
+    const begun = unfinishedStart(context, plan.worker);
+    if (begun) {
+      const { continueWorktree } = await import("./worktree.ts");
+      const { worker, warnings } = await continueWorktree(context, begun, plan, request);
+      const placed = await openOwned(context, await saveFirstRun(context, worker, caller), onPlaced);
+      return awaitArrival(context, placed, warnings);
+    }
     try {
       const { record, warnings } = request.worktree
-        ? await saveWithWorktree(context, plan, caller, request.base)
-        : { record: saveWithIntent(context, plan, intent, caller), warnings: [] };
+        ? await saveWithWorktree(context, plan, request, caller)
+        : { record: saveWithIntent(context, plan, request, intent, caller), warnings: [] };
       const placed = await openOwned(context, record, onPlaced);
       return await awaitArrival(context, placed, warnings);
     } catch (error) {
@@ -42,9 +51,21 @@ export async function startWorker(context: Context, request: StartRequest, onPla
   });
 }
 
-function saveWithIntent(context: Context, plan: Plan, intent: Intent, caller: TerminalRef): TerminalRun {
+/** The worker that an earlier start of this name saved, if that start stopped while it made the worktree. */
+function unfinishedStart(context: Context, { teamId, nameKey }: Worker): Worker | undefined {
+  const latest = context.ledger.workers.named(teamId, nameKey);
+  return latest && isUnfinishedStart(context, latest) ? latest : undefined;
+}
+
+function saveWithIntent(
+  context: Context,
+  plan: Plan,
+  request: StartRequest,
+  intent: Intent,
+  caller: TerminalRef,
+): TerminalRun {
   return context.ledger.durably(() => {
-    saveWorker(context, plan);
+    saveWorker(context, plan, request);
     return saveIntent(context, intent, caller);
   });
 }
@@ -52,28 +73,36 @@ function saveWithIntent(context: Context, plan: Plan, intent: Intent, caller: Te
 async function saveWithWorktree(
   context: Context,
   { worker: planned, briefing }: Plan,
+  request: StartRequest,
   caller: TerminalRef,
-  base: string | undefined,
 ): Promise<{ record: TerminalRun; warnings: string[] }> {
   const { giveWorktree } = await import("./worktree.ts");
-  const { worker, warnings } = await giveWorktree(context, planned, base, (worker) =>
-    saveWorker(context, { worker, briefing }),
+  const { worker, warnings } = await giveWorktree(context, planned, request, (worker) =>
+    saveWorker(context, { worker, briefing }, request),
   );
-  const intent = await intentFor(context, worker, null);
-  const record = context.ledger.durably(() => {
-    assertRoom(context);
-    return saveIntent(context, intent, caller);
-  });
-  return { record, warnings };
+  return { record: await saveFirstRun(context, worker, caller), warnings };
 }
 
-function saveWorker(context: Context, { worker, briefing }: Plan): void {
+/** The worktree's step ends as the run begins, so at every moment the ledger shows the start as unfinished. */
+async function saveFirstRun(context: Context, worker: Worker, caller: TerminalRef): Promise<TerminalRun> {
+  const intent = await intentFor(context, worker, null);
+  // Making the worktree may have taken minutes.
+  await preflight(context, intent, caller);
+  return context.ledger.durably(() => {
+    assertRoom(context);
+    endWorktreeStep(context, worker);
+    return saveIntent(context, intent, caller);
+  });
+}
+
+function saveWorker(context: Context, { worker, briefing }: Plan, { alongside }: StartRequest): void {
   const { ledger, team, party: sender } = context;
   ledger.durably(() => {
     assertRoom(context);
     ledger.teams.ensure(team);
     ledger.workers.insert(worker);
     if (briefing !== null) store(context, { sender, recipient: worker.id, kind: "task", text: briefing });
+    alongside?.(worker);
   });
 }
 
@@ -88,7 +117,7 @@ async function dropIfNeverRan(context: Context, workerId: string): Promise<void>
   if (worker === undefined || (record && record.ending !== "refused")) return;
   if (worker.worktree) {
     const { takeBackWorktree } = await import("./worktree.ts");
-    if (!(await takeBackWorktree(context, worker.worktree))) return;
+    if (!(await takeBackWorktree(context, worker, worker.worktree))) return;
   }
   ledger.transaction(() => {
     ledger.messages.remove("teamId = ? AND recipient = ? AND state = 'queued'", team.id, workerId);

@@ -58,7 +58,7 @@ export async function planUp(context: Context, { workers, placed }: LoadedTeam):
 async function assertCanStart(context: Context, member: TeamMember): Promise<void> {
   const { worker } = planWorker(context, { ...member, cwd: folderOf(context, member) });
   await intentFor(context, worker, null);
-  if (member.worktree) await (await import("./worktree.ts")).planFor(context, worker, member.base);
+  if (member.worktree) await (await import("./worktree.ts")).planFor(context, worker, member);
 }
 
 /** Returns a function that takes steps at the same time, but adds their tabs in the order of its calls. */

@@ -12,3 +12,9 @@ export function beginWorktreeStep({ ledger }: TeamScope, worker: Worker, worktre
 export function endWorktreeStep({ ledger }: TeamScope, worker: Worker): Worker {
   return ledger.workers.update(worker, { worktreeStep: null });
 }
+
+/** Whether the worker was saved by a start that stopped before its worktree was ready, so that it has never run. */
+export function isUnfinishedStart({ ledger }: TeamScope, { id, worktreeStep }: Worker): boolean {
+  if (!worktreeStep || worktreeStep.kind === "removal") return false;
+  return ledger.records.one("workerId = ? AND ending IS NOT 'refused'", id) === undefined;
+}

@@ -161,14 +161,6 @@ test("a start that fails takes its worktree back", async () => {
   sandbox.faults.next("terminal.run", { refuse: "spawn_failed" });
   await expect(start()).rejects.toMatchObject({ code: "core_refused", changed: "nothing" });
   await expect(start("api", { base: "none" })).rejects.toMatchObject({ code: "invalid_input", changed: "nothing" });
-  chmodSync(
-    join(
-      writeFiles(root, { ".git/hooks/post-checkout": "#!/bin/sh\necho no >&2; exit 1" }),
-      ".git/hooks/post-checkout",
-    ),
-    0o755,
-  );
-  await expect(start()).rejects.toMatchObject({ message: "git worktree failed: no.", changed: "nothing" });
   expect([existsSync(`${root}.worktrees`), git(root, "branch", "--list", "intercom/*")]).toEqual([false, ""]);
   expect((await lead.library.status()).workers).toEqual([]);
 });

@@ -14,6 +14,7 @@ import { Client } from "../../../team/client.ts";
 import { nameOfParty } from "../../../team/names.ts";
 import { instructionsFor } from "../../../tools/catalog.ts";
 import { Toolbox } from "../../../tools/toolbox.ts";
+import { aboutWorktree } from "../../../worker/briefing.ts";
 import { keepDraft } from "./draft.ts";
 import { PiMail } from "./mail.ts";
 import { remindOfTeam } from "./reminder.ts";
@@ -81,7 +82,7 @@ async function serve(
   if (worker) onRunEnd(pi, (end) => markRunEnded(worker, worker.party, end.lastWords, end.outcome));
   pi.on("before_agent_start", ({ systemPromptOptions: { sections } }) => {
     const name = worker ? ` Your name is ${JSON.stringify(nameOfParty(worker.ledger, worker.party))}.` : "";
-    sections.intercom = instructionsFor(toolbox.role) + name;
+    sections.intercom = instructionsFor(toolbox.role) + name + aboutWorktree(worker?.ledger.workers.find(worker.party));
   });
   pi.on("session_shutdown", async ({ reason }) => {
     await watcher.stop();
