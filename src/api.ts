@@ -10,6 +10,7 @@ import type { Answered } from "./mail/ask.ts";
 import type { Inbox } from "./mail/inbox.ts";
 import type { Receipt } from "./mail/send.ts";
 import type { Mail } from "./mail/view.ts";
+import type { MergedWorker } from "./merge/merge-workers.ts";
 import type { ClosedMonitor, OpenedMonitor } from "./monitor/monitor.ts";
 import type { Examination, Recovered } from "./recovery/recoverable.ts";
 import type { LogEntry } from "./status/log.ts";
@@ -38,6 +39,7 @@ export interface Operations {
   interruptWorker: Signature<"worker interrupt", WorkerInput, InterruptWorkerResult>;
   forgetWorker: Signature<"worker forget", WorkerInput, ForgetWorkerResult>;
   purgeWorker: Signature<"worker purge", PurgeWorkerInput, PurgeWorkerResult>;
+  merge: Signature<"merge", MergeInput, MergeResult>;
   renameTab: Signature<"tab rename", RenameTabInput, RenameTabResult>;
   openMonitor: Signature<"monitor open", OpenMonitorInput, OpenMonitorResult>;
   closeMonitor: Signature<"monitor close", CloseMonitorInput, CloseMonitorResult>;
@@ -135,6 +137,24 @@ export interface PurgeWorkerInput extends WorkerInput {
   compact?: boolean | undefined;
 }
 export type PurgeWorkerResult = Rooted<Purge>;
+
+// Merging
+
+export interface MergeInput {
+  /** They are merged in this order. */
+  names: readonly string[];
+  /** The target branch. By default it is `merge.into`, or the branch that the work began on. */
+  into?: string | undefined;
+  /** Makes one ordinary commit in place of a merge commit. */
+  squash?: boolean | undefined;
+  /** A shell line to run in place of the configured check. */
+  check?: string | undefined;
+  /** First commits whatever the worker has left uncommitted. */
+  commitAll?: boolean | undefined;
+  /** Then closes and forgets each merged worker. */
+  close?: boolean | undefined;
+}
+export type MergeResult = Rooted<{ workers: MergedWorker[] }>;
 
 // Tabs and the monitor
 

@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { currentRuntime, type Runtime } from "../base/runtime.ts";
+import { Checks } from "./checks.ts";
 import { Conversations } from "./conversations.ts";
 import { Database } from "./database.ts";
 import { Events } from "./events.ts";
@@ -29,6 +30,7 @@ export class Ledger {
   readonly handoffs: Handoffs;
   readonly messages: Messages;
   readonly merges: Merges;
+  readonly checks: Checks;
   readonly events: Events;
   readonly conversations: Conversations;
   readonly listeners: Listeners;
@@ -53,6 +55,7 @@ export class Ledger {
     this.handoffs = new Handoffs(database);
     this.messages = new Messages(database);
     this.merges = new Merges(database);
+    this.checks = new Checks(database);
     this.events = new Events(database);
     this.conversations = new Conversations(database);
     this.layoutWrites = new LayoutWrites(database);

@@ -29,6 +29,8 @@ export type NoticeReason =
   | "no_hooks"
   | "closed"
   | "close_failed"
+  | "merged"
+  | "merge_failed"
   | "called_off"
   | "imported";
 

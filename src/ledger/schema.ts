@@ -97,6 +97,11 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX mergesByHead ON merges (head);
   CREATE INDEX movingMerges ON merges (atMs) WHERE state = 'moving';
 
+  CREATE TABLE checks (
+    id TEXT PRIMARY KEY, workerId TEXT NOT NULL, ok INTEGER NOT NULL, step TEXT NOT NULL, exitCode INTEGER,
+    atMs INTEGER NOT NULL, log TEXT NOT NULL, line TEXT NOT NULL, ending TEXT NOT NULL, tail TEXT NOT NULL
+  );
+
   CREATE TABLE trusts (root TEXT PRIMARY KEY, digest TEXT NOT NULL, keys TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE ports (first INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);
   `,

@@ -1,6 +1,7 @@
 import type { Operations } from "../api.ts";
 import { importWorkers, up } from "./files.ts";
 import { ask, handoff, history, inbox, reply, report, send, withdraw } from "./mail.ts";
+import { merge } from "./merge.ts";
 import { monitorClose, monitorOpen } from "./monitor.ts";
 import type { Declaration, Operation } from "./operation.ts";
 import { workerPurge } from "./purge.ts";
@@ -39,6 +40,7 @@ const TABLE: { readonly [Name in keyof Operations]: Operation<Name> } = {
   interruptWorker: workerInterrupt,
   forgetWorker: workerForget,
   purgeWorker: workerPurge,
+  merge,
   renameTab: tabRename,
   openMonitor: monitorOpen,
   closeMonitor: monitorClose,

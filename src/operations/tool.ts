@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { CloseWorkersInput } from "../api.ts";
+import type { CloseWorkersInput, MergeInput } from "../api.ts";
 import { LIMITS } from "../base/limits.ts";
 import type { CommandName, Reader, StepInputs } from "../base/next-step.ts";
 import type { Mail } from "../mail/view.ts";
@@ -60,6 +60,12 @@ export interface ToolCall {
     begin(request: CloseWorkersInput): Promise<string>;
     /** Resolves once the outcome of every finished close has been posted as mail. */
     posted(): Promise<void>;
+  };
+  /** The merges that may go on after the call that began them. */
+  readonly merges: {
+    /** Gives the outcome, or says that it will come as mail. */
+    run(request: MergeInput): Promise<string>;
+    anyUnderWay(): boolean;
   };
 }
 

@@ -34,6 +34,8 @@ export const wait: Operation<"wait"> = {
   },
 };
 
+const MERGE_GOES_ON = "No news yet. A merge is still under way, and its outcome arrives as mail.";
+
 const waitUntilIdle: Operation<"wait"> = {
   ...wait,
   run: async (context, input) =>
@@ -43,7 +45,9 @@ const waitUntilIdle: Operation<"wait"> = {
 async function waitAsTool(call: ToolCall, input: WaitInput): Promise<string> {
   const request = { timeout: TOOL_WAIT_SECONDS, ...input, maxBytes: OUTPUT_CHARACTERS };
   try {
-    let news = await call.run(waitUntilIdle, request);
+    // While a merge goes on, news is on its way even though every worker is idle.
+    let news = await call.run(call.merges.anyUnderWay() ? wait : waitUntilIdle, request);
+    if (news.reason === "ended" && call.merges.anyUnderWay()) return MERGE_GOES_ON;
     if (news.reason === "ended") {
       // A worker that this agent was closing may have ended before the close's outcome was posted.
       await call.closings.posted();
@@ -52,6 +56,7 @@ async function waitAsTool(call: ToolCall, input: WaitInput): Promise<string> {
     return renderNews(news, call.show(news.messages));
   } catch (error) {
     if (!hasCode(error, "timeout")) throw error;
+    if (error.details?.idle && call.merges.anyUnderWay()) return MERGE_GOES_ON;
     const isStuck = error.details?.idle || error.details?.question;
     return `${error.message} ${isStuck ? error.advice.wordFor(call.reader) : "Silence is no sign of trouble."}`;
   }

@@ -70,6 +70,8 @@ const RULES: Readonly<Record<string, (write: Write, circumstances: Circumstances
   branch: gitChange,
   merges: mergeChange,
   target: targetChange,
+  commit: commitChange,
+  conflict: ({ id }) => change("conflict_begun", id, `began a merge in the worktree ${id}`),
   leftovers: ({ id }) => change("merge_taken_back", id, `took an unfinished merge's files back out of ${id}`),
 };
 
@@ -162,6 +164,10 @@ function mergeChange({ id, before, after }: Write<Merge>): Verdict {
 
 function targetChange({ id, after }: Write<Pick<Merge, "commit">>): Verdict {
   return change("target_moved", id, `moved ${id} to ${after?.commit?.slice(0, 10)}`);
+}
+
+function commitChange({ id, after }: Write<{ name: string; files: readonly string[] }>): Verdict {
+  return change("work_committed", id, `committed ${plural(after?.files?.length ?? 0, "file")} for ${after?.name}`);
 }
 
 /** A purge deletes rows by the thousand, so they are counted and not listed. */

@@ -8,6 +8,7 @@ import type { Role, ToolCall } from "../operations/tool.ts";
 import type { Client } from "../team/client.ts";
 import { toolsOf } from "./catalog.ts";
 import { Closings } from "./closings.ts";
+import { Merges } from "./merges.ts";
 import { bounded } from "./output.ts";
 import { modelReader } from "./reader.ts";
 import type { Tool } from "./tool.ts";
@@ -29,6 +30,7 @@ export class Toolbox {
   readonly reader: Reader;
   readonly #client: Client;
   readonly #closings: Closings;
+  readonly #merges: Merges;
   readonly #calls = new Set<Promise<ToolResult>>();
   readonly #finishing = new AbortController();
 
@@ -38,6 +40,7 @@ export class Toolbox {
     this.reader = modelReader(this.tools, client.options);
     this.#client = client;
     this.#closings = new Closings(client, this.reader);
+    this.#merges = new Merges(client, this.reader);
   }
 
   /** Never rejects: a failure is a result, for the model to read. */
@@ -48,12 +51,18 @@ export class Toolbox {
     return call;
   }
 
-  /** Cancels the calls that wait. Resolves once no call or close is running, after which the client may be closed. */
+  /**
+   * Cancels the calls that wait and, with `cancelCloses`, the closes and merges too. Resolves once none of them is
+   * running, after which the client may be closed.
+   */
   async finish({ cancelCloses }: { readonly cancelCloses: boolean }): Promise<void> {
     this.#finishing.abort();
-    if (cancelCloses) this.#closings.cancel();
+    if (cancelCloses) {
+      this.#closings.cancel();
+      this.#merges.cancel();
+    }
     await Promise.all(this.#calls);
-    await this.#closings.finished();
+    await Promise.all([this.#closings.finished(), this.#merges.finished()]);
   }
 
   async #call(name: string, input: unknown, signal: AbortSignal): Promise<ToolResult> {
@@ -65,6 +74,7 @@ export class Toolbox {
     const call: ToolCall = {
       reader: this.reader,
       closings: this.#closings,
+      merges: { run: (request) => this.#merges.run(request, signal), anyUnderWay: () => this.#merges.anyUnderWay },
       run: (operation, given) =>
         runOperation(this.#client, operation, given, {
           // An operation that acts is short, and interrupting it could leave its outcome unknown.

@@ -37,9 +37,9 @@ test("each role has its own few tools, and the docs and the skill name no others
   expect(names("worker")).toEqual([...shared, "report_work", "report_handoff"]);
   expect(names("coordinator")).toEqual([
     ...["create_worker", ...shared, "wait", "close_worker"],
-    ...["resume_worker", "rename_tab", "open_monitor", "close_monitor"],
+    ...["resume_worker", "merge", "rename_tab", "open_monitor", "close_monitor"],
   ]);
-  expect(JSON.stringify(toolsOf("coordinator").map(listingOf)).length).toBeLessThan(6000);
+  expect(JSON.stringify(toolsOf("coordinator").map(listingOf)).length).toBeLessThan(7500);
 
   const all = new Set([...names("coordinator"), ...names("worker")]);
   const named = (...path) => new Set(readFileSync(packagePath(...path), "utf8").match(/(?<=intercom_)[a-z_]+/g));

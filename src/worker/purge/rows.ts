@@ -57,7 +57,10 @@ export async function deleteTexts(ledger: Ledger, worker: Worker, rows: Rows, si
     });
     if (left.length > 0) await pause(TURN_MS, signal);
   }
-  ledger.durably(() => ledger.workers.update(worker, { task: null, report: null, args: [] }));
+  ledger.durably(() => {
+    ledger.checks.remove("workerId = ?", worker.id);
+    ledger.workers.update(worker, { task: null, report: null, args: [] });
+  });
 }
 
 /** Deletes the worker, with whatever has come since `rows` were found. */

@@ -1,0 +1,114 @@
+// The detached worktree in which merges are checked. It is reused, so that ignored files such as installed packages
+// stay. All else in it is Intercom's to overwrite, and whatever is wrong with it is mended by making it again.
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { hasCode } from "../base/errors.ts";
+import type { Runtime } from "../base/runtime.ts";
+import { MERGE_TIMEOUT_MS } from "./build-merge.ts";
+import { entries, git, type RegisteredTree, withoutHooks } from "./git.ts";
+import { withSettings } from "./merge-settings.ts";
+import { registeredTree, registeredTrees } from "./registered-tree.ts";
+import type { Checkout } from "./repository.ts";
+import { statsOf } from "./work-in-tree.ts";
+
+/** The whole tree is checked out, and git sees every change to it, whatever the user's checkout is set to do. */
+const WHOLE_AND_WATCHED = {
+  "core.sparseCheckout": "false",
+  "core.ignoreStat": "false",
+  "core.untrackedCache": "false",
+  "diff.autoRefreshIndex": "true",
+  "submodule.recurse": "false",
+};
+
+/** Puts the commit into the worktree that is there. Undefined if there is none that can be relied on. */
+export async function reuseCheckTree(
+  runtime: Runtime,
+  repository: string,
+  path: string,
+  commit: string,
+  signal: AbortSignal | undefined,
+): Promise<RegisteredTree | undefined> {
+  const tree = registeredTrees(repository).get(path.normalize());
+  if (tree === undefined || !isLinked(tree)) return undefined;
+  try {
+    await fillCheckTree(runtime, tree, commit, signal);
+    // A file that is marked `assume-unchanged` or `skip-worktree` may not be the commit's.
+    const files = entries(await git(runtime, tree, ["ls-files", "-v", "-z"]));
+    return files.every((file) => file.startsWith("H ")) ? tree : undefined;
+  } catch (error) {
+    if (hasCode(error, "wrong_state")) return undefined;
+    throw error;
+  }
+}
+
+/** Replaces whatever is there with an empty worktree. The caller holds the lock on the repository's worktrees. */
+export async function makeCheckTree(
+  runtime: Runtime,
+  { top, repository }: Checkout,
+  path: string,
+  commit: string,
+): Promise<RegisteredTree> {
+  const old = registeredTrees(repository).get(path.normalize());
+  if (old) rmSync(old.gitDir, { recursive: true, force: true });
+  deleteFolder(path);
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  const args = ["worktree", "add", "--quiet", "--detach", "--no-checkout", path, commit];
+  await git(withSettings(withoutHooks(runtime), WHOLE_AND_WATCHED), top, args);
+  return registeredTree(repository, path);
+}
+
+export async function fillCheckTree(
+  runtime: Runtime,
+  tree: RegisteredTree,
+  commit: string,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const whole = withSettings(runtime, WHOLE_AND_WATCHED);
+  const options = { timeoutMs: MERGE_TIMEOUT_MS, signal };
+  await git(whole, tree, ["checkout", "--quiet", "--force", "--detach", commit, "--"], options);
+  await git(whole, tree, ["clean", "-ffdq"], options);
+}
+
+/** Deletes the ignored files that match, so that they can be copied afresh. The patterns are relative to `folder`. */
+export async function deleteIgnored(
+  runtime: Runtime,
+  tree: RegisteredTree,
+  folder: string,
+  patterns: readonly string[],
+): Promise<void> {
+  if (patterns.length === 0) return;
+  const prefix = folder.replace(/[\\*?[]/g, "\\$&");
+  const pathspecs = patterns.map((pattern) => `:(glob)${prefix && `${prefix}/`}${pattern}`);
+  const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...pathspecs];
+  for (const file of entries(await git(runtime, tree, args))) deleteFolder(join(tree.path, file));
+}
+
+/** The tracked files that are no longer as the commit has them, even if the change was staged or committed. */
+export async function changedSince(runtime: Runtime, tree: RegisteredTree, commit: string): Promise<string[]> {
+  const options = ["--name-only", "-z", "--no-renames", "--no-ext-diff", "--no-textconv"];
+  const args = ["diff", ...options, "--ignore-submodules=untracked", commit, "--"];
+  return entries(await git(withSettings(runtime, WHOLE_AND_WATCHED), tree, args, { timeoutMs: MERGE_TIMEOUT_MS }));
+}
+
+/** A check may run git itself, which must then find this worktree. */
+function isLinked({ path, gitDir }: RegisteredTree): boolean {
+  const link = join(path, ".git");
+  if (!statsOf(path)?.isDirectory() || !statsOf(link)?.isFile()) return false;
+  return resolve(path, readFileSync(link, "utf8").replace(/^gitdir: |\n$/g, "")) === gitDir;
+}
+
+function deleteFolder(path: string): void {
+  try {
+    rmSync(path, { recursive: true, force: true });
+  } catch {
+    // Some package managers leave their folders read-only.
+    makeWritable(path);
+    rmSync(path, { recursive: true, force: true });
+  }
+}
+
+function makeWritable(path: string): void {
+  if (!statsOf(path)?.isDirectory()) return;
+  chmodSync(path, 0o700);
+  for (const name of readdirSync(path)) makeWritable(join(path, name));
+}

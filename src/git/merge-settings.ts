@@ -1,0 +1,68 @@
+// The settings under which Intercom merges and commits, where they differ from the user's own.
+import { IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
+import type { Environment, Runtime } from "../base/runtime.ts";
+import { entries, type GitPlace, git, gitResult } from "./git.ts";
+
+/** A person may have to type a passphrase, or touch a key. */
+export const SIGNING_TIMEOUT_MS = 120_000;
+
+const OLDEST_GIT = { major: 2, minor: 38 } as const;
+
+/** Git's own merge of text. `merge-file` exits with the number of conflicts, and git takes a high one for a crash. */
+const PLAIN_DRIVER = "git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B || exit 1";
+
+/** Adds settings as `git -c` does. */
+export function withSettings(runtime: Runtime, settings: Readonly<Record<string, string>>): Runtime {
+  const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+  const added = Object.entries(settings).map(([key, value]) => `${quoted(key)}=${quoted(value)}`);
+  const all = [runtime.env.GIT_CONFIG_PARAMETERS, ...added].filter(Boolean).join(" ");
+  return { ...runtime, env: { ...runtime.env, GIT_CONFIG_PARAMETERS: all } };
+}
+
+/**
+ * Replaces each configured merge driver with git's own merge. A driver is a program that a `.gitattributes` file
+ * chooses, and a worker can write that file, and often the program too.
+ */
+export async function withoutMergeDrivers(runtime: Runtime, place: GitPlace): Promise<Runtime> {
+  const keys = entries(await git(runtime, place, ["config", "-z", "--name-only", "--list"]));
+  const drivers = keys.filter((key) => /^merge\..+\.driver$/s.test(key));
+  return withSettings(runtime, Object.fromEntries(drivers.map((key) => [key, PLAIN_DRIVER])));
+}
+
+/** Intercom's messages are UTF-8, and a commit of its own starts no background work. */
+export function forCommitting(runtime: Runtime): Runtime {
+  return withSettings(runtime, { "i18n.commitEncoding": "UTF-8", "gc.auto": "0", "maintenance.auto": "false" });
+}
+
+export function ownIdentity(role: "AUTHOR" | "COMMITTER"): Environment {
+  return { [`GIT_${role}_NAME`]: "Intercom", [`GIT_${role}_EMAIL`]: "intercom@localhost" };
+}
+
+/** Runs a command that commits. If it fails because git knows no identity, it is run again under Intercom's own. */
+export async function withAnIdentity<T>(
+  runtime: Runtime,
+  place: GitPlace,
+  commit: (env: Environment) => Promise<T>,
+): Promise<T> {
+  try {
+    return await commit({});
+  } catch (error) {
+    const missing: Environment = {};
+    for (const role of ["AUTHOR", "COMMITTER"] as const) {
+      const { code } = await gitResult(runtime, place, ["var", `GIT_${role}_IDENT`]);
+      if (code !== 0) Object.assign(missing, ownIdentity(role));
+    }
+    if (Object.keys(missing).length === 0) throw error;
+    return commit(missing);
+  }
+}
+
+export async function assertGitCanMerge(runtime: Runtime, place: GitPlace): Promise<void> {
+  const [version, major, minor] = /(\d+)\.(\d+)\S*/.exec(await git(runtime, place, ["version"])) ?? [];
+  if (version === undefined || (Number(major) - OLDEST_GIT.major || Number(minor) - OLDEST_GIT.minor) >= 0) return;
+  const needed = `${OLDEST_GIT.major}.${OLDEST_GIT.minor}`;
+  throw new IntercomError("unsupported_platform", `Merging needs git ${needed} or later, and this is git ${version}.`, {
+    hint: hint`Upgrade git, or merge by hand the branch that ${step("status")} shows.`,
+  });
+}

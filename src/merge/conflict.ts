@@ -1,0 +1,76 @@
+// Puts a conflict into its author's worktree, where an agent that can't run git can still resolve it.
+import { existsSync } from "node:fs";
+import { hasCode } from "../base/errors.ts";
+import { recordWrite } from "../base/journal.ts";
+import { readTerminals } from "../core-client/inventory.ts";
+import { signsCommits } from "../git/build-merge.ts";
+import { commitsLacking, holdsCommit } from "../git/merge-history.ts";
+import { registeredTree } from "../git/registered-tree.ts";
+import { beginMerge, inTheWayOf, readWork } from "../git/work-in-tree.ts";
+import type { Worker } from "../ledger/workers.ts";
+import type { Context } from "../team/context.ts";
+import { openRecordOf } from "../team/names.ts";
+import { stateOf } from "../worker/state.ts";
+import { withSquashedCommits } from "./build.ts";
+import { listPaths } from "./paths.ts";
+import { siteOf } from "./site.ts";
+
+export type Begun =
+  /** A merge is under way in the worktree, begun now or earlier. `paths` are those that git could not merge. */
+  | { readonly kind: "begun"; readonly paths: readonly string[] }
+  /** The author's branch already holds the tip. */
+  | { readonly kind: "not_needed" }
+  /** `reason` can follow "because". `working` ends by itself, so the step is worth taking again. */
+  | { readonly kind: "not_begun"; readonly cause: "working" | "worktree"; readonly reason: string };
+
+/** Begins the merge of the target's tip in the author's worktree, if that can lose nothing. It commits nothing. */
+export async function beginConflictMerge(context: Context, worker: Worker, tip: string): Promise<Begun> {
+  const refuse = (reason: string): Begun => ({ kind: "not_begun", cause: "worktree", reason });
+  const path = worker.worktree?.path;
+  if (path === undefined || !existsSync(path)) return refuse("the worktree's folder is gone");
+  const site = await siteOf(context);
+  const { runtime, top } = site;
+  const tree = registeredTree(site.repository, path);
+  const { head, changed, unmerged, mergingSinceMs, stoppedIn } = await readWork(runtime, tree);
+  if (mergingSinceMs !== undefined) return { kind: "begun", paths: unmerged };
+  if (head === undefined) return refuse("the branch has no commit");
+  if (await holdsCommit(runtime, top, head, tip)) return { kind: "not_needed" };
+  if (stoppedIn) return refuse(`a ${stoppedIn} is under way there`);
+  if (changed.length > 0) return refuse(`there are uncommitted changes (${listPaths(changed)})`);
+  const obstacles = await inTheWayOf(runtime, tree, tip);
+  if (obstacles.length > 0) return refuse(`it would overwrite files that git doesn't track (${listPaths(obstacles)})`);
+
+  const lacking = await commitsLacking(runtime, top, tip, head);
+  const theirs = await withSquashedCommits(context, site, tip, lacking, await signsCommits(runtime, top));
+  if (!(await isAtRest(context, worker.id))) {
+    return { kind: "not_begun", cause: "working", reason: `${worker.name} may be at work there` };
+  }
+  try {
+    await beginMerge(runtime, tree, theirs);
+  } catch (error) {
+    if (hasCode(error, "wrong_state")) return refuse(error.message.replace(/\.$/, ""));
+    throw error;
+  }
+  recordWrite({ place: "conflict", id: path, before: null, after: {} });
+  return { kind: "begun", paths: (await readWork(runtime, tree)).unmerged };
+}
+
+/** Whether the worker is idle with nothing about to wake it, or no longer runs. Silence doesn't count as idle. */
+async function isAtRest(context: Context, workerId: string): Promise<boolean> {
+  const { ledger, runtime, team } = context;
+  if (openRecordOf(context, workerId) === undefined) return ledger.records.latestOf(workerId)?.ending !== "abandoned";
+  const terminals = await context
+    .core()
+    .then(readTerminals)
+    .catch((error: unknown) => {
+      if (hasCode(error, "cancelled")) throw error;
+      return undefined;
+    });
+  const worker = ledger.workers.find(workerId);
+  if (worker === undefined) return false;
+  const { state, fromReport } = stateOf(runtime, worker, openRecordOf(context, workerId), terminals);
+  if (state !== "idle") return state === "exited" || state === "lost" || state === "closed";
+  // Mail wakes an agent at once. Any other program reads it when it chooses to.
+  const isAgent = !fromReport && worker.process !== null;
+  return !isAgent || (worker.activity !== "working" && !ledger.messages.anyQueuedFor(team.id, workerId));
+}

@@ -1,0 +1,21 @@
+import { printable } from "../base/text.ts";
+
+const SHOWN = 10;
+const MAILED = 200;
+
+/** Paths for a sentence. */
+export function listPaths(paths: readonly string[]): string {
+  return firstOf(paths, SHOWN).join(", ");
+}
+
+/** Paths for mail, one to a line. */
+export function pathLines(paths: readonly string[]): string {
+  return firstOf(paths, MAILED)
+    .map((path) => `  ${path}`)
+    .join("\n");
+}
+
+function firstOf(paths: readonly string[], limit: number): string[] {
+  const shown = paths.slice(0, limit).map((path) => printable(path).replaceAll("\n", "\\n"));
+  return paths.length > limit ? [...shown, `and ${paths.length - limit} more`] : shown;
+}

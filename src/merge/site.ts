@@ -1,0 +1,29 @@
+import { IntercomError } from "../base/errors.ts";
+import { flag, hint } from "../base/next-step.ts";
+import type { Runtime } from "../base/runtime.ts";
+import { printableLine } from "../base/text.ts";
+import { type Tip, tipOfBranch } from "../git/build-merge.ts";
+import { withoutHooks } from "../git/git.ts";
+import { withSettings } from "../git/merge-settings.ts";
+import { projectCheckout } from "../git/project-checkout.ts";
+import type { Checkout } from "../git/repository.ts";
+import type { Context } from "../team/context.ts";
+
+/** The team's checkout, where the git calls of a merge are made. */
+export interface Site extends Checkout {
+  /** Hooks are off, whoever is merging, and no replacement ref can show one commit in place of another. */
+  readonly runtime: Runtime;
+}
+
+export async function siteOf(context: Context): Promise<Site> {
+  const runtime = withSettings(withoutHooks(context.runtime), { "core.useReplaceRefs": "false" });
+  return { ...(await projectCheckout(runtime, context.team.root)), runtime };
+}
+
+export async function requireTip({ runtime, top }: Site, target: string): Promise<Tip> {
+  const tip = await tipOfBranch(runtime, top, target);
+  if (tip) return tip;
+  throw new IntercomError("not_found", `The repository at ${top} has no branch "${printableLine(target)}".`, {
+    hint: hint`Make it with \`git branch\`, or name another with ${flag("merge", "into")}.`,
+  });
+}
