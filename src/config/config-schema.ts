@@ -123,11 +123,14 @@ export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFil
     ),
     check: setting(z.nullable(shellLine()), `A shell line that must exit 0 on the merged result.${onceTrusted}`),
     checkTimeout: setting(
-      z.number().check(z.gte(1), z.lte(DAY_SECONDS)),
+      z.number().check(z.gte(1), z.lte(DAY_SECONDS, `Give at most ${DAY_SECONDS}. It is in seconds.`)),
       "The seconds that `worktree.setup` and `check` may each take. Default: 1800.",
     ),
     review: setting(
-      z.union([z.string().check(z.regex(/\S/, ROLE_OR_FALSE)), z.literal(false)], ROLE_OR_FALSE),
+      z.union(
+        [z.string().check(z.regex(/\S/, ROLE_OR_FALSE), z.maxLength(200, ROLE_OR_FALSE)), z.literal(false)],
+        ROLE_OR_FALSE,
+      ),
       `The role that reviews each task. Default: false.${onceTrusted}`,
     ),
     merge: setting(

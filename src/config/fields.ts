@@ -20,8 +20,9 @@ export const agentName = (): z.ZodMiniType<Agent> => keyword(z.enum(AGENTS));
 export const modelName = (): z.ZodMiniString<string> =>
   z.string().check(z.regex(/^[A-Za-z0-9][!-~]*$/, "A model's name starts with a letter or digit, and has no spaces."));
 
-export const argument = (): z.ZodMiniString<string> =>
-  z.string().check(z.regex(/^[^\0]*$/, "Remove the NUL character, which no argument can hold."));
+const NO_NUL = "Remove the NUL character, which no argument can hold.";
+
+export const argument = (): z.ZodMiniString<string> => z.string().check(z.regex(/^[^\0]*$/, NO_NUL));
 
 const PROGRAM_FIRST = 'Give a list of the program and its arguments, such as ["npm", "run", "lint"].';
 
@@ -31,10 +32,13 @@ export const argv = (): z.ZodMiniType<string[]> =>
     z.refine(([program]) => program !== "", PROGRAM_FIRST),
   );
 
+const LINE_OR_NULL = "Give a shell line, or null for none.";
+
 /** A blank line would exit 0, and so pass for a check. The limit keeps all of it within a person's view in `trust`. */
 export const shellLine = (): z.ZodMiniString<string> =>
-  argument().check(
-    z.regex(/\S/, "Give a shell line, or null for none."),
+  z.string(LINE_OR_NULL).check(
+    z.regex(/\S/, LINE_OR_NULL),
+    z.refine((line) => !line.includes("\0"), NO_NUL),
     z.maxLength(1000, "Give at most 1000 characters. Put a longer command in a script."),
   );
 

@@ -42,12 +42,12 @@ async function placesThatRunCode(runtime: Runtime, root: string): Promise<string
   const [hooks, links] = await Promise.all([hookFolders(runtime, top), trackedLinks(runtime, top)]);
   const named = [top, root].flatMap((folder) => NAMES.map((name) => join(folder, name)));
   const starts = [...named, ...hooks, join(repository, "hooks")].flatMap((path) => [path, ...childrenOf(path)]);
-  const namedLinks = links.filter((link) => hasName(folded(link))).map((link) => join(top, link));
+  const namedLinks = links.filter((link) => hasName(folded(relative(top, link))));
   const places = new Set([...starts, ...namedLinks].flatMap(pathsOnTheWayTo));
   // A set's loop also visits what is added during it, so links inside a linked folder are followed too.
   for (const place of places) {
-    const inside = isInside(top, place) ? links.filter((link) => isInside(place, join(top, link))) : [];
-    for (const path of inside.flatMap((link) => pathsOnTheWayTo(join(top, link)))) places.add(path);
+    const inside = isInside(top, place) ? links.filter((link) => link.startsWith(place + sep)) : [];
+    for (const path of inside.flatMap(pathsOnTheWayTo)) places.add(path);
   }
   return [...places].filter((place) => isInside(top, place)).map((place) => relative(top, place));
 }
@@ -68,7 +68,7 @@ const HUSKY_FOLDER = "_";
 async function trackedLinks(runtime: Runtime, top: string): Promise<string[]> {
   return entries(await git(withoutHooks(runtime), top, ["ls-files", "--stage", "-z"]))
     .filter((entry) => entry.startsWith("120000 "))
-    .map((entry) => entry.slice(entry.indexOf("\t") + 1));
+    .map((entry) => join(top, entry.slice(entry.indexOf("\t") + 1)));
 }
 
 /** Each link that the system would follow to open `path`, and the path at which it would end. That need not exist. */

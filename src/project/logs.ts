@@ -5,7 +5,7 @@ import { stripVTControlCharacters } from "node:util";
 import { systemCodeOf } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { recordPresence } from "../base/journal.ts";
-import { printable, shorten } from "../base/text.ts";
+import { printable } from "../base/text.ts";
 import { ledgerFault } from "../ledger/faults.ts";
 import type { TeamScope } from "../team/scope.ts";
 
@@ -60,7 +60,14 @@ export function tailOf(output: Buffer): string {
     .split("\n")
     .slice(-TAIL_LINES)
     // A progress bar redraws its line after a carriage return, and only its last state matters.
-    .map((line) => shorten(printable(line.trimEnd().split("\r").at(-1) ?? ""), LINE_CHARACTERS));
+    .map((line) => bothEnds(printable(line.trimEnd().split("\r").at(-1) ?? "")));
   while (lines.join("\n").length > TAIL_CHARACTERS) lines.shift();
   return lines.join("\n");
+}
+
+/** A long line may begin with an error, or end with a test runner's summary. */
+function bothEnds(line: string): string {
+  const characters = [...line];
+  if (characters.length <= LINE_CHARACTERS) return line;
+  return [...characters.slice(0, LINE_CHARACTERS / 2), "…", ...characters.slice(-LINE_CHARACTERS / 2)].join("");
 }

@@ -17,6 +17,8 @@ export class Output {
   /** Resolves when no more output can be kept: there is too much, or the log can't be written. */
   readonly full: Promise<void>;
   flooded = false;
+  /** Some process still had the pipe open after the command was ended. */
+  heldOpen = false;
   /** Why the log could not be written. */
   fault: unknown;
   readonly #log: number;
@@ -48,6 +50,7 @@ export class Output {
   async drain(): Promise<void> {
     closeSync(this.descriptor);
     await this.#closed.wait(DRAIN_MS);
+    this.heldOpen = !this.#reader.destroyed;
     this.#reader.destroy();
   }
 

@@ -1,7 +1,7 @@
 // Runs a project's `setup` or `check`.
 import { join } from "node:path";
 import { monotonicMs } from "../base/clock.ts";
-import { cancelled, IntercomError, messageOf } from "../base/errors.ts";
+import { cancelled, hasCode, IntercomError, messageOf } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { formatBytes } from "../base/limits.ts";
 import { findProgram } from "../base/programs.ts";
@@ -75,18 +75,29 @@ export async function runProjectCommand(scope: RunScope, request: CommandRequest
     const supervised = await startGroup(runtime, { argv, cwd, env, mark: noCore, output: output.descriptor })
       .then((group) => supervise(group, output, request, checkTimeoutMs, signal))
       .finally(() => output.drain());
-    // A short flood can end by itself before it is noticed, and its log is no more whole for that.
-    const outcome = output.flooded ? { ...supervised, exitCode: null, ending: FLOODED } : supervised;
+    const outcome = withOutputFaults(supervised, output, request);
     output.note([`${TITLES[request.kind]} ${outcome.ending}.`, ...outcome.warnings].join(" "));
     if (output.fault) throw logFault(log, output.fault);
     return { ok: outcome.exitCode === 0, ...outcome, log, tail: output.tail };
+  } catch (error) {
+    if (hasCode(error, "cancelled")) output.note(`${TITLES[request.kind]} was cancelled.`);
+    throw error;
   } finally {
     stopProgress();
     output.close();
   }
 }
 
-const FLOODED = `wrote more than the limit of ${formatBytes(OUTPUT_BYTES)} of output, and was ended`;
+/** A flood can end by itself before it is noticed. It still fails, so that the result doesn't depend on timing. */
+function withOutputFaults(outcome: Outcome, { flooded, heldOpen }: Output, { kind }: CommandRequest): Outcome {
+  const flood = `wrote more than the limit of ${formatBytes(OUTPUT_BYTES)} of output, and was ended`;
+  const holder = `${TITLES[kind]} left a process that still has its output open. Intercom has not been able to end it.`;
+  return {
+    ...outcome,
+    ...(flooded && { exitCode: null, ending: flood }),
+    ...(heldOpen && { warnings: [...outcome.warnings, holder] }),
+  };
+}
 
 async function supervise(
   group: Group,

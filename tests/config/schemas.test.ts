@@ -21,6 +21,11 @@ test.each([
   ["project", { $schema: "x", roles: { qa: { model: "a/b:high" } }, worktree: { copy: ["a/.env"] } }, true],
   ["project", { agents: { pi: { program: "pi" } } }, false],
   ["project", { worktree: { copy: ["../.env"] } }, false],
+  ["config", { roles: { lint: { command: ["eslint"] } }, commands: { wrapper: ["bwrap"] }, review: false }, true],
+  ["project", { check: null, worktree: { setup: "npm ci" }, review: "qa", merge: { into: "a/b", auto: true } }, true],
+  ["project", { check: " " }, false],
+  ["project", { merge: { into: "--force" } }, false],
+  ["project", { commands: { wrapper: ["env"] } }, false],
   ["team", { monitor: false, workers: [{ name: "a", worktree: true }] }, true],
   ["team", { workers: [{ agent: "pi" }] }, false],
 ])("another validator reads the %s schema as Intercom does: %j", (name, value, valid) => {

@@ -5,6 +5,7 @@ import type { Holder, OwnedPath } from "../../hosts/footprint.ts";
 import { inProfile } from "../../hosts/profile.ts";
 import { type HostName, hostOf, isAgent } from "../../hosts/registry.ts";
 import type { Worker } from "../../ledger/workers.ts";
+import { dropLogs, logsOf } from "../../project/logs.ts";
 import type { Context } from "../../team/context.ts";
 import { whileClosed } from "../slot.ts";
 import { deleteOwned, holdersOf, shownPaths } from "./files.ts";
@@ -62,6 +63,7 @@ export function purgeWorker(context: Context, named: Worker, compact: boolean): 
     const rows = findRows(ledger, worker);
     const listed = listing(context, worker, found, rows);
     await deleteOwned(found.owned);
+    dropLogs(context, worker.id);
     const ids = found.conversations.map(({ id }) => id);
     await deleteTexts(ledger, worker, rows, signal);
     const quick = isQuickToRewrite(database);
@@ -148,7 +150,7 @@ function listing(context: Context, worker: Worker, found: Survey, rows: Rows): P
     name,
     agent,
     purged: false,
-    paths: shownPaths(found.owned),
+    paths: [...shownPaths(found.owned), ...logsOf(context, id)],
     rows: countRows(rows),
     holders: found.holders,
     remains: [],
