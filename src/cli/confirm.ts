@@ -12,24 +12,34 @@ export async function confirming(
   attempt: () => Promise<void>,
   confirmed: (refusal: IntercomError) => Promise<void>,
 ): Promise<void> {
-  const { stdin, stderr } = cli.streams;
   try {
     await attempt();
   } catch (error) {
-    if (!hasCode(error, "confirmation_required") || cli.json || !stdin.isTTY || !stderr.isTTY) throw error;
-    stderr.write(`${printable(error.message)}\n${question} [y/N] `);
-    if (/^y(es)?$/i.test((await readLine(cli)).trim())) return confirmed(error);
+    if (!hasCode(error, "confirmation_required") || cli.json || !hasTerminal(cli)) throw error;
+    if (await askYesOrNo(cli, error.message, question)) return confirmed(error);
     throw new IntercomError("cancelled", "Not confirmed.", { hint: "Answer y, or give --yes." });
   }
 }
 
-/** Empty at the end of input, or on an interrupt. */
-async function readLine({ streams, signal }: Cli): Promise<string> {
+export function hasTerminal({ streams: { stdin, stderr } }: Cli): boolean {
+  return !!stdin.isTTY && !!stderr.isTTY;
+}
+
+export async function askYesOrNo(cli: Cli, text: string, question: string): Promise<boolean> {
+  const { stderr } = cli.streams;
+  stderr.write(`${printable(text)}\n${question} [y/N] `);
+  const answer = await readLine(cli);
+  if (answer === undefined) stderr.write("\n");
+  return /^y(es)?$/i.test(answer?.trim() ?? "");
+}
+
+/** Undefined at the end of input, or on an interrupt. */
+async function readLine({ streams, signal }: Cli): Promise<string | undefined> {
   const { createInterface } = await import("node:readline");
   const reader = createInterface({ input: streams.stdin, terminal: false, signal });
   try {
     for await (const line of reader) return line;
-    return "";
+    return undefined;
   } finally {
     reader.close();
   }

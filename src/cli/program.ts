@@ -10,6 +10,7 @@ import { addListCommand } from "./commands/list.ts";
 import { addMcpCommand } from "./commands/mcp.ts";
 import { addSandboxCommands } from "./commands/sandbox.ts";
 import { addSetupCommand } from "./commands/setup.ts";
+import { addTrustCommand } from "./commands/trust.ts";
 import { addWatchCommand } from "./commands/watch.ts";
 import { declareCommand } from "./operation-command.ts";
 
@@ -61,6 +62,7 @@ export function createProgram(cli: Cli, writeHelp: (text: string) => void): Comm
   addMcpCommand(program, cli);
   addSandboxCommands(program, cli);
   addSetupCommand(program, cli);
+  addTrustCommand(program, cli);
   addHookCommand(program);
   return program;
 }

@@ -5,7 +5,7 @@ import { flag, step } from "../base/next-step.ts";
 import { packageVersion } from "../base/package.ts";
 import { findProgram } from "../base/programs.ts";
 import type { Runtime } from "../base/runtime.ts";
-import { type Config, loadConfig } from "../config/config.ts";
+import { type Config, loadConfig, readConfigFiles } from "../config/config.ts";
 import { type CoreConnection, connectCore } from "../core-client/connection.ts";
 import { assertOffers } from "../core-client/handshake.ts";
 import { MUTATIONS, QUERIES } from "../core-client/methods.ts";
@@ -16,6 +16,8 @@ import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import { tryPlacing } from "../lifecycle/open.ts";
 import { MONITOR_TITLE } from "../monitor/monitor.ts";
 import { mayLive } from "../process/identity.ts";
+import { assertTrusted } from "../project/settings.ts";
+import { guardedIn, untrustedKeys } from "../project/trust.ts";
 import { pendingOf } from "../recovery/recover.ts";
 import { explainNoAdapter, lacksAdapter } from "../team/adapter.ts";
 import { callerTerminal } from "../team/caller.ts";
@@ -38,7 +40,9 @@ export async function doctor(client: Client, signal?: AbortSignal): Promise<Doct
   let root = namedRoot(client, options.root ?? ".");
   const reached = await checks.attempt("core", "fail", () => checkCore(client, checks, signal));
   root = (await checks.attempt("ledger", "fail", () => checkLedger(client, checks, reached === true))) ?? root;
+  const ledgerWorks = !checks.all.some(({ name, status }) => name === "ledger" && status === "fail");
   const config = await checks.attempt("configuration", "fail", async () => loadConfig(runtime, root));
+  if (config && ledgerWorks) await checks.attempt("trust", "warn", async () => checkTrust(client, root, checks));
   if (config) checkAgents(runtime, config, checks);
   await checkSetups(runtime, checks);
   await checkObstacles(runtime, root, checks);
@@ -145,6 +149,14 @@ async function checkAdapters(context: Context, checks: Checks): Promise<void> {
     if (!lacksAdapter(runtime, worker, record)) continue;
     checks.all.push({ name: "adapters", status: "warn", detail: await explainNoAdapter(runtime, worker) });
   }
+}
+
+/** A project that has nothing to trust gets no line. */
+function checkTrust(client: Client, root: string, checks: Checks): void {
+  const { runtime } = client;
+  const stored = existsSync(ledgerPath(stateDirOf(runtime))) ? client.ledger.trusts.of(root) : undefined;
+  assertTrusted({ untrusted: untrustedKeys(root, guardedIn(readConfigFiles(runtime, root).project), stored) });
+  if (stored?.keys.length) checks.ok("trust", `trusted: ${stored.keys.join(", ")}`);
 }
 
 async function checkObstacles(runtime: Runtime, root: string, checks: Checks): Promise<void> {

@@ -51,9 +51,9 @@ export function workSettings({ runtime, ledger, team: { root } }: ProjectScope):
 export function assertTrusted({ untrusted }: Pick<WorkSettings, "untrusted">, keys?: readonly GuardedKey[]): void {
   const refused = untrusted.filter((key) => keys?.includes(key) ?? true);
   if (refused.length === 0) return;
-  const message = `The project's settings are new or have changed, and are not trusted: ${refused.join(", ")}.`;
+  const message = `The project's settings are not trusted as they stand: ${refused.join(", ")}.`;
   throw new IntercomError("untrusted", message, {
-    hint: hint`A person must look at them in a terminal, with ${step("trust")}. Then try again.`,
+    hint: hint`${step("trust")} shows them to a person at a terminal, and asks. Changing or removing one undoes earlier trust.`,
     details: { keys: refused },
   });
 }

@@ -66,6 +66,8 @@ const RULES: Readonly<Record<string, (write: Write, circumstances: Circumstances
   teams: teamChange,
   file: ({ id, after }) =>
     change(after ? "file_written" : "file_deleted", id, `${after ? "changed" : "deleted"} ${id}`),
+  trust: ({ id, after }) =>
+    change(after ? "trust_given" : "trust_revoked", id, `${after ? "trusted" : "revoked the trust in"} ${id}`),
   worktree: gitChange,
   branch: gitChange,
   merges: mergeChange,
