@@ -30,7 +30,9 @@ export const recover: Operation<"recover"> = {
     description: "list the operations that stopped part of the way, with evidence, or continue one",
     fields: {
       id: "[id]",
-      abandon: { help: "give it up instead: archive its record, and change nothing else" },
+      abandon: {
+        help: "give it up instead: archive its record, and change nothing else but to take back a merge's files",
+      },
       noHandoff: { help: "when continuing a close: the same as for `worker close`" },
       ignore: { value: "what", help: "when continuing a close: the same as for `worker close`" },
     },

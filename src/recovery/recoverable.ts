@@ -56,7 +56,7 @@ export interface Recovery extends CloseOptions {
 export interface Recovered {
   readonly id: string;
   readonly subject: string;
-  readonly outcome: "opened" | "closed" | "removed" | "abandoned" | "nothing_to_do";
+  readonly outcome: "opened" | "closed" | "removed" | "merged" | "abandoned" | "nothing_to_do";
   readonly terminal: string | null;
   readonly stage: Stage | null;
   readonly note: string | null;

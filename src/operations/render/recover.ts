@@ -16,6 +16,7 @@ export function renderRecovered({ subject, outcome, note }: Recovered): string {
     opened: `Finished opening ${subject}.`,
     closed: `Finished closing ${subject}.`,
     removed: `Finished removing the worktree of ${subject}.`,
+    merged: `Finished ${subject}.`,
     abandoned: `Gave up the record of ${subject}.`,
     nothing_to_do: `There is nothing to recover for ${subject}.`,
   };
