@@ -34,6 +34,8 @@ export interface Action<Input, Result> {
 
 export interface RunOptions<Result> {
   readonly signal?: AbortSignal | undefined;
+  /** Ends only the steps that can take minutes and are safe to stop. */
+  readonly longStepSignal?: AbortSignal | undefined;
   /** Writes the result out. Mail in it counts as delivered only once this has succeeded. */
   readonly output?: ((result: Rooted<Result>) => Promise<void>) | undefined;
   /** For a result that is written out after the call has returned. Its mail stays claimed until `settle`. */
@@ -45,11 +47,12 @@ export async function runOperation<Input, Result>(
   client: Client,
   operation: Action<Input, Result>,
   rawInput: unknown,
-  { signal, output, defer }: RunOptions<Result> = {},
+  { signal, longStepSignal, output, defer }: RunOptions<Result> = {},
 ): Promise<Rooted<Result>> {
   const input = parseInput(operation.name, operation.input, rawInput);
   const options = {
     signal,
+    longStepSignal,
     awaitsRestart: true,
     reuseCaller: operation.effect === "mail",
     readsLedgerOnly: operation.readsLedgerOnly,

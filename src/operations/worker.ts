@@ -55,7 +55,7 @@ export const workerStart: Operation<"startWorker"> = {
       task: { value: "text", help: "its first task, or - for standard input" },
       cwd: { value: "folder", help: "its working folder (default: the team's root)" },
       worktree: { help: "give it a git worktree and branch of its own" },
-      base: { value: "commit", help: "where the worktree starts from (default: HEAD)" },
+      base: { value: "commit", help: "the commit or worker that the worktree starts from (default: HEAD)" },
     },
     stdin: { field: "task", what: "task" },
     strayArgumentHint: hint`Give a task with ${flag("worker start", "task")}, and put -- before a program or its arguments.`,
@@ -71,6 +71,7 @@ export const workerStart: Operation<"startWorker"> = {
       model: true,
       cwd: "The team's root by default",
       worktree: "Give it a git worktree and branch of its own",
+      base: "Commit or worker to branch from",
     },
   },
 };

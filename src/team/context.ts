@@ -16,6 +16,8 @@ import type { TeamScope } from "./scope.ts";
 
 export interface ContextOptions {
   readonly signal?: AbortSignal | undefined;
+  /** For a caller that can't let `signal` interrupt the work. It ends only a worktree's checkout and set-up. */
+  readonly longStepSignal?: AbortSignal | undefined;
   /** Reuse the team and caller that the client last resolved. For work that needs nothing else from core. */
   readonly reuseCaller?: boolean | undefined;
   /**
@@ -36,6 +38,7 @@ export class Context implements TeamScope {
   readonly team: TeamKey;
   readonly caller: Caller;
   readonly signal: AbortSignal | undefined;
+  readonly longStepSignal: AbortSignal | undefined;
   /** Callbacks for when the result has been written out, or could not be. Undefined without `deferredOutput`. */
   readonly afterOutput: ((written: boolean) => void)[] | undefined;
   readonly #awaitsRestart: boolean;
@@ -74,6 +77,7 @@ export class Context implements TeamScope {
     this.team = team;
     this.caller = caller;
     this.signal = options.signal;
+    this.longStepSignal = options.longStepSignal ?? options.signal;
     this.#awaitsRestart = !!options.awaitsRestart && !options.reuseCaller;
     this.afterOutput = options.deferredOutput ? [] : undefined;
   }
@@ -120,7 +124,8 @@ export class Context implements TeamScope {
 
   /** Runs the work for one of several targets, with its own connection and its own record of changes. */
   async fork<T>(work: (context: Context) => Promise<T>): Promise<T> {
-    const fork = new Context(this.client, this, { signal: this.signal, awaitsRestart: this.#awaitsRestart });
+    const { signal, longStepSignal } = this;
+    const fork = new Context(this.client, this, { signal, longStepSignal, awaitsRestart: this.#awaitsRestart });
     fork.#config = this.#config;
     try {
       return await reportingChanges(

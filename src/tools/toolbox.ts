@@ -77,8 +77,9 @@ export class Toolbox {
       merges: { run: (request) => this.#merges.run(request, signal), anyUnderWay: () => this.#merges.anyUnderWay },
       run: (operation, given) =>
         runOperation(this.#client, operation, given, {
-          // An operation that acts is short, and interrupting it could leave its outcome unknown.
+          // Interrupting an operation that acts could leave its outcome unknown, so only its long steps are ended.
           signal: operation.effect === "acts" ? undefined : signal,
+          longStepSignal: signal,
           defer: (settleOne) => deferred.push(settleOne),
         }),
       runAndRender: async (operation, given) => operation.render(await call.run(operation, given), this.reader),

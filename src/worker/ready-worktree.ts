@@ -74,7 +74,7 @@ export function variableWarnings({ runtime }: Context, { top, repository }: Chec
 }
 
 async function checkOut(context: Context, worker: Worker, worktree: Worktree, step: CheckoutStep): Promise<string[]> {
-  const { runtime, ledger, team, config, client, signal } = context;
+  const { runtime, ledger, team, config, client, longStepSignal: signal } = context;
   const { head } = step;
   const wanted = head
     ? {
@@ -105,7 +105,9 @@ async function setUp(context: Context, { id, name }: Worker, { path }: Worktree)
   const line = trustedSetup(context);
   if (line === null) return [];
   const request = { kind: "setup", line, folder: path, port: portOf(context, path), workerId: id } as const;
-  const { ok, ending, exitCode, log, tail, warnings } = await runProjectCommand(context, request);
+  const { runtime, ledger, team, client, longStepSignal: signal } = context;
+  const scope = { runtime, ledger, team, client, signal };
+  const { ok, ending, exitCode, log, tail, warnings } = await runProjectCommand(scope, request);
   if (ok) return warnings;
   const output = tail.trim() === "" ? "It printed nothing." : `The end of its log:\n${tail.trimEnd()}`;
   throw new IntercomError("setup_failed", `${name} was not started: its worktree's set-up ${ending}. ${output}`, {
