@@ -82,8 +82,7 @@ export async function startGroup(runtime: Runtime, { argv, cwd, env, mark, outpu
   };
   return {
     exited,
-    remaining: async (waitMs) =>
-      (await allEnd(waitMs)) ? [] : members().flatMap((pid) => commandOf(runtime, pid) ?? []),
+    remaining: async (waitMs) => ((await allEnd(waitMs)) ? [] : members().flatMap((pid) => nameOf(runtime, pid) ?? [])),
     async end() {
       try {
         if (signalAll("SIGTERM").length > 0) await allEnd(GRACE_MS);
@@ -97,6 +96,15 @@ export async function startGroup(runtime: Runtime, { argv, cwd, env, mark, outpu
       }
     },
   };
+}
+
+function nameOf(runtime: Runtime, pid: number): string | undefined {
+  try {
+    return commandOf(runtime, pid);
+  } catch {
+    // A process that may not be read must still be ended and reported.
+    return `process ${pid}`;
+  }
 }
 
 async function pidOf(child: ChildProcess): Promise<number> {

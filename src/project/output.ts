@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { appendFileSync, closeSync, constants, mkdirSync, openSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { dirname } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { Wakeup } from "../base/wait.ts";
 import { tailOf } from "./logs.ts";
 
@@ -50,6 +51,8 @@ export class Output {
   async drain(): Promise<void> {
     closeSync(this.descriptor);
     await this.#closed.wait(DRAIN_MS);
+    // On a busy machine the time can run out before the pipe has been looked at.
+    if (!this.#reader.destroyed) await setImmediate();
     this.heldOpen = !this.#reader.destroyed;
     this.#reader.destroy();
   }
