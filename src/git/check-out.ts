@@ -29,7 +29,7 @@ export async function checkOut(
 }
 
 /** git-crypt looks for its keys in each checkout's own git folder, so its filter would fail in a new worktree. */
-async function copyGitCryptKeys(runtime: Runtime, root: string, { gitDir }: RegisteredTree): Promise<void> {
+export async function copyGitCryptKeys(runtime: Runtime, root: string, { gitDir }: RegisteredTree): Promise<void> {
   const own = (await git(runtime, root, ["rev-parse", "--absolute-git-dir"])).slice(0, -1);
   const keys = join(own, "git-crypt");
   if (existsSync(keys)) cpSync(keys, join(gitDir, "git-crypt"), { recursive: true, dereference: true });

@@ -1,15 +1,17 @@
 // The detached worktree in which merges are checked. It is reused, so that ignored files such as installed packages
 // stay. All else in it is Intercom's to overwrite, and whatever is wrong with it is mended by making it again.
-import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { chmodSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { hasCode } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { MERGE_TIMEOUT_MS } from "./build-merge.ts";
+import { copyGitCryptKeys } from "./check-out.ts";
 import { entries, git, type RegisteredTree, withoutHooks } from "./git.ts";
 import { withSettings } from "./merge-settings.ts";
 import { registeredTree, registeredTrees } from "./registered-tree.ts";
 import type { Checkout } from "./repository.ts";
 import { statsOf } from "./work-in-tree.ts";
+import { inspectFolder } from "./worktree-folder.ts";
 
 /** The whole tree is checked out, and git sees every change to it, whatever the user's checkout is set to do. */
 const WHOLE_AND_WATCHED = {
@@ -28,13 +30,17 @@ export async function reuseCheckTree(
   commit: string,
   signal: AbortSignal | undefined,
 ): Promise<RegisteredTree | undefined> {
-  const tree = registeredTrees(repository).get(path.normalize());
-  if (tree === undefined || !isLinked(tree)) return undefined;
+  const folder = inspectFolder(repository, path);
+  if (folder.kind !== "whole") return undefined;
+  const { tree } = folder;
   try {
     await fillCheckTree(runtime, tree, commit, signal);
     // A file that is marked `assume-unchanged` or `skip-worktree` may not be the commit's.
-    const files = entries(await git(runtime, tree, ["ls-files", "-v", "-z"]));
-    return files.every((file) => file.startsWith("H ")) ? tree : undefined;
+    const files = entries(await git(withSettings(runtime, WHOLE_AND_WATCHED), tree, ["ls-files", "-v", "-z"]));
+    if (!files.every((file) => file.startsWith("H "))) return undefined;
+    // A checkout leaves a filled submodule as it is.
+    const isStale = files.includes("H .gitmodules") && (await changedSince(runtime, tree, commit)).length > 0;
+    return isStale ? undefined : tree;
   } catch (error) {
     if (hasCode(error, "wrong_state")) return undefined;
     throw error;
@@ -54,7 +60,9 @@ export async function makeCheckTree(
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const args = ["worktree", "add", "--quiet", "--detach", "--no-checkout", path, commit];
   await git(withSettings(withoutHooks(runtime), WHOLE_AND_WATCHED), top, args);
-  return registeredTree(repository, path);
+  const tree = registeredTree(repository, path);
+  await copyGitCryptKeys(runtime, top, tree);
+  return tree;
 }
 
 export async function fillCheckTree(
@@ -85,16 +93,17 @@ export async function deleteIgnored(
 
 /** The tracked files that are no longer as the commit has them, even if the change was staged or committed. */
 export async function changedSince(runtime: Runtime, tree: RegisteredTree, commit: string): Promise<string[]> {
-  const options = ["--name-only", "-z", "--no-renames", "--no-ext-diff", "--no-textconv"];
+  const options = ["--raw", "-z", "--no-abbrev", "--no-renames", "--no-ext-diff", "--no-textconv"];
   const args = ["diff", ...options, "--ignore-submodules=untracked", commit, "--"];
-  return entries(await git(withSettings(runtime, WHOLE_AND_WATCHED), tree, args, { timeoutMs: MERGE_TIMEOUT_MS }));
-}
-
-/** A check may run git itself, which must then find this worktree. */
-function isLinked({ path, gitDir }: RegisteredTree): boolean {
-  const link = join(path, ".git");
-  if (!statsOf(path)?.isDirectory() || !statsOf(link)?.isFile()) return false;
-  return resolve(path, readFileSync(link, "utf8").replace(/^gitdir: |\n$/g, "")) === gitDir;
+  const output = await git(withSettings(runtime, WHOLE_AND_WATCHED), tree, args, { timeoutMs: MERGE_TIMEOUT_MS });
+  const changed: string[] = [];
+  for (const [, before, after, blob, path = ""] of output.matchAll(/:(\d+) (\d+) (\w+) \w+ \w+\0([^\0]+)\0/g)) {
+    // Git shows a file as changed from the start if it was committed with line ends that its attributes now forbid.
+    const mayBeSame = changed.length === 0 && before === after && before?.startsWith("100");
+    const bytes = mayBeSame && (await git(runtime, tree, ["hash-object", "--no-filters", "--", path])).trim();
+    if (bytes !== blob) changed.push(path);
+  }
+  return changed;
 }
 
 function deleteFolder(path: string): void {

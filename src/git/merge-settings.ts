@@ -2,15 +2,12 @@
 import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import type { Environment, Runtime } from "../base/runtime.ts";
-import { entries, type GitPlace, git, gitResult } from "./git.ts";
+import { type GitPlace, git, gitResult } from "./git.ts";
 
 /** A person may have to type a passphrase, or touch a key. */
 export const SIGNING_TIMEOUT_MS = 120_000;
 
 const OLDEST_GIT = { major: 2, minor: 38 } as const;
-
-/** Git's own merge of text. `merge-file` exits with the number of conflicts, and git takes a high one for a crash. */
-const PLAIN_DRIVER = "git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B || exit 1";
 
 /** Adds settings as `git -c` does. */
 export function withSettings(runtime: Runtime, settings: Readonly<Record<string, string>>): Runtime {
@@ -18,16 +15,6 @@ export function withSettings(runtime: Runtime, settings: Readonly<Record<string,
   const added = Object.entries(settings).map(([key, value]) => `${quoted(key)}=${quoted(value)}`);
   const all = [runtime.env.GIT_CONFIG_PARAMETERS, ...added].filter(Boolean).join(" ");
   return { ...runtime, env: { ...runtime.env, GIT_CONFIG_PARAMETERS: all } };
-}
-
-/**
- * Replaces each configured merge driver with git's own merge. A driver is a program that a `.gitattributes` file
- * chooses, and a worker can write that file, and often the program too.
- */
-export async function withoutMergeDrivers(runtime: Runtime, place: GitPlace): Promise<Runtime> {
-  const keys = entries(await git(runtime, place, ["config", "-z", "--name-only", "--list"]));
-  const drivers = keys.filter((key) => /^merge\..+\.driver$/s.test(key));
-  return withSettings(runtime, Object.fromEntries(drivers.map((key) => [key, PLAIN_DRIVER])));
 }
 
 /** Intercom's messages are UTF-8, and a commit of its own starts no background work. */

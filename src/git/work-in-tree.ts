@@ -5,7 +5,7 @@ import { hasCode, systemCodeOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { MERGE_TIMEOUT_MS, pathsBetween } from "./build-merge.ts";
 import { entries, git, gitFailure, gitResult, type RegisteredTree } from "./git.ts";
-import { forCommitting, ownIdentity, withAnIdentity, withoutMergeDrivers, withSettings } from "./merge-settings.ts";
+import { forCommitting, ownIdentity, withAnIdentity, withSettings } from "./merge-settings.ts";
 import { commitOf } from "./repository.ts";
 
 export interface WorkInTree {
@@ -106,7 +106,7 @@ export async function inTheWayOf(runtime: Runtime, tree: RegisteredTree, commit:
 /** Merges `commit` into the worktree's files and index, and leaves the commit to the author. */
 export async function beginMerge(runtime: Runtime, tree: RegisteredTree, commit: string): Promise<void> {
   const settings = { "rerere.enabled": "false", "submodule.recurse": "false" };
-  const plain = withSettings(await withoutMergeDrivers(forCommitting(runtime), tree), settings);
+  const plain = withSettings(forCommitting(runtime), settings);
   const options = ["--no-commit", "--no-ff", "--no-squash", "--no-autostash", "--no-verify-signatures"];
   const args = ["merge", "--quiet", ...options, commit];
   // Git asks for an identity even though it commits nothing.

@@ -2,7 +2,6 @@
 import { commitTree, mergedTree, pathsBetween, type Tip } from "../git/build-merge.ts";
 import { committedMarkers } from "../git/markers.ts";
 import { commitsLacking, type HistoryEntry, holdsCommit, mergeThatBrought } from "../git/merge-history.ts";
-import { withoutMergeDrivers } from "../git/merge-settings.ts";
 import type { Merge } from "../ledger/merges.ts";
 import type { Context } from "../team/context.ts";
 import type { Site } from "./site.ts";
@@ -35,19 +34,16 @@ export type Build = Built | Conflicting | MergedEarlier | { readonly kind: "noth
 
 export async function buildMerge(context: Context, site: Site, tip: Tip, head: string): Promise<Build> {
   const { runtime, top } = site;
-  const [lacking, plain] = await Promise.all([
-    commitsLacking(runtime, top, tip.commit, head),
-    withoutMergeDrivers(runtime, top),
-  ]);
   const [recorded] = await mergesHeldBy(context, site, tip.commit, [head]);
   if (recorded) return { kind: "earlier", commit: recorded.commit, checked: recorded.checked };
+  const lacking = await commitsLacking(runtime, top, tip.commit, head);
   if (lacking.length === 0) {
     const commit = await mergeThatBrought(runtime, top, tip.commit, head);
     return commit ? { kind: "earlier", commit, checked: false } : { kind: "nothing_to_merge" };
   }
 
   const ours = await withSquashedCommits(context, site, tip.commit, lacking, false);
-  const { tree, isClean, conflicts } = await mergedTree(plain, top, ours, head);
+  const { tree, isClean, conflicts } = await mergedTree(runtime, top, ours, head);
   if (isClean && tree === tip.tree) return { kind: "nothing_to_merge" };
   const commits = ours === tip.commit ? lacking : await commitsLacking(runtime, top, ours, head);
   const [files, marked] = await Promise.all([

@@ -1,5 +1,4 @@
 // Runs the set-up and the check on a commit, in Intercom's own worktree. The caller holds the merge lock.
-import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { hasCode } from "../base/errors.ts";
 import { digest } from "../base/ids.ts";
@@ -57,12 +56,10 @@ export async function checkCommit(context: Context, site: Site, tip: Tip, reques
   // A check can take longer than core keeps an idle connection.
   context.disconnect();
   const tree = await readyTree(context, site, tip.commit);
-  const folder = join(tree.path, relative(site.top, context.team.root));
-  mkdirSync(folder, { recursive: true });
   const warnings = await copyLocalFiles(context, site, tree);
   const run = async (step: Check["step"], line: string): Promise<Check> => {
     const port = portOf(context, tree.path);
-    const ran = await runProjectCommand(context, { kind: step, line, folder, port, workerId });
+    const ran = await runProjectCommand(context, { kind: step, line, folder: tree.path, port, workerId });
     warnings.push(...ran.warnings);
     const fault = ran.ok ? await changeToTree(site, tree, tip.commit) : ran.ending;
     const [ok, ending, tail] = fault === undefined ? [true, ran.ending, ""] : [false, fault, ran.tail];

@@ -5,6 +5,7 @@ import { withFiles } from "../git/checkout-busy.ts";
 import { describeFiles } from "../git/worktree-state.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { filesThatRunCode } from "../project/code-files.ts";
+import { isPerson } from "../project/person.ts";
 import { assertTrusted, workSettings } from "../project/settings.ts";
 import type { Context } from "../team/context.ts";
 import { targetBranchOf } from "../worker/target.ts";
@@ -64,7 +65,7 @@ export async function mergeWorker(
   };
   const { head, files: committed } = await headOf(context, site, attempt, options);
 
-  const byAgent = context.client.options.agent !== undefined;
+  const byAgent = context.client.options.agent !== undefined || !isPerson(context.runtime, context.ledger);
   let runsCode: readonly string[] = [];
   const admit = async (files: readonly string[]): Promise<void> => {
     runsCode = await filesThatRunCode(context, files);

@@ -3,6 +3,7 @@ import { flag, hint } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
 import { type Tip, tipOfBranch } from "../git/build-merge.ts";
+import { driversAt, withSafeDrivers } from "../git/drivers.ts";
 import { withoutHooks } from "../git/git.ts";
 import { withSettings } from "../git/merge-settings.ts";
 import { projectCheckout } from "../git/project-checkout.ts";
@@ -11,13 +12,15 @@ import type { Context } from "../team/context.ts";
 
 /** The team's checkout, where the git calls of a merge are made. */
 export interface Site extends Checkout {
-  /** Hooks are off, whoever is merging, and no replacement ref can show one commit in place of another. */
+  /** Whoever is merging, git runs nothing that a worker wrote, and shows no commit in place of another. */
   readonly runtime: Runtime;
 }
 
 export async function siteOf(context: Context): Promise<Site> {
   const runtime = withSettings(withoutHooks(context.runtime), { "core.useReplaceRefs": "false" });
-  return { ...(await projectCheckout(runtime, context.team.root)), runtime };
+  const { root } = context.team;
+  const [checkout, drivers] = await Promise.all([projectCheckout(runtime, root), driversAt(runtime, root)]);
+  return { ...checkout, runtime: withSafeDrivers(runtime, checkout.top, drivers) };
 }
 
 export async function requireTip({ runtime, top }: Site, target: string): Promise<Tip> {

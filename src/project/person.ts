@@ -18,6 +18,11 @@ export function assertPerson(runtime: Runtime, ledger: Ledger): void {
   });
 }
 
+/** False in a worker of any team, and under any agent. */
+export function isPerson(runtime: Runtime, ledger: Ledger): boolean {
+  return (signInVariables(runtime) ?? signInAncestry(runtime, ledger)) === undefined;
+}
+
 function signInVariables({ env }: Runtime): string | undefined {
   const [ofWorker, ofAgent] = [WORKER_VARIABLES, AGENT_SESSION].map((names) => names.find((name) => env[name]));
   if (ofWorker) return `in a worker (${ofWorker} is set)`;

@@ -14,6 +14,9 @@ import { actor, DEAF, testTeam } from "../support/team.ts";
 /** A worker that has ended, and so is doing nothing in its worktree. */
 export const ENDED = ["true"];
 
+/** Holds each run of a check until the test writes `go` among its notes. */
+export const HELD = 'touch "$NOTES/held"; until [ -e "$NOTES/go" ]; do sleep 0.02; done';
+
 /** `settings` are the user's own. A check can use `$NOTES`, a folder of the test's, and each of its runs is counted. */
 export async function workshop(settings = {}, files = {}) {
   const { sandbox, lead: placed } = await testTeam();
