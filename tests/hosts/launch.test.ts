@@ -1,21 +1,9 @@
-import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { shellWord } from "../../src/base/shell-word.ts";
 import { call } from "../support/model.ts";
-import { dutiful, HOSTS, inOrder, PROGRAMS, shell, startRig } from "./rig.ts";
-
-const CAN_SANDBOX = spawnSync("bwrap", ["--unshare-all", "--ro-bind", "/", "/", "true"]).status === 0;
-
-const SANDBOXED = {
-  claudeSettings: {
-    sandbox: { enabled: true, failIfUnavailable: true },
-    permissions: { defaultMode: "default", allow: ["Bash"] },
-  },
-  codexConfig:
-    'sandbox_mode = "workspace-write"\n[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true',
-};
+import { CAN_SANDBOX, dutiful, HOSTS, inOrder, PROGRAMS, SANDBOXED, shell, startRig } from "./rig.ts";
 
 const UNRESTRICTED = {
   claudeSettings: { permissions: { defaultMode: "default", allow: ["Bash", "mcp__intercom"] } },

@@ -1,4 +1,5 @@
 // The pinned Claude Code and Codex in the sandbox's terminals, with a home of their own and a scripted model.
+import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { expect, onTestFailed } from "vitest";
@@ -17,6 +18,17 @@ export const HOSTS = ["claude", "codex"] as const;
 export type Host = (typeof HOSTS)[number];
 
 export const PROGRAMS = { claude: join(BIN, "claude"), codex: join(BIN, "codex") };
+
+export const CAN_SANDBOX = spawnSync("bwrap", ["--unshare-all", "--ro-bind", "/", "/", "true"]).status === 0;
+
+export const SANDBOXED = {
+  claudeSettings: {
+    sandbox: { enabled: true, failIfUnavailable: true },
+    permissions: { defaultMode: "default", allow: ["Bash"] },
+  },
+  codexConfig:
+    'sandbox_mode = "workspace-write"\n[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true',
+};
 
 /** The model's call that runs a shell command. */
 export const shell = (host: Host, command: string) =>
