@@ -5,6 +5,7 @@ import { command } from "./lines/command.ts";
 import { hook } from "./lines/hook.ts";
 import { hop } from "./lines/hop.ts";
 import { idle } from "./lines/idle.ts";
+import { merge } from "./lines/merge.ts";
 import { rename } from "./lines/rename.ts";
 import { scale } from "./lines/scale.ts";
 import { screen } from "./lines/screen.ts";
@@ -23,6 +24,7 @@ const LINES: Readonly<Record<string, (stage: Stage) => Promise<Result[]>>> = {
   rename,
   team,
   up,
+  merge,
   screen,
   idle,
   scale,

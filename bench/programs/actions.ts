@@ -27,6 +27,12 @@ export const actions = {
       if (status !== 0) throw new Error(`exit ${status}: ${stderr}`);
     }),
 
+  shell: (script: string, args: string[]): Promise<number> =>
+    timed(() => {
+      const { status, stderr } = spawnSync("sh", ["-c", script, "sh", ...args]);
+      if (status !== 0) throw new Error(`exit ${status}: ${stderr}`);
+    }),
+
   status: (): Promise<number> => timed(() => intercom.status()),
   inbox: (): Promise<number> => timed(() => intercom.inbox()),
   rename: (target: string, title: string): Promise<number> => timed(() => intercom.renameTab({ target, title })),

@@ -1,0 +1,80 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { atMostTimes, interleave, type Result } from "../support/results.ts";
+import { CLI, type Stage } from "../support/stage.ts";
+
+const FOLDERS = 100;
+const FILES_IN_FOLDER = 100;
+/** The shortest check that there is, so that it hides none of Intercom's own time. */
+const CHECK = "true";
+
+/** The same merge as a shell script, in the root. Its arguments are the worker's worktree and the check's. */
+const BARE = `set -e
+test -z "$(git -C "$1" status --porcelain --untracked-files=all)"
+H=$(git -C "$1" rev-parse HEAD) T=$(git rev-parse main)
+git update-ref refs/bare/pin $H
+M=$(git commit-tree $(git merge-tree --write-tree --name-only --no-messages $T $H) -p $T -p $H -m Merge)
+git -C "$2" checkout --quiet --force --detach $M
+git -C "$2" clean -ffdq
+(cd "$2" && sh -c ${CHECK})
+git -C "$2" diff --quiet $M
+git worktree list --porcelain >/dev/null
+git diff-tree -r $T $M >/dev/null
+git update-index -q --refresh
+git read-tree -m -u $T $M
+git update-ref refs/heads/main $M $T
+test $(git rev-parse main) = $M
+test -z "$(git status --porcelain)"`;
+
+export async function merge(stage: Stage): Promise<Result[]> {
+  const { root } = stage.sandbox;
+  const git = (folder: string, ...args: string[]): unknown =>
+    execFileSync("git", args, { cwd: folder, env: stage.env, stdio: "pipe" });
+  for (let folder = 0; folder < FOLDERS; folder++) {
+    mkdirSync(join(root, `d${folder}`));
+    for (let file = 0; file < FILES_IN_FOLDER; file++) {
+      writeFileSync(join(root, `d${folder}`, `f${file}`), `${folder} ${file}\n`);
+    }
+  }
+  git(root, "init", "--initial-branch=main");
+  for (const setting of ["user.name Bench", "user.email bench@example.invalid", "gc.auto 0"]) {
+    git(root, "config", ...setting.split(" "));
+  }
+  git(root, "add", "--all");
+  git(root, "commit", "--quiet", "--message", "Begin");
+  const checkTree = stage.path("bare-check");
+  git(root, "worktree", "add", "--detach", checkTree);
+  const { worktree } = await stage.intercom.startWorker({ name: "api", worktree: true, argv: ["cat"] });
+  if (!worktree) throw new Error("The worker has no worktree.");
+  const change = (text: string): void => {
+    for (const folder of ["d1", "d2", "d3"]) writeFileSync(join(worktree.path, folder, "f0"), text);
+    git(worktree.path, "commit", "--quiet", "--all", "--message", text);
+  };
+
+  const actor = await stage.actor();
+  const { command, bare, start } = await interleave(
+    { rounds: 20, warmUp: 2 },
+    {
+      command: (round) => {
+        change(`command ${round}`);
+        return actor("run", [CLI, "merge", "api", "--check", CHECK]);
+      },
+      bare: (round) => {
+        change(`bare ${round}`);
+        return actor("shell", BARE, [worktree.path, checkTree]);
+      },
+      // The cheapest command that finds its team and opens the ledger.
+      start: () => actor("run", [CLI, "history"]),
+    },
+  );
+  return [
+    {
+      work: "`intercom merge` less a command's start, 10,000 files",
+      unit: "ms",
+      samples: command.map((ms, round) => ms - (start[round] ?? 0)),
+      baseline: { name: "The git steps and the check, in `sh`", samples: bare },
+      target: atMostTimes(1.5),
+    },
+  ];
+}
