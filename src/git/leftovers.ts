@@ -130,6 +130,14 @@ function cutShort(tree: RegisteredTree, unfinished: FileChange[], hasBegun: bool
 
 async function restoreFiles(runtime: Runtime, tree: RegisteredTree, leftovers: Leftovers): Promise<void> {
   const { written, staged, removed } = leftovers;
+  // A person's new files may be where a file or a folder was. Those stay, and the old file doesn't come back.
+  const isVacant = ({ path }: FileChange): boolean => !thingAt(tree, path) && nonFolderAbove(tree, path) === undefined;
+  // The other files are the proof that git deleted these, so they must outlast a filter that fails again.
+  await writeOld(
+    runtime,
+    tree,
+    written.filter((change) => change.from && change.to && isVacant(change)),
+  );
   for (const { path, from, to } of new Set([...written, ...staged])) {
     if (isSubmodule(to) && !isSubmodule(from)) removeEmptyFolders(tree, [path, ...parentsOf(path).reverse()]);
   }
@@ -137,11 +145,12 @@ async function restoreFiles(runtime: Runtime, tree: RegisteredTree, leftovers: L
     unlinkSync(onDisk(tree, path));
     removeEmptyFolders(tree, parentsOf(path).reverse());
   }
-  // A person's new files may be where a file or a folder was. Those stay, and the old file doesn't come back.
-  const isVacant = ({ path }: FileChange): boolean => !thingAt(tree, path) && nonFolderAbove(tree, path) === undefined;
   const replaced = written.filter((change) => change.from && (isVacant(change) || isFile(tree, change.path)));
   // Where case is ignored, removing a renamed file has also removed it under its old name.
-  const files = [...new Set([...replaced, ...removed.filter(isVacant)])];
+  await writeOld(runtime, tree, [...new Set([...replaced, ...removed.filter(isVacant)])]);
+}
+
+async function writeOld(runtime: Runtime, tree: RegisteredTree, files: readonly FileChange[]): Promise<void> {
   if (files.length === 0) return;
   await withScratchIndex(runtime, tree, indexInfo(files, "from"), (scratch) =>
     steadyGit(runtime, tree, ["checkout-index", "--all", "--force"], scratch),
