@@ -68,7 +68,7 @@ async function nextCommand(scenario: Scenario, world: World, last) {
   expect(mutations(), "mutations without an explicit recovery").toBe(before);
 
   const [pending] = [...fences, ...unfinished];
-  if (pending) return pending.command.split(" ").slice(1);
+  if (pending) return scenario.insteadOfRecover?.(world) ?? pending.command.split(" ").slice(1);
   const wasOwnCommand = String(last.command) === String(scenario.command(world));
   const isDone = scenario.isDone ? await scenario.isDone(world) : last.code === 0 && wasOwnCommand;
   return isDone ? undefined : scenario.command(world);

@@ -23,6 +23,8 @@ export interface Scenario {
   readonly afterCrash?: (world: World, count: number) => Promise<unknown> | unknown;
   /** What tells one crash's state from another's, besides the records, terminals and tabs. */
   readonly state?: (world: World) => unknown;
+  /** A command to give in place of the one that `intercom recover` names. */
+  readonly insteadOfRecover?: (world: World) => string[] | undefined;
   /** What a person would look at to see that there is no need to give the command again. By default, they give it. */
   readonly isDone?: (world: World) => Promise<boolean>;
   /** Checks that the job was done, and done once. */

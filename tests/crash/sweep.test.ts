@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import { expect, test } from "vitest";
 import { runCase } from "./case.ts";
 import { type Fault, faultsOf, nameOf } from "./faults.ts";
+import { MERGE_SCENARIOS } from "./merge-scenarios.ts";
 import { SCENARIOS, type Scenario } from "./scenarios.ts";
 
 const AT_ONCE = Math.min(availableParallelism(), 8);
@@ -18,7 +19,7 @@ const STEPS = {
 };
 const size = import.meta.env.MODE in STEPS ? import.meta.env.MODE : "smoke";
 const steps = STEPS[size];
-const scenarios = SCENARIOS.filter(({ isSlow }) => size === "full" || !isSlow);
+const scenarios = [...SCENARIOS, ...MERGE_SCENARIOS].filter(({ isSlow }) => size === "full" || !isSlow);
 
 const everyNth = <T>(all: T[], step: number): T[] => all.filter((_, index) => index % step === 0);
 
