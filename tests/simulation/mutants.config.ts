@@ -1,4 +1,4 @@
-// Runs the simulation with one mutant's patches applied as the source is loaded. No file is changed.
+// Runs the simulation, or the mutant's test file, with its patches applied as the source is loaded. No file is changed.
 import { defineConfig } from "vitest/config";
 import { COMMON } from "../../vitest.config.ts";
 import { MUTANTS } from "./mutants.ts";
@@ -19,5 +19,5 @@ export default defineConfig({
           .reduce((text, { from, to }) => text.replace(from, to), source),
     },
   ],
-  test: { ...COMMON, include: ["tests/simulation/simulation.test.ts"] },
+  test: { ...COMMON, include: [mutant.testFile ?? "tests/simulation/simulation.test.ts"] },
 });

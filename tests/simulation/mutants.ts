@@ -1,7 +1,13 @@
 /** A check taken out of the product, and the invariant that must then break. */
 export interface Mutant {
   readonly name: string;
+  /** With `testFile`, the title of the test that must fail. */
   readonly breaks: string;
+  /**
+   * The test file that catches it, in place of the simulation. Patches reach only the source that the test imports,
+   * so it must use the library and not the command line.
+   */
+  readonly testFile?: string;
   /** Which of the generated scenarios catch it. By default, those of faults. */
   readonly scenarios?: "liveness";
   /** Each `from` occurs exactly once in its file. */
@@ -99,5 +105,18 @@ export const MUTANTS: readonly Mutant[] = [
     breaks: "a wait calls its workers idle exactly when nothing would wake them",
     scenarios: "liveness",
     patches: [{ file: "src/status/idle.ts", from: "ledger.messages.anyQueuedFor(team.id, workerId)", to: "false" }],
+  },
+  {
+    name: "the target's expected tip",
+    breaks: "the target moves only from the expected tip",
+    testFile: "tests/move/branch.test.ts",
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: it is source text
+    patches: [{ file: "src/git/branch-lock.ts", from: "${from}", to: "" }],
+  },
+  {
+    name: "the check's verdict",
+    breaks: "a tree that fails its check never reaches the target",
+    testFile: "tests/move/command.test.ts",
+    patches: [{ file: "src/merge/work.ts", from: "if (ok) return", to: "return" }],
   },
 ];

@@ -6,12 +6,15 @@ import { fileURLToPath } from "node:url";
 const root = fileURLToPath(new URL("..", import.meta.url));
 const vitest = join(dirname(createRequire(import.meta.url).resolve("vitest/package.json")), "vitest.mjs");
 
-export function runSimulation(
+export const SIMULATION = "tests/simulation/simulation.test.ts";
+
+export function runTestFile(
+  file: string,
   args: readonly string[],
   settings: Readonly<Record<string, string>>,
   stdio: "pipe" | "inherit",
 ): SpawnSyncReturns<string> {
-  const command = [vitest, "run", "tests/simulation/simulation.test.ts", ...args];
+  const command = [vitest, "run", file, ...args];
   return spawnSync(process.execPath, command, {
     cwd: root,
     env: { ...process.env, ...settings },
