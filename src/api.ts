@@ -20,6 +20,7 @@ import type { Takeover } from "./team/coordinator.ts";
 import type { Rooted } from "./team/root.ts";
 import type { Started } from "./worker/arrival.ts";
 import type { ClosedWorker } from "./worker/close/close.ts";
+import type { WorkerDiff } from "./worker/diff.ts";
 import type { Forgotten } from "./worker/forget.ts";
 import type { Predecessor } from "./worker/predecessor.ts";
 import type { Purge } from "./worker/purge/purge.ts";
@@ -35,6 +36,7 @@ export interface Operations {
   closeWorkers: Signature<"worker close", CloseWorkersInput, CloseWorkersResult>;
   resumeWorkers: Signature<"worker resume", ResumeWorkersInput, ResumeWorkersResult>;
   showWorker: Signature<"worker show", WorkerInput, ShowWorkerResult>;
+  diffWorker: Signature<"worker diff", DiffWorkerInput, DiffWorkerResult>;
   readWorker: Signature<"worker read", ReadWorkerInput, ReadWorkerResult>;
   interruptWorker: Signature<"worker interrupt", WorkerInput, InterruptWorkerResult>;
   forgetWorker: Signature<"worker forget", WorkerInput, ForgetWorkerResult>;
@@ -122,6 +124,12 @@ export interface WorkerInput {
 export type ShowWorkerResult = Rooted<WorkerDetails>;
 export type InterruptWorkerResult = Rooted<{ terminal: string; key: string; outcome: string }>;
 export type ForgetWorkerResult = Rooted<Forgotten>;
+
+export interface DiffWorkerInput extends WorkerInput {
+  /** Only the files and their counts, without the patch. */
+  stat?: boolean | undefined;
+}
+export type DiffWorkerResult = Rooted<WorkerDiff>;
 
 export interface ReadWorkerInput extends WorkerInput {
   /** Lines of history to add above the screen. */

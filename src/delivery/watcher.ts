@@ -8,6 +8,7 @@ import { Context } from "../team/context.ts";
 import { bindCoordinatorAgent, claimCoordinator, isCoordinatorAgent } from "../team/coordinator.ts";
 import { partyTopic } from "../team/scope.ts";
 import { noticeNews } from "../worker/news.ts";
+import { addAccounts } from "../worker/report-accounts.ts";
 import type { AgentInbox } from "./inbox.ts";
 
 export interface MailWatcherEvents {
@@ -122,7 +123,8 @@ export class MailWatcher {
     bindCoordinatorAgent(context);
     if (isCoordinatorAgent(context)) {
       this.#coreEvents ??= this.#client.watch.listen(this.#wakeup.notify);
-      return noticeNews(context);
+      // A report is due its account even if core's news can't be read.
+      return noticeNews(context).finally(() => addAccounts(context));
     }
     this.#coreEvents?.close();
     this.#coreEvents = undefined;

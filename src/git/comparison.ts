@@ -1,4 +1,5 @@
 // How a commit stands to a branch's tip. Both are given as ids, so no name is looked up twice.
+import { join } from "node:path";
 import { hasCode } from "../base/errors.ts";
 import { entries, gitFailure } from "./git.ts";
 import type { Inspection } from "./inspection.ts";
@@ -105,7 +106,7 @@ async function tryMerge(
 ): Promise<{ tree: string; conflicts: string[] } | undefined> {
   const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", tip, head];
   try {
-    const { yes, stdout } = await commits.ask(args, { env: scratch() });
+    const { yes, stdout } = await commits.ask(args, { env: { GIT_OBJECT_DIRECTORY: join(scratch(), "objects") } });
     const [tree, ...conflicts] = entries(stdout);
     // Git exits with 1 for a bad name too. Some conflicts, such as between two renames of a folder, name no file.
     if (tree === undefined) throw gitFailure(args, "it gave no tree");

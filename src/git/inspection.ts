@@ -15,6 +15,17 @@ const READ_ONLY: Environment = {
   GIT_LITERAL_PATHSPECS: "1",
 };
 
+/** A larger file counts as binary, so a diff names it and never reads it. */
+export const LARGE_FILE_BYTES: number = 1024 * 1024;
+
+const SETTINGS: readonly string[] = [
+  `'core.bigFileThreshold'='${LARGE_FILE_BYTES}'`,
+  "'core.quotePath'='false'",
+  "'core.safecrlf'='false'",
+  // The shared half of a scratch index would be written to the repository.
+  "'core.splitIndex'='false'",
+];
+
 /** Git's own merge of text, in place of a configured driver. */
 const TEXT_MERGE = "git merge-file --quiet %A %O %B";
 
@@ -33,8 +44,8 @@ export interface Inspection extends Checkout {
   /** For work on commits alone. It runs in the team's checkout, so no worker's attributes can hide or merge a file. */
   readonly commits: GitReader;
   readerOf(place: GitPlace): Promise<GitReader>;
-  /** Variables under which git writes new objects and its index to a folder that is deleted afterwards. */
-  scratch(): Environment;
+  /** A folder that is deleted afterwards. Git can keep new objects in its `objects`, and still see the repository's. */
+  scratch(): string;
 }
 
 export async function inspecting<T>(
@@ -45,9 +56,9 @@ export async function inspecting<T>(
   const runtime = withoutHooks(callers);
   const checkout = await checkoutOf(runtime, root);
   let folder: string | undefined;
-  const scratch = (): Environment => {
+  const scratch = (): string => {
     folder ??= makeScratch(checkout.repository);
-    return { GIT_OBJECT_DIRECTORY: join(folder, "objects"), GIT_INDEX_FILE: join(folder, "index") };
+    return folder;
   };
   const readerOf = (place: GitPlace): Promise<GitReader> => openReader(runtime, place, signal);
   try {
@@ -59,12 +70,11 @@ export async function inspecting<T>(
 
 async function openReader(runtime: Runtime, place: GitPlace, signal: AbortSignal | undefined): Promise<GitReader> {
   const listing = ["config", "-z", "--name-only", "--list"];
-  // `GIT_CONFIG` would make this one command read another file than the rest do.
-  const all = await git(runtime, place, listing, { signal, env: { GIT_CONFIG: undefined } });
+  const all = await git(runtime, place, listing, { signal });
   const keys = entries(all).filter((key) => /^(filter|merge)\./.test(key));
   // Such a name can't be passed back to git, so its program could not be turned off.
   if (keys.some((key) => key.includes("\ufffd"))) throw gitFailure(listing, "a driver's name is not UTF-8");
-  const settings = [runtime.env.GIT_CONFIG_PARAMETERS, ...keys.flatMap(overrideOf)].join(" ");
+  const settings = [runtime.env.GIT_CONFIG_PARAMETERS, ...SETTINGS, ...keys.flatMap(overrideOf)].join(" ");
   const guarded = (options: GitOptions = {}): GitOptions => ({
     ...options,
     signal,

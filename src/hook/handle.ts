@@ -1,9 +1,11 @@
 import type { Runtime } from "../base/runtime.ts";
 import { holdConversation } from "../delivery/binding.ts";
 import { findHookedInbox } from "../delivery/hooked.ts";
+import { isWorkerInbox } from "../delivery/inbox.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import { ancestry, commandOf } from "../process/tree.ts";
 import { Client } from "../team/client.ts";
+import { addAccounts } from "../worker/report-accounts.ts";
 import type { HookCall } from "./event.ts";
 import { respond } from "./respond.ts";
 import { awaitMail } from "./waiter.ts";
@@ -26,6 +28,7 @@ export async function handleCall(
     if (waiting) return await awaitMail(client, { host, process: agent, isStarting: event.kind === "session_start" });
     holdConversation(client, agent, event.conversation, event.transcript);
     const inbox = await findHookedInbox(client, host, agent);
+    if (inbox && !isWorkerInbox(inbox)) await addAccounts(inbox);
     const reply = inbox && (await respond(inbox, event));
     return reply ? hooks.format(event, reply) : "";
   } finally {

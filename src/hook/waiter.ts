@@ -10,6 +10,7 @@ import { REREAD_MS } from "../mail/waiting.ts";
 import { mayLive, type ProcessIdentity } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
 import { partyTopic } from "../team/scope.ts";
+import { addAccounts } from "../worker/report-accounts.ts";
 
 /** A restarted coordinator's hooks run before its MCP server has found the team. */
 const TEAM_WAIT_MS = 30_000;
@@ -55,6 +56,7 @@ async function watch(client: Client, { host, process: agent, isStarting }: Waiti
       }
       const arriving = isDueSoon(inbox, checkReceipts(inbox));
       checkSilence(inbox);
+      if (!isWorkerInbox(inbox)) await addAccounts(inbox);
       const batch = claimBatch(inbox);
       if (batch) return batch.text;
       await wakeup.wait(arriving ? RECEIPT_REREAD_MS : REREAD_MS);

@@ -1,3 +1,4 @@
+import type { GitAccount } from "../git/account.ts";
 import type { ProcessClaim } from "./claims.ts";
 import type { Database } from "./database.ts";
 import { encode, Table } from "./table.ts";
@@ -59,6 +60,8 @@ export interface Message {
   readonly exitCode: number | null;
   /** What an agent said last, in the turn whose end brought this notice. */
   readonly lastWords: string | null;
+  /** Git's account of the worktree of the worker that it is from or about. Its reader adds it. */
+  readonly git?: GitAccount | null;
 }
 
 /** A queued message without its text, which may be large. */
@@ -80,11 +83,11 @@ interface Involving {
 }
 
 const WITH_START_OF_TEXT = `id, teamId, sender, recipient, about, kind, status, key, replyTo, state, sentMs, deliveredMs,
-  claim, awaited, substr(text, 1, 8000) AS text, reason, exitCode, lastWords, cuts`;
+  claim, awaited, substr(text, 1, 8000) AS text, reason, exitCode, lastWords, cuts, git`;
 
 export class Messages extends Table<Message> {
   constructor(database: Database) {
-    super(database, "messages", { claim: "json", awaited: "json", text: "text", lastWords: "text" });
+    super(database, "messages", { claim: "json", awaited: "json", text: "text", lastWords: "text", git: "json" });
   }
 
   /** Like `insert`, which builds its statement from the row's keys. That would take a tenth of each send. */
@@ -161,6 +164,23 @@ export class Messages extends Table<Message> {
       teamId,
     );
     return new Map(rows.map(({ recipient, ...unread }) => [recipient, unread]));
+  }
+
+  /** The coordinator's queued reports, and notices that a worker has stopped, that lack the account of a worktree. */
+  awaitingAccount(teamId: string): { id: number; workerId: string }[] {
+    return this.database.all(
+      `SELECT id, coalesce(about, sender) AS workerId FROM messages INDEXED BY unaccountedNews
+       WHERE teamId = ? AND recipient = 'coordinator' AND state = 'queued' AND git IS NULL
+         AND (kind = 'report' OR reason IN ('exited', 'lost', 'error', 'silent'))
+         AND coalesce(about, sender) IN (SELECT id FROM workers WHERE teamId = ? AND worktree IS NOT NULL)`,
+      teamId,
+      teamId,
+    );
+  }
+
+  /** The first account stands, so that every reader of a message is shown the same one. */
+  setAccount(id: number, git: GitAccount): void {
+    this.database.run("UPDATE messages SET git = ? WHERE id = ? AND git IS NULL", JSON.stringify(git), id);
   }
 
   withKey(teamId: string, sender: Party, recipient: Party, key: string): Message | undefined {

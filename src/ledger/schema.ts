@@ -85,6 +85,10 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE workers ADD COLUMN worktreeStep TEXT;
   CREATE INDEX worktreeSteps ON workers (teamId) WHERE worktreeStep IS NOT NULL;
 
+  ALTER TABLE messages ADD COLUMN git TEXT;
+  CREATE INDEX unaccountedNews ON messages (teamId, recipient, about, sender)
+    WHERE state = 'queued' AND git IS NULL AND (kind = 'report' OR reason IN ('exited', 'lost', 'error', 'silent'));
+
   ALTER TABLE records ADD COLUMN terminalName TEXT;
   CREATE TABLE layoutWrites (coreId TEXT PRIMARY KEY, atMs INTEGER NOT NULL, witness TEXT) WITHOUT ROWID;
 

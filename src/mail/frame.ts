@@ -1,5 +1,6 @@
 import { digest, newId } from "../base/ids.ts";
 import { printable } from "../base/text.ts";
+import { summarizeAccount } from "../git/account.ts";
 import type { Mail } from "./view.ts";
 
 /** An opening tag, and the text up to its closing tag if there is one. */
@@ -53,6 +54,7 @@ function frame(mail: Framed): string {
     `id=${mail.id} kind=${mail.kind} from=${quoted(mail.from)}`,
     mail.status && `status=${mail.status}`,
     mail.replyTo && `reply_to=${mail.replyTo}`,
+    mail.git && `git=${quoted(summarizeAccount(mail.git))}`,
     mail.offset && `offset=${mail.offset}`,
   ];
   return `<${tag} ${attributes.filter(Boolean).join(" ")}>\n${mail.text}\n</${tag}>`;

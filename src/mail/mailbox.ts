@@ -82,8 +82,17 @@ function claimFrom(
     if (closing) callOffKilledClose(scope, closing);
     const page = ledger.messages.queuedFor(team.id, recipient, fromId, BATCH_MESSAGES);
     const offered = notHeldBack(scope, closing, unclaimed(scope, page));
-    return claimEach(scope, recipient, fitting(scope, batchOf(offered, selection), selection), claim);
+    const batch = untilUnaccounted(scope, batchOf(offered, selection));
+    return claimEach(scope, recipient, fitting(scope, batch, selection), claim);
   });
+}
+
+/** A reader adds git's accounts before it claims. Mail that has come since is left, in order, for its next look. */
+function untilUnaccounted({ ledger, team }: TeamScope, batch: Envelope[]): Envelope[] {
+  if (!batch.some(({ kind }) => kind === "report" || kind === "notice")) return batch;
+  const waiting = new Set(ledger.messages.awaitingAccount(team.id).map(({ id }) => id));
+  const first = batch.findIndex(({ id }) => waiting.has(id));
+  return first < 0 ? batch : batch.slice(0, first);
 }
 
 export function confirmDelivery(scope: TeamScope, ids: readonly number[]): void {

@@ -1,6 +1,7 @@
 import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import { shorten } from "../base/text.ts";
+import type { GitAccount } from "../git/account.ts";
 import type { Message, MessageKind, MessageState, NoticeReason } from "../ledger/messages.ts";
 import type { ReportStatus } from "../ledger/workers.ts";
 import { nameOfParty } from "../team/names.ts";
@@ -27,6 +28,8 @@ export interface Mail {
   readonly status?: ReportStatus;
   /** The message that an answer is for. */
   readonly replyTo?: string;
+  /** With a worktree worker's report, or a notice that it has stopped: what git showed when that was first read. */
+  readonly git?: GitAccount;
 }
 
 export function viewMail({ ledger, runtime }: TeamScope, message: Message): Mail {
@@ -44,6 +47,7 @@ export function viewMail({ ledger, runtime }: TeamScope, message: Message): Mail
     ...(message.exitCode !== null && { exitCode: message.exitCode }),
     ...(message.status !== null && { status: message.status }),
     ...(message.replyTo !== null && { replyTo: mailId(message.replyTo) }),
+    ...(message.git && { git: message.git }),
   };
 }
 

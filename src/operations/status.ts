@@ -1,8 +1,14 @@
-import { readStatus } from "../status/status.ts";
+import { IntercomError, messageOf } from "../base/errors.ts";
+import { printableLine } from "../base/text.ts";
+import { readStatus, type Status } from "../status/status.ts";
+import type { Context } from "../team/context.ts";
+import { workerDiff } from "./diff.ts";
 import { onOff, optionalText } from "./fields.ts";
 import type { Operation } from "./operation.ts";
+import { renderDiffForModel } from "./render/diff.ts";
 import { renderStatus } from "./render/status.ts";
-import { paged, quote } from "./render/text.ts";
+import { joined, lines, paged, quote } from "./render/text.ts";
+import type { Action } from "./run.ts";
 import { customTool, described, offsetField } from "./tool.ts";
 import { workerRead, workerShow } from "./worker.ts";
 
@@ -25,13 +31,46 @@ export const status: Operation<"status"> = {
     ownFields: () => ({
       name: optionalText,
       screen: described(onOff, "Show that worker's screen instead (coordinator only)"),
+      diff: described(onOff, "Show its worktree's changes instead"),
       offset: offsetField(),
     }),
-    run: async (call, { name, screen, offset }) => {
-      if (name === undefined) return paged(await call.runAndRender(status, {}), offset);
+    run: async (call, { name, screen, diff, offset }) => {
+      if (name === undefined && diff) {
+        throw new IntercomError("usage", "A diff is of one worker.", { hint: "Give its name." });
+      }
+      if (name === undefined) return paged(await call.runAndRender(statusWithRoles, {}), offset);
+      if (diff) return paged(renderDiffForModel(await call.run(workerDiff, { name })), offset);
       if (screen) return paged(quote(await call.runAndRender(workerRead, { name })), offset);
       return paged(await call.runAndRender(workerShow, { name }), offset);
     },
-    steps: { "worker show": (input) => input, "worker read": (input) => ({ ...input, screen: true }) },
+    steps: {
+      "worker show": (input) => input,
+      "worker read": (input) => ({ ...input, screen: true }),
+      "worker diff": ({ name }) => ({ name, diff: true }),
+    },
   }),
 };
+
+/** A person can read the configuration, and a model can't. */
+const statusWithRoles: Action<Record<string, never>, Status & { readonly roles: string | undefined }> = {
+  name: status.name,
+  access: status.access,
+  effect: status.effect,
+  input: {},
+  run: async (context) => ({ ...(await readStatus(context, false)), roles: describeRoles(context) }),
+  render: (result, reader) => lines(renderStatus(result, reader), result.roles && `Roles: ${result.roles}`),
+};
+
+function describeRoles(context: Context): string | undefined {
+  if (context.caller.workerId !== null) return undefined;
+  try {
+    const roles = Object.entries(context.config.roles).map(([name, { command, agent, model }]) => {
+      const runs = command ? "a command" : joined(", ", agent, model);
+      return runs ? `${name} (${runs})` : name;
+    });
+    return printableLine(roles.join(", "));
+  } catch (error) {
+    // A mistake in the configuration must not hide the team.
+    return `unknown. ${messageOf(error)}`;
+  }
+}

@@ -1,4 +1,5 @@
 import type { Operations } from "../api.ts";
+import { workerDiff } from "./diff.ts";
 import { importWorkers, up } from "./files.ts";
 import { ask, handoff, history, inbox, reply, report, send, withdraw } from "./mail.ts";
 import { merge } from "./merge.ts";
@@ -36,6 +37,7 @@ const TABLE: { readonly [Name in keyof Operations]: Operation<Name> } = {
   closeWorkers: workerClose,
   resumeWorkers: workerResume,
   showWorker: workerShow,
+  diffWorker: workerDiff,
   readWorker: workerRead,
   interruptWorker: workerInterrupt,
   forgetWorker: workerForget,

@@ -1,4 +1,5 @@
 import { shorten } from "../base/text.ts";
+import type { GitAccount } from "../git/account.ts";
 import type { Worktree } from "../git/types.ts";
 import type { HostName } from "../hosts/registry.ts";
 import { isClaimLive } from "../ledger/claims.ts";
@@ -58,7 +59,8 @@ export interface WorkerStatus {
   /** Mail to it that is still `queued`. */
   readonly unread: UnreadView;
   readonly handoff: HandoffView | null;
-  readonly worktree: Worktree | null;
+  /** `status` and `worker show` always give `git`, and then `branch` is the one that the worktree is on now. */
+  readonly worktree: (Worktree & { readonly git?: GitAccount }) | null;
   /** The id to give to `recover`. */
   readonly fence: string | null;
   /** The end of its screen, if it has exited or waits for a person. */

@@ -7,8 +7,10 @@ import { pendingOf } from "../recovery/recover.ts";
 import type { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
 import { type NearbyTeam, nearbyTeams } from "../team/nearby.ts";
+import type { AccountScope } from "../worker/account.ts";
 import { screenTail } from "../worker/screen.ts";
 import { type HandoffView, viewHandoff, wholeTask } from "../worker/show.ts";
+import { viewWorktree, viewWorktrees } from "../worker/worktree-view.ts";
 import { type CoreSnapshot, snapshotOf, type TeamStatus, type WorkerStatus, workerStatusOf } from "./snapshot.ts";
 
 const RECENT_MAIL = 5;
@@ -34,15 +36,20 @@ export interface WorkerDetails extends WorkerStatus {
 }
 
 export async function readStatus(context: Context, all: boolean): Promise<Status> {
-  const { ledger, runtime, link, team } = context;
+  const { ledger, runtime, link, team, signal } = context;
   const core = await lookAtCore(context);
-  const own = await withScreens(context, snapshotOf(context, core, context.client.conversation));
+  const snapshot = await withScreens(context, snapshotOf(context, core, context.client.conversation));
+  const own = await withAccounts(context, snapshot);
   const status = { ...own, you: nameOfParty(ledger, context.party), nearbyTeams: nearbyTeams(context) };
   if (!all) return status;
-  const teams = ledger.teams.many("1 ORDER BY root").map((other) => {
-    const scope = { ledger, runtime, link, team: other };
-    if (other.coreId !== team.coreId) return snapshotOf(scope, { terminals: undefined, tabNames: new Map() });
-    return other.id === team.id ? own : withScreens(context, snapshotOf(scope, core));
+  const teams = ledger.teams.many("1 ORDER BY root").map(async (other) => {
+    if (other.id === team.id) return own;
+    const scope = { ledger, runtime, link, signal, team: other };
+    const theirs =
+      other.coreId === team.coreId
+        ? await withScreens(context, snapshotOf(scope, core))
+        : snapshotOf(scope, { terminals: undefined, tabNames: new Map() });
+    return withAccounts(scope, theirs);
   });
   return { ...status, teams: await Promise.all(teams) };
 }
@@ -64,6 +71,7 @@ export async function showWorker(context: Context, worker: Worker): Promise<Work
     task: wholeTask(context, worker),
     report: brief.report && { ...brief.report, summary: worker.report?.summary ?? "" },
     handoff,
+    worktree: await viewWorktree(context, worker),
     model,
     cwd,
     pid: ledger.records.latestOf(worker.id)?.pid ?? null,
@@ -80,6 +88,15 @@ async function lookAtCore(context: Context): Promise<CoreSnapshot> {
   const core = await context.core();
   const [terminals, { document }] = await Promise.all([readTerminals(core), readLayout(core)]);
   return { terminals, tabNames: tabNames(document) };
+}
+
+async function withAccounts(scope: AccountScope, status: TeamStatus): Promise<TeamStatus> {
+  const owners = status.workers.flatMap(({ id, worktree }) => (worktree && scope.ledger.workers.find(id)) ?? []);
+  const views = await viewWorktrees(scope, owners);
+  return {
+    ...status,
+    workers: status.workers.map((worker) => ({ ...worker, worktree: views.get(worker.id) ?? null })),
+  };
 }
 
 async function withScreens(context: Context, status: TeamStatus): Promise<TeamStatus> {

@@ -14,6 +14,7 @@ import { checkingEachOnce } from "../process/checks.ts";
 import type { Context } from "../team/context.ts";
 import { nameOfParty, openRecordOf, requireWorker } from "../team/names.ts";
 import { hasToldOfEnd, noticeNews } from "../worker/news.ts";
+import { addAccounts, awaitsAccounts } from "../worker/report-accounts.ts";
 import { stateOf } from "../worker/state.ts";
 import { allIdleForMs, describeIdle } from "./idle.ts";
 
@@ -95,6 +96,8 @@ export async function waitForNews(
     const onItsWay = arriving(context, party).filter(wanted);
     const forCoordinator = party === COORDINATOR ? [] : coordinatorNews();
     const waiting: Heading[] = [...deliverable(context, party).filter(wanted), ...onItsWay, ...forCoordinator];
+    // Asked after the mail was listed, so that none of it still lacks git's account.
+    if (caller.workerId === null && awaitsAccounts(context)) return addAccounts(context).then(look);
     const newsSoFar = ownNews?.(waiting, wanted);
     silent = running.filter((worker) => !(newsSoFar ?? waiting).some((message) => concerns(message, worker)));
     // A question or a handoff request ends even a wait for all: its sender is waiting too, so nothing more would come.

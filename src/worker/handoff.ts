@@ -2,8 +2,6 @@ import { hasCode } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
 import { shorten } from "../base/text.ts";
-import { gitRuntime } from "../git/git.ts";
-import { worktreeState } from "../git/worktree-state.ts";
 import type { Handoff } from "../ledger/handoffs.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -44,6 +42,7 @@ export async function saveLastScreenIfNeeded(context: Context, record: TerminalR
 /** Uses the epoch that `worker` was read in, so input that arrives during the save makes the handoff stale. */
 async function save(context: Context, worker: Worker, summary: string, mechanical: boolean): Promise<Handoff> {
   const { ledger, runtime } = context;
+  const { worktree } = worker;
   // Only the worker's own handoff is ever looked for in its conversation.
   const conversation = mechanical ? undefined : conversationOf(worker);
   const handoff: Handoff = {
@@ -54,7 +53,7 @@ async function save(context: Context, worker: Worker, summary: string, mechanica
     mechanical,
     transcriptOffset: conversation?.reader.mark(conversation) ?? 0,
     savedMs: runtime.now(),
-    git: worker.worktree && (await worktreeState(gitRuntime(context), worker.worktree)),
+    git: worktree && (await (await import("./account.ts")).readHandoffState(context, { ...worker, worktree })),
     summary,
   };
   ledger.durably(() => ledger.handoffs.insert(handoff));

@@ -1,10 +1,8 @@
 import { commandLine, step } from "../base/next-step.ts";
-import { gitRuntime } from "../git/git.ts";
-import type { GitState, Worktree } from "../git/types.ts";
-import { worktreeState } from "../git/worktree-state.ts";
 import type { Context } from "../team/context.ts";
 import { nameKey, openRecordOf } from "../team/names.ts";
 import { isUnfinishedStart } from "./worktree-step.ts";
+import { viewWorktree, type WorktreeView } from "./worktree-view.ts";
 
 /** An ended worker whose name a new one takes. Nothing of it is deleted, but from then on only its id reaches it. */
 export interface Predecessor {
@@ -14,7 +12,7 @@ export interface Predecessor {
   readonly hasHandoff: boolean;
   /** Messages that it never read. */
   readonly unread: number;
-  readonly worktree: (Worktree & { readonly git: GitState }) | null;
+  readonly worktree: WorktreeView | null;
   /** Returns to it, once no other worker of its name is open. */
   readonly command: string;
 }
@@ -24,13 +22,13 @@ export async function predecessorOf(context: Context, name: string): Promise<Pre
   const { ledger, team } = context;
   const worker = ledger.workers.named(team.id, nameKey(name));
   if (worker === undefined || isUnfinishedStart(context, worker)) return undefined;
-  const { id, worktree } = worker;
+  const { id } = worker;
   return {
     id,
     closed: openRecordOf(context, id) === undefined,
     hasHandoff: ledger.handoffs.latestWrittenBy(id) !== undefined,
     unread: ledger.messages.unreadByRecipient(team.id).get(id)?.count ?? 0,
-    worktree: worktree && { ...worktree, git: await worktreeState(gitRuntime(context), worktree) },
+    worktree: await viewWorktree(context, worker),
     command: commandLine(step("worker resume", { names: [id] })),
   };
 }

@@ -36,7 +36,7 @@ test("a worker works in its worktree, hands off with git's state, and the worktr
   writeFiles(path, { "c.txt": "c" });
   const closed = await lead.text("worker", "close", "api");
   expect(closed.stdout).toMatch(
-    /^Closed API \(t2\)\.\nBranch intercom\/api, 1 commit ahead, 1 uncommitted file \(c\.txt\)\.\nHandoff, .*:\n {2}\| all done\nProven: [^_\n]+\.\n$/,
+    /^Closed API \(t2\)\.\nGit: branch intercom\/api, 1 commit ahead of main \(\+1 -0\), 1 uncommitted file \(c\.txt\), not merged, no conflicts\.\nHandoff, .*:\n {2}\| all done\nProven: [^_\n]+\.\n$/,
   );
 
   const { id, worktree } = await lead.ok("worker", "forget", "api");

@@ -7,7 +7,6 @@ import { currentRuntime } from "../../src/base/runtime.ts";
 import { ensureWorktree, planWorktree } from "../../src/git/create-worktree.ts";
 import { removeWorktree } from "../../src/git/remove-worktree.ts";
 import { slugOf } from "../../src/git/slug.ts";
-import { describeState, worktreeState } from "../../src/git/worktree-state.ts";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { commit, git, makeRepository } from "../support/git.ts";
@@ -163,27 +162,6 @@ describe("copying", () => {
     expect(readlinkSync(join(path, ".env"))).toBe(join(root, "../shared.env"));
     expect(readdirSync(target)).toEqual([]);
     expect(warnings).toEqual([`out/.env was not copied: ${path}/out is not a folder.`]);
-  });
-});
-
-describe("a worktree's state", () => {
-  test("gives the branch, the commits ahead and the uncommitted files", async () => {
-    const { runtime, worktree, path } = await create(makeRepository());
-    commit(path, { "b.txt": "b" });
-    writeFiles(path, { "b.txt": "more", "new file": "" });
-    expect(describeState(await worktreeState(runtime, worktree))).toBe(
-      "Branch intercom/api, 1 commit ahead, 2 uncommitted files (b.txt, new file).",
-    );
-  });
-
-  test("is unknown when git fails, or would answer for the repository around it", async () => {
-    const { runtime, worktree, path } = await create(join(makeRepository(), "src"));
-    expect(describeState(await worktreeState(failingAt("status"), worktree))).toMatch(/unknown\. git status failed/);
-    rmSync(join(path, ".git"));
-    expect(await worktreeState(runtime, worktree)).toEqual({
-      known: false,
-      why: `${path} is no longer a git worktree.`,
-    });
   });
 });
 

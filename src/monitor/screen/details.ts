@@ -1,3 +1,4 @@
+import { describeAccount } from "../../git/account.ts";
 import type { Mail } from "../../mail/view.ts";
 import type { WorkerStatus } from "../../status/snapshot.ts";
 import { ageIn, reportLabel, type Scene, type WorkerDetails } from "./scene.ts";
@@ -87,6 +88,7 @@ function sectionsOf(
         ? withHeading(spaced(2, reportLabel(report.status, report.outdated), ago(report.ageMs)), details.report)
         : [],
     },
+    { label: "Git", lines: text(worktree?.git && describeAccount(worktree.git)) },
     { label: "Handoff", lines: handoff ? withHeading(spaced(2, ago(handoff.ageMs), mechanical), details.handoff) : [] },
     { label: "Mail", lines: mail, keepEnd: true },
     { label: "Branch", lines: worktree ? [spaced(2, span(worktree.branch), span(worktree.path, "dim"))] : [] },

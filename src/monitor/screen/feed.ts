@@ -10,6 +10,8 @@ import { snapshotOf, type TeamStatus, type WorkerStatus } from "../../status/sna
 import type { Context } from "../../team/context.ts";
 import { teamTopic } from "../../team/scope.ts";
 import { wholeTask } from "../../worker/show.ts";
+import { withAccount } from "../../worker/worktree-view.ts";
+import { Accounts } from "./accounts.ts";
 import { Lookups } from "./lookups.ts";
 import type { Scene, WorkerDetails } from "./scene.ts";
 
@@ -25,6 +27,7 @@ export class Feed {
   readonly #context: Context;
   readonly #onChange: () => void;
   readonly #lookups: Lookups;
+  readonly #accounts: Accounts;
   readonly #activity = new Map<string, string>();
   readonly #detailsCache = new Map<string, Omit<WorkerDetails, "screen">>();
   readonly #subscriptions: { close(): void }[] = [];
@@ -39,6 +42,7 @@ export class Feed {
     this.#context = context;
     this.#onChange = onChange;
     this.#lookups = new Lookups(context, () => this.#changed());
+    this.#accounts = new Accounts(context, () => this.#changed());
   }
 
   /** Resolves once core has answered or proved unreachable, so that the first frame is accurate. */
@@ -82,6 +86,7 @@ export class Feed {
   close(): void {
     for (const subscription of this.#subscriptions) subscription.close();
     this.#lookups.close();
+    this.#accounts.close();
   }
 
   #onCoreView(view: CoreView | undefined, trouble: string | undefined): void {
@@ -106,7 +111,9 @@ export class Feed {
     const before = this.#status;
     try {
       const core = { terminals: this.#terminals, tabNames: this.#lookups.tabNames };
-      this.#status = snapshotOf(this.#context, core);
+      const status = snapshotOf(this.#context, core);
+      this.#accounts.refresh(status.workers, this.#activity);
+      this.#status = { ...status, workers: status.workers.map((worker) => this.#withAccount(worker)) };
     } catch (error) {
       if (before === undefined) throw error;
       this.#ledgerTrouble = `This view is out of date. ${toIntercomError(error).message}`;
@@ -118,6 +125,11 @@ export class Feed {
     this.#detailsCache.clear();
     this.#clearActivityOfEndedTurns(before?.workers ?? [], this.#status.workers);
     return this.#status;
+  }
+
+  #withAccount(worker: WorkerStatus): WorkerStatus {
+    const git = this.#accounts.of(worker.id);
+    return worker.worktree && git ? { ...worker, worktree: withAccount(worker.worktree, git) } : worker;
   }
 
   /**

@@ -1,4 +1,5 @@
 import { commandLine, step } from "../../base/next-step.ts";
+import { plural } from "../../base/text.ts";
 import type { TeamStatus, WorkerStatus } from "../../status/snapshot.ts";
 import { ageIn, reportLabel, type Scene, STATE_STYLES } from "./scene.ts";
 import { cell, clip, gap, type Line, spaced, span, widthOf } from "./spans.ts";
@@ -42,6 +43,9 @@ const FIXED: readonly Column[] = [
   },
 ];
 
+/** Shown only if a worker has a worktree. */
+const GIT: Column = { heading: "GIT", minTableWidth: 64, show: gitCell };
+
 const ACTIVITY: Column = { heading: "ACTIVITY", minTableWidth: 0, show: activityCell };
 const REPORT: Column = { heading: "REPORT", minTableWidth: 0, show: reportCell };
 /** Replaces ACTIVITY and REPORT when there is room for only one column. */
@@ -77,10 +81,12 @@ export function plainTable(status: TeamStatus): string {
 }
 
 function layOut(scene: Scene, width: number, longestName: number): (readonly [Column, number])[] {
-  const widths: Readonly<Record<string, number>> = { AGENT: 7, STATE: 10 };
-  const fixed = FIXED.filter(({ minTableWidth }) => width >= minTableWidth).map(
-    (column) => [column, widths[column.heading] ?? column.heading.length] as const,
-  );
+  const gitWidths = scene.status.workers.filter(({ worktree }) => worktree).map((worker) => widthOf(gitCell(worker)));
+  const gitWidth = Math.min(Math.max(GIT.heading.length, ...gitWidths), Math.floor(width / 3.5));
+  const widths: Readonly<Record<string, number>> = { AGENT: 7, STATE: 10, GIT: gitWidth };
+  const fixed = [...FIXED, ...(gitWidths.length > 0 ? [GIT] : [])]
+    .filter(({ minTableWidth }) => width >= minTableWidth)
+    .map((column) => [column, widths[column.heading] ?? column.heading.length] as const);
   const free = width - fixed.reduce((sum, [, room]) => sum + room + GUTTER, 0);
   const name = Math.max(4, Math.min(widestName(scene), longestName, free));
   const start = [[NAME, name] as const, ...fixed];
@@ -98,6 +104,21 @@ function widestName({ status }: Scene): number {
 function stateCell({ state }: WorkerStatus): Line {
   const { mark, styles } = STATE_STYLES[state];
   return [span(`${mark} ${state}`, ...styles)];
+}
+
+/** What needs attention comes first, as a narrow table cuts the rest. */
+function gitCell({ worktree }: WorkerStatus): Line {
+  const git = worktree?.git;
+  if (git === undefined) return [];
+  if (!git.known) return [span("unknown", "yellow")];
+  const unmerged = git.committed && git.ahead > 0;
+  return spaced(
+    1,
+    git.conflicts && span("conflicts,", "red"),
+    git.uncommitted > 0 && span(`${git.uncommitted} uncommitted,`, "yellow"),
+    git.merged ? span("merged", "green") : span(unmerged ? plural(git.ahead, "commit") : "no commits"),
+    unmerged && span(`+${git.added} -${git.removed}`, "dim"),
+  );
 }
 
 function activityCell(worker: WorkerStatus, scene: Scene): Line {

@@ -1,5 +1,5 @@
 import { plural, printableLine } from "../../base/text.ts";
-import { describeState } from "../../git/worktree-state.ts";
+import { describeAccount, describeBranch, describeState } from "../../git/account.ts";
 import type { ClosedWorker } from "../../worker/close/close.ts";
 import type { Proof } from "../../worker/close/proofs.ts";
 import type { HandoffView } from "../../worker/show.ts";
@@ -21,11 +21,12 @@ const PROOF_WORDS: Readonly<Record<Proof, string | null>> = {
 /** First what the reader may have to act on, then the handoff, and last how sure the close is. */
 export function renderClosed(closed: ClosedWorker): string {
   const { name, terminal, stopped, note, handoff, proofs, unproven, waived, survivors, unread } = closed;
+  const git = closed.worktree?.git;
   const verb = closed.abandoned ? "Did not close" : "Closed";
   const proven = joined(", ", ...proofs.map((proof) => PROOF_WORDS[proof]));
   return lines(
     joined(" ", `${verb} ${name}${terminal ? ` (${terminal})` : ""}.`, note ?? (!stopped && "It had already ended.")),
-    handoff?.git && describeState(handoff.git),
+    git && `Git: ${joined(", ", git.known && describeBranch(git.branch), describeAccount(git))}.`,
     ...survivors.map(({ pid, command }) => `Still running: process ${pid} (${printableLine(command)}).`),
     unread && `It never read ${plural(unread, "message")}, which a resume would give it.`,
     handoff && renderHandoff({ ...handoff, git: undefined }),
@@ -39,6 +40,6 @@ export function renderHandoff({ summary, mechanical, ageMs, git }: HandoffView, 
   return lines(
     `${title}, ${ago(ageMs)}${mechanical ? " (mechanical: its last screen, not its own words)" : ""}:`,
     quote(summary),
-    git && describeState(git),
+    git && `Git at that time: ${describeState(git)}.`,
   );
 }

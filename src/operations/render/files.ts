@@ -2,7 +2,7 @@ import type { UpResult } from "../../api.ts";
 import { step } from "../../base/next-step.ts";
 import { plural } from "../../base/text.ts";
 import type { Imported, ImportedWorker } from "../../compat/import.ts";
-import { describeState } from "../../git/worktree-state.ts";
+import { describeAccount } from "../../git/account.ts";
 import type { Predecessor } from "../../worker/predecessor.ts";
 import { joined, lines } from "./text.ts";
 import { renderStarted } from "./worker.ts";
@@ -38,7 +38,7 @@ function renderPredecessor({ id, closed, hasHandoff, unread, worktree }: Predece
   const kept = joined(" and ", hasHandoff && "a handoff", unread && plural(unread, "unread message"));
   return lines(
     `  This is a new worker. The earlier one of that name, ${id}, ${closed ? "was closed" : "has exited"}${kept && `, and has ${kept}`}.`,
-    worktree && `  Its work stays in ${worktree.path}. ${describeState(worktree.git)}`,
+    worktree && `  Its work stays in ${worktree.path}: ${describeAccount(worktree.git)}.`,
     `  To return to it, give ${step("worker resume", { names: [id] })} while no other worker of that name is open.`,
   );
 }

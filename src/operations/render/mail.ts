@@ -1,4 +1,5 @@
 import { commandLine, step } from "../../base/next-step.ts";
+import { describeAccount } from "../../git/account.ts";
 import type { Receipt } from "../../mail/send.ts";
 import type { Mail } from "../../mail/view.ts";
 import { ago, joined, lines, quote } from "./text.ts";
@@ -22,6 +23,7 @@ function renderMail(mail: Mail): string {
   return lines(
     heading,
     mail.text && quote(mail.text),
+    gitLine(mail),
     mail.kind === "question" && `  Answer with: ${commandLine(step("reply", { id: mail.id }, "text"))}`,
   );
 }
@@ -35,12 +37,17 @@ export function* historyBlocks(messages: readonly Mail[]): Generator<string> {
   if (messages.length === 0) yield "No messages.";
   for (const mail of messages) {
     const heading = `${mail.id} ${kindOf(mail)} from ${mail.from} to ${mail.to}, ${ago(mail.ageMs)}: ${mail.state}`;
-    yield lines(heading, mail.text && quote(mail.text));
+    yield lines(heading, mail.text && quote(mail.text), gitLine(mail));
   }
 }
 
 export function renderReceipt({ id, to, state, duplicate }: Receipt): string {
   return duplicate ? `${id} to ${to} was sent before under this key, and is ${state}.` : `${id} is queued for ${to}.`;
+}
+
+/** No sender can write this line, as every line of a message's text is marked. */
+function gitLine({ git }: Mail): string | undefined {
+  return git && `  git: ${describeAccount(git)}`;
 }
 
 function kindOf({ kind, status, replyTo }: Mail): string {

@@ -1,6 +1,6 @@
 import { type Reader, step } from "../../base/next-step.ts";
 import { formatAge, plural, printableLine, shorten } from "../../base/text.ts";
-import type { Worktree } from "../../git/types.ts";
+import { describeAccount, describeBranch } from "../../git/account.ts";
 import type { TeamStatus, UnreadView, WorkerStatus } from "../../status/snapshot.ts";
 import type { Status } from "../../status/status.ts";
 import { describeNearby } from "../../team/nearby.ts";
@@ -46,8 +46,8 @@ export function reportAge({ ageMs, outdated }: NonNullable<WorkerStatus["report"
   return outdated ? `${ago(ageMs)}, before its last instruction` : ago(ageMs);
 }
 
-export function worktreeLine({ path, branch }: Worktree): string {
-  return `${path} (branch ${branch})`;
+export function worktreeLine({ path, branch, git }: NonNullable<WorkerStatus["worktree"]>): string {
+  return `${path} (${describeBranch(git?.known ? git.branch : branch)})`;
 }
 
 function renderTeam(
@@ -89,6 +89,7 @@ function renderWorker(worker: WorkerStatus): string {
     report &&
       state !== "closed" &&
       `  report: ${joined(": ", `${report.status}, ${reportAge(report)}`, oneLine(report.summary))}`,
+    worktree?.git && `  git: ${describeAccount(worktree.git)}`,
     unread.count && `  unread: ${unreadLine(unread)}`,
     handoff &&
       `  handoff: ${ago(handoff.ageMs)}: ${handoff.mechanical ? "only its last screen" : oneLine(handoff.summary)}`,

@@ -1,5 +1,6 @@
 import { person, type Reader, step } from "../../base/next-step.ts";
 import { printableLine } from "../../base/text.ts";
+import { describeAccount } from "../../git/account.ts";
 import { isAgent } from "../../hosts/registry.ts";
 import type { WorkerDetails } from "../../status/status.ts";
 import type { Started } from "../../worker/arrival.ts";
@@ -71,6 +72,7 @@ export function renderDetails(worker: WorkerDetails, reader: Reader): string {
     fence && `Fenced: see ${reader.step(step("recover"))}, then ${reader.step(step("recover", { id: fence }))}.`,
     task && `Task:\n${quote(task)}`,
     report && lines(`Report, ${reportAge(report)}: ${report.status}`, report.summary && quote(report.summary)),
+    worker.worktree?.git && `Git: ${describeAccount(worker.worktree.git)}`,
     unread.count && `Unread: ${unreadLine(unread)}`,
     handoff && renderHandoff(handoff),
     ...earlierHandoffs

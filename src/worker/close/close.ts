@@ -10,6 +10,7 @@ import { workerOf } from "../../team/names.ts";
 import { announce } from "../../team/scope.ts";
 import { type HandoffView, viewHandoff } from "../show.ts";
 import { slotOf } from "../slot.ts";
+import { viewWorktree, type WorktreeView } from "../worktree-view.ts";
 import type { Exit } from "./exit.ts";
 import { closeInSteps, type WorkerCloseOptions } from "./steps.ts";
 
@@ -23,6 +24,8 @@ export interface ClosedWorker extends Omit<Closed, "terminal">, Exit {
   /** Its record was given up with `recover --abandon`, so nothing was closed, and it may still run. */
   readonly abandoned: boolean;
   readonly handoff: HandoffView | null;
+  /** If it has a worktree: what git showed there after the close. */
+  readonly worktree?: WorktreeView;
   /** What its host could not prove. */
   readonly unproven: readonly string[];
   /** Messages that it never read. A resume gives them to it. */
@@ -48,15 +51,15 @@ export async function closeRun(context: Context, run: TerminalRun, options: Work
   );
   announce(context, COORDINATOR);
   const unproven = (closed.stopped && hostOf(worker.agent).conversation?.unproven) || [];
-  return { ...summaryOf(context, worker), ...closed, abandoned: false, proofs, unproven, survivors };
+  return { ...(await summaryOf(context, worker)), ...closed, abandoned: false, proofs, unproven, survivors };
 }
 
-function alreadyClosed(context: Context, worker: Worker): ClosedWorker {
+async function alreadyClosed(context: Context, worker: Worker): Promise<ClosedWorker> {
   const record = context.ledger.records.latestOf(worker.id);
   const abandoned = record?.ending === "abandoned";
   const nothing = { waived: [], proofs: [], unproven: [], survivors: [] };
   return {
-    ...summaryOf(context, worker),
+    ...(await summaryOf(context, worker)),
     ...nothing,
     terminal: record?.terminal?.address ?? null,
     abandoned,
@@ -68,12 +71,16 @@ function alreadyClosed(context: Context, worker: Worker): ClosedWorker {
   };
 }
 
-function summaryOf(
+async function summaryOf(
   context: Context,
-  { id, name }: Worker,
-): Pick<ClosedWorker, "id" | "name" | "stage" | "handoff" | "unread"> {
-  const { ledger, team } = context;
-  const handoff = ledger.handoffs.latestOf(id);
+  worker: Worker,
+): Promise<Pick<ClosedWorker, "id" | "name" | "stage" | "handoff" | "worktree" | "unread">> {
+  const { runtime, ledger, team } = context;
+  const { id, name } = worker;
+  const saved = ledger.handoffs.latestOf(id);
+  const handoff = saved ? viewHandoff(context, saved) : null;
   const unread = ledger.messages.unreadByRecipient(team.id).get(id)?.count ?? 0;
-  return { id, name, stage: "closed", handoff: handoff ? viewHandoff(context, handoff) : null, unread };
+  // Without the caller's signal: the close is done, so it must not end as cancelled.
+  const worktree = await viewWorktree({ runtime, ledger, team }, worker);
+  return { id, name, stage: "closed", handoff, ...(worktree && { worktree }), unread };
 }

@@ -1,0 +1,109 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { monotonicMs } from "../../base/clock.ts";
+import { hasCode } from "../../base/errors.ts";
+import type { GitAccount } from "../../git/account.ts";
+import { type RegisteredTree, withoutHooks } from "../../git/git.ts";
+import { registeredTrees } from "../../git/registered-tree.ts";
+import { checkoutOf } from "../../git/repository.ts";
+import type { WorkerStatus } from "../../status/snapshot.ts";
+import type { Context } from "../../team/context.ts";
+import { readAccounts } from "../../worker/account.ts";
+
+/** After a reading, the next waits this many times as long as that one took, and at least `REST_MS`. */
+const REST_FACTOR = 4;
+const REST_MS = 1000;
+
+/**
+ * Keeps git's account of each worktree for the screen. Git runs in the background, and only for a worker of which there
+ * is news: its state, report or activity has changed, or git has written its index, its HEAD or its target.
+ */
+export class Accounts {
+  readonly #context: Context;
+  readonly #onRead: () => void;
+  readonly #read = new Map<string, GitAccount>();
+  /** What was known of each worker when its last reading began. */
+  readonly #marks = new Map<string, string>();
+  #trees: ReadonlyMap<string, RegisteredTree> = new Map();
+  #busy = false;
+  #rest: NodeJS.Timeout | undefined;
+
+  constructor(context: Context, onRead: () => void) {
+    this.#context = context;
+    this.#onRead = onRead;
+  }
+
+  /** Undefined until the first reading has ended. */
+  of(workerId: string): GitAccount | undefined {
+    return this.#read.get(workerId);
+  }
+
+  /** Begins a reading of those with news. News that comes during a reading or a rest is found at the next call. */
+  refresh(workers: readonly WorkerStatus[], activity: ReadonlyMap<string, string>): void {
+    const owners = workers.filter(({ worktree }) => worktree !== null);
+    if (this.#busy || owners.length === 0) return;
+    const due = owners.filter((worker) => this.#marks.get(worker.id) !== this.#markOf(worker, activity));
+    if (due.length === 0) return;
+    this.#busy = true;
+    void this.#readAndRest(due, activity);
+  }
+
+  close(): void {
+    clearTimeout(this.#rest);
+  }
+
+  async #readAndRest(due: readonly WorkerStatus[], activity: ReadonlyMap<string, string>): Promise<void> {
+    const { ledger, signal } = this.#context;
+    const began = monotonicMs();
+    try {
+      this.#trees = await treesOf(this.#context);
+      for (const worker of due) this.#marks.set(worker.id, this.#markOf(worker, activity));
+      const workers = due.flatMap(({ id }) => ledger.workers.find(id) ?? []);
+      for (const [id, git] of await readAccounts(this.#context, workers)) this.#read.set(id, git);
+    } catch (error) {
+      // The feed reports a ledger that can't be read.
+      if (!hasCode(error, "cancelled", "busy", "ledger_unavailable")) throw error;
+      this.#marks.clear();
+    }
+    if (signal?.aborted) return;
+    const wake = (): void => {
+      this.#busy = false;
+      this.#onRead();
+    };
+    this.#rest = setTimeout(wake, Math.max(REST_MS, REST_FACTOR * (monotonicMs() - began)));
+    this.#onRead();
+  }
+
+  #markOf(
+    { id, state, stage, report, handoff, worktree }: WorkerStatus,
+    activity: ReadonlyMap<string, string>,
+  ): string {
+    const git = this.#read.get(id);
+    const tree = this.#trees.get(worktree?.path.normalize() ?? "");
+    const written = tree && filesOf(tree, (git?.known && git.target) || worktree?.target).map(writtenAt);
+    const reportedMs = report && this.#context.ledger.workers.find(id)?.report?.atMs;
+    return JSON.stringify([state, stage, reportedMs, handoff?.id, activity.get(id), written]);
+  }
+}
+
+/** Empty if git fails. The accounts then say why. */
+function treesOf({ runtime, team }: Context): Promise<Map<string, RegisteredTree>> {
+  return checkoutOf(withoutHooks(runtime), team.root)
+    .then(({ repository }) => registeredTrees(repository))
+    .catch(() => new Map());
+}
+
+/** What git writes when the worker stages, commits or switches branch, or when its target moves. */
+function filesOf({ path, gitDir, repository }: RegisteredTree, target: string | null | undefined): string[] {
+  const shared = ["packed-refs", "reftable", ...(target ? [`refs/heads/${target}`] : [])];
+  const own = ["index", "HEAD", "logs/HEAD"];
+  return [path, ...own.map((name) => join(gitDir, name)), ...shared.map((name) => join(repository, name))];
+}
+
+function writtenAt(file: string): number | undefined {
+  try {
+    return statSync(file, { throwIfNoEntry: false })?.mtimeMs;
+  } catch {
+    return undefined;
+  }
+}
