@@ -25,6 +25,7 @@ const LAYERS: readonly (readonly string[])[] = [
   ["delivery"],
   ["compat"],
   ["recovery"],
+  ["clean"],
   ["status"],
   ["monitor", "setup"],
   ["api.ts"],

@@ -1,6 +1,7 @@
 // The library's types: the input and the result of every operation, by name. The compiler checks each operation's
 // schema, handler, flags and tool against them. A result is also what its command prints as `result` with `--json`.
 
+import type { Cleaned } from "./clean/clean.ts";
 import type { Imported } from "./compat/import.ts";
 import type { Outline } from "./doc-adapter/outline.ts";
 import type { Agent } from "./hosts/registry.ts";
@@ -39,9 +40,14 @@ export interface Operations {
   diffWorker: Signature<"worker diff", DiffWorkerInput, DiffWorkerResult>;
   readWorker: Signature<"worker read", ReadWorkerInput, ReadWorkerResult>;
   interruptWorker: Signature<"worker interrupt", WorkerInput, InterruptWorkerResult>;
-  forgetWorker: Signature<"worker forget", WorkerInput, ForgetWorkerResult>;
+  forgetWorker: Signature<
+    "worker forget",
+    { name?: string | undefined } & ForgetWorkersInput,
+    ForgetWorkerResult | ForgetWorkersResult
+  >;
   purgeWorker: Signature<"worker purge", PurgeWorkerInput, PurgeWorkerResult>;
   merge: Signature<"merge", MergeInput, MergeResult>;
+  clean: Signature<"clean", CleanInput, CleanResult>;
   renameTab: Signature<"tab rename", RenameTabInput, RenameTabResult>;
   openMonitor: Signature<"monitor open", OpenMonitorInput, OpenMonitorResult>;
   closeMonitor: Signature<"monitor close", CloseMonitorInput, CloseMonitorResult>;
@@ -130,6 +136,20 @@ export interface DiffWorkerInput extends WorkerInput {
   stat?: boolean | undefined;
 }
 export type DiffWorkerResult = Rooted<WorkerDiff>;
+
+export interface ForgetWorkersInput {
+  names?: readonly string[] | undefined;
+  /** Every closed worker, in place of `names`. */
+  all?: boolean | undefined;
+}
+export type ForgetWorkersResult = Rooted<{ workers: Forgotten[] }>;
+
+export interface CleanInput {
+  dryRun?: boolean | undefined;
+  /** An age such as `30d`, or a date. Also drops the history of the workers that were forgotten before then. */
+  olderThan?: string | undefined;
+}
+export type CleanResult = Rooted<Cleaned>;
 
 export interface ReadWorkerInput extends WorkerInput {
   /** Lines of history to add above the screen. */

@@ -1,4 +1,11 @@
-import type { DoctorResult, Operations } from "./api.ts";
+import type {
+  DoctorResult,
+  ForgetWorkerResult,
+  ForgetWorkersInput,
+  ForgetWorkersResult,
+  Operations,
+  WorkerInput,
+} from "./api.ts";
 import { currentRuntime, type Environment } from "./base/runtime.ts";
 import { doctor } from "./operations/doctor.ts";
 import { runOperation } from "./operations/run.ts";
@@ -33,8 +40,17 @@ type Method<Input, Result> =
 
 /** Each method gives what its command gives as `result` with `--json`, or throws an `IntercomError`. */
 export type Intercom = {
-  readonly [Name in keyof Operations]: Method<Operations[Name]["input"], Operations[Name]["result"]>;
+  readonly [Name in Exclude<keyof Operations, "forgetWorker">]: Method<
+    Operations[Name]["input"],
+    Operations[Name]["result"]
+  >;
 } & {
+  /** `name` gives that worker's result, and `names` or `all` give `workers`. */
+  readonly forgetWorker: {
+    // `Parameters` and `ReturnType` read the last overload, which must stay the one for one worker.
+    (input: ForgetWorkersInput & { name?: never }, options?: CallOptions): Promise<ForgetWorkersResult>;
+    (input: WorkerInput, options?: CallOptions): Promise<ForgetWorkerResult>;
+  };
   doctor(): Promise<DoctorResult>;
   /** Sends any notifications that are still queued, and closes the ledger. Call it once no other call is running. */
   close(): Promise<void>;

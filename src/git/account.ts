@@ -70,7 +70,8 @@ function partsOf(account: KnownAccount): string[] {
   return [...work, "not merged", conflicts === null ? "conflicts unknown" : clash];
 }
 
-function listOf(files: readonly string[], count?: number): string {
+/** Such as ` (a.txt, b.txt and 3 more)`. */
+export function listOf(files: readonly string[], count?: number): string {
   const shown = files.slice(0, 5).map((file) => shorten(printableLine(file), 200));
   if (shown.length === 0) return "";
   const more = count === undefined ? "more" : `${count - shown.length} more`;

@@ -76,9 +76,7 @@ export async function holderOf(runtime: Runtime, { repository, ref }: Branch): P
     const tree = index === 0 ? { path, gitDir: repository, repository } : linked.get(path.normalize());
     if (tree === undefined && isOnBranch) throw unreachable(name, path);
     if (tree === undefined) return [];
-    // During a rebase or a bisect, git lists the checkout as detached.
-    const noted = BRANCH_NOTES.flatMap((note) => linesOf(join(tree.gitDir, note)));
-    if (isOnBranch || noted.includes(ref) || noted.includes(name)) assertNoOperation(tree);
+    if (isOnBranch || isNotedIn(tree.gitDir, ref)) assertNoOperation(tree);
     return isOnBranch ? { ...tree, path } : [];
   });
   if (holders.length > 1) {
@@ -86,6 +84,12 @@ export async function holderOf(runtime: Runtime, { repository, ref }: Branch): P
     throw new CheckoutBusy(`${name} is checked out in several places.`, "Switch all but one to another branch.", paths);
   }
   return holders[0];
+}
+
+/** Whether a rebase or a bisect in a checkout concerns the branch. Git lists such a checkout as detached. */
+export function isNotedIn(gitDir: string, ref: string): boolean {
+  const noted = BRANCH_NOTES.flatMap((note) => linesOf(join(gitDir, note)));
+  return noted.includes(ref) || noted.includes(ref.replace(/^refs\/heads\//, ""));
 }
 
 /**

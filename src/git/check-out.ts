@@ -35,13 +35,17 @@ export async function copyGitCryptKeys(runtime: Runtime, root: string, { gitDir 
   if (existsSync(keys)) cpSync(keys, join(gitDir, "git-crypt"), { recursive: true, dereference: true });
 }
 
-/** The files of an unfinished checkout that differ from its commit's. An empty one has nothing to lose. */
-async function changedFiles(runtime: Runtime, tree: RegisteredTree): Promise<string[]> {
+/** The files of an unfinished checkout that differ from its commit's, or that it lacks. An empty one has nothing to lose. */
+export async function strayFiles(
+  runtime: Runtime,
+  tree: RegisteredTree,
+  which: readonly ("--modified" | "--others")[],
+): Promise<string[]> {
   const scratch = mkdtempSync(join(tree.gitDir, "index-"));
   const options = { env: { GIT_INDEX_FILE: join(scratch, "index") }, timeoutMs: CHECKOUT_TIMEOUT_MS };
   try {
     await git(runtime, tree, ["read-tree", "HEAD"], options);
-    const listed = await git(runtime, tree, ["ls-files", "-z", "--modified"], options);
+    const listed = await git(runtime, tree, ["ls-files", "-z", "--exclude-standard", ...which], options);
     return entries(listed).filter((file) => existsSync(join(tree.path, file)) && lstatSync(join(tree.path, file)).size);
   } finally {
     rmSync(scratch, { recursive: true, force: true });
@@ -50,7 +54,7 @@ async function changedFiles(runtime: Runtime, tree: RegisteredTree): Promise<str
 
 /** Copies the files that finishing the checkout will replace: nothing tells a half-written file from an edited one. */
 export async function saveChangedFiles(runtime: Runtime, tree: RegisteredTree): Promise<string[]> {
-  const files = await changedFiles(runtime, tree);
+  const files = await strayFiles(runtime, tree, ["--modified"]);
   if (files.length === 0) return [];
   const folder = mkdtempSync(join(tree.gitDir, "replaced-"));
   for (const file of files) cpSync(join(tree.path, file), join(folder, file), { recursive: true });

@@ -16,7 +16,7 @@ import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
 import { entries, git } from "./git.ts";
 
-interface Places {
+export interface Places {
   /** The top of the checkout to copy from. */
   readonly top: string;
   /** The folder in that checkout to which the patterns are relative. */
@@ -50,7 +50,8 @@ export async function copyIgnored(runtime: Runtime, places: Places, patterns: re
   });
 }
 
-function pathspecs({ top, root, worktree, cwd }: Places, patterns: readonly string[]): string[] {
+/** For a `git ls-files` that runs in the root. */
+export function pathspecs({ top, root, worktree, cwd }: Places, patterns: readonly string[]): string[] {
   const parts = relative(worktree, cwd).split(sep).filter(Boolean);
   const folders = parts
     .map((_, index) => parts.slice(0, index + 1).join("/"))

@@ -85,7 +85,7 @@ export function assertUsable(folder: WorktreeFolder, path: string): void {
 }
 
 /** Git itself locks a worktree while it adds it, with this reason. */
-function isLockedByUser({ gitDir }: RegisteredTree): boolean {
+export function isLockedByUser({ gitDir }: RegisteredTree): boolean {
   const lock = join(gitDir, "locked");
   if (!existsSync(lock)) return false;
   return existsSync(join(gitDir, "HEAD")) && readFileSync(lock, "utf8").trim() !== "initializing";

@@ -1,9 +1,9 @@
-import { existsSync, rmdirSync, rmSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { recordingPath, recordPresence } from "../base/journal.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { git } from "./git.ts";
+import { deleteFolder, removeIfEmpty } from "./remove-worktree.ts";
 import { type Checkout, hasBranch } from "./repository.ts";
 import type { Worktree } from "./types.ts";
 import { inspectFolder } from "./worktree-folder.ts";
@@ -27,7 +27,7 @@ export async function discardWorktree(
   if (tree) {
     // Without its index the folder counts as unfinished, in case this is cut short.
     rmSync(join(tree.gitDir, "index"), { force: true });
-    await recordingPath("worktree", path, () => rm(path, { recursive: true, force: true }));
+    await recordingPath("worktree", path, () => deleteFolder(path));
   }
   await locked(async () => {
     if (tree) rmSync(tree.gitDir, { recursive: true, force: true });
@@ -38,12 +38,4 @@ export async function discardWorktree(
     removeIfEmpty(dirname(path));
   });
   return !existsSync(path);
-}
-
-function removeIfEmpty(folder: string): void {
-  try {
-    rmdirSync(folder);
-  } catch {
-    // Other worktrees are still in it.
-  }
 }

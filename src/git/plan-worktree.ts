@@ -4,6 +4,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { hasCode, IntercomError, messageOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
+import { describeFiles } from "./account.ts";
 import { type GitPlace, git } from "./git.ts";
 import { enclosingCheckout, projectCheckout } from "./project-checkout.ts";
 import { registeredTrees } from "./registered-tree.ts";
@@ -11,7 +12,6 @@ import { type Checkout, checkoutOf, commitOf, refNames, uncommittedFiles } from 
 import { freeSlug } from "./slug.ts";
 import type { Worktree } from "./types.ts";
 import { headOf } from "./worktree-head.ts";
-import { describeFiles } from "./worktree-state.ts";
 import { assertNoCommittedLink, worktreesFolder } from "./worktrees-folder.ts";
 
 export interface WorktreeRequest {

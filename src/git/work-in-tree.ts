@@ -125,6 +125,6 @@ export function statsOf(path: string): Stats | undefined {
 }
 
 /** While an agent's sandbox runs a command, an empty, read-only file stands at each path that it protects. */
-function isPlaceholder(stats: Stats | undefined): boolean {
+export function isPlaceholder(stats: Stats | undefined): boolean {
   return stats?.isFile() === true && stats.size === 0 && (stats.mode & 0o222) === 0;
 }

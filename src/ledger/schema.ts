@@ -83,6 +83,8 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX readQuestions ON messages (teamId, recipient) WHERE kind = 'question' AND state = 'delivered';
 
   ALTER TABLE workers ADD COLUMN worktreeStep TEXT;
+  ALTER TABLE workers ADD COLUMN forgottenMs INTEGER;
+  ALTER TABLE workers ADD COLUMN keptBranch TEXT;
   CREATE INDEX worktreeSteps ON workers (teamId) WHERE worktreeStep IS NOT NULL;
 
   ALTER TABLE messages ADD COLUMN git TEXT;

@@ -27,6 +27,11 @@ export type WorktreeStep =
   | { readonly kind: "setup" }
   | { readonly kind: "removal" };
 
+/** The branch that stayed when a worktree was removed, with the commit that it was at. */
+export interface KeptBranch extends Worktree {
+  readonly tip: string;
+}
+
 /** A worker outlives its terminals: each start or resume adds a record to it. */
 export interface Worker {
   readonly id: string;
@@ -42,10 +47,13 @@ export interface Worker {
   readonly profile: Profile | null;
   readonly worktree: Worktree | null;
   readonly worktreeStep?: WorktreeStep | null;
+  readonly keptBranch?: KeptBranch | null;
   /** It came from pi-intercom and has not run under Intercom yet. */
   readonly imported: boolean;
   /** It is left out of the team, and only its id reaches it. */
   readonly forgotten: boolean;
+  /** When it was last forgotten. An earlier version saves no time, so read it with `forgottenWorkers`. */
+  readonly forgottenMs?: number | null;
   readonly createdMs: number;
   readonly conversation: string | null;
   readonly transcript: string | null;
@@ -88,6 +96,7 @@ export class Workers extends Table<Worker> {
       profile: "json",
       worktree: "json",
       worktreeStep: "json",
+      keptBranch: "json",
       imported: "boolean",
       forgotten: "boolean",
       transcriptSeen: "boolean",
@@ -120,6 +129,11 @@ export class Workers extends Table<Worker> {
   /** Forgotten workers are included. */
   withWorktreeStep(teamId: string): Worker[] {
     return this.many("teamId = ? AND worktreeStep IS NOT NULL", teamId);
+  }
+
+  /** The forgotten workers whose worktree or branch was kept. */
+  withLeftovers(teamId: string): Worker[] {
+    return this.many("teamId = ? AND forgotten AND coalesce(worktree, keptBranch) IS NOT NULL ORDER BY rowid", teamId);
   }
 
   /** The open worker of that name, else the newest. */

@@ -1,8 +1,8 @@
 // `intercom merge` for one worker: it takes the steps in order, and turns what stops them into a refusal.
 import { IntercomError } from "../base/errors.ts";
 import { flag, forPerson, Hint, hint, person, step } from "../base/next-step.ts";
+import { describeFiles } from "../git/account.ts";
 import { withFiles } from "../git/checkout-busy.ts";
-import { describeFiles } from "../git/worktree-state.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { filesThatRunCode } from "../project/code-files.ts";
 import { isPerson } from "../project/person.ts";

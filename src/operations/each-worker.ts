@@ -8,18 +8,20 @@ import { logged } from "../team/log.ts";
 import { findWorker, requireWorker } from "../team/names.ts";
 import { eachTarget } from "../team/targets.ts";
 
-type Action = "worker close" | "worker resume";
+type Action = "worker close" | "worker resume" | "worker forget";
 
 interface Request {
   readonly action: Action;
   readonly names: readonly string[];
   readonly overrides: readonly string[];
+  /** The work starts or stops no terminal, so it needs no coordinator. It takes one worker at a time. */
+  readonly housekeeping?: true;
 }
 
 /** Works on the workers at once. Each gets its own outcome and its own line in the log. */
 export async function onEachWorker<Result>(
   context: Context,
-  { action, names, overrides }: Request,
+  { action, names, overrides, housekeeping }: Request,
   work: (context: Context, worker: Worker) => Promise<Result>,
   render: (result: Result) => string,
 ): Promise<Result[]> {
@@ -29,7 +31,7 @@ export async function onEachWorker<Result>(
   });
   // A worker that is named twice would wait for its own lock, and fail as busy.
   const targets = [...new Map(asked.map((target) => [target.worker?.id ?? target.name, target])).values()];
-  if (targets.some(({ worker }) => worker)) await claimCoordinatorIfPlaced(context);
+  if (!housekeeping && targets.some(({ worker }) => worker)) await claimCoordinatorIfPlaced(context);
   return eachTarget(
     context,
     targets,
@@ -38,6 +40,7 @@ export async function onEachWorker<Result>(
         work(fork, worker ?? requireWorker(fork, name)),
       ),
     (result) => render(result),
+    housekeeping && 1,
   );
 }
 

@@ -9,8 +9,11 @@ import type { ToolDeclaration } from "./tool.ts";
 /** The declaration of the operation that has this name in api.ts. */
 export type Operation<Name extends keyof Operations> = Declaration<
   Operations[Name]["input"],
-  Omit<Operations[Name]["result"], "root">
+  WithoutRoot<Operations[Name]["result"]>
 > & { readonly name: Operations[Name]["command"] };
+
+/** `Omit` alone would merge the members of a union. */
+type WithoutRoot<Result> = Result extends unknown ? Omit<Result, "root"> : never;
 
 export interface Declaration<Input, Result> extends Action<Input, Result> {
   /** Null if it is reached through another operation's command. */

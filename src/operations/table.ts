@@ -1,4 +1,5 @@
 import type { Operations } from "../api.ts";
+import { clean } from "./clean.ts";
 import { workerDiff } from "./diff.ts";
 import { importWorkers, up } from "./files.ts";
 import { ask, handoff, history, inbox, reply, report, send, withdraw } from "./mail.ts";
@@ -42,6 +43,7 @@ const TABLE: { readonly [Name in keyof Operations]: Operation<Name> } = {
   interruptWorker: workerInterrupt,
   forgetWorker: workerForget,
   purgeWorker: workerPurge,
+  clean,
   merge,
   renameTab: tabRename,
   openMonitor: monitorOpen,

@@ -14,7 +14,8 @@ import { list, onOff, optionalText, seconds, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { overridesOf } from "./overrides.ts";
 import { renderClosed } from "./render/close.ts";
-import { renderDetails, renderForgotten, renderResumed, renderStarted } from "./render/worker.ts";
+import { renderForgotten } from "./render/forget.ts";
+import { renderDetails, renderResumed, renderStarted } from "./render/worker.ts";
 
 export const workerStart: Operation<"startWorker"> = {
   name: "worker start",
@@ -189,15 +190,22 @@ export const workerForget: Operation<"forgetWorker"> = {
   name: "worker forget",
   access: "lead",
   effect: "acts",
-  input: { name: text },
-  audit: ({ name }) => ({ subject: name }),
-  run: async (context, { name }) => {
-    const { forgetWorker } = await import("../worker/forget.ts");
-    return forgetWorker(context, requireWorker(context, name));
+  input: { name: optionalText, names: list, all: onOff },
+  run: async (context, { name, names: more = [], all }) => {
+    const { closedWorkers, forgetWorker } = await import("../worker/forget.ts");
+    const action = "worker forget";
+    const given = name === undefined ? more : [name, ...more];
+    const names = await chosenWorkers(action, { names: given, all }, async () => closedWorkers(context));
+    const request = { action, names, overrides: [], housekeeping: true } as const;
+    const workers = await onEachWorker(context, request, forgetWorker, renderForgotten);
+    return name !== undefined && more.length === 0 && workers[0] ? workers[0] : { workers };
   },
-  render: renderForgotten,
+  render: (result, reader) =>
+    ("workers" in result ? result.workers : [result]).map((each) => renderForgotten(each, reader)).join("\n") ||
+    "No worker is closed.",
   command: {
-    description: "take a closed worker off the team, and remove its worktree if no work would be lost",
-    fields: { name: "<name>" },
+    usage: "<name...> | --all",
+    description: "take closed workers off the team, and remove their worktrees if no work would be lost",
+    fields: { name: "[name]", names: "[more...]", all: { help: "every closed worker" } },
   },
 };

@@ -7,7 +7,9 @@ import { pendingOf } from "../recovery/recover.ts";
 import type { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
 import { type NearbyTeam, nearbyTeams } from "../team/nearby.ts";
+import type { TeamScope } from "../team/scope.ts";
 import type { AccountScope } from "../worker/account.ts";
+import { type Leftover, leftoversOf } from "../worker/leftovers.ts";
 import { screenTail } from "../worker/screen.ts";
 import { type HandoffView, viewHandoff, wholeTask } from "../worker/show.ts";
 import { viewWorktree, viewWorktrees } from "../worker/worktree-view.ts";
@@ -15,13 +17,18 @@ import { type CoreSnapshot, snapshotOf, type TeamStatus, type WorkerStatus, work
 
 const RECENT_MAIL = 5;
 
-export interface Status extends TeamStatus {
+export interface TeamInGit extends TeamStatus {
+  /** The worktrees and branches of forgotten workers. */
+  readonly leftovers: readonly Leftover[];
+}
+
+export interface Status extends TeamInGit {
   /** Who the caller is to this team: `coordinator`, `user`, or a worker's name. */
   readonly you: string;
   /** Other teams with open workers that lie in this folder, or whose folder has moved. */
   readonly nearbyTeams: readonly NearbyTeam[];
   /** With `all`: every team in the ledger, this one included. */
-  readonly teams?: readonly TeamStatus[];
+  readonly teams?: readonly TeamInGit[];
 }
 
 export interface WorkerDetails extends WorkerStatus {
@@ -90,12 +97,13 @@ async function lookAtCore(context: Context): Promise<CoreSnapshot> {
   return { terminals, tabNames: tabNames(document) };
 }
 
-async function withAccounts(scope: AccountScope, status: TeamStatus): Promise<TeamStatus> {
+async function withAccounts(scope: AccountScope & TeamScope, status: TeamStatus): Promise<TeamInGit> {
   const owners = status.workers.flatMap(({ id, worktree }) => (worktree && scope.ledger.workers.find(id)) ?? []);
-  const views = await viewWorktrees(scope, owners);
+  const [views, leftovers] = await Promise.all([viewWorktrees(scope, owners), leftoversOf(scope)]);
   return {
     ...status,
     workers: status.workers.map((worker) => ({ ...worker, worktree: views.get(worker.id) ?? null })),
+    leftovers,
   };
 }
 

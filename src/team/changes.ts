@@ -70,6 +70,10 @@ const RULES: Readonly<Record<string, (write: Write, circumstances: Circumstances
     change(after ? "trust_given" : "trust_revoked", id, `${after ? "trusted" : "revoked the trust in"} ${id}`),
   worktree: gitChange,
   branch: gitChange,
+  pin: gitChange,
+  registration: ({ id }) => change("worktree_unregistered", id, `removed git's record ${id}`),
+  remains: ({ id, after }) =>
+    change(after ? "remains_left" : "remains_deleted", id, `${after ? "left" : "deleted"} the files in ${id}`),
   merges: mergeChange,
   target: targetChange,
   commit: commitChange,

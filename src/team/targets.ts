@@ -20,10 +20,11 @@ export async function eachTarget<Target extends { readonly name: string }, Resul
   targets: readonly Target[],
   work: (context: Context, target: Target) => Promise<Result>,
   render: (result: Result, target: Target) => string,
+  atOnce: number = TARGETS_AT_ONCE,
 ): Promise<Result[]> {
   const [only] = targets;
   if (only && targets.length === 1) return [await work(context, only)];
-  const ends = await mapAtOnce(targets, TARGETS_AT_ONCE, async (target) => ({
+  const ends = await mapAtOnce(targets, atOnce, async (target) => ({
     target,
     end: await context.fork((fork) => work(fork, target)).catch(toIntercomError),
   }));

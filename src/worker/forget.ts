@@ -1,7 +1,8 @@
-import type { Removal } from "../git/remove-worktree.ts";
 import type { Worktree } from "../git/types.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
+import { openRecordOf } from "../team/names.ts";
+import type { Outcome, Removal } from "./removal/remove.ts";
 import { whileClosed } from "./slot.ts";
 
 export interface Forgotten {
@@ -12,19 +13,28 @@ export interface Forgotten {
 }
 
 /**
- * Takes a closed worker off the team, and removes its worktree if that loses nothing.
- * Its conversation, mail and handoffs stay, and its id still reaches them.
+ * Takes a closed worker off the team, and removes its worktree and its branch if that loses nothing. Given again, it
+ * finishes a removal or tries anew. Its conversation, mail and handoffs stay, and its id still reaches them.
  */
 export function forgetWorker(context: Context, named: Worker): Promise<Forgotten> {
   return whileClosed(context, named, async (worker) => {
-    const worktree = worker.worktree && { ...worker.worktree, ...(await release(context, worker.worktree)) };
-    // A removed worktree is cleared from the worker, because a new worker may be given the same folder.
-    context.ledger.workers.update(worker, { forgotten: true, ...(worktree?.removed && { worktree: null }) });
-    return { id: worker.id, name: worker.name, worktree };
+    const outcome = await removeWhatItHas(context, worker);
+    markForgotten(context, worker);
+    return { id: worker.id, name: worker.name, worktree: outcome?.worktree ?? null };
   });
 }
 
-async function release(context: Context, worktree: Worktree): Promise<Removal> {
-  const { releaseWorktree } = await import("./worktree.ts");
-  return releaseWorktree(context, worktree);
+export function closedWorkers(context: Context): Worker[] {
+  return context.ledger.workers.ofTeam(context.team.id).filter(({ id }) => openRecordOf(context, id) === undefined);
+}
+
+export function markForgotten({ ledger, runtime }: Context, worker: Worker): void {
+  if (!worker.forgotten) ledger.workers.update(worker, { forgotten: true, forgottenMs: runtime.now() });
+}
+
+async function removeWhatItHas(context: Context, worker: Worker): Promise<Outcome | undefined> {
+  const { worktree, keptBranch } = worker;
+  if (worktree) return (await import("./removal/remove.ts")).removeWorktree(context, worker, worktree);
+  if (keptBranch) return (await import("./removal/kept-branch.ts")).removeKeptBranch(context, worker, keptBranch);
+  return undefined;
 }

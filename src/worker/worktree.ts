@@ -1,15 +1,11 @@
 // A new worker's worktree, from its plan to the worker's first run.
-import { readlinkSync } from "node:fs";
 import { relative } from "node:path";
 import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
-import { realPathIfExists } from "../base/paths.ts";
-import { readTerminals } from "../core-client/inventory.ts";
 import { discardWorktree } from "../git/discard-worktree.ts";
 import { gitRuntime } from "../git/git.ts";
 import { planWorktree, type WorktreePlan } from "../git/plan-worktree.ts";
 import { projectCheckout } from "../git/project-checkout.ts";
-import { type Occupant, type Removal, removeWorktree } from "../git/remove-worktree.ts";
 import type { Worktree } from "../git/types.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { releasePort } from "../project/ports.ts";
@@ -91,12 +87,6 @@ function differenceInWorktree(
   return target !== undefined && begun.target !== target ? "target" : undefined;
 }
 
-/** Removes the worktree if nothing would be lost, and no live terminal works in it. */
-export async function releaseWorktree(context: Context, worktree: Worktree): Promise<Removal> {
-  const occupants = await occupantsOf(context);
-  return removeWorktree(gitRuntime(context), context.team.root, worktree, occupants);
-}
-
 /** For the command that made the worktree, once its start has failed. Returns whether the worktree is gone. */
 export async function takeBackWorktree(context: Context, worker: Worker, worktree: Worktree): Promise<boolean> {
   const runtime = gitRuntime(context);
@@ -106,29 +96,4 @@ export async function takeBackWorktree(context: Context, worker: Worker, worktre
   const isGone = await discardWorktree(runtime, project, worktree, (work) => withRepositoryLock(context, work));
   if (isGone) releasePort(context, worktree.path);
   return isGone;
-}
-
-/**
- * The folders in use by every live local terminal, whoever started it: where it began, and where its programs are now.
- * Core reports paths without resolving links, so that is done here.
- */
-async function occupantsOf(context: Context): Promise<Occupant[]> {
-  const terminals = await readTerminals(await context.core());
-  const inTerminals = [...terminals.values()]
-    .filter(({ state, address }) => state === "live" && !address.includes("/"))
-    .flatMap(({ address, cwd, pid, foreground }) =>
-      [cwd, foreground?.cwd, folderOfProcess(pid)].flatMap((folder) =>
-        folder ? [{ who: `Terminal ${address}`, folder: realPathIfExists(folder) }] : [],
-      ),
-    );
-  return [...inTerminals, { who: "This command", folder: context.runtime.cwd }];
-}
-
-/** Core's own view is up to half a second old, and shows only the foreground. */
-function folderOfProcess(pid: number | null): string | undefined {
-  try {
-    return readlinkSync(`/proc/${pid}/cwd`);
-  } catch {
-    return undefined;
-  }
 }

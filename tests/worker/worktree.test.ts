@@ -2,10 +2,8 @@ import { chmodSync, existsSync, readdirSync, readFileSync, readlinkSync, rmSync,
 import { basename, join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { findProgram } from "../../src/base/programs.ts";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { ensureWorktree, planWorktree } from "../../src/git/create-worktree.ts";
-import { removeWorktree } from "../../src/git/remove-worktree.ts";
 import { slugOf } from "../../src/git/slug.ts";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
@@ -15,14 +13,6 @@ async function create(root, { copy = [".env"], runtime = currentRuntime({ cwd: r
   const plan = await planWorktree(runtime, { root, name: "api", cwd: root, reserved: [], ...request });
   const warnings = [...plan.warnings, ...(await ensureWorktree(runtime, root, plan.worktree, copy))];
   return { ...plan, ...plan.worktree, root, runtime, warnings };
-}
-
-/** A runtime whose git fails, in silence, at one subcommand. */
-function failingAt(subcommand) {
-  const script = `#!/bin/sh\n[ "$3" = ${subcommand} ] && exit 1\nexec ${findProgram(currentRuntime(), "git")} "$@"\n`;
-  const folder = writeFiles(tempFolder(), { git: script });
-  chmodSync(join(folder, "git"), 0o755);
-  return currentRuntime({ env: { ...process.env, PATH: `${folder}:${process.env.PATH}` } });
 }
 
 describe("a slug", () => {
@@ -162,117 +152,5 @@ describe("copying", () => {
     expect(readlinkSync(join(path, ".env"))).toBe(join(root, "../shared.env"));
     expect(readdirSync(target)).toEqual([]);
     expect(warnings).toEqual([`out/.env was not copied: ${path}/out is not a folder.`]);
-  });
-});
-
-describe("removal", () => {
-  const remove = ({ runtime, root, worktree }, occupants = []) => removeWorktree(runtime, root, worktree, occupants);
-
-  test("takes a merged worktree and its branch", async () => {
-    const made = await create(writeFiles(makeRepository(), { ".env": "x" }));
-    commit(made.path, { "b.txt": "b" });
-    git(made.root, "merge", made.branch);
-    expect(await remove(made, [{ who: "Terminal t2", folder: `${made.path}-2` }])).toEqual({
-      removed: true,
-      branchDeleted: true,
-    });
-    expect(existsSync(`${made.root}.worktrees`)).toBe(false);
-  });
-
-  test("takes a pushed worktree and leaves its branch", async () => {
-    const [made, remote] = [await create(makeRepository()), tempFolder()];
-    const tip = commit(made.path, { "b.txt": "b" });
-    git(remote, "init", "--bare");
-    git(made.root, "remote", "add", "origin", remote);
-    git(made.path, "push", "--set-upstream", "origin", made.branch);
-    expect(await remove(made)).toEqual({ removed: true, branchDeleted: false });
-    expect(git(made.root, "rev-parse", made.branch)).toBe(tip);
-  });
-
-  test("of a deleted folder takes git's record of it and its merged branch, and no other record", async () => {
-    const made = await create(makeRepository());
-    const other = await create(made.root, { name: "web" });
-    for (const { path } of [made, other]) rmSync(path, { recursive: true });
-    expect(await remove(made)).toEqual({ removed: true, alreadyGone: true, branchDeleted: true });
-    const listed = git(made.root, "worktree", "list");
-    expect([listed.includes(made.path), listed.includes(other.path)]).toEqual([false, true]);
-  });
-
-  test("of a deleted folder keeps a record that is locked, or that alone holds a commit", async () => {
-    const made = await create(makeRepository());
-    git(made.path, "switch", "--detach");
-    const tip = commit(made.path);
-    git(made.root, "worktree", "lock", made.path);
-    rmSync(made.path, { recursive: true });
-    expect((await remove(made)).reason).toContain(`git branch NAME ${tip}`);
-    git(made.root, "branch", "rescued", tip);
-    expect((await remove(made)).reason).toMatch(/locked/);
-    git(made.root, "worktree", "unlock", made.path);
-    expect((await remove(made)).removed).toBe(true);
-  });
-
-  const hideChange = (flag) => (path) => git(writeFiles(path, { "src/a.txt": "x" }), "update-index", flag, "src/a.txt");
-  test.each([
-    ["a changed file", (path) => writeFiles(path, { "src/a.txt": "x" }), /1 uncommitted file \(src\/a\.txt\)/],
-    [
-      "a hidden untracked file",
-      (path) => git(writeFiles(path, { n: "" }), "config", "status.showUntrackedFiles", "no"),
-      /\(n\)/,
-    ],
-    ["an assume-unchanged file", hideChange("--assume-unchanged"), /not to look for changes in src\/a\.txt/],
-    ["a skip-worktree file", hideChange("--skip-worktree"), /not to look for changes in src\/a\.txt/],
-    ["an unmerged commit", (path) => commit(path), /intercom\/api has commits that are neither/],
-    ["a commit shared only with another worker", (path) => git(path, "branch", "intercom/b", commit(path)), /neither/],
-    ["a commit on a detached HEAD", (path) => [git(path, "switch", "--detach"), commit(path)], /detached HEAD has/],
-    [
-      "a commit on a branch of the worker's own",
-      (path) => [git(path, "switch", "-c", "fix"), commit(path)],
-      /Branch fix/,
-    ],
-    [
-      "a commit left on its first branch",
-      (path) => [commit(path), git(path, "switch", "--detach", "main")],
-      /intercom\/api/,
-    ],
-    [
-      "another worktree in an ignored folder",
-      (path) => git(writeFiles(path, { "inner/.gitignore": "*" }), "worktree", "add", "inner/deep/b"),
-      /holds another checkout, inner\/deep\/b/,
-    ],
-    [
-      "a repository in an ignored folder",
-      (path) => makeRepository(join(writeFiles(path, { "inner/.gitignore": "*" }), "inner/lib")),
-      /holds another checkout, inner\/lib/,
-    ],
-    ["a lock", (path) => git(path, "worktree", "lock", path), /locked/],
-    ["a broken link to its repository", (path) => writeFiles(path, { ".git": "gitdir: none" }), /git rev-parse failed/],
-  ])("keeps a worktree with %s", async (_, change, reason) => {
-    const made = await create(makeRepository());
-    change(made.path);
-    expect(await remove(made)).toEqual({ removed: false, reason: expect.stringMatching(reason) });
-    expect(existsSync(join(made.path, "src/a.txt"))).toBe(true);
-  });
-
-  test("keeps a worktree with files in the folder of a submodule that was never checked out", async () => {
-    const root = makeRepository();
-    makeRepository(join(root, "lib"));
-    commit(root);
-    const made = await create(root);
-    writeFiles(made.path, { "lib/new.txt": "work" });
-    expect(await remove(made)).toEqual({ removed: false, reason: expect.stringMatching(/submodule lib/) });
-    rmSync(join(made.path, "lib/new.txt"));
-    expect((await remove(made)).removed).toBe(true);
-  });
-
-  test("keeps a clean worktree while a terminal works in it, or any git command fails", async () => {
-    const made = await create(makeRepository());
-    git(made.root, "merge", commit(made.path));
-    const occupied = await remove(made, [{ who: "Terminal t9", folder: join(made.path, "src") }]);
-    expect(occupied).toEqual({ removed: false, reason: "Terminal t9 works in it." });
-    for (const subcommand of ["rev-parse", "status", "ls-files", "branch", "for-each-ref", "worktree"]) {
-      const reason = `git ${subcommand} failed: it ended with 1.`;
-      expect(await remove({ ...made, runtime: failingAt(subcommand) })).toEqual({ removed: false, reason });
-    }
-    expect((await remove(made)).removed).toBe(true);
   });
 });

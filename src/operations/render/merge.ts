@@ -2,8 +2,8 @@ import { plural, printableLine, shorten } from "../../base/text.ts";
 import type { MergedWorker } from "../../merge/merge-workers.ts";
 import { listPaths } from "../../merge/paths.ts";
 import { renderClosed } from "./close.ts";
+import { renderForgotten } from "./forget.ts";
 import { lines } from "./text.ts";
-import { renderForgotten } from "./worker.ts";
 
 export function renderMerged(merged: MergedWorker): string {
   const { name, target, commit, files, committed, runsCode, warnings, closed, forgotten } = merged;

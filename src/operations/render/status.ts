@@ -2,8 +2,9 @@ import { type Reader, step } from "../../base/next-step.ts";
 import { formatAge, plural, printableLine, shorten } from "../../base/text.ts";
 import { describeAccount, describeBranch } from "../../git/account.ts";
 import type { TeamStatus, UnreadView, WorkerStatus } from "../../status/snapshot.ts";
-import type { Status } from "../../status/status.ts";
+import type { Status, TeamInGit } from "../../status/status.ts";
 import { describeNearby } from "../../team/nearby.ts";
+import { renderLeftovers } from "./forget.ts";
 import { ago, joined, lines, quote } from "./text.ts";
 
 const LINE_CHARACTERS = 160;
@@ -51,7 +52,7 @@ export function worktreeLine({ path, branch, git }: NonNullable<WorkerStatus["wo
 }
 
 function renderTeam(
-  { root, coordinator, monitor, unread, questions, workers, fences, unfinished }: TeamStatus,
+  { root, coordinator, monitor, unread, questions, workers, fences, unfinished, leftovers }: TeamInGit,
   yours: boolean,
   reader: Reader,
 ): string {
@@ -77,6 +78,7 @@ function renderTeam(
     hidden.length &&
       `${plural(hidden.length, "older closed worker")}: ${oneLine(hidden.map(({ name }) => name).join(", "))}`,
     workers.length === 0 && `No workers. Start one with ${reader.step(step("worker start", {}, "name", "task"))}.`,
+    renderLeftovers(leftovers, reader),
   );
 }
 

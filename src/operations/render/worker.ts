@@ -4,7 +4,6 @@ import { describeAccount } from "../../git/account.ts";
 import { isAgent } from "../../hosts/registry.ts";
 import type { WorkerDetails } from "../../status/status.ts";
 import type { Started } from "../../worker/arrival.ts";
-import type { Forgotten } from "../../worker/forget.ts";
 import type { Resumed } from "../../worker/resume.ts";
 import { renderHandoff } from "./close.ts";
 import { historyBlocks } from "./mail.ts";
@@ -82,24 +81,4 @@ export function renderDetails(worker: WorkerDetails, reader: Reader): string {
     screen && `Screen:\n${quote(screen)}`,
     mail.length && lines("Recent mail:", ...historyBlocks(mail)),
   );
-}
-
-export function renderForgotten({ id, name, worktree }: Forgotten): string {
-  const forgot = `Forgot ${name}. Its conversation and handoffs are kept, under the id ${id}.`;
-  if (worktree === null) return forgot;
-  const { path, branch } = worktree;
-  if (worktree.removed && worktree.alreadyGone) {
-    const deleted = worktree.branchDeleted ? `Removed its merged branch ${branch}.` : "No branch was deleted.";
-    return lines(forgot, `Its worktree ${path} was already gone. ${deleted}`);
-  }
-  return worktree.removed
-    ? lines(
-        forgot,
-        `Removed its worktree ${path}, and ${worktree.branchDeleted ? "its merged" : "kept its"} branch ${branch}.`,
-      )
-    : lines(
-        forgot,
-        `Left its worktree ${path} alone. ${worktree.reason}`,
-        `To try again: ${step("worker forget", { name: id })}.`,
-      );
 }

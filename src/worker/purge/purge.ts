@@ -159,7 +159,7 @@ function listing(context: Context, worker: Worker, found: Survey, rows: Rows): P
 }
 
 function notesOn(context: Context, worker: Worker, found: Survey): string[] {
-  const { agent, worktree } = worker;
+  const { agent, worktree, keptBranch } = worker;
   const notes: string[] = [];
   if (!isAgent(agent)) notes.push("A command worker has no conversation of Intercom's, so only its rows go.");
   else if (found.owned.length === 0) notes.push("No file of its conversation was found.");
@@ -169,5 +169,6 @@ function notesOn(context: Context, worker: Worker, found: Survey): string[] {
   }
   notes.push(...found.notes);
   if (worktree) notes.push(`Its worktree stays. To remove it: \`git worktree remove ${shellWord(worktree.path)}\`.`);
+  if (keptBranch) notes.push(`Its branch ${keptBranch.branch} stays.`);
   return notes;
 }

@@ -1,5 +1,4 @@
-import { monotonicMs } from "../../base/clock.ts";
-import { pause } from "../../base/wait.ts";
+import { writeInTurns } from "../../ledger/in-turns.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import type { Worker } from "../../ledger/workers.ts";
 
@@ -11,9 +10,6 @@ const ROWS = {
   events: "workerId = ?",
 } as const;
 const TABLES = ["messages", "handoffs", "records", "events"] as const;
-
-/** How long one batch of deletions holds the write lock, and how long others then have it to themselves. */
-const TURN_MS = 25;
 
 type TableName = keyof typeof ROWS;
 export type RowCounts = Readonly<Record<TableName, number>>;
@@ -46,17 +42,8 @@ export function countRows({ ids: { messages, handoffs, records, events } }: Rows
 
 /** Deletes all that was said to or by the worker. Its own row stays, so that the purge can still be given again. */
 export async function deleteTexts(ledger: Ledger, worker: Worker, rows: Rows, signal?: AbortSignal): Promise<void> {
-  // Last first, as they are taken from the end.
-  const left = TABLES.flatMap((table) => rows.ids[table].map((id) => ({ table, id }))).reverse();
-  while (left.length > 0) {
-    ledger.transaction(() => {
-      const deadline = monotonicMs() + TURN_MS;
-      for (let row = left.pop(); row; row = monotonicMs() < deadline ? left.pop() : undefined) {
-        ledger[row.table].remove("id = ?", row.id);
-      }
-    });
-    if (left.length > 0) await pause(TURN_MS, signal);
-  }
+  const all = TABLES.flatMap((table) => rows.ids[table].map((id) => ({ table, id })));
+  await writeInTurns(ledger, all, ({ table, id }) => ledger[table].remove("id = ?", id), signal);
   ledger.durably(() => {
     ledger.checks.remove("workerId = ?", worker.id);
     ledger.workers.update(worker, { task: null, report: null, args: [] });

@@ -1,0 +1,92 @@
+import { cancelled, hasCode } from "../base/errors.ts";
+import { step } from "../base/next-step.ts";
+import { shellWord } from "../base/shell-word.ts";
+import { gitRuntime } from "../git/git.ts";
+import { refNames } from "../git/repository.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { ifUnlocked } from "../lifecycle/fence.ts";
+import type { Context } from "../team/context.ts";
+import { logEvent } from "../team/log.ts";
+import { slotOf, whileClosed } from "../worker/slot.ts";
+import { cleanWorker, type Removed, type Verdict } from "./finished.ts";
+import { type DroppedHistory, dropHistory, oldWorkers } from "./history.ts";
+import { type Hold, hold, holdOn, type Kept, kept } from "./kept.ts";
+
+export interface Cleaned {
+  /** If true, nothing was changed, and the rest says what would be. */
+  readonly dryRun: boolean;
+  readonly removed: readonly Removed[];
+  readonly kept: readonly Kept[];
+  /** Null without `olderThan`. */
+  readonly history: DroppedHistory | null;
+}
+
+export interface CleanRequest {
+  readonly dryRun: boolean;
+  /** Drops the history of the workers that were forgotten by this time. */
+  readonly forgottenByMs: number | undefined;
+}
+
+/** Forgets the closed workers whose work is merged, and removes what forgotten workers have left once that is merged. */
+export async function clean(context: Context, { dryRun, forgottenByMs }: CleanRequest): Promise<Cleaned> {
+  const { ledger, team, signal } = context;
+  const old = forgottenByMs === undefined ? undefined : await oldWorkers(context, forgottenByMs, dryRun);
+  const verdicts: Verdict[] = [];
+  for (const worker of [...ledger.workers.withLeftovers(team.id), ...ledger.workers.ofTeam(team.id)]) {
+    if (signal?.aborted) throw cancelled();
+    verdicts.push(await judge(context, worker, dryRun));
+  }
+  const stays = verdicts.flatMap((verdict) => verdict.kept ?? []);
+  // A worker whose worktree or branch stays keeps its history, which says what that work is.
+  const done = old?.filter((worker) => !stays.some(({ id }) => id === worker.id));
+  const history = done && (await dropHistory(context, done, dryRun));
+  return {
+    dryRun,
+    removed: verdicts.flatMap(({ removed }) => removed ?? []),
+    kept: [...stays, ...(await strayBranches(context)), ...(history?.kept ?? [])],
+    history: history?.dropped ?? null,
+  };
+}
+
+async function judge(context: Context, listed: Worker, dryRun: boolean): Promise<Verdict> {
+  const keep = (because: Hold): Verdict => ({ kept: kept(listed, "worker", null, because) });
+  const busy = hold("in_use", "Another command is working on it.", step("clean"));
+  const held = holdOn(context, listed);
+  if (held) return keep(held);
+  if (!ifUnlocked(context, slotOf(listed), () => true)) return keep(busy);
+  try {
+    return await whileClosed(context, listed, async (worker) => {
+      const heldNow = holdOn(context, worker);
+      if (heldNow) return keep(heldNow);
+      const verdict = await cleanWorker(context, worker, dryRun);
+      if (verdict.removed && !dryRun) {
+        logEvent(context, { action: "worker forget", subject: worker.name, workerId: worker.id, detail: "by clean" });
+      }
+      return verdict;
+    });
+  } catch (error) {
+    // It was resumed or purged meanwhile.
+    if (hasCode(error, "busy", "wrong_state", "fenced")) return keep(busy);
+    if (hasCode(error, "not_found")) return {};
+    throw error;
+  }
+}
+
+/** Left by a purge, or by an earlier version's `forget`. Nothing proves that they are this user's, so they stay. */
+async function strayBranches(context: Context): Promise<Kept[]> {
+  const refs = await refNames(gitRuntime(context), context.team.root, ["refs/heads/intercom/"]).catch(() => []);
+  const owners = context.ledger.workers.many("worktree IS NOT NULL OR keptBranch IS NOT NULL");
+  const owned = new Set(owners.map(({ worktree, keptBranch }) => (worktree ?? keptBranch)?.branch));
+  return refs
+    .map((ref) => ref.slice("refs/heads/".length))
+    .filter((branch) => !owned.has(branch))
+    .map((branch) => ({
+      id: null,
+      name: null,
+      what: "branch",
+      subject: branch,
+      why: "no_worker",
+      reason: "No worker has it.",
+      command: `git branch --delete ${shellWord(branch)}`,
+    }));
+}

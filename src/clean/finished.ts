@@ -1,0 +1,102 @@
+// Forgets one closed worker and removes what it has, if its work is merged.
+import { existsSync } from "node:fs";
+import { step } from "../base/next-step.ts";
+import { shellWord } from "../base/shell-word.ts";
+import { remainsOf } from "../git/remove-worktree.ts";
+import type { Worktree } from "../git/types.ts";
+import type { KeptBranch, Worker } from "../ledger/workers.ts";
+import type { Context } from "../team/context.ts";
+import { markForgotten } from "../worker/forget.ts";
+import { obstacleToDeleting } from "../worker/removal/commits.ts";
+import { planKeptBranch, removeKeptBranch } from "../worker/removal/kept-branch.ts";
+import { failureAsObstacle, type Obstacle } from "../worker/removal/obstacle.ts";
+import { planRemoval } from "../worker/removal/plan.ts";
+import { carryOut, stopped } from "../worker/removal/remove.ts";
+import { type Hold, hold, type Kept, kept } from "./kept.ts";
+
+export interface Removed {
+  readonly id: string;
+  readonly name: string;
+  /** False if it was forgotten before, and only what it had left is removed now. */
+  readonly forgotten: boolean;
+  /** The path of its worktree. Null if it had none. */
+  readonly worktree: string | null;
+  /** Null if it had none, or if its branch is kept. */
+  readonly branch: string | null;
+  /** Copied files that differed from their originals through no edit of the worker's. */
+  readonly discarded: readonly string[];
+}
+
+export interface Verdict {
+  readonly removed?: Removed | undefined;
+  readonly kept?: Kept | undefined;
+}
+
+/** Call it under the lock of the worker's slot. */
+export async function cleanWorker(context: Context, worker: Worker, dryRun: boolean): Promise<Verdict> {
+  const { worktree, keptBranch } = worker;
+  let verdict: Verdict = { removed: removedOf(worker) };
+  if (worktree) verdict = await cleanWorktree(context, worker, worktree, dryRun);
+  else if (keptBranch) verdict = await cleanBranch(context, worker, keptBranch, dryRun);
+  if (verdict.removed?.forgotten && !dryRun) markForgotten(context, worker);
+  return verdict;
+}
+
+async function cleanWorktree(context: Context, worker: Worker, saved: Worktree, dryRun: boolean): Promise<Verdict> {
+  const keep = (obstacle: Obstacle): Verdict => {
+    const path = existsSync(saved.path) || !existsSync(remainsOf(saved.path)) ? saved.path : remainsOf(saved.path);
+    return { kept: kept(worker, worker.forgotten ? "worktree" : "worker", path, wayOn(worker, saved, obstacle)) };
+  };
+  // A removal that `forget` began is finished on its terms.
+  const plan = await planRemoval(context, worker, saved, { mergedOnly: worker.worktreeStep?.kind !== "removal" });
+  if ("reason" in plan) {
+    if (!dryRun) stopped(context, worker, saved, plan);
+    return keep(plan);
+  }
+  const { project, worktree, branch, discarded } = plan;
+  const outcome = dryRun ? undefined : await carryOut(context, worker, plan);
+  if (outcome?.obstacle && !outcome.worktree.removed) return keep(outcome.obstacle);
+  const obstacle = outcome
+    ? outcome.obstacle
+    : branch && (await obstacleToDeleting(context, project, worktree, branch).catch(failureAsObstacle));
+  return {
+    removed: removedOf(worker, {
+      worktree: worktree.path,
+      branch: obstacle ? null : (branch?.branch ?? null),
+      discarded,
+    }),
+    kept: obstacle && keptBranchOf(worker, worktree.branch, obstacle),
+  };
+}
+
+async function cleanBranch(context: Context, worker: Worker, saved: KeptBranch, dryRun: boolean): Promise<Verdict> {
+  const verdict = (isOurs: boolean, obstacle: Obstacle | undefined): Verdict => ({
+    removed: removedOf(worker, { branch: isOurs && !obstacle ? saved.branch : null }),
+    kept: obstacle && keptBranchOf(worker, saved.branch, obstacle),
+  });
+  if (dryRun) {
+    const plan = await planKeptBranch(context, worker, saved);
+    return "reason" in plan ? verdict(true, plan) : verdict(plan.branch !== undefined, undefined);
+  }
+  const outcome = await removeKeptBranch(context, worker, saved);
+  return verdict(outcome !== undefined, outcome?.obstacle);
+}
+
+/** Undefined if nothing changes. */
+function removedOf(
+  { id, name, forgotten }: Worker,
+  { worktree = null, branch = null, discarded = [] }: Partial<Removed> = {},
+): Removed | undefined {
+  if (forgotten && worktree === null && branch === null) return undefined;
+  return { id, name, forgotten: !forgotten, worktree, branch, discarded };
+}
+
+function keptBranchOf(worker: Worker, branch: string, { why, reason }: Obstacle): Kept {
+  if (why !== "unmerged") return kept(worker, "branch", branch, hold(why, reason, step("clean")));
+  return kept(worker, "branch", branch, { why, reason, command: `git merge ${shellWord(branch)}` });
+}
+
+function wayOn({ id }: Worker, { path, detached }: Worktree, { why, reason }: Obstacle): Hold {
+  const canMerge = why === "unmerged" && !detached && existsSync(path);
+  return hold(why, reason, canMerge ? step("merge", { names: [id] }) : step("worker forget", { name: id }));
+}
