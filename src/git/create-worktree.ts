@@ -16,8 +16,6 @@ import type { Worktree } from "./types.ts";
 import { inspectFolder, type WorktreeFolder } from "./worktree-folder.ts";
 import { assertNoCommittedLink, makeWorktreesFolder } from "./worktrees-folder.ts";
 
-export { planWorktree } from "./plan-worktree.ts";
-
 export interface MakeOptions extends Pick<GitOptions, "signal" | "onSpawn"> {
   /** The worker's folder in the worktree, which may have ignored files of its own to copy. */
   readonly cwd?: string;

@@ -4,6 +4,7 @@ import { runCase } from "./case.ts";
 import { type Fault, faultsOf, nameOf } from "./faults.ts";
 import { MERGE_SCENARIOS } from "./merge-scenarios.ts";
 import { SCENARIOS, type Scenario } from "./scenarios.ts";
+import { WORKTREE_SCENARIOS } from "./worktree-scenarios.ts";
 
 const AT_ONCE = Math.min(availableParallelism(), 8);
 const HOUR_MS = 3_600_000;
@@ -19,7 +20,9 @@ const STEPS = {
 };
 const size = import.meta.env.MODE in STEPS ? import.meta.env.MODE : "smoke";
 const steps = STEPS[size];
-const scenarios = [...SCENARIOS, ...MERGE_SCENARIOS].filter(({ isSlow }) => size === "full" || !isSlow);
+const scenarios = [...SCENARIOS, ...WORKTREE_SCENARIOS, ...MERGE_SCENARIOS].filter(
+  ({ isSlow }) => size === "full" || !isSlow,
+);
 
 const everyNth = <T>(all: T[], step: number): T[] => all.filter((_, index) => index % step === 0);
 

@@ -47,8 +47,9 @@ export function reportAge({ ageMs, outdated }: NonNullable<WorkerStatus["report"
   return outdated ? `${ago(ageMs)}, before its last instruction` : ago(ageMs);
 }
 
-export function worktreeLine({ path, branch, git }: NonNullable<WorkerStatus["worktree"]>): string {
-  return `${path} (${describeBranch(git?.known ? git.branch : branch)})`;
+export function worktreeLine({ path, branch, detached, git }: NonNullable<WorkerStatus["worktree"]>): string {
+  const planned = detached ? null : branch;
+  return `${path} (${describeBranch(git?.known ? git.branch : planned)})`;
 }
 
 function renderTeam(
