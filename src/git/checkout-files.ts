@@ -86,9 +86,11 @@ export async function filesEqualTo(
 ): Promise<Set<string>> {
   const files = changes.filter((change) => change[side] && !isSubmodule(change[side]) && isFile(tree, change.path));
   if (files.length === 0) return new Set();
-  const list = (scratch: SteadyOptions): Promise<string> => steadyGit(runtime, tree, ["ls-files", "-m", "-z"], scratch);
-  const different = new Set(entries(await withScratchIndex(runtime, tree, indexInfo(files, side), list)));
-  return new Set(files.map(({ path }) => path).filter((path) => !different.has(path)));
+  // Git lists each path that it has accepted as `H`, and a changed one again as `C`.
+  const args = ["ls-files", "--cached", "--modified", "-t", "-z"];
+  const list = (scratch: SteadyOptions): Promise<string> => steadyGit(runtime, tree, args, scratch);
+  const lines = new Set(entries(await withScratchIndex(runtime, tree, indexInfo(files, side), list)));
+  return new Set(files.map(({ path }) => path).filter((path) => lines.has(`H ${path}`) && !lines.has(`C ${path}`)));
 }
 
 /** Input for `git update-index -z --index-info` that gives each path one side of its change. */

@@ -9,6 +9,7 @@ import {
   branchHolds,
   findCommit,
   holderOf,
+  lastingLocks,
   located,
   lockedByGit,
   locksOn,
@@ -104,6 +105,9 @@ async function tryMove(move: Move): Promise<MoveOutcome | "checkout_changed"> {
   const { runtime, ledger, team } = context;
   const holder = await holderOf(runtime, branch);
   const tree = holder && (await located(runtime, holder, team.root));
+  // A person who is writing a commit's message holds the index. Locking the branch now could fail that commit.
+  const held = tree ? await lastingLocks(() => locksOn(branch, tree)) : [];
+  if (held.length > 0) throw lockedByGit(held);
   const stagedBefore = tree ? await stagedAgainst(runtime, tree, row.tip) : [];
 
   const message = `intercom: merge ${ledger.workers.nameOf(row.workerId) ?? row.workerId}`;

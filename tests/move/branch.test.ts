@@ -103,6 +103,15 @@ test.for(["index.lock", "HEAD.lock", "refs/heads/main.lock"])("a held %s is name
   expect([snapshot(root), locksIn(root), states()]).toEqual([before, [lock], []]);
 });
 
+test("the branch is not locked while a person's commit holds the index", async () => {
+  const { root, before, build, move } = await rig();
+  const request = build();
+  sh(root, ": > .git/index.lock");
+  before("update-ref", root, ": > .git/asked");
+  expect(await move(request)).toMatchObject({ kind: "busy" });
+  expect(existsSync(join(root, ".git/asked"))).toBe(false);
+});
+
 test("an index that is locked just as the files are to be written is tried again", async () => {
   const { root, before, build, move } = await rig();
   const request = build();
