@@ -1,5 +1,4 @@
 // Finds the commit that holds a worker's work. An agent in a sandbox can't commit, so Intercom can do that for it.
-import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { IntercomError } from "../base/errors.ts";
 import { recordWrite } from "../base/journal.ts";
@@ -11,6 +10,7 @@ import { registeredTree, registeredTrees } from "../git/registered-tree.ts";
 import { commitOf } from "../git/repository.ts";
 import type { Worktree } from "../git/types.ts";
 import { commitAll, readWork, statsOf, type WorkInTree } from "../git/work-in-tree.ts";
+import { inspectFolder } from "../git/worktree-folder.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import { listPaths } from "./paths.ts";
@@ -48,8 +48,15 @@ export async function commitWork(
 /** It changes nothing. The commit is the one that the worktree is really on, whatever its branch is called now. */
 export async function findWork(context: Context, site: Site, worker: Worker): Promise<Committed | Uncommitted> {
   const worktree = requireWorktree(worker);
-  if (!existsSync(worktree.path)) {
+  const folder = inspectFolder(site.repository, worktree.path);
+  if (folder.kind === "missing") {
     return { kind: "committed", head: await headWithoutFolder(site, worker, worktree), files: [] };
+  }
+  // The files that half a checkout lacks would be committed as the worker's deletions.
+  if (folder.kind === "partial" || worker.worktreeStep) {
+    throw new IntercomError("wrong_state", `The worktree of ${worker.name} is not whole.`, {
+      hint: hint`${step("recover")} shows what was left unfinished, and ${step("worker resume", { names: [worker.id] })} finishes a checkout.`,
+    });
   }
   const tree = registeredTree(site.repository, worktree.path);
   const work = await readWork(site.runtime, tree);

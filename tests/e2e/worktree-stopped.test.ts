@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
@@ -70,6 +70,29 @@ test("half a checkout is finished by a resume even when the ledger has no record
   expect((await library.status()).unfinished).toEqual([]);
   await resume();
   expect(git(path, "status", "--porcelain", "--ignored")).toBe("!! .env");
+});
+
+test("what half a checkout or an emptied folder lacks is never merged as deletions", async () => {
+  const { library, killGit, root, id, path } = await killedStart();
+  killGit();
+  const tip = git(root, "rev-parse", "main");
+  const merge = () => library.merge({ names: ["api"], commitAll: true });
+  await expect(merge()).rejects.toThrow("The worktree of api is not whole.");
+  await library.recover({ id, abandon: true });
+  await expect(merge()).rejects.toThrow("The worktree of api is not whole.");
+  rmSync(join(root, ".git/worktrees/api/index.lock"));
+  git(path, "read-tree", "HEAD");
+  for (const name of readdirSync(path)) rmSync(join(path, name), { recursive: true });
+  await expect(merge()).rejects.toMatchObject({ code: "nothing_to_merge" });
+  expect(git(root, "rev-parse", "main", "intercom/api")).toBe(`${tip}\n${tip}`);
+});
+
+test("a start that was killed in the checkout can be dropped, which frees its name and its folder", async () => {
+  const { library, start, killGit, path } = await killedStart();
+  killGit();
+  expect((await library.forgetWorker({ name: "api" })).worktree).toMatchObject({ removed: true, branchDeleted: true });
+  expect((await start("api", { task: "Other" })).worktree.path).toBe(path);
+  expect((await library.status()).unfinished).toEqual([]);
 });
 
 test.each(["library", "tool"])("a start cancelled through the %s ends git, and leaves nothing", async (way) => {
