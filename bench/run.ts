@@ -1,5 +1,6 @@
 // `npm run bench [-- NAME...]`. This process is the sandbox's core and app. What is measured runs in others.
 import { availableParallelism, cpus, loadavg } from "node:os";
+import { account } from "./lines/account.ts";
 import { ask } from "./lines/ask.ts";
 import { command } from "./lines/command.ts";
 import { hook } from "./lines/hook.ts";
@@ -28,6 +29,7 @@ const LINES: Readonly<Record<string, (stage: Stage) => Promise<Result[]>>> = {
   screen,
   idle,
   scale,
+  account,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(LINES);
