@@ -28,7 +28,7 @@ test("a second up names what a crashed and a closed worker left behind, and the 
   expect((await lead.ok("up", "team.yaml")).workers).toMatchObject([
     {
       action: "start",
-      previous: { id: api.id, closed: false, unread: 1, worktree: { git: { uncommitted: ["half-done.ts"] } } },
+      previous: { id: api.id, closed: false, unread: 1, worktree: { git: { uncommitted: 1 } } },
     },
     { action: "start", previous: { id: web.id, closed: true, worktree: { path: web.worktree.path } } },
   ]);

@@ -137,7 +137,7 @@ test("a handoff says so when git's state is unknown, and a resume makes a missin
   await start();
   commit(path, { "b.txt": "b" });
   rmSync(path, { recursive: true });
-  expect((await close()).handoff.git).toEqual({ known: false, why: expect.stringMatching(/^git .* failed/) });
+  expect((await close()).handoff.git).toEqual({ known: false, why: `Its folder ${path} is gone.` });
   const { workers } = await lead.library.resumeWorkers({ names: ["api"] });
   expect(workers[0].warnings).toEqual(["Its worktree was missing, and was made again from intercom/api."]);
   expect(existsSync(join(path, "b.txt"))).toBe(true);
