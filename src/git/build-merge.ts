@@ -72,11 +72,6 @@ export async function pathsBetween(
   return entries(await git(runtime, place, args, { timeoutMs: MERGE_TIMEOUT_MS }));
 }
 
-/** `commit-tree` doesn't read this setting itself. */
-export async function signsCommits(runtime: Runtime, place: GitPlace): Promise<boolean> {
-  return (await git(runtime, place, ["config", "--type=bool", "--default=false", "commit.gpgSign"])).trim() === "true";
-}
-
 export async function commitTree(runtime: Runtime, place: GitPlace, commit: NewCommit): Promise<string> {
   const { tree, parents, message, signed } = commit;
   const args = ["commit-tree", ...(signed ? ["-S"] : []), ...parents.flatMap((parent) => ["-p", parent]), tree];

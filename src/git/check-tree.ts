@@ -1,6 +1,6 @@
 // The detached worktree in which merges are checked. It is reused, so that ignored files such as installed packages
 // stay. All else in it is Intercom's to overwrite, and whatever is wrong with it is mended by making it again.
-import { chmodSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { hasCode } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
@@ -34,12 +34,10 @@ export async function reuseCheckTree(
   if (folder.kind !== "whole") return undefined;
   const { tree } = folder;
   try {
-    await fillCheckTree(runtime, tree, commit, signal);
-    // A file that is marked `assume-unchanged` or `skip-worktree` may not be the commit's.
-    const files = entries(await git(withSettings(runtime, WHOLE_AND_WATCHED), tree, ["ls-files", "-v", "-z"]));
-    if (!files.every((file) => file.startsWith("H "))) return undefined;
+    const [, isWatched] = await Promise.all([fillCheckTree(runtime, tree, commit, signal), hidesNoFile(runtime, tree)]);
+    if (!isWatched) return undefined;
     // A checkout leaves a filled submodule as it is.
-    const isStale = files.includes("H .gitmodules") && (await changedSince(runtime, tree, commit)).length > 0;
+    const isStale = existsSync(join(path, ".gitmodules")) && (await changedSince(runtime, tree, commit)).length > 0;
     return isStale ? undefined : tree;
   } catch (error) {
     if (hasCode(error, "wrong_state")) return undefined;
@@ -104,6 +102,14 @@ export async function changedSince(runtime: Runtime, tree: RegisteredTree, commi
     if (bytes !== blob) changed.push(path);
   }
   return changed;
+}
+
+/** A file that is marked `assume-unchanged` or `skip-worktree` may not be the commit's, even after a checkout. */
+function hidesNoFile(runtime: Runtime, tree: RegisteredTree): Promise<boolean> {
+  return git(withSettings(runtime, WHOLE_AND_WATCHED), tree, ["ls-files", "-v", "-z"]).then(
+    (listed) => !/(^|\0)[^H]/.test(listed),
+    () => false,
+  );
 }
 
 function deleteFolder(path: string): void {

@@ -2,12 +2,32 @@
 import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import type { Environment, Runtime } from "../base/runtime.ts";
-import { type GitPlace, git, gitResult } from "./git.ts";
+import { entries, type GitPlace, git, gitResult } from "./git.ts";
 
 /** A person may have to type a passphrase, or touch a key. */
 export const SIGNING_TIMEOUT_MS = 120_000;
 
 const OLDEST_GIT = { major: 2, minor: 38 } as const;
+
+/** The last value of each key. Null is a key with no value, which git reads as true. */
+export type UserSettings = ReadonlyMap<string, string | null>;
+
+export async function readUserSettings(runtime: Runtime, place: GitPlace): Promise<UserSettings> {
+  // `GIT_CONFIG` would make this one command read another file than the rest do.
+  const listed = await git(runtime, place, ["config", "-z", "--list"], { env: { GIT_CONFIG: undefined } });
+  return new Map(
+    entries(listed).map((entry) => {
+      const [key = "", ...lines] = entry.split("\n");
+      return [key, lines.length > 0 ? lines.join("\n") : null];
+    }),
+  );
+}
+
+/** `commit-tree` doesn't read this setting itself. */
+export function signsCommits(settings: UserSettings): boolean {
+  const value = settings.get("commit.gpgsign");
+  return value === null || (value !== undefined && !/^(false|no|off|0*)$/i.test(value));
+}
 
 /** Adds settings as `git -c` does. */
 export function withSettings(runtime: Runtime, settings: Readonly<Record<string, string>>): Runtime {

@@ -12,10 +12,13 @@ export interface Checkout {
 }
 
 export async function checkoutOf(runtime: Runtime, folder: string): Promise<Checkout> {
-  const ask = async (option: string): Promise<string> =>
-    realpathSync.native((await git(runtime, folder, ["rev-parse", "--path-format=absolute", option])).slice(0, -1));
-  const [top, repository] = await Promise.all([ask("--show-toplevel"), ask("--git-common-dir")]);
-  return { top, repository };
+  const ask = async (...options: string[]): Promise<string> =>
+    (await git(runtime, folder, ["rev-parse", "--path-format=absolute", ...options])).slice(0, -1);
+  const options = ["--show-toplevel", "--git-common-dir"];
+  const lines = (await ask(...options)).split("\n");
+  // Paths that hold a line break can be told apart only by asking for one at a time.
+  const [top = "", repository = ""] = lines.length === 2 ? lines : await Promise.all(options.map((each) => ask(each)));
+  return { top: realpathSync.native(top), repository: realpathSync.native(repository) };
 }
 
 export async function commitOf(runtime: Runtime, folder: GitPlace, revision: string): Promise<string> {

@@ -3,7 +3,6 @@ import { existsSync } from "node:fs";
 import { hasCode } from "../base/errors.ts";
 import { recordWrite } from "../base/journal.ts";
 import { readTerminals } from "../core-client/inventory.ts";
-import { signsCommits } from "../git/build-merge.ts";
 import { commitsLacking, holdsCommit } from "../git/merge-history.ts";
 import { registeredTree } from "../git/registered-tree.ts";
 import { beginMerge, inTheWayOf, readWork } from "../git/work-in-tree.ts";
@@ -41,7 +40,7 @@ export async function beginConflictMerge(context: Context, worker: Worker, tip: 
   if (obstacles.length > 0) return refuse(`it would overwrite files that git doesn't track (${listPaths(obstacles)})`);
 
   const lacking = await commitsLacking(runtime, top, tip, head);
-  const theirs = await withSquashedCommits(context, site, tip, lacking, await signsCommits(runtime, top));
+  const theirs = await withSquashedCommits(context, site, tip, lacking, site.signs);
   if (!(await isAtRest(context, worker.id))) {
     return { kind: "not_begun", cause: "working", reason: `${worker.name} may be at work there` };
   }

@@ -14,7 +14,7 @@ import { commitWork, findWork, requireWorktree } from "./commit-work.ts";
 import { listPaths } from "./paths.ts";
 import { type Attempt, checkRefusal, conflictRefusal, markersRefusal } from "./send-back.ts";
 import { requireTip, type Site } from "./site.ts";
-import { mergeWork, type Refused, untrustedFor } from "./work.ts";
+import { mergeWorkAt, type Refused, untrustedFor } from "./work.ts";
 
 export interface MergeOptions {
   readonly into?: string | undefined;
@@ -74,7 +74,7 @@ export async function mergeWorker(
     context.client.options.onProgress?.(`${name} changes files that make tools run code: ${listPaths(runsCode)}.`);
   };
   const style = options.squash ? "squash" : settings.merge.style;
-  const outcome = await mergeWork(context, { worker, head, target, style, check, rerun: !byAgent, admit });
+  const outcome = await mergeWorkAt(context, site, { worker, head, target, style, check, rerun: !byAgent, admit });
   if (outcome.kind !== "merged") throw await refusalOf(context, attempt, outcome);
   const { commit, checked, earlier: alreadyMerged, files, warnings } = outcome;
   return {

@@ -3,9 +3,9 @@ import { flag, hint } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
 import { type Tip, tipOfBranch } from "../git/build-merge.ts";
-import { driversAt, withSafeDrivers } from "../git/drivers.ts";
+import { withSafeDrivers } from "../git/drivers.ts";
 import { withoutHooks } from "../git/git.ts";
-import { withSettings } from "../git/merge-settings.ts";
+import { readUserSettings, signsCommits, withSettings } from "../git/merge-settings.ts";
 import { projectCheckout } from "../git/project-checkout.ts";
 import type { Checkout } from "../git/repository.ts";
 import type { Context } from "../team/context.ts";
@@ -14,13 +14,15 @@ import type { Context } from "../team/context.ts";
 export interface Site extends Checkout {
   /** Whoever is merging, git runs nothing that a worker wrote, and shows no commit in place of another. */
   readonly runtime: Runtime;
+  /** The user has their commits signed. */
+  readonly signs: boolean;
 }
 
 export async function siteOf(context: Context): Promise<Site> {
   const runtime = withSettings(withoutHooks(context.runtime), { "core.useReplaceRefs": "false" });
   const { root } = context.team;
-  const [checkout, drivers] = await Promise.all([projectCheckout(runtime, root), driversAt(runtime, root)]);
-  return { ...checkout, runtime: withSafeDrivers(runtime, checkout.top, drivers) };
+  const [checkout, settings] = await Promise.all([projectCheckout(runtime, root), readUserSettings(runtime, root)]);
+  return { ...checkout, runtime: withSafeDrivers(runtime, checkout.top, settings), signs: signsCommits(settings) };
 }
 
 export async function requireTip({ runtime, top }: Site, target: string): Promise<Tip> {

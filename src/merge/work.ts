@@ -1,6 +1,6 @@
 // Builds, checks and merges one commit of one worker. These steps return what happened, and send no mail.
 import { hint } from "../base/next-step.ts";
-import { commitTree, pathsBetween, pinCommit, signsCommits, type Tip } from "../git/build-merge.ts";
+import { commitTree, pathsBetween, pinCommit, type Tip } from "../git/build-merge.ts";
 import { git } from "../git/git.ts";
 import { type WorkSettings, workSettings } from "../project/settings.ts";
 import type { GuardedKey } from "../project/trust.ts";
@@ -70,12 +70,14 @@ export async function checkWork(context: Context, request: WorkRequest): Promise
 
 /** Moves the target to a commit whose tree has passed the check, and only from the tip that it was built on. */
 export async function mergeWork(context: Context, request: WorkRequest): Promise<MergeOutcome> {
+  return mergeWorkAt(context, await siteOf(context), request);
+}
+
+export function mergeWorkAt(context: Context, site: Site, request: WorkRequest): Promise<MergeOutcome> {
   const { worker, target, head } = request;
-  const site = await siteOf(context);
-  const signed = await signsCommits(site.runtime, site.top);
   return underLock(context, site, request, async () => {
     for (let tries = 0; tries < TRIES; tries++) {
-      const passed = await buildAndCheck(context, site, request, signed);
+      const passed = await buildAndCheck(context, site, request, site.signs);
       if (passed.kind !== "passed") return passed;
       if (passed.earlier) return { ...passed, kind: "merged" };
       const { tip, commit, checked } = passed;

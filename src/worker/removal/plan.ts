@@ -9,8 +9,9 @@ import { describeFiles, listOf } from "../../git/account.ts";
 import { differingCopies } from "../../git/changed-copies.ts";
 import { strayFiles } from "../../git/check-out.ts";
 import { isLockedByUser } from "../../git/create-worktree.ts";
-import { driversAt, withSafeDrivers } from "../../git/drivers.ts";
+import { withSafeDrivers } from "../../git/drivers.ts";
 import { gitRuntime, type RegisteredTree } from "../../git/git.ts";
+import { readUserSettings } from "../../git/merge-settings.ts";
 import { projectCheckout } from "../../git/project-checkout.ts";
 import { type Checkout, commitOf } from "../../git/repository.ts";
 import { submoduleWithOwnCommits } from "../../git/submodule-commits.ts";
@@ -60,7 +61,7 @@ async function survey(
 ): Promise<RemovalPlan | Obstacle> {
   const plain = gitRuntime(context);
   const project = await projectCheckout(plain, context.team.root);
-  const runtime = withSafeDrivers(plain, project.top, await driversAt(plain, project.top));
+  const runtime = withSafeDrivers(plain, project.top, await readUserSettings(plain, project.top));
   const { path } = saved;
   const stats = lstatSync(path, { throwIfNoEntry: false });
   const folder = inspectFolder(project.repository, path);
