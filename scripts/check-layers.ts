@@ -22,6 +22,7 @@ const LAYERS: readonly (readonly string[])[] = [
   ["recovery/recoverable.ts", "compat/resume.ts"],
   ["worker"],
   ["merge"],
+  ["tasks"],
   ["delivery"],
   ["compat"],
   ["recovery"],

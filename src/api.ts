@@ -17,6 +17,9 @@ import type { Examination, Recovered } from "./recovery/recoverable.ts";
 import type { LogEntry } from "./status/log.ts";
 import type { Status, WorkerDetails } from "./status/status.ts";
 import type { News } from "./status/wait.ts";
+import type { NewTask } from "./tasks/add.ts";
+import type { Ran } from "./tasks/run.ts";
+import type { Board, TaskDetails, TaskStatus } from "./tasks/view.ts";
 import type { Takeover } from "./team/coordinator.ts";
 import type { Rooted } from "./team/root.ts";
 import type { Started } from "./worker/arrival.ts";
@@ -48,6 +51,15 @@ export interface Operations {
   purgeWorker: Signature<"worker purge", PurgeWorkerInput, PurgeWorkerResult>;
   merge: Signature<"merge", MergeInput, MergeResult>;
   clean: Signature<"clean", CleanInput, CleanResult>;
+  run: Signature<"run", RunInput, RunResult>;
+  addTask: Signature<"task add", AddTaskInput, AddTasksResult>;
+  addTasks: Signature<"task add", AddTasksInput, AddTasksResult>;
+  listTasks: Signature<"task list", NoInput, ListTasksResult>;
+  showTask: Signature<"task show", TaskInput, ShowTaskResult>;
+  approveTask: Signature<"task approve", TaskInput, DecisionResult>;
+  reviseTask: Signature<"task revise", ReviseTaskInput, DecisionResult>;
+  retryTask: Signature<"task retry", TaskInput, DecisionResult>;
+  dropTask: Signature<"task drop", TaskInput, DecisionResult>;
   renameTab: Signature<"tab rename", RenameTabInput, RenameTabResult>;
   openMonitor: Signature<"monitor open", OpenMonitorInput, OpenMonitorResult>;
   closeMonitor: Signature<"monitor close", CloseMonitorInput, CloseMonitorResult>;
@@ -75,7 +87,7 @@ type NoInput = Record<string, never>;
 
 // Lets the compiler check a hint's steps, in any layer, against these inputs.
 type InputsByCommand = {
-  [Name in Exclude<keyof Operations, "fences"> as Operations[Name]["command"]]: Operations[Name]["input"];
+  [Name in Exclude<keyof Operations, "fences" | "addTasks"> as Operations[Name]["command"]]: Operations[Name]["input"];
 };
 declare module "./base/next-step.ts" {
   interface StepInputs extends InputsByCommand {}
@@ -184,6 +196,46 @@ export interface MergeInput {
 }
 export type MergeResult = Rooted<{ workers: MergedWorker[] }>;
 
+// Tasks
+
+export interface RunInput {
+  /** The path of a team file, whose tasks are added first. */
+  file?: string | undefined;
+  /** Merges what has passed without waiting for approval, for as long as this call runs. */
+  auto?: boolean | undefined;
+  /** Stays when all that is left needs someone, and doesn't fail with `tasks_held`. */
+  wait?: boolean | undefined;
+  /** Seconds. Without it there is no limit. */
+  timeout?: number | undefined;
+}
+export type RunResult = Rooted<Ran>;
+
+export interface AddTaskInput extends Omit<NewTask, "task" | "code"> {
+  text: string;
+  /** It changes no code: it gets no branch, and is done once its author reports. */
+  noCode?: boolean | undefined;
+}
+
+export interface AddTasksInput {
+  /** All are added, or none. One that the board already has, with the same text, is passed over. */
+  tasks: readonly NewTask[];
+}
+/** `tasks` are those that were given, and `added` names the new ones. */
+export type AddTasksResult = Rooted<Board & { added: readonly string[]; warnings: readonly string[] }>;
+
+export type ListTasksResult = Rooted<Board>;
+
+export interface TaskInput {
+  /** A task's name or id. */
+  name: string;
+}
+export type ShowTaskResult = Rooted<TaskDetails>;
+export type DecisionResult = Rooted<TaskStatus & Pick<Board, "driven">>;
+
+export interface ReviseTaskInput extends TaskInput {
+  text: string;
+}
+
 // Tabs and the monitor
 
 export interface RenameTabInput {
@@ -269,8 +321,8 @@ export interface ReportInput {
   status: ReportStatus;
   summary?: string | undefined;
 }
-/** `message` is the id of the message that tells the coordinator, if one was queued. */
-export type ReportResult = Rooted<{ status: ReportStatus; message: string | null }>;
+/** `message` is the id of the message that tells the coordinator, if one was queued. Or `task` took the report. */
+export type ReportResult = Rooted<{ status: ReportStatus; message: string | null; task?: string }>;
 
 export interface HandoffInput {
   summary: string;

@@ -17,6 +17,7 @@ export { type Change, type Changed, type ErrorCode, type ErrorKind, IntercomErro
 export type { NextStep } from "./base/next-step.ts";
 export type { Mail } from "./mail/view.ts";
 export type { WorkerStatus } from "./status/snapshot.ts";
+export type { TaskStatus } from "./tasks/view.ts";
 
 export interface IntercomOptions {
   readonly root?: string | undefined;

@@ -58,6 +58,7 @@ export const ERROR_KINDS = {
   recipient_gone: "refused",
   setup_failed: "refused",
   shared_tab: "refused",
+  tasks_held: "refused",
   uncommitted_work: "refused",
   unknown_agent: "refused",
   unsupported_layout: "refused",

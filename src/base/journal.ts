@@ -22,6 +22,11 @@ export function withJournal<T>(journal: Write[], work: () => T): T {
   return journals.run([...(journals.getStore() ?? []), journal], work);
 }
 
+/** Runs `work`, and adds what it writes to none of the running operation's journals. */
+export function outsideJournals<T>(work: () => T): T {
+  return journals.run([], work);
+}
+
 export function recordWrite(write: Write): void {
   for (const journal of journals.getStore() ?? []) journal.push(write);
 }

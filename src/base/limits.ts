@@ -11,6 +11,9 @@ export const LIMITS = {
   toolWaitSeconds: 3600,
   messageBytes: MIB,
   handoffBytes: 256 * KIB,
+  /** Half a message, as a task's mail also holds the summaries of the tasks before it. */
+  taskBytes: 512 * KIB,
+  openTasks: 2000,
   nameCharacters: 64,
   titleCharacters: 256,
   documentBytes: MIB,

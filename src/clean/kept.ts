@@ -28,6 +28,8 @@ export type Hold = Pick<Kept, "why" | "reason" | "command">;
 export function holdOn(context: Context, worker: Worker): Hold | undefined {
   const { ledger, team } = context;
   const { id, imported, forgotten, worktree, worktreeStep } = worker;
+  const task = ledger.tasks.unsettledOf(id);
+  if (task) return hold("task", `Its task is ${task.state}.`, step("task show", { name: task.name }));
   const record = openRecordOf(context, id);
   if (record?.inFlight) return hold("unfinished", "A command on it is unfinished.", step("recover"));
   if (record) return hold("open", "It is not closed.", closeStep(record).steps[0] ?? step("status"));

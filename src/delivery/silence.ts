@@ -49,6 +49,7 @@ function tellOfInstruction(scope: TeamScope, party: Party, end: TurnEnd): void {
   if (instruction?.state === "queued") return;
   workers.update(worker, { owed: null });
   if (instruction === undefined) return;
+  if (end.outcome === "interrupted") scope.ledger.tasks.spareReminder(party);
   const what = `${worker.name} ${HOW_IT_ENDED[end.outcome]} with no report on ${mailId(instruction.id)}, and is idle.`;
   const { lastWords } = end;
   notifyCoordinator(scope, { about: party, reason: "silent", text: `${what}${quoted(lastWords)}`, lastWords });

@@ -3,6 +3,7 @@ import { Wakeup } from "../base/wait.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { REREAD_MS } from "../mail/waiting.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
+import { Driver } from "../tasks/driver.ts";
 import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
 import { bindCoordinatorAgent, claimCoordinator, isCoordinatorAgent } from "../team/coordinator.ts";
@@ -20,7 +21,8 @@ export interface MailWatcherEvents {
 
 /**
  * Runs for as long as its agent does. It finds the agent's team, also one that is started later, and says when mail may
- * be waiting. For a coordinator it also records the agent as the team's, and turns core's events into mail.
+ * be waiting. For a coordinator it also records the agent as the team's, turns core's events into mail,
+ * and drives the board.
  */
 export class MailWatcher {
   readonly #client: Client;
@@ -32,6 +34,7 @@ export class MailWatcher {
   #teamsKnown = 0;
   #signals: { close(): void } | undefined;
   #coreEvents: { close(): void } | undefined;
+  #driver: Driver | undefined;
   #running: Promise<void> | undefined;
 
   constructor(client: Client, agent: ProcessIdentity, events: MailWatcherEvents) {
@@ -64,6 +67,7 @@ export class MailWatcher {
     this.#stop.abort();
     this.#wakeup.notify();
     await this.#running;
+    await this.#stopDriving();
     this.#signals?.close();
     this.#coreEvents?.close();
   }
@@ -105,6 +109,7 @@ export class MailWatcher {
     } finally {
       context.disconnect();
     }
+    if (context.team.id !== this.#context?.team.id) await this.#stopDriving();
     this.#signals?.close();
     const topic = partyTopic(context.team, context.caller.workerId ?? COORDINATOR);
     this.#signals = await link.listen([topic], this.#wakeup.notify);
@@ -123,10 +128,18 @@ export class MailWatcher {
     bindCoordinatorAgent(context);
     if (isCoordinatorAgent(context)) {
       this.#coreEvents ??= this.#client.watch.listen(this.#wakeup.notify);
+      this.#driver ??= new Driver(context, (error) => this.#events.onFault(error));
+      this.#driver.offer();
       // A report is due its account even if core's news can't be read.
       return noticeNews(context).finally(() => addAccounts(context));
     }
     this.#coreEvents?.close();
     this.#coreEvents = undefined;
+    await this.#stopDriving();
+  }
+
+  async #stopDriving(): Promise<void> {
+    await this.#driver?.stop();
+    this.#driver = undefined;
   }
 }

@@ -15,6 +15,8 @@ import { ledgerPath } from "./place.ts";
 import { Ports } from "./ports.ts";
 import { Records } from "./records.ts";
 import { MIGRATIONS } from "./schema.ts";
+import { TaskEntries } from "./task-entries.ts";
+import { Tasks } from "./tasks.ts";
 import { Teams } from "./teams.ts";
 import { Trusts } from "./trusts.ts";
 import { Workers } from "./workers.ts";
@@ -35,6 +37,8 @@ export class Ledger {
   readonly conversations: Conversations;
   readonly listeners: Listeners;
   readonly layoutWrites: LayoutWrites;
+  readonly tasks: Tasks;
+  readonly taskEntries: TaskEntries;
   readonly trusts: Trusts;
   readonly ports: Ports;
 
@@ -59,6 +63,8 @@ export class Ledger {
     this.events = new Events(database);
     this.conversations = new Conversations(database);
     this.layoutWrites = new LayoutWrites(database);
+    this.tasks = new Tasks(database);
+    this.taskEntries = new TaskEntries(database);
     this.trusts = new Trusts(database);
     this.ports = new Ports(database);
     this.listeners = new Listeners(database);

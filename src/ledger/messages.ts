@@ -9,7 +9,7 @@ export type Party = string;
 export const COORDINATOR = "coordinator";
 /** A person in a terminal other than the coordinator's. */
 export const USER = "user";
-/** The sender of notices and handoff requests. */
+/** The sender of notices and handoff requests. Mail to it is for the board, which takes it at once. */
 export const INTERCOM = "intercom";
 
 export type MessageKind =
@@ -30,6 +30,9 @@ export type NoticeReason =
   | "no_hooks"
   | "closed"
   | "close_failed"
+  | "held"
+  | "plan_finished"
+  | "board_fault"
   | "merged"
   | "merge_failed"
   | "called_off"
@@ -145,9 +148,9 @@ export class Messages extends Table<Message> {
   }
 
   /** The senders and kinds of the queued mail that was sent at that time or later. */
-  queuedSince(teamId: string, recipient: Party, sinceMs: number): Pick<Message, "sender" | "kind">[] {
+  queuedSince(teamId: string, recipient: Party, sinceMs: number): Pick<Message, "sender" | "kind" | "about">[] {
     const sql =
-      "SELECT DISTINCT sender, kind FROM messages WHERE teamId = ? AND recipient = ? AND state = 'queued' AND sentMs >= ?";
+      "SELECT DISTINCT sender, kind, about FROM messages WHERE teamId = ? AND recipient = ? AND state = 'queued' AND sentMs >= ?";
     return this.database.all(sql, teamId, recipient, sinceMs);
   }
 

@@ -108,6 +108,26 @@ export const MIGRATIONS: readonly string[] = [
     atMs INTEGER NOT NULL, log TEXT NOT NULL, line TEXT NOT NULL, ending TEXT NOT NULL, tail TEXT NOT NULL
   );
 
+  ALTER TABLE teams ADD COLUMN autoMerge TEXT;
+  CREATE TABLE board (
+    id TEXT PRIMARY KEY, teamId TEXT NOT NULL, name TEXT NOT NULL, nameKey TEXT NOT NULL, state TEXT NOT NULL,
+    settled INTEGER NOT NULL, told INTEGER NOT NULL, revision INTEGER NOT NULL, "after" TEXT NOT NULL, target TEXT,
+    agent TEXT, role TEXT, model TEXT, textDigest TEXT NOT NULL, authorId TEXT, reviewerId TEXT, submission TEXT,
+    round TEXT, reviewed TEXT, approval TEXT, shown TEXT NOT NULL, returns TEXT NOT NULL, nudges TEXT NOT NULL,
+    parked TEXT NOT NULL, keptOpen TEXT NOT NULL, commitId TEXT, createdMs INTEGER NOT NULL, hold TEXT,
+    argv TEXT NOT NULL
+  );
+  CREATE INDEX tasksByName ON board (teamId, nameKey);
+  CREATE INDEX tasksByAuthor ON board (authorId);
+  CREATE INDEX tasksByReviewer ON board (reviewerId);
+  CREATE INDEX unsettledTasks ON board (teamId) WHERE NOT settled;
+  CREATE INDEX untoldTasks ON board (teamId) WHERE NOT told;
+  CREATE TABLE taskEntries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, teamId TEXT NOT NULL, taskId TEXT NOT NULL, atMs INTEGER NOT NULL,
+    facts TEXT NOT NULL, text TEXT NOT NULL
+  );
+  CREATE INDEX entriesByTask ON taskEntries (taskId);
+
   CREATE TABLE trusts (root TEXT PRIMARY KEY, digest TEXT NOT NULL, keys TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE ports (first INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);
   `,

@@ -1,5 +1,6 @@
 import { digest } from "../base/ids.ts";
 import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
+import type { ProcessClaim } from "./claims.ts";
 import type { Database } from "./database.ts";
 import { Table } from "./table.ts";
 
@@ -22,6 +23,8 @@ export interface Team extends TeamKey {
   /** The agent in the coordinator's terminal, if one runs there and is connected to Intercom. */
   readonly agent: ProcessIdentity | null;
   readonly session: string | null;
+  /** The `run --auto` that is running. */
+  readonly autoMerge?: ProcessClaim | null;
 }
 
 export function teamKey(root: string, coreId: string): TeamKey {
@@ -37,7 +40,7 @@ export class Teams extends Table<Team> {
   readonly #existing = new Set<string>();
 
   constructor(database: Database) {
-    super(database, "teams", { seat: "json", agent: "json" });
+    super(database, "teams", { seat: "json", agent: "json", autoMerge: "json" });
   }
 
   ensure({ id, root, coreId }: TeamKey): Team {

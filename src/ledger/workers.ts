@@ -9,7 +9,15 @@ import type { Database } from "./database.ts";
 import { workerSlot } from "./records.ts";
 import { Table } from "./table.ts";
 
-export const REPORT_STATUSES = ["working", "blocked", "needs_decision", "ready_for_review", "done"] as const;
+export const REPORT_STATUSES = [
+  "working",
+  "blocked",
+  "needs_decision",
+  "ready_for_review",
+  "done",
+  "approved",
+  "changes_requested",
+] as const;
 export type ReportStatus = (typeof REPORT_STATUSES)[number];
 
 export interface Report {

@@ -4,8 +4,10 @@ import type { Report, Worker } from "../ledger/workers.ts";
 import type { TeamScope } from "../team/scope.ts";
 
 /** Whether this mail to a worker can change what it is meant to do. */
-export function isInstruction({ sender, kind }: Pick<Message, "sender" | "kind">): boolean {
-  return (sender === COORDINATOR || sender === USER) && kind !== "question";
+export function isInstruction({ sender, kind, about }: Pick<Message, "sender" | "kind" | "about">): boolean {
+  if (sender === COORDINATOR || sender === USER) return kind !== "question";
+  // Only the board sends these kinds with an `about`.
+  return about !== null && (kind === "message" || kind === "task");
 }
 
 /** The worker's report, which is also outdated while an instruction that was sent after it is still unread. */

@@ -1,12 +1,12 @@
 // A worker that takes an instruction owes the coordinator a word about it. src/delivery/silence.ts acts on that.
-import { COORDINATOR, type Message, USER } from "../ledger/messages.ts";
+import { COORDINATOR, INTERCOM, type Message, USER } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { isInstruction } from "./instruction.ts";
 
 /** An answer to a question goes to the `ask` that waits for it, so it tells a `wait` nothing of the task. */
-const WORD_SINCE = `id > ? AND +sender = ? AND +recipient IN (?, ?)
+const WORD_SINCE = `id > ? AND +sender = ? AND +recipient IN (?, ?, ?)
   AND NOT EXISTS (SELECT 1 FROM messages AS asked WHERE asked.id = messages.replyTo AND asked.kind = 'question')`;
 
 /**
@@ -17,7 +17,7 @@ export function noteTaken(scope: TeamScope, workerId: string, batch: readonly Me
   const tookMailMs = scope.runtime.now();
   const newestFrom = (party: string): Message | undefined =>
     batch.findLast((message) => message.sender === party && isInstruction(message));
-  const taken = newestFrom(COORDINATOR) ?? newestFrom(USER);
+  const taken = newestFrom(COORDINATOR) ?? newestFrom(USER) ?? batch.findLast(isInstruction);
   const worker = taken?.sender === USER ? ledger.workers.find(workerId) : undefined;
   // A reply to a person must not settle what the coordinator is owed.
   const owesMore = worker !== undefined && unreported(scope, worker)?.sender === COORDINATOR;
@@ -29,7 +29,9 @@ export function noteTaken(scope: TeamScope, workerId: string, batch: readonly Me
 export function unreported({ ledger }: TeamScope, { id, owed }: Worker): Message | undefined {
   const instruction = owed && ledger.messages.find(owed.mail);
   if (!instruction || instruction.state === "withdrawn") return undefined;
-  return ledger.messages.one(WORD_SINCE, owed.after, id, COORDINATOR, instruction.sender) ? undefined : instruction;
+  return ledger.messages.one(WORD_SINCE, owed.after, id, COORDINATOR, INTERCOM, instruction.sender)
+    ? undefined
+    : instruction;
 }
 
 /**
@@ -41,6 +43,7 @@ export async function excusing<Result extends { readonly outcome: string }>(
   workerId: string,
   interrupt: () => Promise<Result>,
 ): Promise<Result> {
+  ledger.tasks.spareReminder(workerId);
   const worker = party === COORDINATOR ? ledger.workers.find(workerId) : undefined;
   if (!worker?.owed) return interrupt();
   ledger.workers.update(worker, { owed: null });

@@ -31,6 +31,8 @@ export function store(scope: TeamScope, draft: Draft): Posted {
   return ledger.transaction(() => {
     const earlier = key === null ? undefined : ledger.messages.withKey(team.id, sender, recipient, key);
     if (earlier) return { message: earlier, duplicate: true };
+    const sentMs = runtime.now();
+    const isForBoard = recipient === INTERCOM;
     const row: Omit<Message, "id"> = {
       teamId: team.id,
       sender,
@@ -40,9 +42,9 @@ export function store(scope: TeamScope, draft: Draft): Posted {
       status: draft.status ?? null,
       key,
       replyTo: draft.replyTo ?? null,
-      state: "queued",
-      sentMs: runtime.now(),
-      deliveredMs: null,
+      state: isForBoard ? "delivered" : "queued",
+      sentMs,
+      deliveredMs: isForBoard ? sentMs : null,
       claim: draft.claim ?? null,
       awaited: draft.awaited ?? null,
       text: draft.text,
@@ -57,7 +59,18 @@ export function store(scope: TeamScope, draft: Draft): Posted {
   });
 }
 
+/** The board deals with these for a task's workers, and tells the coordinator only if it has to hold the task. */
+const BOARD_REASONS: readonly NoticeReason[] = ["silent", "error", "exited", "lost", "closed"];
+
 /** Tells the coordinator about a worker. A notice with a key is stored once, however many processes post it. */
 export function notifyCoordinator(scope: TeamScope, notice: Notice): void {
-  post(scope, { ...notice, sender: INTERCOM, recipient: COORDINATOR, kind: "notice" });
+  const { about, reason } = notice;
+  const isForBoard = about && BOARD_REASONS.includes(reason) && scope.ledger.tasks.unsettledOf(about);
+  post(scope, { ...notice, sender: INTERCOM, recipient: isForBoard ? INTERCOM : COORDINATOR, kind: "notice" });
+}
+
+/** The notice with that key, whether it went to the coordinator or to the board. */
+export function noticeWithKey({ ledger, team }: TeamScope, key: string): Message | undefined {
+  const sentTo = (recipient: string): Message | undefined => ledger.messages.withKey(team.id, INTERCOM, recipient, key);
+  return sentTo(COORDINATOR) ?? sentTo(INTERCOM);
 }

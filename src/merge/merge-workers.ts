@@ -1,4 +1,5 @@
 // `intercom merge`: merges workers one after another, and then closes those that were merged.
+
 import { IntercomError, toIntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { hint, joinHints, step } from "../base/next-step.ts";
@@ -11,6 +12,7 @@ import { logged } from "../team/log.ts";
 import { requireWorker } from "../team/names.ts";
 import { type ClosedWorker, closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import { type Forgotten, forgetWorker } from "../worker/forget.ts";
+import { assertNoOpenTask } from "../worker/slot.ts";
 import { requireWorktree } from "./commit-work.ts";
 import { type MergedWork, type MergeOptions, mergeWorker } from "./merge-worker.ts";
 import { siteOf } from "./site.ts";
@@ -82,7 +84,10 @@ export function workersToMerge(context: Context, { names, into, check }: MergeRe
     });
   }
   const workers = names.map((name) => requireWorker(context, name));
-  for (const worker of workers) requireWorktree(worker);
+  for (const worker of workers) {
+    assertNoOpenTask(context, worker);
+    requireWorktree(worker);
+  }
   return [...new Map(workers.map((worker) => [worker.id, worker])).values()];
 }
 

@@ -1,15 +1,16 @@
 // Sends a conflict or a failed check back to its author, and words the refusal for whoever asked for the merge.
+
 import { IntercomError } from "../base/errors.ts";
 import { forPerson, type Hint, hint, type Step, step } from "../base/next-step.ts";
-import { printableLine, shorten } from "../base/text.ts";
 import { INTERCOM } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { post } from "../mail/post.ts";
 import { mailId } from "../mail/view.ts";
 import type { Context } from "../team/context.ts";
 import { openRecordOf } from "../team/names.ts";
-import { type Begun, beginConflictMerge } from "./conflict.ts";
-import { listPaths, pathLines } from "./paths.ts";
+import { checkMail, conflictMail, endingOf, evidenceOf, markersMail } from "./author-mail.ts";
+import { beginConflictMerge } from "./conflict.ts";
+import { listPaths } from "./paths.ts";
 import type { CheckFailed, Conflict } from "./work.ts";
 
 export interface Attempt {
@@ -19,16 +20,12 @@ export interface Attempt {
   again(changes?: { readonly commitAll: true }): Step;
 }
 
-const THEN_REPORT = "Commit if you can: if you can't, leave your changes in the worktree. Then report again.";
-
 export async function conflictRefusal(context: Context, attempt: Attempt, conflict: Conflict): Promise<IntercomError> {
   const { worker, target, again } = attempt;
   const { tip, paths } = conflict;
   if (conflict.markers) return markersRefusal(context, attempt, paths);
   const begun = await beginConflictMerge(context, worker, tip);
-  const where = paths.length > 0 ? ` in:\n${pathLines(paths)}` : ".";
-  const text = `Your work was not merged: it conflicts with ${target}${where}\n${adviceOn(begun, target, tip)}`;
-  const id = mailAuthor(context, worker, text);
+  const id = mailAuthor(context, worker, conflictMail(target, conflict, begun));
   const message = [
     `${worker.name} conflicts with ${target}${paths.length > 0 ? ` in ${listPaths(paths)}` : ""}, and was not merged.`,
     begun.kind === "begun" && `The merge of ${target} is begun in its worktree, with the conflicts left to resolve.`,
@@ -44,12 +41,7 @@ export async function conflictRefusal(context: Context, attempt: Attempt, confli
 
 export function markersRefusal(context: Context, attempt: Attempt, paths: readonly string[]): IntercomError {
   const { worker, target, again } = attempt;
-  const text = [
-    `Your work was not merged: its conflict with ${target} is not resolved in:`,
-    pathLines(paths),
-    `Edit each file so that it keeps what both sides need, and has no conflict markers. ${THEN_REPORT}`,
-  ];
-  const id = mailAuthor(context, worker, text.join("\n"));
+  const id = mailAuthor(context, worker, markersMail(target, paths));
   const message = `${worker.name} has an unresolved conflict in ${listPaths(paths)}, and was not merged. It was told so in ${id}.`;
   return new IntercomError("merge_conflict", message, {
     hint: hint`${awaitAuthor(context, worker)}, then give ${again({ commitAll: true })}.`,
@@ -59,23 +51,12 @@ export function markersRefusal(context: Context, attempt: Attempt, paths: readon
 
 export function checkRefusal(context: Context, attempt: Attempt, failure: CheckFailed): IntercomError {
   const { worker, target, again } = attempt;
-  const { record, tail, setupFailed, targetBroken, targetRecord, warnings } = failure;
-  const command = `${setupFailed ? "set-up" : "check"} (${shorten(printableLine(record.line), 200)})`;
-  const output = tail === "" ? [] : ["The end of its output:", tail.replace(/^/gm, "  | ")];
-  const broken = targetBroken
-    ? [`${target} fails without this work too, so the fault may lie there. That log is ${targetRecord.log}`]
-    : [];
-  const account = [...output, `The whole log is ${record.log}`, ...broken, ...warnings];
-  const text = [
-    `Your work was not merged: once it was combined with ${target}, the ${command} ${record.ending}.`,
-    ...account,
-    `${target} may have changes that your branch lacks. Mend what your work causes. ${THEN_REPORT}`,
-  ];
-  const id = mailAuthor(context, worker, text.join("\n"), `check ${record.log}`);
+  const { record, tail, setupFailed, targetBroken } = failure;
+  const id = mailAuthor(context, worker, checkMail(target, failure), `check ${record.log}`);
   const message = [
-    `${worker.name} was not merged: on its merge with ${target}, the ${command} ${record.ending}.`,
+    `${worker.name} was not merged: on its merge with ${target}, ${endingOf(failure)}.`,
     ...(record.reused ? ["That is the result of an earlier run on the same files."] : []),
-    ...account,
+    ...evidenceOf(target, failure),
     `${worker.name} was sent this in ${id}.`,
   ];
   const mend = targetBroken
@@ -85,14 +66,6 @@ export function checkRefusal(context: Context, attempt: Attempt, failure: CheckF
     hint: hint`${mend}, then give ${again()}.${forPerson("", " Only a person's merge checks the same files again.")}`,
     details: { target, check: record, tail, setupFailed, targetBroken, message: id },
   });
-}
-
-function adviceOn(begun: Begun, target: string, tip: string): string {
-  if (begun.kind === "begun") {
-    return `The merge of ${target} is begun in your worktree. Edit each file so that it keeps what both sides need, and has no conflict markers. For a file that one side deleted, keep it or delete it. ${THEN_REPORT}`;
-  }
-  const why = begun.kind === "not_begun" && begun.cause === "worktree" ? `, because ${begun.reason}` : "";
-  return `No merge was begun in your worktree${why}. Run \`git merge ${tip}\`, resolve the conflicts, commit, and report again. If you can't run that, report and end your turn: the next try will begin the merge for you.`;
 }
 
 /** A worker that has ended gets its mail when it is resumed. */

@@ -6,6 +6,7 @@ import { REPORT_STATUSES } from "../ledger/workers.ts";
 import { ask as askQuestion } from "../mail/ask.ts";
 import { readHistory, readInbox } from "../mail/inbox.ts";
 import { replyTo, sendMail, withdraw as withdrawMessage } from "../mail/send.ts";
+import { reportToBoard } from "../tasks/reports.ts";
 import { saveHandoff } from "../worker/handoff.ts";
 import { saveReport } from "../worker/report.ts";
 import { count, onOff, optionalText, seconds, text } from "./fields.ts";
@@ -157,12 +158,15 @@ export const report: Operation<"report"> = {
   effect: "mail",
   input: { status: z.enum(REPORT_STATUSES), summary: optionalText },
   audit: ({ status }) => ({ detail: status }),
-  run: async (context, { status, summary = "" }) => ({
-    status,
-    message: saveReport(context, callingWorker(context), status, summary),
-  }),
-  render: ({ status, message }) =>
-    message ? `Reported ${status}: ${message} is queued for the coordinator.` : `Reported ${status}.`,
+  run: async (context, { status, summary = "" }) => {
+    const worker = callingWorker(context);
+    const task = reportToBoard(context, worker, status, summary)?.name;
+    return task ? { status, message: null, task } : { status, message: saveReport(context, worker, status, summary) };
+  },
+  render: ({ status, message, task }) => {
+    if (task) return `Reported ${status} on the task ${task}. Stop here: anything more to do arrives as mail.`;
+    return message ? `Reported ${status}: ${message} is queued for the coordinator.` : `Reported ${status}.`;
+  },
   command: {
     summary: "as a worker, report the status of your task",
     description: `As a worker, report the status of your task: ${REPORT_STATUSES.join(", ")}.`,
@@ -171,7 +175,8 @@ export const report: Operation<"report"> = {
   },
   tool: {
     name: "intercom_report_work",
-    description: "Tell the coordinator the status of your task. Every status except `working` wakes it.",
+    description:
+      "Tell the coordinator the status of your task. Every status except `working` wakes it. The last two are a reviewer's verdict.",
     fields: { status: true, summary: "The result, or what you need" },
   },
 };

@@ -1,12 +1,17 @@
 import { IntercomError, messageOf } from "../base/errors.ts";
+import type { Reader } from "../base/next-step.ts";
 import { printableLine } from "../base/text.ts";
 import { readStatus, type Status } from "../status/status.ts";
+import { findTask } from "../tasks/names.ts";
+import { showTask } from "../tasks/view.ts";
 import type { Context } from "../team/context.ts";
+import { findWorker } from "../team/names.ts";
 import { workerDiff } from "./diff.ts";
 import { onOff, optionalText } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { renderDiffForModel } from "./render/diff.ts";
 import { renderStatus } from "./render/status.ts";
+import { renderTaskDetails } from "./render/tasks.ts";
 import { joined, lines, paged, quote } from "./render/text.ts";
 import type { Action } from "./run.ts";
 import { customTool, described, offsetField } from "./tool.ts";
@@ -26,7 +31,7 @@ export const status: Operation<"status"> = {
   tool: customTool({
     name: "intercom_worker_status",
     description:
-      "Show the team: each worker's task, state, report and unread mail. With a name, show that worker in full.",
+      "Show the team: each worker's task, state, report and unread mail. With a name, show that worker or task in full.",
     pages: true,
     ownFields: () => ({
       name: optionalText,
@@ -41,15 +46,41 @@ export const status: Operation<"status"> = {
       if (name === undefined) return paged(await call.runAndRender(statusWithRoles, {}), offset);
       if (diff) return paged(renderDiffForModel(await call.run(workerDiff, { name })), offset);
       if (screen) return paged(quote(await call.runAndRender(workerRead, { name })), offset);
-      return paged(await call.runAndRender(workerShow, { name }), offset);
+      return paged((await call.run(workerAndTask(call.reader), { name })).text, offset);
     },
     steps: {
       "worker show": (input) => input,
+      "task show": (input) => input,
+      "task list": () => ({}),
       "worker read": (input) => ({ ...input, screen: true }),
       "worker diff": ({ name }) => ({ name, diff: true }),
     },
   }),
 };
+
+/** A task has its worker's name. It may have no worker yet, or none any more. */
+function workerAndTask(reader: Reader): Action<{ name: string }, { readonly text: string }> {
+  const run = async (context: Context, { name }: { name: string }): Promise<{ text: string }> => {
+    const [found, worker] = [findTask(context, name), findWorker(context, name)];
+    const task = found && (!found.settled || !worker || worker.id === found.authorId) ? found : undefined;
+    const details = (worker || !task) && (await workerShow.run(context, { name }));
+    const root = context.team.root;
+    return {
+      text: lines(
+        task && renderTaskDetails(showTask(context, task), reader),
+        details && workerShow.render({ ...details, root }, reader),
+      ),
+    };
+  };
+  return {
+    name: workerShow.name,
+    access: "anyone",
+    effect: "reads",
+    input: workerShow.input,
+    run,
+    render: ({ text }) => text,
+  };
+}
 
 /** A person can read the configuration, and a model can't. */
 const statusWithRoles: Action<Record<string, never>, Status & { readonly roles: string | undefined }> = {

@@ -10,6 +10,7 @@ import { workerPurge } from "./purge.ts";
 import { fences, recover } from "./recover.ts";
 import { status } from "./status.ts";
 import { tabRename } from "./tab.ts";
+import { run, taskAdd, taskApprove, taskDrop, taskList, taskRetry, taskRevise, taskShow, tasksAdd } from "./tasks.ts";
 import { layout, log, takeover } from "./team.ts";
 import { wait } from "./wait.ts";
 import {
@@ -45,6 +46,15 @@ const TABLE: { readonly [Name in keyof Operations]: Operation<Name> } = {
   purgeWorker: workerPurge,
   clean,
   merge,
+  run,
+  addTask: taskAdd,
+  addTasks: tasksAdd,
+  listTasks: taskList,
+  showTask: taskShow,
+  approveTask: taskApprove,
+  reviseTask: taskRevise,
+  retryTask: taskRetry,
+  dropTask: taskDrop,
   renameTab: tabRename,
   openMonitor: monitorOpen,
   closeMonitor: monitorClose,
@@ -65,6 +75,7 @@ export const OPERATIONS = TABLE as unknown as Readonly<Record<keyof Operations, 
 /** The help for each first word that several commands share. */
 export const COMMAND_GROUPS: Readonly<Record<string, string>> = {
   worker: "start, inspect, close and resume workers",
+  task: "add, inspect and decide on tasks",
   tab: "name a worker's tab",
   monitor: "open, close or watch the team's monitor",
 };

@@ -4,6 +4,7 @@ import { readLayout } from "../doc-adapter/swap.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { pendingOf } from "../recovery/recover.ts";
+import { type Board, showTasks } from "../tasks/view.ts";
 import type { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
 import { type NearbyTeam, nearbyTeams } from "../team/nearby.ts";
@@ -25,6 +26,8 @@ export interface TeamInGit extends TeamStatus {
 export interface Status extends TeamInGit {
   /** Who the caller is to this team: `coordinator`, `user`, or a worker's name. */
   readonly you: string;
+  /** The tasks that are not finished, or whose workers are still open. */
+  readonly board: Board;
   /** Other teams with open workers that lie in this folder, or whose folder has moved. */
   readonly nearbyTeams: readonly NearbyTeam[];
   /** With `all`: every team in the ledger, this one included. */
@@ -47,7 +50,8 @@ export async function readStatus(context: Context, all: boolean): Promise<Status
   const core = await lookAtCore(context);
   const snapshot = await withScreens(context, snapshotOf(context, core, context.client.conversation));
   const own = await withAccounts(context, snapshot);
-  const status = { ...own, you: nameOfParty(ledger, context.party), nearbyTeams: nearbyTeams(context) };
+  const board = showTasks(context, ledger.tasks.unsettled(team.id));
+  const status = { ...own, board, you: nameOfParty(ledger, context.party), nearbyTeams: nearbyTeams(context) };
   if (!all) return status;
   const teams = ledger.teams.many("1 ORDER BY root").map(async (other) => {
     if (other.id === team.id) return own;

@@ -11,12 +11,15 @@ import { requireTeam } from "../mail/recipients.ts";
 import { type Mail, mailId, viewMail } from "../mail/view.ts";
 import { toMs, waitFor, whileWatchingCore } from "../mail/waiting.ts";
 import { checkingEachOnce } from "../process/checks.ts";
+import { whileDriving } from "../tasks/driver.ts";
+import type { Stall } from "../tasks/stall.ts";
 import type { Context } from "../team/context.ts";
-import { nameOfParty, openRecordOf, requireWorker } from "../team/names.ts";
+import { nameOfParty, openRecordOf } from "../team/names.ts";
+import { allIdleForMs, describeIdle } from "../worker/idle.ts";
 import { hasToldOfEnd, noticeNews } from "../worker/news.ts";
 import { addAccounts, awaitsAccounts } from "../worker/report-accounts.ts";
 import { stateOf } from "../worker/state.ts";
-import { allIdleForMs, describeIdle } from "./idle.ts";
+import { Subjects } from "./wait-subjects.ts";
 
 /**
  * Workers must be idle for this long, during the wait, before it says so or ends early. An agent rests for a moment
@@ -68,47 +71,59 @@ export async function waitForNews(
 ): Promise<News> {
   requireTeam(context);
   const { ledger, team, caller } = context;
-  const named = names.map((name) => requireWorker(context, name));
+  const named = new Subjects(context, names);
   const others = (): Worker[] => ledger.workers.open(team.id).filter(({ id }) => id !== caller.workerId);
-  const fixed = named.length > 0 ? named : all ? others() : undefined;
-  const coordinatorNews = trackCoordinatorNews(context, newsFilter(context, named));
+  const atFirst = named.isEveryone && all ? others() : undefined;
+  const coordinatorNews = trackCoordinatorNews(context, (message) => newsFilter(context, named)(message));
   const ownNews = all ? trackOwnNews(context) : undefined;
 
   let silent: Worker[] = [];
-  let idleMs: number | undefined;
+  let idle: IntercomError | undefined;
   let saidIdle = false;
+  let stalledMs: number | undefined;
   const began = monotonicMs();
-  const noteIdleness = (): undefined => {
-    idleMs = allIdleForMs(context, silent);
-    const settled = Math.min(idleMs ?? 0, monotonicMs() - began) >= SETTLED_MS;
-    if (settled && untilIdle) throw idleTimeout(silent, describeIdle(silent));
-    if (settled && !saidIdle) context.client.options.onProgress?.(`${describeIdle(silent)} Still waiting.`);
+  /** `stall` is null if the board has nothing to do with this wait. */
+  const noteIdleness = (stall: Stall | undefined | null): undefined => {
+    const plain = silent.filter(({ id }) => stall === null || !ledger.tasks.unsettledOf(id));
+    stalledMs = stall ? (stalledMs ?? monotonicMs()) : undefined;
+    const idleMs = stall === undefined ? undefined : plain.length > 0 ? allIdleForMs(context, plain) : Infinity;
+    idle = idleMs === undefined ? undefined : idleTimeout(plain, stall);
+    const settled = Math.min(idleMs ?? 0, monotonicMs() - (stalledMs ?? began)) >= SETTLED_MS;
+    if (settled && untilIdle) throw idle;
+    if (settled && !saidIdle) context.client.options.onProgress?.(`${idle?.message} Still waiting.`);
     saidIdle = settled;
   };
-  const look = async (): Promise<News | undefined> => {
-    idleMs = undefined;
+  const look = async (offerToDrive: () => void): Promise<News | undefined> => {
+    idle = undefined;
     await noticeNews(context);
     // The caller may become, or stop being, the coordinator during the wait.
     const { party } = context;
     const wanted = newsFilter(context, named);
+    // Read before the mail, so that the notice of a plan's end is not missed.
+    const isOnBoard = caller.workerId === null && named.areOnBoard();
+    const fixed = named.isEveryone ? atFirst : named.workers();
     const workers = fixed ?? others();
     const running = workers.filter((worker) => !isOver(context, worker));
     const onItsWay = arriving(context, party).filter(wanted);
     const forCoordinator = party === COORDINATOR ? [] : coordinatorNews();
     const waiting: Heading[] = [...deliverable(context, party).filter(wanted), ...onItsWay, ...forCoordinator];
     // Asked after the mail was listed, so that none of it still lacks git's account.
-    if (caller.workerId === null && awaitsAccounts(context)) return addAccounts(context).then(look);
+    if (caller.workerId === null && awaitsAccounts(context)) return addAccounts(context).then(() => look(offerToDrive));
     const newsSoFar = ownNews?.(waiting, wanted);
     silent = running.filter((worker) => !(newsSoFar ?? waiting).some((message) => concerns(message, worker)));
     // A question or a handoff request ends even a wait for all: its sender is waiting too, so nothing more would come.
     const enough = all
       ? waiting.some(({ kind }) => kind === "question" || kind === "handoff_request")
       : waiting.length > 0;
-    if (!enough && silent.length > 0) return noteIdleness();
+    if (!enough) offerToDrive();
+    if (!enough && isOnBoard) {
+      const stall = (await import("../tasks/stall.ts")).stallOf(context.afresh(context.signal));
+      if (!stall || waiting.length === 0) return noteIdleness(stall);
+    } else if (!enough && silent.length > 0) return noteIdleness(null);
     const taken = viewTaken(context, takeMail(context, party, { only: wanted, maxBytes }));
     const messages = [...taken, ...forCoordinator.map((message) => viewMail(context, message))];
     // Another reader of the same mail, such as the agent's own adapter, may have been quicker.
-    if (messages.length + onItsWay.length === 0 && running.length > 0) {
+    if (messages.length + onItsWay.length === 0 && (running.length > 0 || isOnBoard)) {
       const last = silent.length === 0 ? newsSoFar?.at(-1) : undefined;
       if (last === undefined) return undefined;
       messages.push(viewMail(context, last));
@@ -120,21 +135,20 @@ export async function waitForNews(
     return { reason, messages, remaining: deliverable(context, party).filter(wanted).length, ended };
   };
   const waiting = { parties: "everyone", watchCore: true, timeoutMs: toMs(timeout) } as const;
-  const news = await whileWatchingCore(context, () => waitFor(context, waiting, look));
+  const news = await whileWatchingCore(context, () =>
+    whileDriving(context, (offer) => waitFor(context, waiting, () => look(offer))),
+  );
   if (news) return news;
-  if (idleMs === undefined) throw timedOut(context, silent, timeout);
-  throw idleTimeout(silent, `No news within ${timeout} s: ${describeIdle(silent)}`);
+  throw idle?.with({ message: `No news within ${timeout} s: ${idle.message}` }) ?? timedOut(context, silent, timeout);
 }
 
 /** Accepts mail from or about the named workers, a question that holds one of them up, and a handoff request. */
-function newsFilter(context: Context, named: readonly Worker[]): (message: Heading) => boolean {
-  if (named.length === 0) return () => true;
-  const parties = named.map(({ id }) => id);
+function newsFilter(context: Context, named: Subjects): (message: Heading) => boolean {
+  if (named.isEveryone) return () => true;
+  const parties = named.ids();
   const holdingUp = new Set(questionsHoldingUp(context, parties).map(({ id }) => id));
   return (message) =>
-    message.kind === "handoff_request" ||
-    holdingUp.has(message.id) ||
-    named.some((worker) => concerns(message, worker));
+    message.kind === "handoff_request" || holdingUp.has(message.id) || parties.some((id) => concerns(message, { id }));
 }
 
 /**
@@ -187,7 +201,7 @@ function notWithdrawn({ ledger }: Context, ids: ReadonlySet<number>): Message[] 
   return [...ids].flatMap((id) => ledger.messages.find(id) ?? []).filter(({ state }) => state !== "withdrawn");
 }
 
-function concerns({ sender, about }: Heading, worker: Worker): boolean {
+function concerns({ sender, about }: Heading, worker: Pick<Worker, "id">): boolean {
   return sender === worker.id || about === worker.id;
 }
 
@@ -202,11 +216,15 @@ function endOf({ ledger, runtime, client, team }: Context, worker: Worker): Ende
   return { name: worker.name, state: state === "closed" || state === "lost" ? state : "exited", detail, exitCode };
 }
 
-function idleTimeout(idle: readonly Worker[], message: string): IntercomError {
-  const names = idle.map(({ name }) => name);
-  return new IntercomError("timeout", message, {
+function idleTimeout(idle: readonly Worker[], stall: Stall | undefined | null): IntercomError {
+  const details = { silent: idle.map(({ name }) => name), idle: true };
+  if (stall) {
+    const message = ["All that is left of the tasks needs someone.", ...stall.reasons].join("\n");
+    return new IntercomError("timeout", message, { hint: "Deal with these, and wait again.", details });
+  }
+  return new IntercomError("timeout", describeIdle(idle), {
     hint: hint`Give an instruction with ${step("send")}, or see ${step("status")} for the last reports.`,
-    details: { silent: names, idle: true },
+    details,
   });
 }
 

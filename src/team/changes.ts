@@ -1,6 +1,7 @@
 // The one rule for a failure's `changed` and `done`. A change is a difference that a user can see between the start of
 // an operation and its end. So these are not changes: a write that was taken back, the log, listeners, claims, leases,
 // what Intercom has only observed of an agent, and Intercom's own notices.
+
 import { type Change, type IntercomError, toIntercomError } from "../base/errors.ts";
 import { netWrites, recordWrite, type Write, withJournal } from "../base/journal.ts";
 import { plural } from "../base/text.ts";
@@ -11,6 +12,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import type { Merge } from "../ledger/merges.ts";
 import { INTERCOM, type Message, type Party } from "../ledger/messages.ts";
 import type { TerminalRun } from "../ledger/records.ts";
+import type { Task } from "../ledger/tasks.ts";
 import { sameTerminal, type Team } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
 
@@ -74,6 +76,7 @@ const RULES: Readonly<Record<string, (write: Write, circumstances: Circumstances
   registration: ({ id }) => change("worktree_unregistered", id, `removed git's record ${id}`),
   remains: ({ id, after }) =>
     change(after ? "remains_left" : "remains_deleted", id, `${after ? "left" : "deleted"} the files in ${id}`),
+  board: taskChange,
   merges: mergeChange,
   target: targetChange,
   commit: commitChange,
@@ -160,6 +163,14 @@ function teamChange({ before, after }: Write<Team>, { finished }: Circumstances)
 function gitChange({ place, id, after }: Write): Verdict {
   const verb = after ? "made" : "removed";
   return change(`${place}_${verb}`, id, `${verb} the ${place} ${id}`);
+}
+
+function taskChange({ id, before, after }: Write<Task>): Verdict {
+  if (after === null) return change("task_deleted", id, `deleted the task ${id}`);
+  const { name = id, state } = after;
+  if (before === null) return change("task_added", name, `added the task ${name}`);
+  const isChanged = state !== before.state || after.revision !== before.revision;
+  return isChanged && change("task_changed", name, `took the task ${name} to ${state}`);
 }
 
 /** A move that ended is a change only through what it did in git. */

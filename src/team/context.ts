@@ -122,6 +122,11 @@ export class Context implements TeamScope {
     this.#connection = undefined;
   }
 
+  /** For work that outlasts a command's usual span: the same caller, with its own signal and the configuration as it is now. */
+  afresh(signal: AbortSignal | undefined): Context {
+    return new Context(this.client, this, { signal, awaitsRestart: true });
+  }
+
   /** Runs the work for one of several targets, with its own connection and its own record of changes. */
   async fork<T>(work: (context: Context) => Promise<T>): Promise<T> {
     const { signal, longStepSignal } = this;

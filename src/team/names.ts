@@ -54,9 +54,9 @@ export function isWorkerParty(party: Party): boolean {
   return !RESERVED_NAMES.has(party);
 }
 
-/** A purged worker is known only by its id. */
+/** A purged worker is known only by its id. A notice can also be about a task that has no worker yet. */
 export function nameOfParty(ledger: Ledger, party: Party): string {
-  return (isWorkerParty(party) ? ledger.workers.nameOf(party) : undefined) ?? party;
+  return (isWorkerParty(party) ? (ledger.workers.nameOf(party) ?? ledger.tasks.nameOf(party)) : undefined) ?? party;
 }
 
 /** The record's worker, read again from the ledger. */

@@ -25,7 +25,9 @@ export function forgetWorker(context: Context, named: Worker): Promise<Forgotten
 }
 
 export function closedWorkers(context: Context): Worker[] {
-  return context.ledger.workers.ofTeam(context.team.id).filter(({ id }) => openRecordOf(context, id) === undefined);
+  return context.ledger.workers
+    .ofTeam(context.team.id)
+    .filter(({ id }) => !openRecordOf(context, id) && !context.ledger.tasks.unsettledOf(id));
 }
 
 export function markForgotten({ ledger, runtime }: Context, worker: Worker): void {

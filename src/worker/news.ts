@@ -1,11 +1,11 @@
 import { hasCode } from "../base/errors.ts";
 import { statusOf, type Terminal } from "../core-client/terminal.ts";
-import { COORDINATOR, INTERCOM } from "../ledger/messages.ts";
+import type { Message } from "../ledger/messages.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { addressOf, conditionOf, describe } from "../lifecycle/condition.ts";
 import { readIfUnlocked } from "../lifecycle/fence.ts";
-import { notifyCoordinator } from "../mail/post.ts";
+import { noticeWithKey, notifyCoordinator } from "../mail/post.ts";
 import { adapterGap, explainNoAdapter } from "../team/adapter.ts";
 import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
@@ -41,15 +41,19 @@ export async function noticeNews(context: Context): Promise<void> {
 
 /** Whether core's events show something of this run that the coordinator has not been told. */
 export function hasUntoldNews(context: Context, record: TerminalRun): boolean {
-  const { ledger, client, team } = context;
+  const { client, team } = context;
   const terminals = client.watch.terminalsOf(team.coreId);
   if (terminals === undefined || record.workerId === null || record.terminal === null) return false;
   const key = newsKey(context, record, terminals.get(addressOf(record)));
-  return key !== undefined && ledger.messages.withKey(team.id, INTERCOM, COORDINATOR, key) === undefined;
+  return key !== undefined && noticeWithKey(context, key) === undefined;
 }
 
-export function hasToldOfEnd({ ledger, team }: Context, record: TerminalRun): boolean {
-  return ledger.messages.withKey(team.id, INTERCOM, COORDINATOR, endKey(record)) !== undefined;
+export function hasToldOfEnd(context: Context, record: TerminalRun): boolean {
+  return noticeOfEnd(context, record) !== undefined;
+}
+
+export function noticeOfEnd(context: Context, record: TerminalRun): Message | undefined {
+  return noticeWithKey(context, endKey(record));
 }
 
 /** Asks core itself, as events lag: a terminal that is missing from them may only be new. */

@@ -1,7 +1,9 @@
 // A worker's name is a slot in its team: one open record, and one lock for the operations on it.
+
 import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import { type TerminalRun, workerSlot } from "../ledger/records.ts";
+import { isFinished } from "../ledger/tasks.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { archive } from "../lifecycle/archive.ts";
 import { describe } from "../lifecycle/condition.ts";
@@ -31,6 +33,23 @@ export async function retireOrRefuse(context: Context, record: TerminalRun): Pro
   });
 }
 
+export function assertNotReserved({ ledger, team }: Context, { name, nameKey }: Worker): void {
+  const task = ledger.tasks.reserving(team.id, nameKey);
+  if (task === undefined) return;
+  throw new IntercomError("name_taken", `The name ${name} belongs to the task ${task.name}, which is ${task.state}.`, {
+    hint: "Choose another name.",
+  });
+}
+
+/** Only the board may merge, forget or purge the worker of a task that is not finished. */
+export function assertNoOpenTask({ ledger }: Context, { id, name }: Worker): void {
+  const task = ledger.tasks.unsettledOf(id);
+  if (task === undefined || isFinished(task)) return;
+  throw new IntercomError("wrong_state", `${name} works on the task ${task.name}, which is ${task.state}.`, {
+    hint: hint`${step("task show", { name: task.name })} says what it waits for. To take it off the board, give ${step("task drop", { name: task.name })}.`,
+  });
+}
+
 /** Called in the transaction that saves the intent, so that starts made together can't pass the cap. */
 export function assertRoom({ config: { maxWorkers }, ledger, team }: Context): void {
   if (maxWorkers === null || ledger.workers.open(team.id).length < maxWorkers) return;
@@ -44,6 +63,7 @@ export function whileClosed<T>(context: Context, named: Worker, work: (worker: W
   return withSlot(context, slotOf(named), (record) => {
     // It may have run again, or been purged, while this waited for the lock.
     const worker = requireWorker(context, named.id);
+    assertNoOpenTask(context, worker);
     if (record?.workerId !== worker.id) return work(worker);
     assertNotFenced(record);
     throw new IntercomError("wrong_state", `${worker.name} is not closed.`, {

@@ -9,7 +9,7 @@ import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
 import { intentFor, type Plan, planWorker, type StartRequest } from "./plan.ts";
 import { assertSameStart } from "./same-start.ts";
-import { assertRoom, retireOrRefuse, slotOf } from "./slot.ts";
+import { assertNotReserved, assertRoom, retireOrRefuse, slotOf } from "./slot.ts";
 import { endWorktreeStep, isUnfinishedStart } from "./worktree-step.ts";
 
 /**
@@ -18,6 +18,7 @@ import { endWorktreeStep, isUnfinishedStart } from "./worktree-step.ts";
  */
 export async function startWorker(context: Context, request: StartRequest, onPlaced?: () => void): Promise<Started> {
   const plan = planWorker(context, request);
+  if (!request.alongside) assertNotReserved(context, plan.worker);
   const intent = await intentFor(context, plan.worker, null);
   const caller = requireTerminal(context, "start a worker");
   await claimCoordinator(context);

@@ -104,7 +104,7 @@ export const MUTANTS: readonly Mutant[] = [
     name: "an idle worker's check for mail",
     breaks: "a wait calls its workers idle exactly when nothing would wake them",
     scenarios: "liveness",
-    patches: [{ file: "src/status/idle.ts", from: "ledger.messages.anyQueuedFor(team.id, workerId)", to: "false" }],
+    patches: [{ file: "src/worker/idle.ts", from: "ledger.messages.anyQueuedFor(team.id, workerId)", to: "false" }],
   },
   {
     name: "the target's expected tip",

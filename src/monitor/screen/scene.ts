@@ -46,6 +46,8 @@ const REPORT_STYLES: Readonly<Record<ReportStatus, Style>> = {
   blocked: "yellow",
   needs_decision: "yellow",
   ready_for_review: "cyan",
+  approved: "green",
+  changes_requested: "yellow",
   done: "green",
 };
 

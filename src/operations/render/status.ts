@@ -5,6 +5,7 @@ import type { TeamStatus, UnreadView, WorkerStatus } from "../../status/snapshot
 import type { Status, TeamInGit } from "../../status/status.ts";
 import { describeNearby } from "../../team/nearby.ts";
 import { renderLeftovers } from "./forget.ts";
+import { renderBoard } from "./tasks.ts";
 import { ago, joined, lines, quote } from "./text.ts";
 
 const LINE_CHARACTERS = 160;
@@ -17,7 +18,8 @@ export function renderStatus(status: Status, reader: Reader): string {
   const isYours = ({ root, coordinator }: TeamStatus): boolean =>
     status.you === "coordinator" && root === status.root && coordinator?.live === true;
   const nearby = status.teams ? [] : status.nearbyTeams.map((team) => describeNearby(team).wordFor(reader));
-  return lines(teams.map((team) => renderTeam(team, isYours(team), reader)).join("\n\n"), ...nearby);
+  const board = status.board.tasks.length > 0 && renderBoard(status.board, reader);
+  return lines(teams.map((team) => renderTeam(team, isYours(team), reader)).join("\n\n"), board, ...nearby);
 }
 
 /** Such as `api (t2, pi): working for 4m`. */

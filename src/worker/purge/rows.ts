@@ -46,6 +46,11 @@ export async function deleteTexts(ledger: Ledger, worker: Worker, rows: Rows, si
   await writeInTurns(ledger, all, ({ table, id }) => ledger[table].remove("id = ?", id), signal);
   ledger.durably(() => {
     ledger.checks.remove("workerId = ?", worker.id);
+    const task = ledger.tasks.ofWorker(worker.id);
+    if (task) {
+      ledger.taskEntries.remove("taskId = ?", task.id);
+      ledger.tasks.update(task, { argv: [], hold: null });
+    }
     ledger.workers.update(worker, { task: null, report: null, args: [] });
   });
 }

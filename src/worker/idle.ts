@@ -5,8 +5,8 @@ import { questionsHoldingUp } from "../mail/ask.ts";
 import { unreported } from "../mail/owed.ts";
 import type { Context } from "../team/context.ts";
 import { openRecordOf } from "../team/names.ts";
-import { hasUntoldNews } from "../worker/news.ts";
-import { stateOf } from "../worker/state.ts";
+import { hasUntoldNews } from "./news.ts";
+import { stateOf } from "./state.ts";
 
 /** How long a worker that still shows as idle may take to show that it is working on the mail that it took. */
 const WAKING_MS = 5000;

@@ -1,0 +1,83 @@
+// The steps that close a task's workers: for good once it is finished, or for a while when their place is needed.
+import { toIntercomError } from "../base/errors.ts";
+import { COORDINATOR } from "../ledger/messages.ts";
+import { isFinished, type Task } from "../ledger/tasks.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { notifyCoordinator } from "../mail/post.ts";
+import type { Context } from "../team/context.ts";
+import { logged } from "../team/log.ts";
+import { openRecordOf } from "../team/names.ts";
+import { announce } from "../team/scope.ts";
+import { closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
+import { forgetWorker } from "../worker/forget.ts";
+import { hasToldOfEnd } from "../worker/news.ts";
+import { change, record, withCurrent } from "./change.ts";
+import { adoptMerge } from "./check.ts";
+import { isPassing } from "./failures.ts";
+import { workersOf } from "./names.ts";
+import type { Step } from "./step.ts";
+import { describePlanEnd } from "./words.ts";
+
+/** Closes and forgets the workers of a finished task. */
+export function settleStep(task: Task): Step {
+  const run = async (context: Context): Promise<void> => {
+    if (task.state === "dropped" && (await adoptMerge(context, task))) return;
+    const workers = workersOf(context, task);
+    // Each close runs to its end before a failure is reported, so that none goes on unwatched.
+    const closes = await Promise.allSettled(workers.map((worker) => context.fork((fork) => close(fork, worker))));
+    for (const each of closes) if (each.status === "rejected") throw each.reason;
+    const kept: string[] = [];
+    for (const worker of workers.toReversed()) kept.push(...(await forget(context, worker)));
+    withCurrent(context, task, (current) => saveSettled(context, current, kept));
+  };
+  return { kind: "step", name: "settle", task, failure: "close_refused", run };
+}
+
+/** The closes of the task's parked runs that are still open. */
+export function parkingSteps(context: Context, task: Task): Step[] {
+  if (task.parked.length === 0 || isFinished(task)) return [];
+  return workersOf(context, task).flatMap((worker): Step | [] => {
+    const open = openRecordOf(context, worker.id);
+    if (open === undefined || !task.parked.includes(open.id)) return [];
+    const run = (context: Context): Promise<void> =>
+      close(context, worker).catch((error: unknown) => {
+        if (isPassing(toIntercomError(error))) throw error;
+        withCurrent(context, task, (current) => {
+          const parked = current.parked.filter((id) => id !== open.id);
+          change(context, current, { parked, keptOpen: [...current.keptOpen, open.id] });
+        });
+        // A worker that runs can stay as it is. One that has ended can't be resumed until it is closed.
+        if (hasToldOfEnd(context, open)) throw error;
+      });
+    return { kind: "step", name: "close", task, key: open.id, failure: "close_refused", run };
+  });
+}
+
+async function close(context: Context, worker: Worker): Promise<void> {
+  if (openRecordOf(context, worker.id) === undefined) return;
+  const options = { timeoutMs: DEFAULT_TIMEOUT_S * 1000, noHandoff: false, ignore: [] };
+  await logged(context, entryOf("worker close", worker), () => closeWorker(context, worker, options));
+}
+
+/** Returns a sentence for a worktree that had to be kept. */
+async function forget(context: Context, worker: Worker): Promise<string[]> {
+  if (worker.forgotten && worker.worktree === null) return [];
+  const { worktree } = await logged(context, entryOf("worker forget", worker), () => forgetWorker(context, worker));
+  return worktree?.removed === false ? [`The worktree ${worktree.path} was kept. ${worktree.reason}`] : [];
+}
+
+/** The last task of a plan tells the coordinator of them all. */
+function saveSettled(context: Context, task: Task, kept: readonly string[]): void {
+  const { ledger, team } = context;
+  record(context, task, { kind: "closed" }, kept.join("\n"));
+  change(context, task, { settled: true, hold: null });
+  if (ledger.tasks.anyUnsettled(team.id)) return;
+  const plan = ledger.tasks.many("teamId = ? AND NOT told ORDER BY rowid", team.id);
+  for (const each of plan) ledger.tasks.update(each, { told: true });
+  notifyCoordinator(context, { reason: "plan_finished", text: describePlanEnd(context, plan) });
+  announce(context, COORDINATOR);
+}
+
+function entryOf(action: string, { id, name }: Worker): { action: string; subject: string; workerId: string } {
+  return { action, subject: name, workerId: id };
+}

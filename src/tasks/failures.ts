@@ -1,0 +1,45 @@
+// Turns a step's failure into a hold, so that the driver never repeats by itself what may have had an effect.
+import type { IntercomError } from "../base/errors.ts";
+import { step } from "../base/next-step.ts";
+import type { HoldReason, Task } from "../ledger/tasks.ts";
+import { workSettings } from "../project/settings.ts";
+import type { Context } from "../team/context.ts";
+import { hold, type NewHold, unlessRevised } from "./change.ts";
+import { untrustedHold } from "./gates.ts";
+import { presenceOf } from "./presence.ts";
+import { fenceHold } from "./supervise.ts";
+
+/** Whether the failure says nothing about the task: the step was cancelled, or could not reach what it needs. */
+export function isPassing({ code }: IntercomError): boolean {
+  return code === "cancelled" || code === "busy" || code === "core_unreachable" || code === "core_timeout";
+}
+
+export function holdAfterFailure(context: Context, task: Task, fallback: HoldReason, error: IntercomError): void {
+  const current = context.ledger.tasks.find(task.id);
+  if (current === undefined) return;
+  const held = holdFor(context, current, fallback, error);
+  // A submission that came meanwhile must not clear the way for a layout write to be sent again.
+  const asOf = held.reason === "layout_conflict" ? current : task;
+  unlessRevised(context, asOf, (latest) => hold(context, latest, held));
+}
+
+function holdFor(context: Context, task: Task, fallback: HoldReason, error: IntercomError): NewHold {
+  const present = (["author", "reviewer"] as const)
+    .map((part) => presenceOf(context, task, part))
+    .filter((presence) => presence.kind !== "unstarted");
+  const marked = present.find(({ run }) => run.inFlight !== null && run.id === error.details?.fence);
+  if (marked) return { ...fenceHold(marked), text: error.message };
+  const untrusted = error.code === "untrusted" && untrustedHold(workSettings(context));
+  if (untrusted) return untrusted;
+
+  const open = present.filter(({ run }) => run.stage !== "closed");
+  const concerned = open.find(({ run }) => run.stage !== "submitted") ?? open[0];
+  const reason = error.kind === "conflict" ? "layout_conflict" : fallback;
+  const ofWorker = reason === "layout_conflict" || reason === "close_refused";
+  return {
+    reason,
+    text: reason === "layout_conflict" ? error.message : `${error.message}\n${error.hint}`,
+    next: step("task retry", { name: task.name }),
+    ...(ofWorker && concerned && { workerId: concerned.worker.id, cause: concerned.run.stage }),
+  };
+}

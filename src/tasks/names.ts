@@ -1,0 +1,56 @@
+import { IntercomError } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { hint, step } from "../base/next-step.ts";
+import { shorten } from "../base/text.ts";
+import { REVIEWER_SUFFIX, type Task } from "../ledger/tasks.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { nameKey } from "../team/names.ts";
+import type { TeamScope } from "../team/scope.ts";
+
+export type Part = "author" | "reviewer";
+
+/** An id finds any task of the team. A name finds the newest task of that name. */
+export function findTask({ ledger, team }: TeamScope, nameOrId: string): Task | undefined {
+  if (nameOrId.includes("\0")) return undefined;
+  const byId = ledger.tasks.find(nameOrId);
+  return byId?.teamId === team.id ? byId : ledger.tasks.named(team.id, nameKey(nameOrId));
+}
+
+export function requireTask(scope: TeamScope, nameOrId: string): Task {
+  const task = findTask(scope, nameOrId);
+  if (task) return task;
+  const message = `The team at ${scope.team.root} has no task named "${shorten(nameOrId, LIMITS.nameCharacters)}".`;
+  throw new IntercomError("not_found", message, { hint: hint`${step("task list")} lists its tasks.` });
+}
+
+export function reviewerName({ name }: Pick<Task, "name">): string {
+  return name + REVIEWER_SUFFIX;
+}
+
+/** Undefined before that worker's start, and after a start that was taken back. */
+export function workerIn({ ledger }: TeamScope, task: Task, part: Part): Worker | undefined {
+  const id = part === "author" ? task.authorId : task.reviewerId;
+  return id === null ? undefined : ledger.workers.find(id);
+}
+
+export function workersOf(scope: TeamScope, task: Task): Worker[] {
+  return (["author", "reviewer"] as const).flatMap((part) => workerIn(scope, task, part) ?? []);
+}
+
+export function textOf({ ledger }: TeamScope, { id }: Task): string {
+  return ledger.taskEntries.latest(id, "added")?.text ?? "";
+}
+
+/** What the author said of its last submission. */
+export function summaryOf({ ledger }: TeamScope, { id }: Task): string {
+  return ledger.taskEntries.latest(id, "submitted")?.text ?? "";
+}
+
+export function shortId(commit: string): string {
+  return commit.slice(0, 12);
+}
+
+/** Every line is marked, so that none of a worker's text can pass for Intercom's. */
+export function quoted(text: string): string {
+  return text.trim().replace(/^/gm, "> ");
+}

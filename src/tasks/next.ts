@@ -1,0 +1,143 @@
+// Decides what comes next for each task, from the ledger and core's events. It changes nothing.
+import { step } from "../base/next-step.ts";
+import { COORDINATOR, USER } from "../ledger/messages.ts";
+import { type Hold, isFinished, type Task } from "../ledger/tasks.ts";
+import { workSettings } from "../project/settings.ts";
+import type { Context } from "../team/context.ts";
+import { type NewHold, NO_NUDGES } from "./change.ts";
+import { adoptStep, checkStep } from "./check.ts";
+import { parkingSteps, settleStep } from "./close.ts";
+import { mergesUnasked, needsApproval, needsReview, untrustedHold } from "./gates.ts";
+import { type Part, shortId } from "./names.ts";
+import { withinCap } from "./places.ts";
+import { type Presence, presenceOf } from "./presence.ts";
+import { judgeStep, reviewStep } from "./review.ts";
+import { placeStep, resumeStep, startStep } from "./start.ts";
+import { changing, holding, type Next, type Step, WAIT } from "./step.ts";
+import { crashHold, fenceHold, supervise } from "./supervise.ts";
+
+/** More starts at once would only wait for each other, in git and in the layout. */
+const STARTS_AT_ONCE = 16;
+
+/** `running` are the steps that this process has under way. The caller must be listening to `client.watch`. */
+export function nextSteps(context: Context, running: readonly Step[] = []): Next[] {
+  const { ledger, team } = context;
+  const begun = ledger.tasks.begun(team.id);
+  const starting = running.filter(({ opens, task }) => opens && task.state === "waiting");
+  const isIdle = (task: Task): boolean => !running.some((each) => (each.key ?? each.task.id) === task.id);
+  const ready = ledger.tasks
+    .ready(team.id, STARTS_AT_ONCE)
+    .filter(isIdle)
+    .slice(0, STARTS_AT_ONCE - starting.length);
+  const next = [...begun.filter(isIdle), ...ready].map((task) => nextOf(context, task));
+  const parking = begun.flatMap((task) => parkingSteps(context, task));
+  return [...parking, ...withinCap(context, next, { begun, running, isFreeing: parking.length > 0 })];
+}
+
+function nextOf(context: Context, task: Task): Next {
+  const { hold, round } = task;
+  if (task.state !== "merged" && task.authorId && context.ledger.merges.mergedOf(task.authorId).length > 0) {
+    return adoptStep(task);
+  }
+  if (round?.verdict && !isFinished(task)) return judgeStep(task, round, round.verdict);
+  if (hold === null) return nextInState(context, task);
+  if (hasLapsed(context, task, hold)) return changing(task, "end the hold", { hold: null, nudges: NO_NUDGES });
+  // These two are tried again while they are held, as only git can tell that their cause has gone.
+  if (hold.reason !== "target_broken" && hold.reason !== "checkout_busy") return { kind: "held" };
+  const again = nextInState(context, task);
+  return again.kind === "step" && again.failure ? again : changing(task, "end the hold", { hold: null });
+}
+
+function nextInState(context: Context, task: Task): Next {
+  switch (task.state) {
+    case "waiting":
+      return startStep(task);
+    case "working":
+      return attend(context, task, "author", presenceOf(context, task, "author"));
+    case "checking":
+      return checkStep(task);
+    case "reviewing":
+      return nextInReview(context, task);
+    case "merging":
+      return nextBeforeMerge(context, task);
+    case "merged":
+    case "done":
+    case "dropped":
+      return settleStep(task);
+  }
+}
+
+/** For the worker whose turn it is. */
+function attend(context: Context, task: Task, part: Part, presence: Presence): Next {
+  switch (presence.kind) {
+    case "unstarted":
+      return part === "author" ? startStep(task) : reviewStep(task, true);
+    case "unplaced":
+      return placeStep(task, presence.worker);
+    case "parked":
+      return resumeStep(task, part, presence.worker);
+    case "running":
+      return supervise(context, task, part, presence);
+    case "busy":
+      return WAIT;
+    case "fenced":
+      return holding(task, fenceHold(presence));
+    case "ended":
+      return holding(task, crashHold(context, task, presence));
+  }
+}
+
+function nextInReview(context: Context, task: Task): Next {
+  const { round, submission } = task;
+  const presence = presenceOf(context, task, "reviewer");
+  // A reviewer that is at work keeps its checkout until it has answered, even if a newer commit has come.
+  const isDue = round !== null && (round.head === submission?.head || presence.kind === "running");
+  if (isDue || ["busy", "fenced", "unplaced"].includes(presence.kind))
+    return attend(context, task, "reviewer", presence);
+  const settings = workSettings(context);
+  const untrusted = untrustedHold(settings);
+  if (untrusted) return holding(task, untrusted);
+  if (!needsReview(task, settings)) return changing(task, "go on to the merge", { state: "merging" });
+  return reviewStep(task, presence.kind === "unstarted");
+}
+
+function nextBeforeMerge(context: Context, task: Task): Next {
+  const settings = workSettings(context);
+  const untrusted = untrustedHold(settings);
+  if (untrusted) return holding(task, untrusted);
+  if (needsReview(task, settings)) return changing(task, "go back to review", { state: "reviewing" });
+  return needsApproval(context, task, settings) ? holding(task, approvalHold(context, task)) : checkStep(task);
+}
+
+function approvalHold({ ledger }: Context, { id, name, submission, reviewed, target }: Task): NewHold {
+  const checked = ledger.taskEntries.latest(id, "check")?.facts.run ? "has passed the check" : "had no check to pass";
+  const review = reviewed === submission?.head ? "was approved by its reviewer" : "was not reviewed";
+  const text = `Its commit ${shortId(submission?.head ?? "")} ${checked} and ${review}. It is ready to merge into ${target}.`;
+  return { reason: "approval", text, next: step("task approve", { name }) };
+}
+
+/** Whether someone has dealt with the hold's cause in another way than by a decision on the task. */
+function hasLapsed(context: Context, task: Task, { reason, cause, workerId = "", needsPerson, notice }: Hold): boolean {
+  const presence = (): Presence => presenceOf(context, task, workerId === task.reviewerId ? "reviewer" : "author");
+  switch (reason) {
+    case "untrusted":
+      return workSettings(context).untrusted.join() !== cause;
+    case "approval":
+      return !needsPerson && mergesUnasked(context, workSettings(context));
+    case "fenced":
+      return workerId !== "" && !["fenced", "busy"].includes(presence().kind);
+    case "crashed":
+      return presence().kind === "running";
+    case "layout_conflict":
+    case "close_refused": {
+      const run = context.ledger.records.latestOf(workerId);
+      return run?.inFlight === null && run.stage !== cause && (run.stage === "closed" || cause === "attach_pending");
+    }
+    case "silent": {
+      const instruction = "id > ? AND +recipient = ? AND sender IN (?, ?)";
+      return context.ledger.messages.one(instruction, notice, workerId, COORDINATOR, USER) !== undefined;
+    }
+    default:
+      return false;
+  }
+}

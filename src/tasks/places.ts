@@ -1,0 +1,89 @@
+// Keeps the board within `maxWorkers`: starts wait for a place, and idle workers give theirs up.
+import { IntercomError } from "../base/errors.ts";
+import type { TerminalRun } from "../ledger/records.ts";
+import { isFinished, type Task } from "../ledger/tasks.ts";
+import { workSettings } from "../project/settings.ts";
+import type { Context } from "../team/context.ts";
+import { stateOf } from "../worker/state.ts";
+import { change, withCurrent } from "./change.ts";
+import type { Part } from "./names.ts";
+import { presenceOf } from "./presence.ts";
+import { type Next, type Step, WAIT } from "./step.ts";
+
+interface Board {
+  readonly begun: readonly Task[];
+  readonly running: readonly Step[];
+  /** A worker is already being closed for its place. */
+  readonly isFreeing: boolean;
+}
+
+export function assertRoomForReview({ config }: Context): void {
+  if (config.maxWorkers !== 1) return;
+  throw new IntercomError("invalid_config", "Review needs a place beside the author's, and maxWorkers is 1.", {
+    hint: "Raise maxWorkers to 2 or more, or turn review off.",
+  });
+}
+
+/** Replaces each step that has no place. The first of them frees one, if an idle worker can be closed for it. */
+export function withinCap(context: Context, next: readonly Next[], board: Board): Next[] {
+  if (!next.some((each) => each.kind === "step" && each.opens)) return [...next];
+  const { ledger, team, config } = context;
+  const cap = config.maxWorkers;
+  if (cap === null) return [...next];
+  const open = new Set(ledger.workers.open(team.id).map(({ id }) => id));
+  const isOpen = (task: Task | undefined, part: Part): boolean =>
+    open.has((part === "author" ? task?.authorId : task?.reviewerId) ?? "");
+  const opening = board.running.filter(({ opens, task }) => opens && !isOpen(ledger.tasks.find(task.id), opens));
+  let free = cap - open.size - opening.length;
+  let reviewers =
+    board.begun.filter((task) => isOpen(task, "reviewer")).length +
+    opening.filter(({ opens }) => opens === "reviewer").length;
+  const reviews = workSettings(context).review !== false;
+  let isFreeing = board.isFreeing;
+
+  return next.map((each): Next => {
+    if (each.kind !== "step" || each.opens === undefined) return each;
+    const keptForReviewer = reviews && each.opens === "author" && reviewers === 0 && cap > 1 ? 1 : 0;
+    if (free > keptForReviewer) {
+      free--;
+      if (each.opens === "reviewer") reviewers++;
+      return each;
+    }
+    if (isFreeing) return WAIT;
+    // Closing the only reviewer gains an author nothing, as that place is then kept.
+    const spare = spareRun(context, board.begun, each.opens === "reviewer" || reviewers > 1);
+    isFreeing = spare !== undefined;
+    const why = `It waits for a place: maxWorkers is ${cap}. Close a worker, or raise that.`;
+    return spare ? parkStep(spare) : { kind: "needs_someone", task: each.task, why };
+  });
+}
+
+interface Spare {
+  readonly task: Task;
+  readonly run: TerminalRun;
+}
+
+/** A reviewer with nothing to review, or else a worker of a held task, that is doing nothing. */
+function spareRun(context: Context, begun: readonly Task[], orReviewer: boolean): Spare | undefined {
+  const open = begun.filter((task) => !isFinished(task));
+  const reviewers = open.filter(({ round, hold }) => orReviewer && (round === null || hold !== null));
+  return [
+    ...reviewers.map((task) => restingRun(context, task, "reviewer")),
+    ...open.filter(({ hold }) => hold !== null).map((task) => restingRun(context, task, "author")),
+  ].find(Boolean);
+}
+
+function restingRun(context: Context, task: Task, part: Part): Spare | undefined {
+  const presence = presenceOf(context, task, part);
+  if (presence.kind !== "running" && presence.kind !== "ended") return undefined;
+  const { worker, run } = presence;
+  if (run.stage === "closed" || task.keptOpen.includes(run.id)) return undefined;
+  const { state } = stateOf(context.runtime, worker, run, context.client.watch.terminalsOf(context.team.coreId));
+  return presence.kind === "ended" || state === "idle" ? { task, run } : undefined;
+}
+
+function parkStep({ task, run }: Spare): Step {
+  const park = (context: Context): void =>
+    withCurrent(context, task, (current) => change(context, current, { parked: [...current.parked, run.id] }));
+  return { kind: "step", name: "park", task, key: run.id, run: park };
+}

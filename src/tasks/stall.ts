@@ -1,0 +1,31 @@
+import { commandLine } from "../base/next-step.ts";
+import type { Context } from "../team/context.ts";
+import { nextSteps } from "./next.ts";
+
+/** Nothing more will happen on the board until someone acts. */
+export interface Stall {
+  /** For each task that needs someone: why, and what to do. */
+  readonly reasons: readonly string[];
+  /** A worker's dialog or question can end at any moment, and a hold can't. */
+  readonly onlyHolds: boolean;
+}
+
+/** Undefined while any task can go on by itself. The caller must be listening to `client.watch`. */
+export function stallOf(context: Context): Stall | undefined {
+  const { ledger, team } = context;
+  const next = nextSteps(context);
+  // The driver tries some held tasks again now and then, to see whether their cause has gone. That is no progress.
+  const goesOn = next.some(
+    (each) => each.kind === "wait" || (each.kind === "step" && !(each.task.hold && each.failure && !each.key)),
+  );
+  if (goesOn) return undefined;
+  const others = next.flatMap((each) => (each.kind === "needs_someone" ? `${each.task.name}: ${each.why}` : []));
+  const holds = ledger.tasks
+    .begun(team.id)
+    .flatMap(({ name, hold }) =>
+      hold ? `${name} is held (${hold.reason}). ${hold.text}\nNext: ${commandLine(hold.next)}` : [],
+    );
+  return holds.length + others.length > 0
+    ? { reasons: [...holds, ...others], onlyHolds: others.length === 0 }
+    : undefined;
+}
