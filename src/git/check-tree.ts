@@ -1,6 +1,6 @@
 // The detached worktree in which merges are checked. It is reused, so that ignored files such as installed packages
 // stay. All else in it is Intercom's to overwrite, and whatever is wrong with it is mended by making it again.
-import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { hasCode } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
@@ -9,8 +9,8 @@ import { copyGitCryptKeys } from "./check-out.ts";
 import { entries, git, type RegisteredTree, withoutHooks } from "./git.ts";
 import { withSettings } from "./merge-settings.ts";
 import { registeredTree, registeredTrees } from "./registered-tree.ts";
+import { deleteFolder } from "./remove-worktree.ts";
 import type { Checkout } from "./repository.ts";
-import { statsOf } from "./work-in-tree.ts";
 import { inspectFolder } from "./worktree-folder.ts";
 
 /** The whole tree is checked out, and git sees every change to it, whatever the user's checkout is set to do. */
@@ -54,7 +54,7 @@ export async function makeCheckTree(
 ): Promise<RegisteredTree> {
   const old = registeredTrees(repository).get(path.normalize());
   if (old) rmSync(old.gitDir, { recursive: true, force: true });
-  deleteFolder(path);
+  await deleteFolder(path);
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const args = ["worktree", "add", "--quiet", "--detach", "--no-checkout", path, commit];
   await git(withSettings(withoutHooks(runtime), WHOLE_AND_WATCHED), top, args);
@@ -86,7 +86,7 @@ export async function deleteIgnored(
   const prefix = folder.replace(/[\\*?[]/g, "\\$&");
   const pathspecs = patterns.map((pattern) => `:(glob)${prefix && `${prefix}/`}${pattern}`);
   const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...pathspecs];
-  for (const file of entries(await git(runtime, tree, args))) deleteFolder(join(tree.path, file));
+  for (const file of entries(await git(runtime, tree, args))) await deleteFolder(join(tree.path, file));
 }
 
 /** The tracked files that are no longer as the commit has them, even if the change was staged or committed. */
@@ -110,20 +110,4 @@ function hidesNoFile(runtime: Runtime, tree: RegisteredTree): Promise<boolean> {
     (listed) => !/(^|\0)[^H]/.test(listed),
     () => false,
   );
-}
-
-function deleteFolder(path: string): void {
-  try {
-    rmSync(path, { recursive: true, force: true });
-  } catch {
-    // Some package managers leave their folders read-only.
-    makeWritable(path);
-    rmSync(path, { recursive: true, force: true });
-  }
-}
-
-function makeWritable(path: string): void {
-  if (!statsOf(path)?.isDirectory()) return;
-  chmodSync(path, 0o700);
-  for (const name of readdirSync(path)) makeWritable(join(path, name));
 }
