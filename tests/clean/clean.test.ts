@@ -59,7 +59,7 @@ test("forgets the workers whose work is merged, and lists the rest with a reason
 });
 
 test("lists what forgotten workers have left, and removes it once it is merged", async () => {
-  const { closed, forget, library, root, branches } = await closingTeam();
+  const { closed, forget, library, merge, root, branches } = await closingTeam();
   const [api, web] = [await closed("api", { "a.txt": "a" }), await closed("web", { "b.txt": "b" })];
   git(root, "update-ref", "refs/remotes/origin/web", web.head);
   for (const each of [api, web]) await forget(each);
@@ -68,7 +68,8 @@ test("lists what forgotten workers have left, and removes it once it is merged",
     { id: web.id, what: "branch", subject: web.branch, command: "git merge intercom/web" },
   ]);
   expect((await library.log({ name: api.id })).entries).not.toEqual([]);
-  git(root, "merge", "--no-edit", api.branch, web.branch);
+  await merge(api.id);
+  git(root, "merge", "--no-edit", web.branch);
   expect(await library.clean()).toMatchObject({
     removed: [
       { id: api.id, forgotten: false, worktree: api.path, branch: api.branch },

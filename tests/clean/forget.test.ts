@@ -70,6 +70,13 @@ describe("a worktree and its branch go", () => {
     expect([(await forget(api)).removed, git(outside, "status", "--porcelain")]).toEqual([true, ""]);
   });
 
+  test("with the empty, read-only files that an agent's sandbox has left", async () => {
+    const { closed, forget } = await closingTeam();
+    const api = await closed("api");
+    chmodSync(join(writeFiles(api.path, { ".bashrc": "" }), ".bashrc"), 0o444);
+    expect((await forget(api)).removed).toBe(true);
+  });
+
   test("if the folder was deleted by hand, unless git's record is locked or alone holds a commit", async () => {
     const { closed, forget, root } = await closingTeam();
     const [api, web] = [await closed("api"), await closed("web")];
@@ -168,6 +175,14 @@ describe("a branch stays, and is listed,", () => {
     git(root, "rebase", "--abort");
     git(root, "switch", "main");
     expect((await forget(api)).branchDeleted).toBe(true);
+  });
+
+  test("with the place to which its worktree was moved", async () => {
+    const { closed, forget, root } = await closingTeam();
+    const api = await closed("api", WORK);
+    git(root, "worktree", "move", api.path, `${api.path}-moved`);
+    expect((await forget(api)).branchKept).toBe(`It is checked out at ${api.path}-moved.`);
+    expect(git(`${api.path}-moved`, "rev-parse", "HEAD")).toBe(api.head);
   });
 
   test("if it gains a commit after it was judged merged", async () => {

@@ -66,13 +66,14 @@ export async function obstacleToDeleting(
   { branch, merged, finished, holders }: BranchTip,
 ): Promise<Obstacle | undefined> {
   const runtime = gitRuntime(context);
+  const use = await useOfBranch(runtime, project, branch, worktree.path);
+  if (use !== undefined) return obstacle("in_use", use);
   const isInCheckout = async (): Promise<boolean> =>
     holders.includes(`refs/heads/${(await git(runtime, project.top, ["branch", "--show-current"])).slice(0, -1)}`);
   const isSpare = merged || (finished && holders.some(isBranch)) || (await isInCheckout());
   if (!isSpare) return obstacle("unmerged", "It has commits that are not merged.");
-  if (branch === (await targetBranchOf(context, worktree))) return obstacle("in_use", "Work is merged into it.");
-  const use = await useOfBranch(runtime, project, branch, worktree.path);
-  return use === undefined ? undefined : obstacle("in_use", use);
+  const isTarget = branch === (await targetBranchOf(context, worktree));
+  return isTarget ? obstacle("in_use", "Work is merged into it.") : undefined;
 }
 
 /** Deletes the branch at the commit that was judged, or says why it stays. Call it under the repository's lock. */
