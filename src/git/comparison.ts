@@ -58,7 +58,7 @@ export async function compare(inspection: Inspection, tip: string, head: string)
   if (merge?.tree !== undefined && files.length > 0) {
     const squashed =
       merge.conflicts.length === 0
-        ? await isTreeOf(inspection, tip, merge.tree)
+        ? merge.tree === (await inspection.treeOf(tip))
         : await wasSquashedEarlier(inspection, tip, head, files);
     if (squashed) return { ...CONTAINED, squashed };
   }
@@ -115,10 +115,6 @@ async function tryMerge(
     if (hasCode(error, "cancelled")) throw error;
     return undefined;
   }
-}
-
-async function isTreeOf({ commits }: Inspection, commit: string, tree: string): Promise<boolean> {
-  return (await commits.git(["rev-parse", `${commit}^{tree}`])).trim() === tree;
 }
 
 /**

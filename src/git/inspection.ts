@@ -1,9 +1,18 @@
 // Reads workers' work with git, without running anything that a worker can name and without writing to the repository.
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Environment, Runtime } from "../base/runtime.ts";
-import { entries, type GitOptions, type GitPlace, git, gitFailure, gitResult, withoutHooks } from "./git.ts";
+import {
+  entries,
+  type GitOptions,
+  type GitPlace,
+  git,
+  gitFailure,
+  gitResult,
+  type RegisteredTree,
+  withoutHooks,
+} from "./git.ts";
 import { type Checkout, checkoutOf } from "./repository.ts";
 
 const READ_ONLY: Environment = {
@@ -43,7 +52,9 @@ export interface GitReader {
 export interface Inspection extends Checkout {
   /** For work on commits alone. It runs in the team's checkout, so no worker's attributes can hide or merge a file. */
   readonly commits: GitReader;
-  readerOf(place: GitPlace): Promise<GitReader>;
+  readerOf(tree: RegisteredTree): Promise<GitReader>;
+  /** The id of a commit's tree. */
+  treeOf(commit: string): Promise<string>;
   /** A folder that is deleted afterwards. Git can keep new objects in its `objects`, and still see the repository's. */
   scratch(): string;
 }
@@ -60,20 +71,43 @@ export async function inspecting<T>(
     folder ??= makeScratch(checkout.repository);
     return folder;
   };
-  const readerOf = (place: GitPlace): Promise<GitReader> => openReader(runtime, place, signal);
+  const keys = await configuredKeys(runtime, checkout.top, signal);
+  const isConditional = keys.some((key) => key.startsWith("includeif."));
+  const readerOf = async (tree: RegisteredTree): Promise<GitReader> => {
+    const hasOwnSettings =
+      isConditional || tree.repository !== checkout.repository || existsSync(join(tree.gitDir, "config.worktree"));
+    return makeReader(runtime, tree, hasOwnSettings ? await configuredKeys(runtime, tree, signal) : keys, signal);
+  };
+  const commits = makeReader(runtime, checkout.top, keys, signal);
+  const trees = new Map<string, Promise<string>>();
+  const treeOf = (commit: string): Promise<string> => {
+    const tree = trees.get(commit) ?? commits.git(["rev-parse", `${commit}^{tree}`]).then((id) => id.trim());
+    trees.set(commit, tree);
+    return tree;
+  };
   try {
-    return await work({ ...checkout, commits: await readerOf(checkout.top), readerOf, scratch });
+    return await work({ ...checkout, commits, readerOf, treeOf, scratch });
   } finally {
     if (folder) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 
-async function openReader(runtime: Runtime, place: GitPlace, signal: AbortSignal | undefined): Promise<GitReader> {
+async function configuredKeys(runtime: Runtime, place: GitPlace, signal: AbortSignal | undefined): Promise<string[]> {
   const listing = ["config", "-z", "--name-only", "--list"];
-  const all = await git(runtime, place, listing, { signal });
-  const keys = entries(all).filter((key) => /^(filter|merge)\./.test(key));
+  const keys = entries(await git(runtime, place, listing, { signal }));
   // Such a name can't be passed back to git, so its program could not be turned off.
-  if (keys.some((key) => key.includes("\ufffd"))) throw gitFailure(listing, "a driver's name is not UTF-8");
+  if (keys.some((key) => key.includes("\ufffd") && overrideOf(key).length > 0)) {
+    throw gitFailure(listing, "a driver's name is not UTF-8");
+  }
+  return keys;
+}
+
+function makeReader(
+  runtime: Runtime,
+  place: GitPlace,
+  keys: readonly string[],
+  signal: AbortSignal | undefined,
+): GitReader {
   const settings = [runtime.env.GIT_CONFIG_PARAMETERS, ...SETTINGS, ...keys.flatMap(overrideOf)].join(" ");
   const guarded = (options: GitOptions = {}): GitOptions => ({
     ...options,

@@ -151,6 +151,23 @@ describe("reading a worktree", () => {
     expect(stored()).toEqual(before);
   });
 
+  test("runs no filter that only the worktree's own settings name", async () => {
+    const { root, start, account } = await workTeam();
+    const path = await start();
+    const [ran, included] = ["ran", "included"].map((name) => join(tempFolder(), name));
+    writeFiles(path, { ".gitattributes": "* filter=f\n", "src/a.txt": "b\n" });
+    git(root, "config", "--file", included, "filter.f.clean", `touch ${ran}; cat`);
+    git(root, "config", "includeIf.onbranch:intercom/*.path", included);
+    expect(await account()).toMatchObject({ uncommitted: 2 });
+    git(root, "config", "--remove-section", "includeIf.onbranch:intercom/*");
+    git(root, "config", "extensions.worktreeConfig", "true");
+    git(path, "config", "--worktree", "include.path", included);
+    expect(await account()).toMatchObject({ uncommitted: 2 });
+    expect(existsSync(ran)).toBe(false);
+    git(path, "status");
+    expect(existsSync(ran)).toBe(true);
+  });
+
   test("does not take a filtered file for changed only because its filter is off", async () => {
     const { root, start, account } = await workTeam();
     git(root, "config", "filter.rot.clean", "tr a-z n-za-m");
