@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { IntercomError, messageOf } from "../base/errors.ts";
 import type { Environment, Runtime } from "../base/runtime.ts";
 import {
   entries,
@@ -134,8 +135,19 @@ function overrideOf(key: string): string[] {
 }
 
 function makeScratch(repository: string): string {
-  const folder = mkdtempSync(join(tmpdir(), "intercom-git-"));
-  mkdirSync(join(folder, "objects", "info"), { recursive: true });
-  writeFileSync(join(folder, "objects", "info", "alternates"), `${join(repository, "objects")}\n`);
-  return folder;
+  try {
+    const folder = mkdtempSync(join(tmpdir(), "intercom-git-"));
+    mkdirSync(join(folder, "objects", "info"), { recursive: true });
+    writeFileSync(join(folder, "objects", "info", "alternates"), `${join(repository, "objects")}\n`);
+    return folder;
+  } catch (cause) {
+    throw new IntercomError(
+      "wrong_state",
+      `Git needs a temporary folder, and none could be made: ${messageOf(cause)}.`,
+      {
+        hint: "Set TMPDIR to a folder that you can write to.",
+        cause,
+      },
+    );
+  }
 }

@@ -1,6 +1,8 @@
 // Git's account of workers' worktrees. Only a cancellation throws here: any other failure makes an account unknown.
 import { setMaxListeners } from "node:events";
+import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
+import { join } from "node:path";
 import { mapAtOnce } from "../base/at-once.ts";
 import { cancelled, hasCode, IntercomError, messageOf } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
@@ -104,7 +106,12 @@ async function accountOf(
   target: Target | undefined,
 ): Promise<GitAccount> {
   const { base } = worker.worktree;
-  const state = await workingStateOf(inspection, wholeTreeOf(inspection, worker));
+  const tree = wholeTreeOf(inspection, worker);
+  // HEAD then holds only some of the worker's commits, or none.
+  if (["rebase-merge", "rebase-apply/rebasing"].some((mark) => existsSync(join(tree.gitDir, mark)))) {
+    return { known: false, why: "A rebase is unfinished in its worktree." };
+  }
+  const state = await workingStateOf(inspection, tree);
   const { head, branch, uncommitted } = state;
   const recorded = await recordedTargetOf(scope, inspection, head);
   const { contained, squashed, ahead, added, removed, conflicts } =

@@ -30,6 +30,12 @@ describe("git's account", () => {
       "1 commit ahead of main (+3 -1), nothing uncommitted, not merged, conflicts with main (src/a.txt)",
     );
 
+    for (const backend of ["--merge", "--apply"]) {
+      expect(() => git(path, "rebase", backend, "main")).toThrow();
+      expect(await account()).toEqual({ known: false, why: "A rebase is unfinished in its worktree." });
+      git(path, "rebase", "--abort");
+    }
+
     git(root, "merge", "-X", "theirs", "--no-edit", head);
     expect(await account()).toMatchObject(MERGED);
     const [closed] = (await lead.library.closeWorkers({ names: ["api"], noHandoff: true })).workers;
