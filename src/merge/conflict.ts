@@ -2,14 +2,12 @@
 import { existsSync } from "node:fs";
 import { hasCode } from "../base/errors.ts";
 import { recordWrite } from "../base/journal.ts";
-import { readTerminals } from "../core-client/inventory.ts";
 import { commitsLacking, holdsCommit } from "../git/merge-history.ts";
 import { registeredTree } from "../git/registered-tree.ts";
 import { beginMerge, inTheWayOf, readWork } from "../git/work-in-tree.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
-import { openRecordOf } from "../team/names.ts";
-import { stateOf } from "../worker/state.ts";
+import { authorState } from "./author.ts";
 import { withSquashedCommits } from "./build.ts";
 import { listPaths } from "./paths.ts";
 import { siteOf } from "./site.ts";
@@ -41,7 +39,7 @@ export async function beginConflictMerge(context: Context, worker: Worker, tip: 
 
   const lacking = await commitsLacking(runtime, top, tip, head);
   const theirs = await withSquashedCommits(context, site, tip, lacking, site.signs);
-  if (!(await isAtRest(context, worker.id))) {
+  if ((await authorState(context, worker.id)) === "working") {
     return { kind: "not_begun", cause: "working", reason: `${worker.name} may be at work there` };
   }
   try {
@@ -52,24 +50,4 @@ export async function beginConflictMerge(context: Context, worker: Worker, tip: 
   }
   recordWrite({ place: "conflict", id: path, before: null, after: {} });
   return { kind: "begun", paths: (await readWork(runtime, tree)).unmerged };
-}
-
-/** Whether the worker is idle with nothing about to wake it, or no longer runs. Silence doesn't count as idle. */
-async function isAtRest(context: Context, workerId: string): Promise<boolean> {
-  const { ledger, runtime, team } = context;
-  if (openRecordOf(context, workerId) === undefined) return ledger.records.latestOf(workerId)?.ending !== "abandoned";
-  const terminals = await context
-    .core()
-    .then(readTerminals)
-    .catch((error: unknown) => {
-      if (hasCode(error, "cancelled")) throw error;
-      return undefined;
-    });
-  const worker = ledger.workers.find(workerId);
-  if (worker === undefined) return false;
-  const { state, fromReport } = stateOf(runtime, worker, openRecordOf(context, workerId), terminals);
-  if (state !== "idle") return state === "exited" || state === "lost" || state === "closed";
-  // Mail wakes an agent at once. Any other program reads it when it chooses to.
-  const isAgent = !fromReport && worker.process !== null;
-  return !isAgent || (worker.activity !== "working" && !ledger.messages.anyQueuedFor(team.id, workerId));
 }

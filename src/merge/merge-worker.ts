@@ -106,7 +106,7 @@ async function headOf(
     ? await commitWork(context, worker, { message: `Commit the work of ${worker.name}` })
     : await findWork(context, site, worker);
   if (found.kind === "committed") return found;
-  if (found.kind === "markers") throw markersRefusal(context, attempt, found.paths);
+  if (found.kind === "markers") throw await markersRefusal(context, attempt, found.paths);
   const { files, work } = found;
   const what = work.mergingSinceMs === undefined ? describeFiles(files) : "a merge that is resolved but not committed";
   throw new IntercomError("uncommitted_work", `${worker.name} has ${what}, so it was not merged.`, {

@@ -47,11 +47,12 @@ export async function mergeWorkers(
   const workers = workersToMerge(context, request);
   const [site] = await Promise.all([siteOf(context), assertGitCanMerge(context.runtime, context.team.root)]);
   let endings: Ending[] = [];
-  for (const worker of workers) {
-    const { id: workerId, name } = worker;
+  for (const { id: workerId, name } of workers) {
     const entry = { action: "merge", subject: name, workerId, overrides: options.check ? ["--check"] : [] };
     try {
-      const work = await context.fork((fork) => logged(fork, entry, () => mergeWorker(fork, site, worker, options)));
+      const work = await context.fork((fork) =>
+        logged(fork, entry, () => mergeWorker(fork, site, requireWorker(fork, workerId), options)),
+      );
       endings.push({ name, merged: { ...work, closed: null, forgotten: null } });
     } catch (error) {
       endings.push({ name, failure: toIntercomError(error) });

@@ -7,7 +7,7 @@ import type { Worker } from "../ledger/workers.ts";
 import { post } from "../mail/post.ts";
 import { mailId } from "../mail/view.ts";
 import type { Context } from "../team/context.ts";
-import { openRecordOf } from "../team/names.ts";
+import { authorState } from "./author.ts";
 import { checkMail, conflictMail, endingOf, evidenceOf, markersMail } from "./author-mail.ts";
 import { beginConflictMerge } from "./conflict.ts";
 import { listPaths } from "./paths.ts";
@@ -34,22 +34,26 @@ export async function conflictRefusal(context: Context, attempt: Attempt, confli
   ];
   const next = begun.kind === "begun" ? again({ commitAll: true }) : again();
   return new IntercomError("merge_conflict", message.filter(Boolean).join(" "), {
-    hint: hint`${awaitAuthor(context, worker)}, then give ${next}.`,
+    hint: hint`${await awaitAuthor(context, worker)}, then give ${next}.`,
     details: { target, paths, begun: begun.kind === "begun", message: id },
   });
 }
 
-export function markersRefusal(context: Context, attempt: Attempt, paths: readonly string[]): IntercomError {
+export async function markersRefusal(
+  context: Context,
+  attempt: Attempt,
+  paths: readonly string[],
+): Promise<IntercomError> {
   const { worker, target, again } = attempt;
   const id = mailAuthor(context, worker, markersMail(target, paths));
   const message = `${worker.name} has an unresolved conflict in ${listPaths(paths)}, and was not merged. It was told so in ${id}.`;
   return new IntercomError("merge_conflict", message, {
-    hint: hint`${awaitAuthor(context, worker)}, then give ${again({ commitAll: true })}.`,
+    hint: hint`${await awaitAuthor(context, worker)}, then give ${again({ commitAll: true })}.`,
     details: { target, paths, message: id },
   });
 }
 
-export function checkRefusal(context: Context, attempt: Attempt, failure: CheckFailed): IntercomError {
+export async function checkRefusal(context: Context, attempt: Attempt, failure: CheckFailed): Promise<IntercomError> {
   const { worker, target, again } = attempt;
   const { record, tail, setupFailed, targetBroken } = failure;
   const id = mailAuthor(context, worker, checkMail(target, failure), `check ${record.log}`);
@@ -61,7 +65,7 @@ export function checkRefusal(context: Context, attempt: Attempt, failure: CheckF
   ];
   const mend = targetBroken
     ? hint`Mend ${target} or the ${setupFailed ? "set-up" : "check"}`
-    : awaitAuthor(context, worker);
+    : await awaitAuthor(context, worker);
   return new IntercomError("check_failed", message.join("\n"), {
     hint: hint`${mend}, then give ${again()}.${forPerson("", " Only a person's merge checks the same files again.")}`,
     details: { target, check: record, tail, setupFailed, targetBroken, message: id },
@@ -75,9 +79,9 @@ function mailAuthor(context: Context, { id }: Worker, text: string, key: string 
   return mailId(message.id);
 }
 
-function awaitAuthor(context: Context, { id, name, worktree }: Worker): Hint {
+async function awaitAuthor(context: Context, { id, name, worktree }: Worker): Promise<Hint> {
   const byHand = forPerson(`, or mend it yourself in ${worktree?.path}`);
-  return openRecordOf(context, id)
+  return (await authorState(context, id)) !== "ended"
     ? hint`Wait for its report with ${step("wait", { names: [name] })}${byHand}`
-    : hint`Bring it back with ${step("worker resume", { names: [name] })}${byHand}`;
+    : hint`It has ended. Bring it back with ${step("worker resume", { names: [name] })}${byHand}`;
 }

@@ -96,7 +96,8 @@ test("no merge is begun over a file that git ignores", async () => {
   git(writeFiles(root, { ".env": "theirs" }), "add", "--force", ".env");
   commit(root);
   writeFiles(api.path, { ".env": "secret" });
-  const { message, changed } = await refusal("api");
+  const { message, changed, hint } = await refusal("api");
+  expect(hint).toContain("`intercom worker resume api`");
   expect([message, changed]).toEqual([expect.stringContaining("doesn't track (.env)"), "nothing"]);
   expect(read(api.path, ".env")).toBe("secret");
 });
