@@ -1,5 +1,5 @@
 // Begins with a released build and carries on with the current one. Both are installed from tarballs, as users do.
-import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -10,10 +10,11 @@ import { shellWord } from "../../src/base/shell-word.ts";
 import { obedient, piTeam } from "../pi/team.ts";
 import { listFiles, writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
+import { commit as commitFiles, git, makeRepository } from "../support/git.ts";
 import { call, occurrences } from "../support/model.ts";
 import { WITH_REAL_AGENT } from "../support/pi.ts";
 import { PROGRAM, stringsOf } from "../support/puppet.ts";
-import { testTeam } from "../support/team.ts";
+import { DEAF, testTeam } from "../support/team.ts";
 import { install, installInto, packTarball, pinnedNode, run } from "./install.ts";
 import { packRelease, RELEASES } from "./releases.ts";
 
@@ -120,6 +121,43 @@ describe.each(RELEASES)("from release %s", (commit) => {
       expect(await nextMail(resumed.ok)).toMatchObject([{ text: expect.stringContaining("api is done") }]);
       await after("monitor", "close");
       expect(await sandbox.finished(monitor.terminal)).toMatchObject({ state: "finished" });
+    });
+
+    test("a worktree worker is shown, merged and forgotten, and what an earlier forget kept is cleaned", async () => {
+      const { released, upgrade } = await installRelease();
+      const { lead } = await testTeam();
+      const root = makeRepository(join(tempFolder(), "app"));
+      git(root, "config", "user.name", "Pat");
+      git(root, "config", "user.email", "pat@example.invalid");
+      const before = commandLine(released, lead.env, root);
+      const start = async (name) => {
+        const { id, worktree } = await before("worker", "start", name, "--worktree", "--", ...DEAF);
+        return { id, ...worktree, head: commitFiles(worktree.path, { [`${name}.txt`]: "one\n" }) };
+      };
+      const [api, web] = [await start("api"), await start("web")];
+      writeFiles(api.path, { "late.txt": "two\n" });
+      await before("worker", "close", "web", "--no-handoff");
+      expect((await before("worker", "forget", "web")).worktree).toMatchObject({ removed: false });
+
+      const after = commandLine(await upgrade(), lead.env, root);
+      expect(await after("status")).toMatchObject({
+        workers: [{ id: api.id, worktree: { git: { target: "main", ahead: 1, uncommitted: 1, merged: false } } }],
+        leftovers: [{ id: web.id, worktree: web.path, branch: web.branch }],
+      });
+      expect((await after("worker", "diff", "api")).files).toMatchObject([{ path: "api.txt" }, { path: "late.txt" }]);
+      await after("worker", "close", "api", "--no-handoff");
+      await after("merge", "api", web.id, "--commit-all", "--check", "test -e late.txt");
+      expect(["api.txt", "late.txt", "web.txt"].map((file) => readText(root, file))).toEqual([
+        "one\n",
+        "two\n",
+        "one\n",
+      ]);
+      expect((await after("worker", "show", "api")).worktree.git).toMatchObject({ merged: true, uncommitted: 0 });
+
+      expect((await after("worker", "forget", "api")).worktree).toMatchObject({ removed: true, branchDeleted: true });
+      expect((await after("clean")).removed).toMatchObject([{ id: web.id, worktree: web.path, branch: web.branch }]);
+      expect([existsSync(api.path), existsSync(web.path)]).toEqual([false, false]);
+      expect(git(root, "for-each-ref", "--format=%(refname:short)", "refs/heads")).toBe("main");
     });
 
     test("a Pi worker gets and sends mail, asks, closes, and resumes its conversation", WITH_REAL_AGENT, async () => {
