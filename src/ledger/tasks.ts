@@ -192,6 +192,18 @@ export class Tasks extends Table<Task> {
     if (task) this.update(task, { nudges: { ...task.nudges, reminded: true } });
   }
 
+  /** The tasks whose workers were closed by that time. */
+  settledBy(teamId: string, ms: number): Task[] {
+    const clause = `teamId = ? AND settled
+      AND ifnull((SELECT max(atMs) FROM taskEntries WHERE taskId = board.id), createdMs) <= ? ORDER BY rowid`;
+    return this.many(clause, teamId, ms);
+  }
+
+  /** The tasks that depend on this one, finished or not. */
+  everAfter({ teamId, id }: Task): Task[] {
+    return this.many(`teamId = ? AND EXISTS (SELECT 1 FROM json_each(board."after") WHERE value = ?)`, teamId, id);
+  }
+
   dependentsOf({ teamId, id }: Task): Task[] {
     const clause = `${UNSETTLED} AND EXISTS (SELECT 1 FROM json_each(board."after") WHERE value = ?) ORDER BY rowid`;
     return this.many(clause, teamId, id);

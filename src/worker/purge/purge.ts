@@ -1,4 +1,5 @@
 import { IntercomError } from "../../base/errors.ts";
+import { hint, step } from "../../base/next-step.ts";
 import { shellWord } from "../../base/shell-word.ts";
 import { pollUntil } from "../../base/wait.ts";
 import type { Holder, OwnedPath } from "../../hosts/footprint.ts";
@@ -7,11 +8,12 @@ import { type HostName, hostOf, isAgent } from "../../hosts/registry.ts";
 import type { Worker } from "../../ledger/workers.ts";
 import { dropLogs, logsOf } from "../../project/logs.ts";
 import type { Context } from "../../team/context.ts";
+import { openRecordOf } from "../../team/names.ts";
 import { whileClosed } from "../slot.ts";
 import { deleteOwned, holdersOf, shownPaths } from "./files.ts";
 import { type Conversation, footprintOf } from "./footprint.ts";
 import { type Remnant, residueOf } from "./residue.ts";
-import { countRows, deleteTexts, deleteWorker, findRows, type RowCounts, type Rows } from "./rows.ts";
+import { countRows, deleteTexts, deleteWorker, findRows, partnerOf, type RowCounts, type Rows } from "./rows.ts";
 import { isQuickToRewrite, scrub } from "./scrub.ts";
 
 const HOLD_WAIT_MS = 5000;
@@ -47,6 +49,7 @@ interface Survey {
 export function listPurge(context: Context, named: Worker, compact: boolean): Promise<Purge> {
   const { ledger } = context;
   return whileClosed(context, named, async (worker) => {
+    assertPartnerClosed(context, worker);
     const listed = listing(context, worker, survey(context, worker), findRows(ledger, worker));
     return compact || isQuickToRewrite(ledger.database)
       ? listed
@@ -59,6 +62,7 @@ export function purgeWorker(context: Context, named: Worker, compact: boolean): 
   const { ledger, runtime, signal } = context;
   const { database } = ledger;
   return whileClosed(context, named, async (worker) => {
+    assertPartnerClosed(context, worker);
     const found = await awaitRelease(context, worker);
     const rows = findRows(ledger, worker);
     const listed = listing(context, worker, found, rows);
@@ -78,6 +82,15 @@ export function purgeWorker(context: Context, named: Worker, compact: boolean): 
     const inHost = found.conversations.flatMap((conversation) => residueOf(inProfile(runtime, worker), conversation));
     const remains = [...new Map([...inHost, ...inLedger].map((remnant) => [remnant.path, remnant])).values()];
     return { ...listed, purged: true, remains, notes: [...listed.notes, ...(rewritten ? [] : [NOT_REWRITTEN])] };
+  });
+}
+
+function assertPartnerClosed(context: Context, worker: Worker): void {
+  const partner = partnerOf(context.ledger, worker);
+  if (partner === undefined || openRecordOf(context, partner.id) === undefined) return;
+  const message = `Not purged: ${partner.name} worked on the same task as ${worker.name}, and is not closed.`;
+  throw new IntercomError("wrong_state", message, {
+    hint: hint`Its mail and handoffs go too, so close it first: ${step("worker close", { names: [partner.name] })}.`,
   });
 }
 
@@ -168,7 +181,18 @@ function notesOn(context: Context, worker: Worker, found: Survey): string[] {
     if (sharer) notes.push(`Conversation ${id} stays, as ${sharer.name} has it now.`);
   }
   notes.push(...found.notes);
+  notes.push(...notesOnTask(context, worker));
   if (worktree) notes.push(`Its worktree stays. To remove it: \`git worktree remove ${shellWord(worktree.path)}\`.`);
   if (keptBranch) notes.push(`Its branch ${keptBranch.branch} stays.`);
   return notes;
+}
+
+function notesOnTask({ ledger }: Context, worker: Worker): string[] {
+  const [task, partner] = [ledger.tasks.ofWorker(worker.id), partnerOf(ledger, worker)];
+  if (task === undefined) return [];
+  const own = `The task ${task.name} stays on the board, without its text, summaries and findings.`;
+  if (partner === undefined) return [own];
+  const purge = step("worker purge", { name: partner.id });
+  const other = `The mail and handoffs of ${partner.name} repeat them, so those are counted too. The rest of it stays until ${purge}.`;
+  return [own, other];
 }

@@ -1,6 +1,7 @@
 import { writeInTurns } from "../../ledger/in-turns.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import type { Worker } from "../../ledger/workers.ts";
+import { eraseFromPlanEnd, eraseTaskTexts, planEndsOf } from "./task-texts.ts";
 
 /** Each table's rows of one worker. Mail goes in both directions, and with the notices about it. */
 const ROWS = {
@@ -21,19 +22,33 @@ export interface Rows {
   readonly lastEventId: number;
 }
 
-/** Reads through all mail once, which holds nobody up. An index on its parties would slow every send. */
-export function findRows({ database, messages, events }: Ledger, { id }: Worker): Rows {
+/**
+ * Reads through all mail once, which holds nobody up. An index on its parties would slow every send. A task's author and
+ * its reviewer are told each other's words, so the mail and the handoffs of both are found.
+ */
+export function findRows(ledger: Ledger, worker: Worker): Rows {
+  const { database, messages, events, tasks } = ledger;
   const lastMessageId = messages.lastId();
   const lastEventId = events.one("1 ORDER BY id DESC")?.id ?? 0;
-  const idsIn = (table: TableName): (string | number)[] =>
-    database.all<{ id: string | number }>(`SELECT id FROM ${table} WHERE ${ROWS[table]}`, id).map((row) => row.id);
+  const idsIn = (table: TableName, ...owners: (string | undefined)[]): (string | number)[] => {
+    const values = owners.filter((owner) => owner !== undefined);
+    const sql = `SELECT id FROM ${table} WHERE ${values.map(() => ROWS[table]).join(" OR ")}`;
+    return database.all<{ id: string | number }>(sql, ...values).map((row) => row.id);
+  };
+  const [task, partner] = [tasks.ofWorker(worker.id), partnerOf(ledger, worker)];
   const ids = {
-    messages: idsIn("messages"),
-    handoffs: idsIn("handoffs"),
-    records: idsIn("records"),
-    events: idsIn("events"),
+    messages: idsIn("messages", worker.id, partner?.id, task?.id),
+    handoffs: idsIn("handoffs", worker.id, partner?.id),
+    records: idsIn("records", worker.id),
+    events: idsIn("events", worker.id),
   };
   return { ids, lastMessageId, lastEventId };
+}
+
+/** The reviewer of a task's author, or the author of its reviewer. */
+export function partnerOf({ tasks, workers }: Ledger, { id }: Worker): Worker | undefined {
+  const task = tasks.ofWorker(id);
+  return task && workers.one("id IN (?, ?) AND id <> ?", task.authorId, task.reviewerId, id);
 }
 
 export function countRows({ ids: { messages, handoffs, records, events } }: Rows): RowCounts {
@@ -44,12 +59,13 @@ export function countRows({ ids: { messages, handoffs, records, events } }: Rows
 export async function deleteTexts(ledger: Ledger, worker: Worker, rows: Rows, signal?: AbortSignal): Promise<void> {
   const all = TABLES.flatMap((table) => rows.ids[table].map((id) => ({ table, id })));
   await writeInTurns(ledger, all, ({ table, id }) => ledger[table].remove("id = ?", id), signal);
+  const task = ledger.tasks.ofWorker(worker.id);
+  const planEnd = task && planEndsOf(ledger, task.teamId)(task);
   ledger.durably(() => {
     ledger.checks.remove("workerId = ?", worker.id);
-    const task = ledger.tasks.ofWorker(worker.id);
     if (task) {
-      ledger.taskEntries.remove("taskId = ?", task.id);
-      ledger.tasks.update(task, { argv: [], hold: null });
+      eraseTaskTexts(ledger, task);
+      eraseFromPlanEnd(ledger, task, planEnd);
     }
     ledger.workers.update(worker, { task: null, report: null, args: [] });
   });
