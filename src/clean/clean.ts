@@ -8,14 +8,18 @@ import { ifUnlocked } from "../lifecycle/fence.ts";
 import type { Context } from "../team/context.ts";
 import { logEvent } from "../team/log.ts";
 import { slotOf, whileClosed } from "../worker/slot.ts";
+import { cleanCheckWorktree } from "./check-worktree.ts";
 import { cleanWorker, type Removed, type Verdict } from "./finished.ts";
 import { type DroppedHistory, dropHistory, oldWorkers } from "./history.ts";
 import { type Hold, hold, holdOn, type Kept, kept } from "./kept.ts";
+import { strayPins } from "./pins.ts";
 
 export interface Cleaned {
   /** If true, nothing was changed, and the rest says what would be. */
   readonly dryRun: boolean;
   readonly removed: readonly Removed[];
+  /** The path of the worktree in which merges are checked, if that is removed. */
+  readonly checkWorktree: string | null;
   readonly kept: readonly Kept[];
   /** Null without `olderThan`. */
   readonly history: DroppedHistory | null;
@@ -30,20 +34,31 @@ export interface CleanRequest {
 /** Forgets the closed workers whose work is merged, and removes what forgotten workers have left once that is merged. */
 export async function clean(context: Context, { dryRun, forgottenByMs }: CleanRequest): Promise<Cleaned> {
   const { ledger, team, signal } = context;
-  const old = forgottenByMs === undefined ? undefined : await oldWorkers(context, forgottenByMs, dryRun);
+  const old = forgottenByMs === undefined ? [] : await oldWorkers(context, forgottenByMs, dryRun);
   const verdicts: Verdict[] = [];
-  for (const worker of [...ledger.workers.withLeftovers(team.id), ...ledger.workers.ofTeam(team.id)]) {
+  const workers = [...ledger.workers.withLeftovers(team.id), ...ledger.workers.ofTeam(team.id)];
+  for (const worker of workers) {
     if (signal?.aborted) throw cancelled();
     verdicts.push(await judge(context, worker, dryRun));
   }
   const stays = verdicts.flatMap((verdict) => verdict.kept ?? []);
-  // A worker whose worktree or branch stays keeps its history, which says what that work is.
-  const done = old?.filter((worker) => !stays.some(({ id }) => id === worker.id));
-  const history = done && (await dropHistory(context, done, dryRun));
+  const staying = new Set(stays.map(({ id }) => id));
+  const history =
+    forgottenByMs === undefined ? undefined : await dropHistory(context, { byMs: forgottenByMs, old, staying }, dryRun);
+  const isWorkLeft =
+    ledger.tasks.anyUnsettled(team.id) ||
+    workers.some(({ id, worktree }) => worktree && stays.some((each) => each.id === id && each.what !== "branch"));
+  const check = await cleanCheckWorktree(context, isWorkLeft, dryRun);
   return {
     dryRun,
     removed: verdicts.flatMap(({ removed }) => removed ?? []),
-    kept: [...stays, ...(await strayBranches(context)), ...(history?.kept ?? [])],
+    checkWorktree: check.removed ?? null,
+    kept: [
+      ...stays,
+      ...(await strayBranches(context)),
+      ...(history?.kept ?? (await strayPins(context))),
+      ...(check.kept ? [check.kept] : []),
+    ],
     history: history?.dropped ?? null,
   };
 }
@@ -80,13 +95,8 @@ async function strayBranches(context: Context): Promise<Kept[]> {
   return refs
     .map((ref) => ref.slice("refs/heads/".length))
     .filter((branch) => !owned.has(branch))
-    .map((branch) => ({
-      id: null,
-      name: null,
-      what: "branch",
-      subject: branch,
-      why: "no_worker",
-      reason: "No worker has it.",
-      command: `git branch --delete ${shellWord(branch)}`,
-    }));
+    .map((branch) => {
+      const command = `git branch --delete ${shellWord(branch)}`;
+      return kept(null, "branch", branch, { why: "no_worker", reason: "No worker has it.", command });
+    });
 }

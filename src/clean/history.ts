@@ -3,11 +3,12 @@ import { step } from "../base/next-step.ts";
 import { plural } from "../base/text.ts";
 import { writeInTurns } from "../ledger/in-turns.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { dropLogs, logsOf } from "../project/logs.ts";
 import type { Context } from "../team/context.ts";
 import { forgottenWorkers } from "./forgotten-at.ts";
 import { hold, holdOn, type Kept, kept } from "./kept.ts";
+import { takeLogs, takeLogsOfFailedStarts } from "./logs.ts";
 import { dropPins } from "./pins.ts";
+import { type DroppedTask, dropTasks } from "./tasks.ts";
 
 export interface DroppedHistory {
   /** The workers that were forgotten long enough ago, and that still had any history. */
@@ -17,6 +18,16 @@ export interface DroppedHistory {
   /** The logs of set-ups and checks. */
   readonly logs: number;
   readonly pins: number;
+  /** The finished tasks that were taken off the board. */
+  readonly tasks: readonly DroppedTask[];
+}
+
+export interface OldHistory {
+  readonly byMs: number;
+  /** What `oldWorkers` gave for that time. */
+  readonly old: readonly Worker[];
+  /** The ids of the workers that are kept, or that have a worktree or a branch left. */
+  readonly staying: ReadonlySet<string | null>;
 }
 
 /** Mail that nobody still waits for: neither for the message itself, nor for its answer. */
@@ -32,27 +43,32 @@ interface Row {
 
 export async function dropHistory(
   context: Context,
-  workers: readonly Worker[],
+  { byMs, old, staying }: OldHistory,
   dryRun: boolean,
 ): Promise<{ dropped: DroppedHistory; kept: Kept[] }> {
   const { ledger, signal } = context;
+  // A worker whose worktree or branch stays keeps its history, which says what that work is.
+  const workers = old.filter(({ id }) => !staying.has(id));
   // The rows are found without the write lock, so each is tested again as it is deleted.
   const [messages, events] = [findMessages(context, workers), findEvents(context, workers)];
   const remove = ({ table, id, workerId }: Row): void =>
     ledger[table].remove(`id = ? AND ${STILL_FORGOTTEN}${table === "messages" ? ` AND ${SETTLED}` : ""}`, id, workerId);
   if (!dryRun) await writeInTurns(ledger, [...messages, ...events], remove, signal);
   const logs = workers.flatMap(({ id }) => takeLogs(context, id, dryRun).map(() => ({ workerId: id })));
+  const strayLogs = takeLogsOfFailedStarts(context, byMs, dryRun);
   const pins = await dropPins(context, workers, dryRun);
+  const tasks = await dropTasks(context, byMs, staying, dryRun);
 
   const touched = new Set([...messages, ...events, ...logs, ...pins.dropped].map(({ workerId }) => workerId));
   const dropped = {
     workers: workers.filter(({ id }) => touched.has(id)).map(({ id, name }) => ({ id, name })),
     messages: messages.length,
     logLines: events.length,
-    logs: logs.length,
+    logs: logs.length + strayLogs.length,
     pins: pins.dropped.length,
+    tasks: tasks.dropped,
   };
-  return { dropped, kept: [...queuedMail(context, workers), ...pins.kept] };
+  return { dropped, kept: [...queuedMail(context, workers), ...pins.kept, ...tasks.kept] };
 }
 
 /** The workers that were forgotten by that time, and that nothing holds. */
@@ -90,14 +106,6 @@ function findEvents({ ledger, team }: Context, workers: readonly Worker[]): Row[
 
 function idsOf(workers: readonly Worker[]): string {
   return JSON.stringify(workers.map(({ id }) => id));
-}
-
-/** A saved result of a check names its log, so it goes first. */
-function takeLogs(context: Context, workerId: string, dryRun: boolean): string[] {
-  const logs = logsOf(context, workerId);
-  if (dryRun || logs.length === 0) return logs;
-  context.ledger.checks.remove("workerId = ?", workerId);
-  return dropLogs(context, workerId);
 }
 
 function queuedMail({ ledger, team }: Context, workers: readonly Worker[]): Kept[] {

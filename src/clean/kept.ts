@@ -8,12 +8,12 @@ import { openRecordOf } from "../team/names.ts";
 import type { Obstacle } from "../worker/removal/obstacle.ts";
 
 export interface Kept {
-  /** The worker's. Both are null for a branch that no worker has. */
+  /** The worker's. Both are null for what no worker has. */
   readonly id: string | null;
   readonly name: string | null;
-  /** `worker`: it stays on the team with all that it has. The others belong to a worker that is forgotten. */
-  readonly what: "worker" | "worktree" | "branch" | "mail" | "pin";
-  /** The path of a worktree, or the name of a branch or a pin. */
+  /** `worker`: it stays on the team with all that it has. `check_worktree` is where merges are checked. */
+  readonly what: "worker" | "worktree" | "branch" | "mail" | "pin" | "task" | "check_worktree";
+  /** The path of a worktree, or the name of a branch, a pin or a task. */
   readonly subject: string | null;
   /** Later releases may add more. */
   readonly why: Obstacle["why"] | "open" | "unfinished" | "imported" | "unread" | "task" | "no_worker";
@@ -51,6 +51,6 @@ export function hold(why: Kept["why"], reason: string, next: NextStep): Hold {
   return { why, reason, command: commandLine(next) };
 }
 
-export function kept({ id, name }: Worker, what: Kept["what"], subject: string | null, because: Hold): Kept {
-  return { id, name, what, subject, ...because };
+export function kept(worker: Worker | null, what: Kept["what"], subject: string | null, because: Hold): Kept {
+  return { id: worker?.id ?? null, name: worker?.name ?? null, what, subject, ...because };
 }

@@ -1,12 +1,14 @@
 // A merge pins each commit that it tries, as refs/intercom/<worker's id>/<commit>.
 import { recordPresence } from "../base/journal.ts";
+import { step } from "../base/next-step.ts";
+import { shellWord } from "../base/shell-word.ts";
 import { entries, git, gitRuntime } from "../git/git.ts";
 import { refNames } from "../git/repository.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import { isMerged } from "../worker/merged.ts";
 import { failureAsObstacle } from "../worker/removal/obstacle.ts";
-import { type Kept, kept } from "./kept.ts";
+import { hold, type Kept, kept } from "./kept.ts";
 
 interface Pin {
   readonly workerId: string;
@@ -14,16 +16,21 @@ interface Pin {
   readonly commit: string;
 }
 
-/** Drops each pin whose commit is merged or on a branch, or is followed by a pin of the same worker that is merged. */
+/**
+ * Drops each pin whose commit is merged or on a branch, or is followed by a pin of the same worker that is merged. It
+ * takes the pins of these workers, and of any that the ledger no longer has, as after a purge.
+ */
 export async function dropPins(
   context: Context,
   workers: readonly Worker[],
   dryRun: boolean,
 ): Promise<{ dropped: Pin[]; kept: Kept[] }> {
-  const all = workers.length === 0 ? [] : await listPins(context);
+  const all = await listPins(context);
+  const owners = new Map<string, Worker | null>(workers.map((worker) => [worker.id, worker]));
+  for (const { workerId } of all) if (!isKnown(context, workerId)) owners.set(workerId, null);
   const result: { dropped: Pin[]; kept: Kept[] } = { dropped: [], kept: [] };
-  for (const worker of workers) {
-    const pins = all.filter(({ workerId }) => workerId === worker.id);
+  for (const [id, worker] of owners) {
+    const pins = all.filter(({ workerId }) => workerId === id);
     try {
       const spare = await sparePins(context, pins);
       if (!dryRun) await deletePins(context, spare);
@@ -36,13 +43,26 @@ export async function dropPins(
   return result;
 }
 
+/** Lists the pins that no worker has, for a `clean` that drops no history. */
+export async function strayPins(context: Context): Promise<Kept[]> {
+  const because = hold("no_worker", "No worker has it.", step("clean", { olderThan: "30d" }));
+  const pins = (await listPins(context)).filter(({ workerId }) => !isKnown(context, workerId));
+  return pins.map(({ ref }) => kept(null, "pin", ref, because));
+}
+
+function isKnown({ ledger }: Context, workerId: string): boolean {
+  return ledger.workers.nameOf(workerId) !== undefined;
+}
+
 /** A team need not be in a repository. */
 async function listPins(context: Context): Promise<Pin[]> {
   const args = ["for-each-ref", "--format=%(refname) %(objectname)", "refs/intercom/"];
   const listing = await git(gitRuntime(context), context.team.root, args).catch(() => "");
-  return entries(listing, "\n").map((line) => {
+  return entries(listing, "\n").flatMap((line) => {
     const [ref = "", commit = ""] = line.split(" ");
-    return { workerId: ref.split("/")[2] ?? "", ref, commit };
+    const workerId = ref.split("/")[2] ?? "";
+    // A ref of another form is not Intercom's.
+    return ref === `refs/intercom/${workerId}/${commit}` ? { workerId, ref, commit } : [];
   });
 }
 
@@ -67,7 +87,7 @@ async function deletePins(context: Context, pins: readonly Pin[]): Promise<void>
   for (const { ref } of pins) recordPresence("pin", ref, true, false);
 }
 
-function keptPin(worker: Worker, { ref }: Pin): Kept {
+function keptPin(worker: Worker | null, { ref }: Pin): Kept {
   const reason = "Its commit is not merged, and no branch has it.";
-  return kept(worker, "pin", ref, { why: "unmerged", reason, command: `git update-ref -d ${ref}` });
+  return kept(worker, "pin", ref, { why: "unmerged", reason, command: `git update-ref -d ${shellWord(ref)}` });
 }

@@ -1,7 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, utimesSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { Client } from "../../src/team/client.ts";
+import { failureOf, HELD } from "../merge/workshop.ts";
 import { writeFiles } from "../support/files.ts";
 import { commit, git } from "../support/git.ts";
 import { DEAF, testTeam } from "../support/team.ts";
@@ -114,6 +116,58 @@ test("--older-than drops an old worker's logs and merged pins, and keeps a pin t
   expect(listed.kept).toContainEqual(expect.objectContaining({ what: "pin", why: "unmerged" }));
   expect([pins(), existsSync(check.log)]).toEqual([[api.head], false]);
   expect((await library.showWorker({ name: api.id })).handoff).not.toBeNull();
+});
+
+test("the worktree for checks stays while it may be needed, and is made again after it has gone", async () => {
+  const { closed, library, lead, merge, root, notes } = await closingTeam({ check: HELD });
+  await closed("api", { "a.txt": "a" });
+  await closed("web", { "b.txt": "b" });
+  const kept = async () => (await library.clean()).kept.find(({ what }) => what === "check_worktree");
+  const merging = merge("api");
+  await expect.poll(() => existsSync(join(notes, "held"))).toBe(true);
+  const { subject: path, reason } = await kept();
+  expect(reason).toBe("A merge is running.");
+  writeFiles(notes, { go: "" });
+  await merging;
+  expect(await kept()).toMatchObject({ why: "in_use", reason: expect.stringContaining("next merge") });
+  await merge("web");
+  git(root, "worktree", "lock", path);
+  expect((await kept()).command).toContain("git worktree unlock");
+  git(root, "worktree", "unlock", path);
+
+  expect((await lead.text("clean", "--dry-run")).stdout).toContain(`Would remove the worktree for checks, ${path}.`);
+  expect(await library.clean()).toMatchObject({ checkWorktree: path, kept: [] });
+  expect([existsSync(path), git(root, "worktree", "list").includes(path)]).toEqual([false, false]);
+  await closed("docs", { "c.txt": "c" });
+  expect(await merge("docs")).toMatchObject([{ checked: true }]);
+});
+
+test("a purged worker's pins are listed, and --older-than drops those that hold nothing", async () => {
+  const { closed, library, merge, refusal, root } = await closingTeam({ check: "test ! -e bad" });
+  const [api, web] = [await closed("api", { "a.txt": "a" }), await closed("web", { bad: "" })];
+  await merge("api", { squash: true });
+  await refusal("web");
+  git(web.path, "reset", "--hard", web.base);
+  git(root, "update-ref", "refs/intercom/mine/saved", "HEAD");
+  await library.clean();
+  for (const { id } of [api, web]) await library.purgeWorker({ name: id, yes: true });
+  const [merged, lone] = [api, web].map(({ id, head }) => `refs/intercom/${id}/${head}`);
+  expect((await library.clean()).kept.map(({ subject }) => subject).sort()).toEqual([merged, lone].sort());
+  expect(await library.clean({ olderThan: "30d" })).toMatchObject({
+    history: { pins: 1 },
+    kept: [{ id: null, subject: lone, why: "unmerged" }],
+  });
+  expect(git(root, "for-each-ref", "--format=%(refname)", "refs/intercom")).toBe(`refs/intercom/mine/saved\n${lone}`);
+});
+
+test("--older-than drops the log of a start that failed that long ago", async () => {
+  const { worker, library, lead } = await closingTeam({ worktree: { setup: "echo no; false" } });
+  const logOf = async (name) => (await failureOf(worker(name))).details.log;
+  const [old, recent] = [await logOf("old"), await logOf("recent")];
+  utimesSync(old, 0, 0);
+  expect((await library.clean({ olderThan: "1d", dryRun: true })).history.logs).toBe(1);
+  expect((await lead.text("clean", "--older-than", "1d")).stdout).toContain("Dropped old history: 1 log file.");
+  expect([existsSync(old), existsSync(recent)]).toEqual([false, true]);
 });
 
 test("--older-than drops only the mail that nobody else can still want", async () => {

@@ -6,10 +6,11 @@ import type { Kept } from "../../clean/kept.ts";
 import { discardedLine } from "./forget.ts";
 import { joined, lines } from "./text.ts";
 
-export function renderCleaned({ dryRun, removed, kept, history }: Cleaned): string {
+export function renderCleaned({ dryRun, removed, checkWorktree, kept, history }: Cleaned): string {
   return lines(
     ...removed.map((each) => renderRemoved(each, dryRun)),
-    removed.length === 0 && "No worker to forget, and nothing to remove.",
+    checkWorktree && `${dryRun ? "Would remove" : "Removed"} the worktree for checks, ${checkWorktree}.`,
+    removed.length === 0 && checkWorktree === null && "No worker to forget, and nothing to remove.",
     history && renderHistory(history, dryRun),
     kept.length && lines("Kept:", ...kept.map(renderKept)),
     dryRun && "Nothing was changed.",
@@ -27,19 +28,23 @@ function renderRemoved({ id, name, forgotten, worktree, branch, discarded }: Rem
   );
 }
 
-function renderHistory({ workers, messages, logLines, logs, pins }: DroppedHistory, dryRun: boolean): string {
-  if (workers.length === 0) return "No history is old enough to drop.";
-  const counts = [
-    plural(messages, "message"),
-    plural(logLines, "log line"),
-    plural(logs, "log file"),
-    plural(pins, "pin"),
-  ];
-  const whose = plural(workers.length, "forgotten worker");
-  return `${dryRun ? "Would drop" : "Dropped"} the history of ${whose}: ${counts.join(", ")}.`;
+function renderHistory({ workers, messages, logLines, logs, pins, tasks }: DroppedHistory, dryRun: boolean): string {
+  const counts = Object.entries({
+    message: messages,
+    "log line": logLines,
+    "log file": logs,
+    pin: pins,
+    task: tasks.length,
+  })
+    .filter(([, count]) => count > 0)
+    .map(([thing, count]) => plural(count, thing));
+  if (counts.length === 0) return "No history is old enough to drop.";
+  const whose = workers.length > 0 ? `the history of ${plural(workers.length, "forgotten worker")}` : "old history";
+  return `${dryRun ? "Would drop" : "Dropped"} ${whose}: ${counts.join(", ")}.`;
 }
 
 function renderKept({ name, what, subject, reason, command }: Kept): string {
-  const thing = what === "worker" ? name : joined(" ", `The ${what}`, subject, name !== null && `of ${name}`);
+  const noun = what === "check_worktree" ? "worktree for checks" : what;
+  const thing = what === "worker" ? name : joined(" ", `The ${noun}`, subject, name !== null && `of ${name}`);
   return `  ${thing}: ${reason}\n    \`${command}\``;
 }
