@@ -6,10 +6,10 @@ import { CLI, type Stage } from "../support/stage.ts";
 
 const FOLDERS = 100;
 const FILES_IN_FOLDER = 100;
-/** The shortest check that there is, so that it hides none of Intercom's own time. */
-const CHECK = "true";
+/** The first stands for a small test suite. The second hides none of Intercom's own time. */
+const CHECKS = ["sleep 1", "true"];
 
-/** The same merge as a shell script, in the root. Its arguments are the worker's worktree and the check's. */
+/** The same merge as a shell script, in the root. Its arguments are the worker's worktree, the check's, and its line. */
 const BARE = `set -e
 test -z "$(git -C "$1" status --porcelain --untracked-files=all)"
 H=$(git -C "$1" rev-parse HEAD) T=$(git rev-parse main)
@@ -17,7 +17,7 @@ git update-ref refs/bare/pin $H
 M=$(git commit-tree $(git merge-tree --write-tree --name-only --no-messages $T $H) -p $T -p $H -m Merge)
 git -C "$2" checkout --quiet --force --detach $M
 git -C "$2" clean -ffdq
-(cd "$2" && sh -c ${CHECK})
+(cd "$2" && sh -c "$3")
 git -C "$2" diff --quiet $M
 git worktree list --porcelain >/dev/null
 git diff-tree -r $T $M >/dev/null
@@ -53,28 +53,30 @@ export async function merge(stage: Stage): Promise<Result[]> {
   };
 
   const actor = await stage.actor();
-  const { command, bare, start } = await interleave(
-    { rounds: 20, warmUp: 2 },
-    {
-      command: (round) => {
-        change(`command ${round}`);
-        return actor("run", [CLI, "merge", "api", "--check", CHECK]);
+  const results: Result[] = [];
+  for (const check of CHECKS) {
+    const { command, bare, start } = await interleave(
+      { rounds: 10, warmUp: 1 },
+      {
+        command: (round) => {
+          change(`${check}: command ${round}`);
+          return actor("run", [CLI, "merge", "api", "--check", check]);
+        },
+        bare: (round) => {
+          change(`${check}: bare ${round}`);
+          return actor("shell", BARE, [worktree.path, checkTree, check]);
+        },
+        // The cheapest command that finds its team and opens the ledger.
+        start: () => actor("run", [CLI, "history"]),
       },
-      bare: (round) => {
-        change(`bare ${round}`);
-        return actor("shell", BARE, [worktree.path, checkTree]);
-      },
-      // The cheapest command that finds its team and opens the ledger.
-      start: () => actor("run", [CLI, "history"]),
-    },
-  );
-  return [
-    {
-      work: "`intercom merge` less a command's start, 10,000 files",
+    );
+    results.push({
+      work: `\`intercom merge\` less a command's start, 10,000 files, check \`${check}\``,
       unit: "ms",
       samples: command.map((ms, round) => ms - (start[round] ?? 0)),
       baseline: { name: "The git steps and the check, in `sh`", samples: bare },
       target: atMostTimes(1.5),
-    },
-  ];
+    });
+  }
+  return results;
 }
