@@ -41,6 +41,8 @@ export interface Verdict extends Pick<Check, "ok" | "step" | "tail"> {
 
 interface CheckRequest {
   readonly workerId: string;
+  /** What the commit is, such as `main without api`. */
+  readonly subject: string;
   readonly commands: Commands;
   /** Runs it again if it has failed on an equal tree. */
   readonly rerun: boolean;
@@ -48,7 +50,7 @@ interface CheckRequest {
 
 export async function checkCommit(context: Context, site: Site, tip: Tip, request: CheckRequest): Promise<Verdict> {
   const { ledger, runtime } = context;
-  const { workerId, commands, rerun } = request;
+  const { workerId, subject, commands, rerun } = request;
   const id = keyOf(context, site, tip.tree, commands);
   const kept = ledger.checks.find(id);
   if (kept && (kept.ok || !rerun)) return verdictOf(kept, true, []);
@@ -59,7 +61,7 @@ export async function checkCommit(context: Context, site: Site, tip: Tip, reques
   const warnings = await copyLocalFiles(context, site, tree);
   const run = async (step: Check["step"], line: string): Promise<Check> => {
     const port = portOf(context, tree.path);
-    const ran = await runProjectCommand(context, { kind: step, line, folder: tree.path, port, workerId });
+    const ran = await runProjectCommand(context, { kind: step, line, folder: tree.path, port, workerId, subject });
     warnings.push(...ran.warnings);
     const fault = ran.ok ? await changeToTree(site, tree, tip.commit) : ran.ending;
     const [ok, ending, tail] = fault === undefined ? [true, ran.ending, ""] : [false, fault, ran.tail];
@@ -107,8 +109,10 @@ async function readyTree(context: Context, site: Site, commit: string): Promise<
 /** A set-up that works in a worker's worktree may need the files that `worktree.copy` puts there. */
 async function copyLocalFiles({ config, team }: Context, site: Site, tree: RegisteredTree): Promise<string[]> {
   const { runtime, top } = site;
-  await deleteIgnored(runtime, tree, relative(top, team.root), config.worktree.copy);
-  return copyIgnored(runtime, { top, root: team.root, cwd: team.root, worktree: tree.path }, config.worktree.copy);
+  const folder = relative(top, team.root);
+  await deleteIgnored(runtime, tree, folder, config.worktree.copy);
+  const places = { top, root: team.root, worktree: tree.path, cwd: join(tree.path, folder) };
+  return copyIgnored(runtime, places, config.worktree.copy);
 }
 
 /** A command that has changed the tree has passed some other tree than the one to be merged. */

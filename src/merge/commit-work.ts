@@ -4,7 +4,8 @@ import { IntercomError } from "../base/errors.ts";
 import { recordWrite } from "../base/journal.ts";
 import { hint, step } from "../base/next-step.ts";
 import { pinCommit, tipOfBranch } from "../git/build-merge.ts";
-import type { RegisteredTree } from "../git/git.ts";
+import { pathspecs } from "../git/copy-ignored.ts";
+import { entries, gitResult, type RegisteredTree } from "../git/git.ts";
 import { uncommittedMarkers } from "../git/markers.ts";
 import { registeredTree, registeredTrees } from "../git/registered-tree.ts";
 import { commitOf } from "../git/repository.ts";
@@ -75,6 +76,14 @@ export async function findWork(context: Context, site: Site, worker: Worker): Pr
       details: { files: work.nested },
     });
   }
+  const exposed = await exposedCopies(context, site, worker, tree, work);
+  if (exposed.length > 0) {
+    const message = `The worktree of ${worker.name} doesn't ignore files that were copied from ${site.top}, and may hold secrets: ${listPaths(exposed)}.`;
+    throw new IntercomError("uncommitted_work", message, {
+      hint: `In ${tree.path}, list them in .gitignore or delete them. If they belong in git, commit them there yourself.`,
+      details: { files: exposed },
+    });
+  }
   const files = [...work.changed, ...work.untracked];
   return files.length > 0 || work.mergingSinceMs !== undefined
     ? { kind: "uncommitted", files, tree, work }
@@ -113,6 +122,22 @@ async function unresolved(
   if ((ledger.workers.find(worker.id)?.tookMailMs ?? 0) > mergingSinceMs) return marked;
   const untouched = unmerged.filter((path) => (statsOf(join(tree.path, path))?.ctimeMs ?? Infinity) <= mergingSinceMs);
   return [...new Set([...marked, ...untouched])];
+}
+
+/** The untracked files that `worktree.copy` took from the team's checkout. A rewritten `.gitignore` exposes them. */
+async function exposedCopies(
+  { config, team }: Context,
+  { runtime, top }: Site,
+  { cwd }: Worker,
+  tree: RegisteredTree,
+  { untracked }: WorkInTree,
+): Promise<string[]> {
+  if (untracked.length === 0 || config.worktree.copy.length === 0) return [];
+  const patterns = pathspecs({ top, root: team.root, worktree: tree.path, cwd }, config.worktree.copy);
+  const args = ["ls-files", "-z", "--full-name", "--others", "--ignored", "--exclude-standard", "--", ...patterns];
+  // Patterns that git refuses have copied nothing.
+  const copied = new Set(entries((await gitResult(runtime, team.root, args)).stdout));
+  return untracked.filter((path) => copied.has(path));
 }
 
 /** Git's record of a worktree outlives its folder, and knows the branch even if that was renamed. */

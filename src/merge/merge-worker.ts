@@ -6,11 +6,12 @@ import { withFiles } from "../git/checkout-busy.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { filesThatRunCode } from "../project/code-files.ts";
 import { isPerson } from "../project/person.ts";
-import { assertTrusted, workSettings } from "../project/settings.ts";
+import { assertTrusted, notTrusted, workSettings } from "../project/settings.ts";
 import type { Context } from "../team/context.ts";
 import { targetBranchOf } from "../worker/target.ts";
 import type { CheckRecord } from "./check.ts";
 import { commitWork, findWork, requireWorktree } from "./commit-work.ts";
+import { nothingRefusal } from "./nothing.ts";
 import { listPaths } from "./paths.ts";
 import { type Attempt, checkRefusal, conflictRefusal, markersRefusal } from "./send-back.ts";
 import { requireTip, type Site } from "./site.ts";
@@ -68,13 +69,14 @@ export async function mergeWorker(
   const byAgent = context.client.options.agent !== undefined || !isPerson(context.runtime, context.ledger);
   let runsCode: readonly string[] = [];
   const admit = async (files: readonly string[]): Promise<void> => {
-    runsCode = await filesThatRunCode(context, files);
+    runsCode = await filesThatRunCode(context, files, site);
     if (runsCode.length === 0) return;
     if (byAgent) throw needsPerson(context, attempt, runsCode);
     context.client.options.onProgress?.(`${name} changes files that make tools run code: ${listPaths(runsCode)}.`);
   };
   const style = options.squash ? "squash" : settings.merge.style;
   const outcome = await mergeWorkAt(context, site, { worker, head, target, style, check, rerun: !byAgent, admit });
+  if (outcome.kind === "nothing_to_merge") throw await nothingRefusal(site, attempt, head);
   if (outcome.kind !== "merged") throw await refusalOf(context, attempt, outcome);
   const { commit, checked, earlier: alreadyMerged, files, warnings } = outcome;
   return {
@@ -115,7 +117,11 @@ async function headOf(
   });
 }
 
-async function refusalOf(context: Context, attempt: Attempt, refused: Refused): Promise<IntercomError> {
+async function refusalOf(
+  context: Context,
+  attempt: Attempt,
+  refused: Exclude<Refused, { kind: "nothing_to_merge" }>,
+): Promise<IntercomError> {
   const { worker, target, again } = attempt;
   switch (refused.kind) {
     case "conflict":
@@ -123,8 +129,7 @@ async function refusalOf(context: Context, attempt: Attempt, refused: Refused): 
     case "check_failed":
       return checkRefusal(context, attempt, refused);
     case "untrusted":
-      assertTrusted({ untrusted: refused.keys });
-      throw new Error("A merge was refused as untrusted, but named no setting.");
+      return notTrusted(refused.keys);
     case "busy":
       return new IntercomError(
         "checkout_busy",
@@ -134,11 +139,6 @@ async function refusalOf(context: Context, attempt: Attempt, refused: Refused): 
           details: { target, files: refused.files },
         },
       );
-    case "nothing_to_merge":
-      return new IntercomError("nothing_to_merge", `${worker.name} has no change that ${target} lacks.`, {
-        hint: hint`If it said that it had made one, ask it with ${step("send", { to: worker.name }, "text")}.`,
-        details: { target },
-      });
   }
 }
 

@@ -10,8 +10,8 @@ import type { Context } from "../team/context.ts";
 import { claimCoordinatorIfPlaced } from "../team/coordinator.ts";
 import { logged } from "../team/log.ts";
 import { requireWorker } from "../team/names.ts";
-import { type ClosedWorker, closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
-import { type Forgotten, forgetWorker } from "../worker/forget.ts";
+import type { ClosedWorker } from "../worker/close/close.ts";
+import type { Forgotten } from "../worker/forget.ts";
 import { assertNoOpenTask } from "../worker/slot.ts";
 import { requireWorktree } from "./commit-work.ts";
 import { type MergedWork, type MergeOptions, mergeWorker } from "./merge-worker.ts";
@@ -55,7 +55,7 @@ export async function mergeWorkers(
       );
       endings.push({ name, merged: { ...work, closed: null, forgotten: null } });
     } catch (error) {
-      endings.push({ name, failure: toIntercomError(error) });
+      endings.push({ name, failure: naming(name, toIntercomError(error)) });
       break;
     }
   }
@@ -74,7 +74,7 @@ export async function mergeWorkers(
 }
 
 /** Refuses bad input, and any wrong name, before anything is merged. */
-export function workersToMerge(context: Context, { names, into, check }: MergeRequest): Worker[] {
+function workersToMerge(context: Context, { names, into, check }: MergeRequest): Worker[] {
   if (names.length === 0) {
     throw new IntercomError("usage", "No worker was named.", { hint: "Give one or more names." });
   }
@@ -92,10 +92,19 @@ export function workersToMerge(context: Context, { names, into, check }: MergeRe
   return [...new Map(workers.map((worker) => [worker.id, worker])).values()];
 }
 
+/** Git's own failures say neither whose merge they stopped nor that they did. */
+function naming(name: string, error: IntercomError): IntercomError {
+  return error.code === "wrong_state" ? error.with({ message: `${name} was not merged. ${error.message}` }) : error;
+}
+
 async function dismiss(context: Context, ending: Ending): Promise<Ending> {
   let { merged } = ending;
   if (merged === undefined) return ending;
   const { id: workerId, name } = merged;
+  const [{ closeWorker, DEFAULT_TIMEOUT_S }, { forgetWorker }] = await Promise.all([
+    import("../worker/close/close.ts"),
+    import("../worker/forget.ts"),
+  ]);
   const take = <T>(action: string, work: (fork: Context, worker: Worker) => Promise<T>): Promise<T> =>
     context.fork((fork) =>
       logged(fork, { action, subject: name, workerId }, () => work(fork, requireWorker(fork, workerId))),

@@ -30,7 +30,7 @@ export async function conflictRefusal(context: Context, attempt: Attempt, confli
     `${worker.name} conflicts with ${target}${paths.length > 0 ? ` in ${listPaths(paths)}` : ""}, and was not merged.`,
     begun.kind === "begun" && `The merge of ${target} is begun in its worktree, with the conflicts left to resolve.`,
     begun.kind === "not_begun" && `No merge was begun in its worktree, because ${begun.reason}.`,
-    `It was told so in ${id}.`,
+    `${worker.name} was sent this in ${id}.`,
   ];
   const next = begun.kind === "begun" ? again({ commitAll: true }) : again();
   return new IntercomError("merge_conflict", message.filter(Boolean).join(" "), {
@@ -46,7 +46,7 @@ export async function markersRefusal(
 ): Promise<IntercomError> {
   const { worker, target, again } = attempt;
   const id = mailAuthor(context, worker, markersMail(target, paths));
-  const message = `${worker.name} has an unresolved conflict in ${listPaths(paths)}, and was not merged. It was told so in ${id}.`;
+  const message = `${worker.name} has an unresolved conflict in ${listPaths(paths)}, and was not merged. It was sent this in ${id}.`;
   return new IntercomError("merge_conflict", message, {
     hint: hint`${await awaitAuthor(context, worker)}, then give ${again({ commitAll: true })}.`,
     details: { target, paths, message: id },
@@ -56,7 +56,7 @@ export async function markersRefusal(
 export async function checkRefusal(context: Context, attempt: Attempt, failure: CheckFailed): Promise<IntercomError> {
   const { worker, target, again } = attempt;
   const { record, tail, setupFailed, targetBroken } = failure;
-  const id = mailAuthor(context, worker, checkMail(target, failure), `check ${record.log}`);
+  const id = mailAuthor(context, worker, checkMail(target, failure));
   const message = [
     `${worker.name} was not merged: on its merge with ${target}, ${endingOf(failure)}.`,
     ...(record.reused ? ["That is the result of an earlier run on the same files."] : []),
@@ -72,10 +72,17 @@ export async function checkRefusal(context: Context, attempt: Attempt, failure: 
   });
 }
 
-/** A worker that has ended gets its mail when it is resumed. */
-function mailAuthor(context: Context, { id }: Worker, text: string, key: string | null = null): string {
-  const { message, duplicate } = post(context, { sender: INTERCOM, recipient: id, kind: "message", text, key });
-  if (!duplicate) context.ledger.workers.outdateReport(id);
+/**
+ * A worker that has ended gets its mail when it is resumed. The same words are not queued twice. They are sent again
+ * once they have been read, as the author may have reported without mending anything, and nothing else would wake it.
+ */
+function mailAuthor(context: Context, { id }: Worker, text: string): string {
+  const { messages, workers } = context.ledger;
+  const unread = messages
+    .queuedFor(context.team.id, id)
+    .find((mail) => mail.sender === INTERCOM && messages.find(mail.id)?.text === text);
+  const message = unread ?? post(context, { sender: INTERCOM, recipient: id, kind: "message", text }).message;
+  workers.outdateReport(id);
   return mailId(message.id);
 }
 
@@ -83,5 +90,5 @@ async function awaitAuthor(context: Context, { id, name, worktree }: Worker): Pr
   const byHand = forPerson(`, or mend it yourself in ${worktree?.path}`);
   return (await authorState(context, id)) !== "ended"
     ? hint`Wait for its report with ${step("wait", { names: [name] })}${byHand}`
-    : hint`It has ended. Bring it back with ${step("worker resume", { names: [name] })}${byHand}`;
+    : hint`${name} has ended. Bring it back with ${step("worker resume", { names: [name] })}${byHand}`;
 }

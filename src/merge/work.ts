@@ -1,12 +1,14 @@
 // Builds, checks and merges one commit of one worker. These steps return what happened, and send no mail.
 import { hint } from "../base/next-step.ts";
+import { plural, printableLine, shorten } from "../base/text.ts";
 import { commitTree, pathsBetween, pinCommit, type Tip } from "../git/build-merge.ts";
 import { git } from "../git/git.ts";
+import type { HistoryEntry } from "../git/merge-history.ts";
 import { type WorkSettings, workSettings } from "../project/settings.ts";
 import type { GuardedKey } from "../project/trust.ts";
 import type { Context } from "../team/context.ts";
 import { buildMerge, type MergedEarlier } from "./build.ts";
-import { type CheckRecord, type Commands, checkCommit, passOf } from "./check.ts";
+import { type CheckRecord, type Commands, checkCommit, passOf, type Verdict } from "./check.ts";
 import { withMergeLock } from "./lock.ts";
 import { mergeMessage } from "./message.ts";
 import { type MoveOutcome, moveTarget, settleMoves } from "./move.ts";
@@ -122,8 +124,8 @@ async function buildAndCheck(
   request: WorkRequest,
   signed: boolean,
 ): Promise<CheckOutcome> {
-  const { worker, head, style, rerun = false } = request;
-  const tip = await requireTip(site, request.target);
+  const { worker, head, target, style, rerun = false } = request;
+  const tip = await requireTip(site, target);
   if (head === worker.worktree?.base) return { kind: "nothing_to_merge" };
   const build = await buildMerge(context, site, tip, head);
   // They are read under the lock, as the merge before this one may have changed them.
@@ -143,14 +145,14 @@ async function buildAndCheck(
   const message = mergeMessage(request, build.commits, line);
   const commit = await commitTree(site.runtime, site.top, { tree, parents, message, signed });
   const passed = { kind: "passed", tip: tip.commit, tree, commit, files, earlier: false } as const;
-  if (commands === null) return { ...passed, check: null, checked: false, warnings: [] };
+  const inherited = inheritedWarnings(request, build.commits);
+  if (commands === null) return { ...passed, check: null, checked: false, warnings: inherited };
 
-  const check = (subject: Tip): ReturnType<typeof checkCommit> =>
-    checkCommit(context, site, subject, { workerId: worker.id, commands, rerun });
-  const { ok, step, record, tail, warnings } = await check({ commit, tree });
-  if (ok) return { ...passed, check: record, checked: true, warnings };
-  const alone = await check(tip);
-  const target = { targetBroken: !alone.ok, targetRecord: alone.record };
+  const check = (what: Tip, subject: string): Promise<Verdict> =>
+    checkCommit(context, site, what, { workerId: worker.id, subject, commands, rerun });
+  const { ok, step, record, tail, warnings } = await check({ commit, tree }, `${target} with ${worker.name}`);
+  if (ok) return { ...passed, check: record, checked: true, warnings: [...inherited, ...warnings] };
+  const alone = await check(tip, `${target} without ${worker.name}`);
   return {
     kind: "check_failed",
     tip: tip.commit,
@@ -159,8 +161,26 @@ async function buildAndCheck(
     tail,
     setupFailed: step === "setup",
     warnings,
-    ...target,
+    targetBroken: !alone.ok,
+    targetRecord: alone.record,
   };
+}
+
+/**
+ * A branch also holds whatever it began from. The target lacks some of that if the work began on another branch, or if
+ * a person has since dropped or amended a commit.
+ */
+function inheritedWarnings({ worker, target }: WorkRequest, brought: readonly HistoryEntry[]): string[] {
+  const older = new Set([worker.worktree?.base]);
+  // A commit is listed before its parents.
+  for (const { commit, parents } of brought) if (older.has(commit)) for (const parent of parents) older.add(parent);
+  const inherited = brought.filter(({ commit }) => older.has(commit));
+  const [newest] = inherited;
+  if (newest === undefined) return [];
+  const named = `${newest.commit.slice(0, 12)} (${shorten(printableLine(newest.subject), 80)})`;
+  return [
+    `The merge includes ${plural(inherited.length, "commit")} that ${worker.name} began from and ${target} lacked, up to ${named}.`,
+  ];
 }
 
 async function describeEarlier(

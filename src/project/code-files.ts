@@ -5,7 +5,7 @@ import { isInside } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { PROJECT_FOLDER } from "../config/config.ts";
 import { entries, git, gitFailure, gitResult, withoutHooks } from "../git/git.ts";
-import { checkoutOf } from "../git/repository.ts";
+import { type Checkout, checkoutOf } from "../git/repository.ts";
 import { AGENT_HOSTS } from "../hosts/registry.ts";
 import type { ProjectScope } from "./settings.ts";
 
@@ -17,14 +17,16 @@ const MOST_LINKS = 40;
 
 /**
  * Those of `changedPaths` that a person must see first. The paths are git's, from the top of the repository. Give
- * deleted paths too, and both sides of a rename. Links and git's settings are read from the team's checkout.
+ * deleted paths too, and both sides of a rename. Links and git's settings are read from the team's checkout, which
+ * is looked up unless it is given.
  */
 export async function filesThatRunCode(
   { runtime, team }: Pick<ProjectScope, "runtime" | "team">,
   changedPaths: readonly string[],
+  checkout?: Checkout,
 ): Promise<string[]> {
   if (changedPaths.length === 0) return [];
-  const places = (await placesThatRunCode(runtime, team.root)).map(folded);
+  const places = (await placesThatRunCode(runtime, team.root, checkout)).map(folded);
   return changedPaths.filter((path) => {
     const changed = folded(path);
     // A change at a place's parent makes that parent a link, a file or a submodule, which replaces all below it.
@@ -37,8 +39,8 @@ function hasName(foldedPath: string): boolean {
 }
 
 /** The hooks' folders, and wherever a link leads from a file that runs code, as paths from the repository's top. */
-async function placesThatRunCode(runtime: Runtime, root: string): Promise<string[]> {
-  const { top, repository } = await checkoutOf(runtime, root);
+async function placesThatRunCode(runtime: Runtime, root: string, checkout: Checkout | undefined): Promise<string[]> {
+  const { top, repository } = checkout ?? (await checkoutOf(runtime, root));
   const [hooks, links] = await Promise.all([hookFolders(runtime, top), trackedLinks(runtime, top)]);
   const named = [top, root].flatMap((folder) => NAMES.map((name) => join(folder, name)));
   const starts = [...named, ...hooks, join(repository, "hooks")].flatMap((path) => [path, ...childrenOf(path)]);

@@ -31,6 +31,8 @@ export interface CommandRequest {
   readonly port: number;
   /** The worker whose logs this one is kept with. */
   readonly workerId: string;
+  /** What the folder holds, for the log and the progress. One merge may run the same line on several commits. */
+  readonly subject?: string;
 }
 
 export interface CommandRun {
@@ -71,7 +73,7 @@ export async function runProjectCommand(scope: RunScope, request: CommandRequest
   const output = openOutput(log);
   const stopProgress = showProgress(scope, request, log, output);
   try {
-    output.note(`${TITLES[request.kind]}, in ${cwd}: ${printableLine(request.line)}`);
+    output.note(`${titleOf(request)}, in ${cwd}: ${printableLine(request.line)}`);
     const supervised = await startGroup(runtime, { argv, cwd, env, mark: noCore, output: output.descriptor })
       .then((group) => supervise(group, output, request, checkTimeoutMs, signal))
       .finally(() => output.drain());
@@ -144,18 +146,21 @@ function describeLeftovers(title: string, left: readonly string[], survivors: re
   return [`${title} left processes running, which Intercom ended: ${named.join(", ")}${more}.`];
 }
 
+function titleOf({ kind, subject }: CommandRequest): string {
+  return subject === undefined ? TITLES[kind] : `${TITLES[kind]} of ${printableLine(subject)}`;
+}
+
 /** Says nothing about a quick command. Returns the function that stops it. */
-function showProgress({ client }: RunScope, { kind, line }: CommandRequest, log: string, output: Output): () => void {
+function showProgress({ client }: RunScope, request: CommandRequest, log: string, output: Output): () => void {
   const { onProgress } = client.options;
   if (!onProgress) return () => undefined;
+  const title = titleOf(request);
   const startedMs = monotonicMs();
   let timer = setTimeout(() => {
-    onProgress(`${TITLES[kind]} is running: ${shorten(printableLine(line), 80)}\nIts log is ${log}`);
+    onProgress(`${title} is running: ${shorten(printableLine(request.line), 80)}\nIts log is ${log}`);
     timer = setInterval(() => {
       const lastLine = shorten(printableLine(output.tail.split("\n").at(-1) ?? ""), 80);
-      onProgress(
-        `${TITLES[kind]} has run for ${formatAge(monotonicMs() - startedMs)}${lastLine ? `: ${lastLine}` : "."}`,
-      );
+      onProgress(`${title} has run for ${formatAge(monotonicMs() - startedMs)}${lastLine ? `: ${lastLine}` : "."}`);
     }, PROGRESS_GAP_MS);
   }, FIRST_PROGRESS_MS);
   return () => clearTimeout(timer);

@@ -50,10 +50,13 @@ export function workSettings({ runtime, ledger, team: { root } }: ProjectScope):
 /** Refuses if any of these keys is untrusted. Without `keys`, any untrusted key refuses. */
 export function assertTrusted({ untrusted }: Pick<WorkSettings, "untrusted">, keys?: readonly GuardedKey[]): void {
   const refused = untrusted.filter((key) => keys?.includes(key) ?? true);
-  if (refused.length === 0) return;
-  const message = `The project's settings are not trusted as they stand: ${refused.join(", ")}.`;
-  throw new IntercomError("untrusted", message, {
+  if (refused.length > 0) throw notTrusted(refused);
+}
+
+export function notTrusted(keys: readonly GuardedKey[]): IntercomError {
+  const message = `The project's settings are not trusted as they stand: ${keys.join(", ")}.`;
+  return new IntercomError("untrusted", message, {
     hint: hint`${step("trust")} shows them to a person at a terminal, and asks. Changing or removing one undoes earlier trust.`,
-    details: { keys: refused },
+    details: { keys },
   });
 }

@@ -48,6 +48,7 @@ function describeRisk({ wrapper }: Proposal): string {
     "worktree.setup and check will run code that workers wrote, such as tests and",
     "install scripts, outside those workers' sandboxes and without asking again.",
     access,
+    "They start at the top of a worktree, wherever the settings are kept.",
   ].join("\n");
 }
 

@@ -1,8 +1,9 @@
 // Which of a project's settings need a person's trust, and whether they have it.
 import { createHash } from "node:crypto";
-import { existsSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import type { ConfigFile } from "../config/config-schema.ts";
+import { enclosingCheckout } from "../git/project-checkout.ts";
 import type { Trust } from "../ledger/trusts.ts";
 
 /** The settings that run a command, or decide what is merged where and on whose word. Undefined is not set. */
@@ -41,14 +42,9 @@ export function untrustedKeys(root: string, settings: Guarded, stored: Trust | u
 
 /** Tells a repository from another that is later cloned to the same path, where `npm test` would run other code. */
 function repositoryMark(root: string): string {
-  const stats = statSync(nearestGitEntry(root) ?? root, { bigint: true, throwIfNoEntry: false });
+  const top = enclosingCheckout(root);
+  const stats = statSync(top === undefined ? root : join(top, ".git"), { bigint: true, throwIfNoEntry: false });
   if (!stats) return "";
   // Inode numbers are reused. Where the system keeps no time of birth, Node gives the time of the last change instead.
   return `${stats.ino} ${stats.birthtimeNs === stats.ctimeNs ? "" : stats.birthtimeNs}`;
-}
-
-function nearestGitEntry(folder: string): string | undefined {
-  const entry = join(folder, ".git");
-  if (existsSync(entry)) return entry;
-  return dirname(folder) === folder ? undefined : nearestGitEntry(dirname(folder));
 }

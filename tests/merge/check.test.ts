@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { commitWork } from "../../src/merge/commit-work.ts";
 import { changedFiles, checkWork, mergeWork } from "../../src/merge/work.ts";
@@ -166,6 +166,36 @@ test("the check's worktree keeps ignored files, and holds exactly the merge what
   await mergeAfter((_at, gitDir) => writeFiles(gitDir, { "index.lock": "", locked: "initializing" }));
   await mergeAfter((_at, gitDir) => writeFiles(gitDir, { HEAD: "", commondir: "" }));
   expect(readdirSync(join(root, ".git/worktrees"))).toHaveLength(2);
+});
+
+test("with the root in a subfolder, a worker's set-up and a check's both run at the top, with the root's files", async () => {
+  const note = 'echo "at /$(git rev-parse --show-prefix): $(cat web/.env)" >>"$NOTES/saw"';
+  const { root, notes, worker, terminal } = await workshop({ check: note, worktree: { setup: note } }, { "web/a": "" });
+  writeFiles(root, { "web/.env": "local" });
+  const by = await terminal(join(root, "web"));
+  await worker("api", { a: "" }, { by });
+  expect((await by.library.merge({ names: ["api"] })).workers).toMatchObject([{ warnings: [] }]);
+  expect(read(notes, "saw")).toBe("at /: local\n".repeat(3));
+});
+
+test("each log says what it checked, and an author that mends nothing is told again", async () => {
+  const { lead } = await workshop({ check: "test ! -e bad" });
+  const api = await startPuppet(lead, "api", { worktree: true });
+  commit(api.worktree.path, { bad: "" });
+  const byAgent = { env: { ...lead.env, AI_AGENT: "1" } };
+  const failed = async () => (await lead.start(["merge", "api"], byAgent).ended).error.details;
+  const first = await failed();
+  const folder = dirname(first.check.log);
+  expect(readdirSync(folder).map((log) => read(folder, log).split(",")[0])).toEqual([
+    "[intercom] The check of main with api",
+    "[intercom] The check of main without api",
+  ]);
+  expect(await failed()).toMatchObject({ check: { reused: true }, message: first.message });
+
+  expect((await api.ok("inbox")).messages).toHaveLength(1);
+  await api.ok("report", "done");
+  await failed();
+  expect((await api.ok("inbox")).messages).toMatchObject([{ text: expect.stringContaining("exited with 1") }]);
 });
 
 test("a file that was committed with the wrong line ends is no change by the check", async () => {

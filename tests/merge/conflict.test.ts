@@ -91,6 +91,15 @@ test("a conflict without markers is not committed until someone has seen to it",
   expect(await merge("api", { commitAll: true })).toMatchObject([{ files: ["b"] }]);
 });
 
+test("an author that has ended finds each refusal once, however often the merge was given", async () => {
+  const { refusal, mailTo } = await conflicting();
+  for (let tries = 0; tries < 3; tries++) await refusal("api");
+  expect((await mailTo("api")).map(({ text }) => text.split("\n")[0])).toEqual([
+    "Your work was not merged: it conflicts with main in:",
+    "Your work was not merged: its conflict with main is not resolved in:",
+  ]);
+});
+
 test("no merge is begun over a file that git ignores", async () => {
   const { root, api, refusal } = await conflicting();
   git(writeFiles(root, { ".env": "theirs" }), "add", "--force", ".env");

@@ -57,6 +57,47 @@ test("what can't be merged is refused by its own code, with nothing changed", as
   expect([tip(), read(root, "src/a.txt"), git(api.path, "rev-parse", "HEAD")]).toEqual([before, "mine", api.head]);
 });
 
+test("a worker with nothing to merge is refused with the cause", async () => {
+  const { root, worker, refusal } = await workshop();
+  const api = await worker("api");
+  const refuses = async (cause, advice) =>
+    expect(await refusal("api")).toMatchObject({
+      code: "nothing_to_merge",
+      message: `api has no change that main lacks: ${cause}.`,
+      hint: expect.stringContaining(advice),
+    });
+  await refuses("it has made no commit, and has no uncommitted file", "intercom send api");
+  commit(api.path);
+  await refuses("merging its commits would change no file", "intercom send api");
+  commit(api.path, { a: "" });
+  git(api.path, "switch", "--detach", "main");
+  await refuses(`its worktree has left its branch ${api.branch}, whose commits are not merged`, "switch back");
+  git(api.path, "switch", api.branch);
+  git(root, "merge", "--ff-only", api.branch);
+  await refuses("main already holds its last commit", "intercom worker close api");
+});
+
+test("a failure of git's names the worker that it stopped", async () => {
+  const { worker, refusal } = await workshop();
+  const api = await worker("api");
+  git(api.path, "switch", "--orphan", "fresh");
+  commit(api.path, { a: "" });
+  expect((await refusal("api")).message).toMatch(/^api was not merged\. git merge-tree failed: .*unrelated histories/);
+});
+
+test.each([false, true])("commits that a person has dropped come back with a warning (squash: %s)", async (squash) => {
+  const { root, worker, merge } = await workshop();
+  commit(root, { secret: "" });
+  const dropped = commit(root, { more: "" });
+  const api = await worker("api", { a: "" });
+  git(root, "reset", "--hard", "HEAD~2");
+  expect((await merge("api", { squash }))[0].warnings).toEqual([
+    `The merge includes 2 commits that api began from and main lacked, up to ${dropped.slice(0, 12)} (Change).`,
+  ]);
+  commit(api.path, { b: "" });
+  expect(await merge("api", { squash })).toMatchObject([{ warnings: [] }]);
+});
+
 test("when a later worker fails, the error says what was merged, and the same command goes on", async () => {
   const { root, worker, merge, refusal } = await workshop({ check: "test ! -e bad" });
   await worker("a", { a: "" });
@@ -206,6 +247,20 @@ describe("commits", () => {
     const [{ committed, files }] = await merge("api", { commitAll: true });
     expect([committed, existsSync(join(notes, "hook"))]).toEqual([["empty.py", "src/a.txt"], false]);
     expect(files).toEqual(committed);
+  });
+
+  test("never hold the user's copied files, even if the worker has stopped ignoring them", async () => {
+    const { root, worker, merge, refusal } = await workshop();
+    writeFiles(root, { ".env": "secret" });
+    const api = await worker("api");
+    writeFiles(api.path, { ".gitignore": "dist\n", a: "" });
+    for (const commitAll of [false, true]) {
+      const { code, changed, details, hint } = await refusal("api", { commitAll });
+      expect([code, changed, details.files]).toEqual(["uncommitted_work", "nothing", [".env"]]);
+      expect(hint).not.toContain("--commit-all");
+    }
+    writeFiles(api.path, { ".gitignore": "dist\n.env\n" });
+    expect(await merge("api", { commitAll: true })).toMatchObject([{ files: [".gitignore", "a"] }]);
   });
 
   test("are refused if they would hold only a part of the work", async () => {
