@@ -42,10 +42,13 @@ export async function buildMerge(context: Context, site: Site, tip: Tip, head: s
     return commit ? { kind: "earlier", commit, checked: false } : { kind: "nothing_to_merge" };
   }
 
-  const ours = await withSquashedCommits(context, site, tip.commit, lacking, false);
+  const squashes = await squashesOf(context, site, tip.commit, lacking);
+  const ours = await standInFor(site, tip.commit, head, squashes, false);
   const { tree, isClean, conflicts } = await mergedTree(runtime, top, ours, head);
   if (isClean && tree === tip.tree) return { kind: "nothing_to_merge" };
-  const commits = ours === tip.commit ? lacking : await commitsLacking(runtime, top, ours, head);
+  const squashedHeads = squashes.map((squash) => squash.head);
+  const squashed = new Set(upTo(lacking, squashedHeads));
+  const commits = lacking.filter((commit) => !squashed.has(commit));
   const [files, marked] = await Promise.all([
     pathsBetween(runtime, top, [tip.commit, tree]),
     isClean ? committedMarkers(runtime, top, { tip: tip.commit, tree, commits }) : [],
@@ -55,23 +58,42 @@ export async function buildMerge(context: Context, site: Site, tip: Tip, head: s
   return { kind: "built", tree, files, commits };
 }
 
+/** What to merge into the author's branch in place of the tip: see `standInFor`. */
+export async function tipToMerge(context: Context, site: Site, tip: string, head: string): Promise<string> {
+  const squashes = await squashesOf(context, site, tip, await commitsLacking(site.runtime, site.top, tip, head));
+  return standInFor(site, tip, head, squashes, site.signs);
+}
+
+/** Those of `commits` that are one of `heads` or come before one. Each must be listed before its parents. */
+export function upTo(commits: readonly HistoryEntry[], heads: readonly string[]): HistoryEntry[] {
+  const reached = new Set(heads);
+  for (const { commit, parents } of commits) if (reached.has(commit)) for (const parent of parents) reached.add(parent);
+  return commits.filter(({ commit }) => reached.has(commit));
+}
+
 /**
- * What to merge with in place of the tip. Git doesn't know that a squashed commit is in the target, and would apply it
- * again: as a false conflict, or by undoing a person's revert. A commit that has the tip's files, and the squashed
- * commits as further parents, tells it.
+ * Git doesn't know that a squashed commit is in the target, and would apply it again: as a false conflict, or by undoing
+ * a person's revert. A commit that has the tip's files, and the squashed commits as further parents, tells it.
  */
-export async function withSquashedCommits(
-  context: Context,
-  site: Site,
+async function standInFor(
+  { runtime, top }: Site,
   tip: string,
-  lacking: readonly HistoryEntry[],
+  head: string,
+  squashes: readonly Merge[],
   signed: boolean,
 ): Promise<string> {
-  const commits = lacking.map(({ commit }) => commit);
-  const squashed = new Set((await mergesHeldBy(context, site, tip, commits)).map(({ head }) => head));
-  if (squashed.size === 0) return tip;
+  const parents = new Set([tip]);
+  // Once the branch has merged a squash back in, a second merge base would only reopen the conflicts resolved there.
+  for (const squash of squashes) if (!(await holdsCommit(runtime, top, head, squash.commit))) parents.add(squash.head);
+  if (parents.size === 1) return tip;
   const message = "Record the commits that were merged by squashing\n";
-  return commitTree(site.runtime, site.top, { tree: `${tip}^{tree}`, parents: [tip, ...squashed], message, signed });
+  return commitTree(runtime, top, { tree: `${tip}^{tree}`, parents: [...parents], message, signed });
+}
+
+/** A commit that was merged, and that the target still lacks, was squashed. */
+function squashesOf(context: Context, site: Site, tip: string, lacking: readonly HistoryEntry[]): Promise<Merge[]> {
+  const commits = lacking.map(({ commit }) => commit);
+  return mergesHeldBy(context, site, tip, commits);
 }
 
 /** The recorded merges of these commits, except those that a person has since taken off the target. */

@@ -2,13 +2,13 @@
 import { existsSync } from "node:fs";
 import { hasCode } from "../base/errors.ts";
 import { recordWrite } from "../base/journal.ts";
-import { commitsLacking, holdsCommit } from "../git/merge-history.ts";
+import { holdsCommit } from "../git/merge-history.ts";
 import { registeredTree } from "../git/registered-tree.ts";
 import { beginMerge, inTheWayOf, readWork } from "../git/work-in-tree.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import { authorState } from "./author.ts";
-import { withSquashedCommits } from "./build.ts";
+import { tipToMerge } from "./build.ts";
 import { listPaths } from "./paths.ts";
 import { siteOf } from "./site.ts";
 
@@ -37,8 +37,7 @@ export async function beginConflictMerge(context: Context, worker: Worker, tip: 
   const obstacles = await inTheWayOf(runtime, tree, tip);
   if (obstacles.length > 0) return refuse(`it would overwrite files that git doesn't track (${listPaths(obstacles)})`);
 
-  const lacking = await commitsLacking(runtime, top, tip, head);
-  const theirs = await withSquashedCommits(context, site, tip, lacking, site.signs);
+  const theirs = await tipToMerge(context, site, tip, head);
   if ((await authorState(context, worker.id)) === "working") {
     return { kind: "not_begun", cause: "working", reason: `${worker.name} may be at work there` };
   }

@@ -7,7 +7,7 @@ import type { HistoryEntry } from "../git/merge-history.ts";
 import { type WorkSettings, workSettings } from "../project/settings.ts";
 import type { GuardedKey } from "../project/trust.ts";
 import type { Context } from "../team/context.ts";
-import { buildMerge, type MergedEarlier } from "./build.ts";
+import { buildMerge, type MergedEarlier, upTo } from "./build.ts";
 import { type CheckRecord, type Commands, checkCommit, passOf, type Verdict } from "./check.ts";
 import { withMergeLock } from "./lock.ts";
 import { mergeMessage } from "./message.ts";
@@ -171,10 +171,7 @@ async function buildAndCheck(
  * a person has since dropped or amended a commit.
  */
 function inheritedWarnings({ worker, target }: WorkRequest, brought: readonly HistoryEntry[]): string[] {
-  const older = new Set([worker.worktree?.base]);
-  // A commit is listed before its parents.
-  for (const { commit, parents } of brought) if (older.has(commit)) for (const parent of parents) older.add(parent);
-  const inherited = brought.filter(({ commit }) => older.has(commit));
+  const inherited = upTo(brought, worker.worktree ? [worker.worktree.base] : []);
   const [newest] = inherited;
   if (newest === undefined) return [];
   const named = `${newest.commit.slice(0, 12)} (${shorten(printableLine(newest.subject), 80)})`;

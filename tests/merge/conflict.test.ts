@@ -121,7 +121,25 @@ test("after a squash, only what came later conflicts, and a person's revert stay
   expect((await refusal("api")).details.paths).toEqual(["one"]);
   expect(git(api.path, "diff", "--name-only", "--diff-filter=U")).toBe("one");
   commit(api.path, { one: "both\n" });
+  commit(root, { later: "" });
   expect(await merge("api")).toMatchObject([{ files: ["one", "two"] }]);
+});
+
+test("after a squash, a conflict that the author resolves with its own git merge stays resolved", async () => {
+  const { root, worker, merge } = await workshop({ merge: { style: "squash" } });
+  const api = await worker("api", { one: "1\n" });
+  await merge("api");
+  commit(root, { one: "main\n" });
+  git(writeFiles(api.path, { one: "api\n" }), "commit", "-am", "Later work");
+  expect(() => git(api.path, "merge", "main")).toThrow();
+  commit(api.path, { one: "both\n" });
+  await merge("api");
+  expect([read(root, "one"), git(root, "log", "-1", "--format=%B")]).toEqual([
+    "both\n",
+    expect.stringMatching(/^Later work\n\nIntercom-/),
+  ]);
+  commit(api.path, { one: "again\n" });
+  expect(await merge("api")).toMatchObject([{ files: ["one"] }]);
 });
 
 test("a worker's attributes neither hide a conflict nor run the worker's script", async () => {
