@@ -23,6 +23,8 @@ export interface KnownAccount {
   readonly uncommitted: number;
   /** The first twenty of them. */
   readonly uncommittedFiles: readonly string[];
+  /** A merge is begun in the worktree and not committed, so the uncommitted files include those that it brings. */
+  readonly merging?: true;
   /** It has commits of its own, and the target has all their work. It says nothing of uncommitted files. */
   readonly merged: boolean;
   /** Whether its commits conflict with the target. Null if git could not try the merge. */
@@ -60,7 +62,8 @@ export function describeFiles(files: readonly string[], count: number = files.le
 function partsOf(account: KnownAccount): string[] {
   const { committed, ahead, added, removed, uncommitted, uncommittedFiles, merged, conflicts } = account;
   const target = account.target === null ? "its base" : printableLine(account.target);
-  const files = uncommitted === 0 ? "nothing uncommitted" : describeFiles(uncommittedFiles, uncommitted);
+  const changes = uncommitted === 0 ? "nothing uncommitted" : describeFiles(uncommittedFiles, uncommitted);
+  const files = account.merging ? `an unfinished merge with ${changes}` : changes;
   if (merged) return [`merged into ${target}`, files];
   if (ahead === 0) return ["no commits", files];
   const commits = `${plural(ahead, "commit")} ahead of ${target} (+${added} -${removed})`;

@@ -1,7 +1,7 @@
 // What is checked out in a worktree, and what differs from it.
-import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { IntercomError } from "../base/errors.ts";
+import { IntercomError, systemCodeOf } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import { isInside } from "../base/paths.ts";
 import { entries, gitFailure, type RegisteredTree } from "./git.ts";
@@ -34,6 +34,8 @@ export interface WorkingState {
   readonly head: string;
   /** Null for a detached HEAD. */
   readonly branch: string | null;
+  /** The commits of a merge that is begun and not committed. Their changes are among the uncommitted files. */
+  readonly merging: readonly string[];
   /** Changed and untracked files, including those that the user's git settings would hide. */
   readonly uncommitted: readonly Uncommitted[];
 }
@@ -61,7 +63,30 @@ export async function workingStateOf(inspection: Inspection, tree: RegisteredTre
   }
   for (const path of await changedSubmodules(inspection, reader, tree)) if (!kinds.has(path)) kinds.set(path, "inside");
   const uncommitted = [...kinds].map(([path, kind]) => ({ path, kind }));
-  return { reader, head, branch: branch === undefined || branch === "(detached)" ? null : branch, uncommitted };
+  return {
+    reader,
+    head,
+    branch: branch === undefined || branch === "(detached)" ? null : branch,
+    merging: mergingIn(tree),
+    uncommitted,
+  };
+}
+
+/** During a rebase HEAD holds only some of the worker's commits, or none. */
+export function assertNoRebase({ gitDir, path }: RegisteredTree): void {
+  if (!["rebase-merge", "rebase-apply/rebasing"].some((mark) => existsSync(join(gitDir, mark)))) return;
+  throw new IntercomError("wrong_state", "A rebase is unfinished in its worktree.", {
+    hint: `Have it finished, or run \`git rebase --abort\` in ${path}.`,
+  });
+}
+
+function mergingIn({ gitDir }: RegisteredTree): string[] {
+  try {
+    return readFileSync(join(gitDir, "MERGE_HEAD"), "utf8").match(/^[0-9a-f]{40,64}$/gm) ?? [];
+  } catch (error) {
+    if (systemCodeOf(error) === "ENOENT") return [];
+    throw error;
+  }
 }
 
 /**

@@ -1,8 +1,6 @@
 // Git's account of workers' worktrees. Only a cancellation throws here: any other failure makes an account unknown.
 import { setMaxListeners } from "node:events";
-import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { join } from "node:path";
 import { mapAtOnce } from "../base/at-once.ts";
 import { cancelled, hasCode, IntercomError, messageOf } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
@@ -13,7 +11,7 @@ import { type Inspection, inspecting } from "../git/inspection.ts";
 import { hasOwnCommit } from "../git/own-commits.ts";
 import { registeredTree } from "../git/registered-tree.ts";
 import type { GitState, Worktree } from "../git/types.ts";
-import { workingStateOf } from "../git/working-state.ts";
+import { assertNoRebase, workingStateOf } from "../git/working-state.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { ProjectScope } from "../project/settings.ts";
 import { recordedTargetOf } from "./merged.ts";
@@ -107,10 +105,7 @@ async function accountOf(
 ): Promise<GitAccount> {
   const { base } = worker.worktree;
   const tree = wholeTreeOf(inspection, worker);
-  // HEAD then holds only some of the worker's commits, or none.
-  if (["rebase-merge", "rebase-apply/rebasing"].some((mark) => existsSync(join(tree.gitDir, mark)))) {
-    return { known: false, why: "A rebase is unfinished in its worktree." };
-  }
+  assertNoRebase(tree);
   const state = await workingStateOf(inspection, tree);
   const { head, branch, uncommitted } = state;
   const recorded = await recordedTargetOf(scope, inspection, head);
@@ -129,6 +124,7 @@ async function accountOf(
     removed,
     uncommitted: uncommitted.length,
     uncommittedFiles: uncommitted.slice(0, FILES_IN_ACCOUNT).map(({ path }) => path),
+    ...(state.merging.length > 0 && { merging: true }),
     merged: committed && contained,
     conflicts: conflicts && conflicts.length > 0,
     conflictingFiles: conflicts?.slice(0, FILES_IN_ACCOUNT) ?? [],

@@ -3,7 +3,7 @@ import { flag, hint } from "../base/next-step.ts";
 import { totalOf } from "../git/comparison.ts";
 import { type Diff, diffOf } from "../git/diff.ts";
 import { inspecting } from "../git/inspection.ts";
-import { workingStateOf } from "../git/working-state.ts";
+import { assertNoRebase, workingStateOf } from "../git/working-state.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type AccountScope, findTarget, wholeTreeOf } from "./account.ts";
 
@@ -33,10 +33,12 @@ export async function diffWorker(scope: AccountScope, worker: Worker, withPatch:
   }
   return inspecting(scope, scope.team.root, async (inspection) => {
     const tree = wholeTreeOf(inspection, { ...worker, worktree });
+    assertNoRebase(tree);
     const state = await workingStateOf(inspection, tree);
-    const { head, branch } = state;
+    const { head, branch, merging } = state;
     const found = await findTarget(scope, inspection, worktree);
-    const shared = found && (await inspection.commits.ask(["merge-base", found.tip, head]));
+    // What an unfinished merge has brought from the target is not the worker's change.
+    const shared = found && (await inspection.commits.ask(["merge-base", found.tip, head, ...merging]));
     const [target, from] = found && shared?.yes ? [found.branch, shared.stdout.trim()] : [null, worktree.base];
     const diff = await diffOf(inspection, { tree, state, from }, withPatch);
     const uncommitted = state.uncommitted.length;

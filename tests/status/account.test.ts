@@ -33,8 +33,12 @@ describe("git's account", () => {
     for (const backend of ["--merge", "--apply"]) {
       expect(() => git(path, "rebase", backend, "main")).toThrow();
       expect(await account()).toEqual({ known: false, why: "A rebase is unfinished in its worktree." });
+      await expect(lead.library.diffWorker({ name: "api" })).rejects.toMatchObject({ code: "wrong_state" });
       git(path, "rebase", "--abort");
     }
+    expect(() => git(path, "merge", "main")).toThrow();
+    expect(await line()).toContain("an unfinished merge with ");
+    git(path, "merge", "--abort");
 
     git(root, "merge", "-X", "theirs", "--no-edit", head);
     expect(await account()).toMatchObject(MERGED);

@@ -45,6 +45,19 @@ test("a diff is the whole change since the merge base, as a patch that applies",
   expect(git(root, "write-tree")).toBe(git(path, "write-tree"));
 });
 
+test("during a merge of the target, the diff leaves out what that merge has brought", async () => {
+  const { lead, root, start } = await workTeam();
+  const path = await start();
+  commit(path, { "src/a.txt": "mine\n" });
+  const tip = commit(root, { "src/a.txt": "theirs\n", "later.txt": "not the worker's\n" });
+  expect(() => git(path, "merge", "main")).toThrow();
+  writeFiles(path, { "src/a.txt": "theirs\nmine\n" });
+  expect(await lead.library.diffWorker({ name: "api" })).toMatchObject({
+    from: tip,
+    files: [{ path: "src/a.txt", added: 1, removed: 0 }],
+  });
+});
+
 test("control characters are escaped, and what is huge or binary is named or cut", async () => {
   const { lead, start } = await workTeam();
   const path = await start();
