@@ -4,9 +4,10 @@ import type { Worktree } from "../git/types.ts";
 import type { HostName } from "../hosts/registry.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, type Unread } from "../ledger/messages.ts";
-import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../ledger/records.ts";
+import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun, workerSlot } from "../ledger/records.ts";
 import type { ReportStatus, Worker } from "../ledger/workers.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
+import { ifUnlocked } from "../lifecycle/fence.ts";
 import { currentReport } from "../mail/instruction.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { pendingOf } from "../recovery/recover.ts";
@@ -15,7 +16,7 @@ import type { TeamScope } from "../team/scope.ts";
 import type { Terminals } from "../team/shared-watch.ts";
 import { isLiveAs } from "../team/terminals.ts";
 import { type HandoffView, viewHandoff } from "../worker/show.ts";
-import { type State, stateOf } from "../worker/state.ts";
+import { type Evidence, type State, stateOf } from "../worker/state.ts";
 
 /** A snapshot is for orientation. `worker show` and `history` have the whole texts. */
 const PREVIEW_CHARACTERS = 300;
@@ -137,7 +138,7 @@ export function workerStatusOf(
   const handoff = ledger.handoffs.latestOf(id);
   const terminal = record?.terminal?.address ?? null;
   const fence = fences.find((pending) => pending.id === record?.id)?.id ?? null;
-  const evidence = stateOf(runtime, { ...worker, report }, record, terminals);
+  const evidence = whileMade(scope, worker) ?? stateOf(runtime, { ...worker, report }, record, terminals);
   const state = fence && terminal === null ? "unknown" : evidence.state;
   return {
     id,
@@ -165,6 +166,14 @@ export function workerStatusOf(
     worktree,
     fence,
   };
+}
+
+/** A checkout and a set-up can take minutes, and the worker has no open record until they are done. */
+function whileMade(scope: TeamScope, { worktreeStep, nameKey }: Worker): Evidence | undefined {
+  if (!worktreeStep || worktreeStep.kind === "removal") return undefined;
+  if (ifUnlocked(scope, { slot: workerSlot(nameKey) }, () => true)) return undefined;
+  const detail = worktreeStep.kind === "setup" ? "setting up its worktree" : "checking out its worktree";
+  return { state: "starting", sinceMs: null, detail };
 }
 
 function urgencyOf({ state, report, fence }: WorkerStatus): number {

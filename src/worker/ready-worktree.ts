@@ -10,7 +10,7 @@ import { gitRuntime } from "../git/git.ts";
 import { registeredTree, registeredTrees } from "../git/registered-tree.ts";
 import type { Checkout } from "../git/repository.ts";
 import type { Worktree } from "../git/types.ts";
-import { gapWarnings } from "../git/worktree-gaps.ts";
+import { gapWarnings, setupWarnings } from "../git/worktree-gaps.ts";
 import type { Worker, WorktreeStep } from "../ledger/workers.ts";
 import { inheritable } from "../lifecycle/environment.ts";
 import { identify, mayLive } from "../process/identity.ts";
@@ -48,7 +48,9 @@ export async function readyWorktree(
     warnings.push(`Git checked out no folder ${folder}, so the worker starts in an empty one.`);
   }
   warnings.push(...(await setUp(context, worker, worktree)));
-  return [...warnings, ...(await gapWarnings(gitRuntime(context), registeredTree(project.repository, worktree.path)))];
+  const [runtime, tree] = [gitRuntime(context), registeredTree(project.repository, worktree.path)];
+  if (workSettings(context).setup !== null) warnings.push(...(await setupWarnings(runtime, tree)));
+  return [...warnings, ...(await gapWarnings(runtime, tree))];
 }
 
 /** A git that was not killed with its command goes on writing files. */

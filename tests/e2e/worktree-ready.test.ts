@@ -23,6 +23,12 @@ test("the set-up runs after the copies and before the worker, which gets the sam
   expect((await library.history({ with: "api" })).messages.map(({ text }) => text)).toEqual(["Do it"]);
 });
 
+test("a set-up that leaves files which git doesn't ignore is warned of", async () => {
+  const { start } = await worktreeTeam({ worktree: { setup: "touch .env; case $PWD in */api) touch made;; esac" } });
+  expect((await start("api")).warnings).toEqual([expect.stringContaining("has 1 uncommitted file (made)")]);
+  expect((await start("web")).warnings).toEqual([]);
+});
+
 test("a long set-up holds up no other start", async () => {
   const setup = 'case $PWD in */api) echo > "$MARKS/in"; until [ -e "$MARKS/go" ]; do sleep 0.02; done;; esac';
   const { start, marked, marks } = await worktreeTeam({ worktree: { setup } });

@@ -58,7 +58,7 @@ test("it waits for a git that outlived its command, refuses another start, and s
   }
   writeFiles(path, { "a.txt": "mine", "notes.txt": "mine too" });
   const { note } = await library.recover({ id });
-  const saved = /replaced 1 half-written or edited file\. See (.*)\.$/.exec(note)[1];
+  const saved = /replaced 1 half-written or edited file\. See (.*\/replaced-\w+)\./.exec(note)[1];
   expect(readFileSync(join(saved, "a.txt"), "utf8")).toBe("mine");
   expect(git(path, "status", "--porcelain")).toBe("?? notes.txt");
 });
