@@ -1,8 +1,5 @@
 import { cancelled, hasCode } from "../base/errors.ts";
 import { step } from "../base/next-step.ts";
-import { shellWord } from "../base/shell-word.ts";
-import { gitRuntime } from "../git/git.ts";
-import { refNames } from "../git/repository.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { ifUnlocked } from "../lifecycle/fence.ts";
 import type { Context } from "../team/context.ts";
@@ -13,6 +10,7 @@ import { cleanWorker, type Removed, type Verdict } from "./finished.ts";
 import { type DroppedHistory, dropHistory, oldWorkers } from "./history.ts";
 import { type Hold, hold, holdOn, type Kept, kept } from "./kept.ts";
 import { strayPins } from "./pins.ts";
+import { strayBranches } from "./stray-branches.ts";
 
 export interface Cleaned {
   /** If true, nothing was changed, and the rest says what would be. */
@@ -67,8 +65,10 @@ async function judge(context: Context, listed: Worker, dryRun: boolean): Promise
   const keep = (because: Hold): Verdict => ({ kept: kept(listed, "worker", null, because) });
   const busy = hold("in_use", "Another command is working on it.", step("clean"));
   const held = holdOn(context, listed);
-  if (held) return keep(held);
+  // What a running command has not finished yet needs no recovery.
+  if (held && held.why !== "unfinished") return keep(held);
   if (!ifUnlocked(context, slotOf(listed), () => true)) return keep(busy);
+  if (held) return keep(held);
   try {
     return await whileClosed(context, listed, async (worker) => {
       const heldNow = holdOn(context, worker);
@@ -85,18 +85,4 @@ async function judge(context: Context, listed: Worker, dryRun: boolean): Promise
     if (hasCode(error, "not_found")) return {};
     throw error;
   }
-}
-
-/** Left by a purge, or by an earlier version's `forget`. Nothing proves that they are this user's, so they stay. */
-async function strayBranches(context: Context): Promise<Kept[]> {
-  const refs = await refNames(gitRuntime(context), context.team.root, ["refs/heads/intercom/"]).catch(() => []);
-  const owners = context.ledger.workers.many("worktree IS NOT NULL OR keptBranch IS NOT NULL");
-  const owned = new Set(owners.map(({ worktree, keptBranch }) => (worktree ?? keptBranch)?.branch));
-  return refs
-    .map((ref) => ref.slice("refs/heads/".length))
-    .filter((branch) => !owned.has(branch))
-    .map((branch) => {
-      const command = `git branch --delete ${shellWord(branch)}`;
-      return kept(null, "branch", branch, { why: "no_worker", reason: "No worker has it.", command });
-    });
 }

@@ -2,7 +2,10 @@
 import { existsSync } from "node:fs";
 import { step } from "../base/next-step.ts";
 import { shellWord } from "../base/shell-word.ts";
+import { printableLine } from "../base/text.ts";
+import { gitRuntime } from "../git/git.ts";
 import { remainsOf } from "../git/remove-worktree.ts";
+import { hasBranch } from "../git/repository.ts";
 import type { Worktree } from "../git/types.ts";
 import type { KeptBranch, Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
@@ -12,6 +15,7 @@ import { planKeptBranch, removeKeptBranch } from "../worker/removal/kept-branch.
 import { failureAsObstacle, type Obstacle } from "../worker/removal/obstacle.ts";
 import { planRemoval } from "../worker/removal/plan.ts";
 import { carryOut, stopped } from "../worker/removal/remove.ts";
+import { targetBranchOf } from "../worker/target.ts";
 import { type Hold, hold, type Kept, kept } from "./kept.ts";
 
 export interface Removed {
@@ -43,9 +47,11 @@ export async function cleanWorker(context: Context, worker: Worker, dryRun: bool
 }
 
 async function cleanWorktree(context: Context, worker: Worker, saved: Worktree, dryRun: boolean): Promise<Verdict> {
-  const keep = (obstacle: Obstacle): Verdict => {
+  const keep = async (obstacle: Obstacle): Promise<Verdict> => {
     const path = existsSync(saved.path) || !existsSync(remainsOf(saved.path)) ? saved.path : remainsOf(saved.path);
-    return { kept: kept(worker, worker.forgotten ? "worktree" : "worker", path, wayOn(worker, saved, obstacle)) };
+    return {
+      kept: kept(worker, worker.forgotten ? "worktree" : "worker", path, await wayOn(context, worker, saved, obstacle)),
+    };
   };
   // A removal that `forget` began is finished on its terms.
   const plan = await planRemoval(context, worker, saved, { mergedOnly: worker.worktreeStep?.kind !== "removal" });
@@ -96,7 +102,14 @@ function keptBranchOf(worker: Worker, branch: string, { why, reason }: Obstacle)
   return kept(worker, "branch", branch, { why, reason, command: `git merge ${shellWord(branch)}` });
 }
 
-function wayOn({ id }: Worker, { path, detached }: Worktree, { why, reason }: Obstacle): Hold {
-  const canMerge = why === "unmerged" && !detached && existsSync(path);
-  return hold(why, reason, canMerge ? step("merge", { names: [id] }) : step("worker forget", { name: id }));
+/** Where no merge can help, `forget` is the way on: it takes pushed commits for safe, and says how to give work up. */
+async function wayOn(context: Context, { id }: Worker, worktree: Worktree, { why, reason }: Obstacle): Promise<Hold> {
+  const forget = step("worker forget", { name: id });
+  if (why !== "unmerged" || worktree.detached) return hold(why, reason, forget);
+  const target = await targetBranchOf(context, worktree);
+  if (target !== null && (await hasBranch(gitRuntime(context), context.team.root, target))) {
+    return hold(why, reason, step("merge", { names: [id] }));
+  }
+  const gone = target === null ? "It has no target branch." : `Its target, ${printableLine(target)}, no longer exists.`;
+  return hold(why, `${reason} ${gone}`, forget);
 }

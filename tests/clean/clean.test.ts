@@ -1,4 +1,5 @@
-import { existsSync, utimesSync } from "node:fs";
+import { execSync } from "node:child_process";
+import { existsSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
@@ -80,6 +81,43 @@ test("lists what forgotten workers have left, and removes it once it is merged",
     kept: [],
   });
   expect(branches()).toEqual(["main"]);
+});
+
+test("each way on leads somewhere: without a folder, without a target, and after a purge", async () => {
+  const { closed, library, lead, root } = await closingTeam();
+  const folderless = await closed("folderless", { "a.txt": "a" });
+  rmSync(folderless.path, { recursive: true });
+  git(root, "switch", "--create", "feature");
+  const aimless = await closed("aimless", { "b.txt": "b" });
+  git(root, "switch", "main");
+  git(root, "branch", "--delete", "feature");
+  const renamed = await closed("renamed");
+  git(writeFiles(renamed.path, { "new.txt": "" }), "branch", "--move", "intercom/other");
+  const purged = await closed("purged");
+  await library.purgeWorker({ name: "purged", yes: true });
+  const { kept } = await library.clean();
+  expect(kept).toMatchObject([
+    { id: folderless.id, command: `intercom merge ${folderless.id}` },
+    { id: aimless.id, reason: expect.stringContaining("Its target, feature, no longer exists.") },
+    { id: renamed.id, command: `intercom worker forget ${renamed.id}` },
+    { what: "worktree", subject: purged.path, why: "no_worker" },
+    { what: "branch", subject: purged.branch, why: "no_worker" },
+  ]);
+  for (const { command } of kept.slice(-2)) execSync(command, { cwd: root });
+  const { stdout } = await lead.text("worker", "forget", "renamed");
+  expect(stdout).toContain(`intercom merge ${renamed.id} --commit-all`);
+  execSync(/`(git worktree remove .*)`/.exec(stdout)[1], { cwd: root });
+  expect((await library.clean()).removed).toMatchObject([{ id: renamed.id, branch: "intercom/other" }]);
+});
+
+test("a worker whose set-up is running is starting, and needs no recovery", async () => {
+  const { worker, library, notes } = await closingTeam({ worktree: { setup: HELD } });
+  const starting = worker("api");
+  await expect.poll(() => existsSync(join(notes, "held"))).toBe(true);
+  expect((await library.status()).workers).toMatchObject([{ state: "starting", detail: "setting up its worktree" }]);
+  expect((await library.clean()).kept).toMatchObject([{ name: "api", why: "in_use" }]);
+  writeFiles(notes, { go: "" });
+  await starting;
 });
 
 test("keeps a worker whose merge is unfinished", async () => {

@@ -1,4 +1,5 @@
 import { person, type Reader, step } from "../../base/next-step.ts";
+import { shellWord } from "../../base/shell-word.ts";
 import { listOf } from "../../git/account.ts";
 import type { Forgotten } from "../../worker/forget.ts";
 import type { Leftover } from "../../worker/leftovers.ts";
@@ -12,11 +13,20 @@ export function renderForgotten({ id, name, worktree }: Forgotten, reader: Reade
   const { path, branch, detached } = worktree;
   const again = `To try again: ${reader.step(step("worker forget", { name: id }))}.`;
   if (!worktree.removed) {
-    const { reason, remains } = worktree;
+    const { holds, reason, remains } = worktree;
     const state = remains
       ? `Its worktree ${path} is only partly removed, and what is left is in ${remains}. ${reason} Delete that folder if Intercom can't.`
       : `Left its worktree ${path} alone. ${reason}`;
-    return lines(forgot, state, again);
+    if (remains || !holds) return lines(forgot, state, again);
+    const see = reader.step(step("worker diff", { name: id }));
+    const merge = reader.step(step("merge", { names: [id], ...(holds === "files" && { commitAll: true }) }));
+    return lines(
+      forgot,
+      state,
+      `To see its work: ${see}.${detached ? "" : ` To merge it: ${merge}.`}`,
+      `To delete the folder with all that is in it: \`git worktree remove --force ${shellWord(path)}\`.`,
+      again,
+    );
   }
   const { alreadyGone, branchDeleted, branchKept, discarded } = worktree;
   const deleted = branchDeleted ? `Removed its merged branch ${branch}.` : !detached && "No branch was deleted.";

@@ -182,8 +182,11 @@ function notesOn(context: Context, worker: Worker, found: Survey): string[] {
   }
   notes.push(...found.notes);
   notes.push(...notesOnTask(context, worker));
-  if (worktree) notes.push(`Its worktree stays. To remove it: \`git worktree remove ${shellWord(worktree.path)}\`.`);
-  if (keptBranch) notes.push(`Its branch ${keptBranch.branch} stays.`);
+  if (worktree) {
+    notes.push(`Its worktree stays. To remove it: \`git worktree remove ${shellWord(worktree.path)}\`.`);
+  }
+  const branch = worktree?.detached ? undefined : (worktree ?? keptBranch)?.branch;
+  if (branch) notes.push(`Its branch ${branch} stays.`);
   return notes;
 }
 

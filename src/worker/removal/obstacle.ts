@@ -6,6 +6,8 @@ export interface Obstacle {
   /** `unsaved`: files that no commit holds. `failed`: git or the file system gave an error. */
   readonly why: "unmerged" | "unsaved" | "in_use" | "failed";
   readonly reason: string;
+  /** Set if the worktree holds work that `worker diff` can show. */
+  readonly holds?: "commits" | "files";
 }
 
 export function obstacle(why: Obstacle["why"], reason: string): Obstacle {

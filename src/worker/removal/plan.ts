@@ -93,8 +93,8 @@ async function survey(
   const copies = hasFiles ? await copiesIn(context, project, worker, tree) : { edited: [], discarded: [] };
   const unsaved = hasFiles ? await unsavedIn(runtime, tree, folder.kind === "partial") : undefined;
 
-  if (unsaved !== undefined) return obstacle("unsaved", unsaved);
-  if (unmerged) return unmerged;
+  if (unsaved !== undefined) return { ...obstacle("unsaved", unsaved), holds: "files" };
+  if (unmerged) return { ...unmerged, holds: "commits" };
   if (submodule !== undefined) {
     const advice = `Push them, or give them up with \`git worktree remove --force ${shellWord(path)}\`.`;
     return obstacle("unsaved", `Its submodule ${submodule} has commits or a stash that no remote has. ${advice}`);

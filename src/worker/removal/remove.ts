@@ -25,7 +25,9 @@ export type Removal =
     }
   | {
       readonly removed: false;
+      readonly why: Obstacle["why"];
       readonly reason: string;
+      readonly holds?: NonNullable<Obstacle["holds"]>;
       /** The removal stopped part of the way, and this folder holds the files that are left. */
       readonly remains?: string;
     };
@@ -89,7 +91,7 @@ export function stopped(context: Context, worker: Worker, worktree: Worktree, ob
   const remains = remainsOf(worktree.path);
   const removal: Removal = {
     removed: false,
-    reason: obstacle.reason,
+    ...obstacle,
     ...(!isWhole && existsSync(remains) && { remains }),
   };
   return { worktree: { ...worktree, ...removal }, obstacle };
