@@ -1,7 +1,7 @@
 // What an author is told when its work can't be merged.
 import { printableLine, shorten } from "../base/text.ts";
 import type { Begun } from "./conflict.ts";
-import { pathLines } from "./paths.ts";
+import { isSetAside, listPaths, pathLines } from "./paths.ts";
 import type { CheckFailed, Conflict } from "./work.ts";
 
 const THEN_REPORT = "Commit if you can: if you can't, leave your changes in the worktree. Then report again.";
@@ -15,7 +15,7 @@ export function markersMail(target: string, paths: readonly string[]): string {
   return [
     `Your work was not merged: its conflict with ${target} is not resolved in:`,
     pathLines(paths),
-    `Edit each file so that it keeps what both sides need, and has no conflict markers. ${THEN_REPORT}`,
+    howToResolve(paths),
   ].join("\n");
 }
 
@@ -44,9 +44,20 @@ export function evidenceOf(
 }
 
 function adviceOn(begun: Begun, target: string, tip: string): string {
-  if (begun.kind === "begun") {
-    return `The merge of ${target} is begun in your worktree. Edit each file so that it keeps what both sides need, and has no conflict markers. For a file that one side deleted, keep it or delete it. ${THEN_REPORT}`;
-  }
-  const why = begun.kind === "not_begun" && begun.cause === "worktree" ? `, because ${begun.reason}` : "";
+  if (begun.kind === "begun") return `The merge of ${target} is begun in your worktree. ${howToResolve(begun.paths)}`;
+  const isBlocked = begun.kind === "not_begun" && begun.cause === "worktree";
+  const why = isBlocked ? `, because ${begun.reason}. See to that first` : "";
   return `No merge was begun in your worktree${why}. Run \`git merge ${tip}\`, resolve the conflicts, commit, and report again. If you can't run that, report and end your turn: the next try will begin the merge for you.`;
+}
+
+function howToResolve(paths: readonly string[]): string {
+  const aside = paths.filter(isSetAside);
+  return [
+    "Edit each file so that it keeps what both sides need, and has no conflict markers.",
+    "A binary file, or one that a side deleted, has no markers: keep it, replace it or delete it.",
+    ...(aside.length > 0
+      ? [`Rename or delete what git set aside because a folder has its name: ${listPaths(aside)}.`]
+      : []),
+    THEN_REPORT,
+  ].join(" ");
 }

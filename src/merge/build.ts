@@ -4,6 +4,7 @@ import { committedMarkers } from "../git/markers.ts";
 import { commitsLacking, type HistoryEntry, holdsCommit, mergeThatBrought } from "../git/merge-history.ts";
 import type { Merge } from "../ledger/merges.ts";
 import type { Context } from "../team/context.ts";
+import { withoutSideLabel } from "./paths.ts";
 import type { Site } from "./site.ts";
 
 export interface Built {
@@ -53,7 +54,7 @@ export async function buildMerge(context: Context, site: Site, tip: Tip, head: s
     pathsBetween(runtime, top, [tip.commit, tree]),
     isClean ? committedMarkers(runtime, top, { tip: tip.commit, tree, commits }) : [],
   ]);
-  if (!isClean) return { kind: "conflict", paths: conflicts, markers: false, files };
+  if (!isClean) return { kind: "conflict", paths: conflicts.map(withoutSideLabel), markers: false, files };
   if (marked.length > 0) return { kind: "conflict", paths: marked, markers: true, files };
   return { kind: "built", tree, files, commits };
 }

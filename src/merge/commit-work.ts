@@ -14,7 +14,7 @@ import { commitAll, readWork, statsOf, type WorkInTree } from "../git/work-in-tr
 import { inspectFolder } from "../git/worktree-folder.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
-import { listPaths } from "./paths.ts";
+import { isSetAside, listPaths } from "./paths.ts";
 import { type Site, siteOf } from "./site.ts";
 
 /** `files` are those that Intercom has just committed. `markers` means that a conflict is not resolved yet. */
@@ -108,7 +108,8 @@ async function commit(site: Site, worker: Worker, { tree, work }: Uncommitted, m
 
 /**
  * A conflict over a deleted or a binary file has no markers, and keeping the file as it is may be the right answer. So
- * that one counts as resolved once the file has changed, or the author has read mail since the merge began.
+ * that one counts as resolved once the file has changed, or the author has read mail since the merge began. A file that
+ * git has set aside is never right under that name.
  */
 async function unresolved(
   { ledger }: Context,
@@ -118,8 +119,11 @@ async function unresolved(
   { changed, unmerged, mergingSinceMs }: WorkInTree,
 ): Promise<string[]> {
   if (mergingSinceMs === undefined) return uncommittedMarkers(runtime, tree, unmerged, ["HEAD"]);
-  const marked = await uncommittedMarkers(runtime, tree, changed, ["HEAD", "MERGE_HEAD"]);
-  if ((ledger.workers.find(worker.id)?.tookMailMs ?? 0) > mergingSinceMs) return marked;
+  const marked = [
+    ...(await uncommittedMarkers(runtime, tree, changed, ["HEAD", "MERGE_HEAD"])),
+    ...changed.filter((path) => isSetAside(path) && statsOf(join(tree.path, path))),
+  ];
+  if ((ledger.workers.find(worker.id)?.tookMailMs ?? 0) > mergingSinceMs) return [...new Set(marked)];
   const untouched = unmerged.filter((path) => (statsOf(join(tree.path, path))?.ctimeMs ?? Infinity) <= mergingSinceMs);
   return [...new Set([...marked, ...untouched])];
 }

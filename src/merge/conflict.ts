@@ -2,15 +2,19 @@
 import { existsSync } from "node:fs";
 import { hasCode } from "../base/errors.ts";
 import { recordWrite } from "../base/journal.ts";
+import { CheckoutBusy } from "../git/checkout-busy.ts";
+import { changesBetween } from "../git/checkout-files.ts";
+import type { RegisteredTree } from "../git/git.ts";
+import { assertNothingInTheWay } from "../git/in-the-way.ts";
 import { holdsCommit } from "../git/merge-history.ts";
 import { registeredTree } from "../git/registered-tree.ts";
-import { beginMerge, inTheWayOf, readWork } from "../git/work-in-tree.ts";
+import { beginMerge, readWork } from "../git/work-in-tree.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import { authorState } from "./author.ts";
 import { tipToMerge } from "./build.ts";
 import { listPaths } from "./paths.ts";
-import { siteOf } from "./site.ts";
+import { type Site, siteOf } from "./site.ts";
 
 export type Begun =
   /** A merge is under way in the worktree, begun now or earlier. `paths` are those that git could not merge. */
@@ -34,7 +38,7 @@ export async function beginConflictMerge(context: Context, worker: Worker, tip: 
   if (await holdsCommit(runtime, top, head, tip)) return { kind: "not_needed" };
   if (stoppedIn) return refuse(`a ${stoppedIn} is under way there`);
   if (changed.length > 0) return refuse(`there are uncommitted changes (${listPaths(changed)})`);
-  const obstacles = await inTheWayOf(runtime, tree, tip);
+  const obstacles = await filesInTheWay(site, tree, head, tip);
   if (obstacles.length > 0) return refuse(`it would overwrite files that git doesn't track (${listPaths(obstacles)})`);
 
   const theirs = await tipToMerge(context, site, tip, head);
@@ -49,4 +53,21 @@ export async function beginConflictMerge(context: Context, worker: Worker, tip: 
   }
   recordWrite({ place: "conflict", id: path, before: null, after: {} });
   return { kind: "begun", paths: (await readWork(runtime, tree)).unmerged };
+}
+
+/** Git itself would spare untracked files, but write over ignored ones. */
+async function filesInTheWay(
+  { runtime }: Site,
+  tree: RegisteredTree,
+  head: string,
+  tip: string,
+): Promise<readonly string[]> {
+  const addedOrRemoved = (await changesBetween(runtime, tree, head, tip)).filter(({ from, to }) => !from || !to);
+  try {
+    await assertNothingInTheWay(runtime, tree, addedOrRemoved);
+    return [];
+  } catch (error) {
+    if (error instanceof CheckoutBusy) return error.files;
+    throw error;
+  }
 }

@@ -1,6 +1,6 @@
 // `intercom merge`: merges workers one after another, and then closes those that were merged.
 
-import { IntercomError, toIntercomError } from "../base/errors.ts";
+import { type ErrorCode, IntercomError, toIntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { hint, joinHints, step } from "../base/next-step.ts";
 import { cleanLabel } from "../base/text.ts";
@@ -92,9 +92,11 @@ function workersToMerge(context: Context, { names, into, check }: MergeRequest):
   return [...new Map(workers.map((worker) => [worker.id, worker])).values()];
 }
 
-/** Git's own failures say neither whose merge they stopped nor that they did. */
+/** These come from shared code, which says neither whose merge they stopped nor that they did. */
+const UNNAMED: readonly ErrorCode[] = ["wrong_state", "cancelled", "untrusted", "not_found", "program_not_found"];
+
 function naming(name: string, error: IntercomError): IntercomError {
-  return error.code === "wrong_state" ? error.with({ message: `${name} was not merged. ${error.message}` }) : error;
+  return UNNAMED.includes(error.code) ? error.with({ message: `${name} was not merged. ${error.message}` }) : error;
 }
 
 async function dismiss(context: Context, ending: Ending): Promise<Ending> {

@@ -135,7 +135,7 @@ test("a cancelled check is ended, and leaves no result behind", async () => {
   const { child, ended } = lead.start(["merge", "api"]);
   await held(notes);
   child.kill("SIGINT");
-  await ended;
+  expect((await ended).error.message).toBe("api was not merged. Cancelled.");
   expect(() => process.kill(Number(read(notes, "pid")), 0)).toThrow();
   release(notes);
   expect(await merge("api")).toMatchObject([{ check: { reused: false } }]);

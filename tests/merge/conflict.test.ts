@@ -1,4 +1,4 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
@@ -99,6 +99,29 @@ test("an author that has ended finds each refusal once, however often the merge 
     "Your work was not merged: its conflict with main is not resolved in:",
   ]);
 });
+
+test.each(["author", "target"])(
+  "a file of the %s's in a folder's place is never merged under git's name",
+  async (side) => {
+    const { lead, root, merge, refusal } = await workshop();
+    const api = await startPuppet(lead, "api", { worktree: true });
+    const { path } = api.worktree;
+    const [withFile, withFolder] = side === "author" ? [path, root] : [root, path];
+    commit(withFolder, { "x/y": "inside" });
+    const withX = commit(withFile, { x: "file" });
+    const aside = `x~${side === "author" ? "HEAD" : withX}`;
+    await api.ok("report", "done");
+    expect((await refusal("api")).details).toMatchObject({ paths: ["x"], begun: true });
+    expect((await api.ok("inbox")).messages[0].text).toContain(`a folder has its name: ${aside}.`);
+    expect(await refusal("api", { commitAll: true })).toMatchObject({
+      changed: "nothing",
+      details: { paths: [aside] },
+    });
+    renameSync(join(path, aside), join(path, "x.txt"));
+    await merge("api", { commitAll: true });
+    expect([read(root, "x.txt"), read(root, "x/y")]).toEqual(["file", "inside"]);
+  },
+);
 
 test("no merge is begun over a file that git ignores", async () => {
   const { root, api, refusal } = await conflicting();
