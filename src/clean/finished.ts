@@ -1,10 +1,9 @@
 // Forgets one closed worker and removes what it has, if its work is merged.
-import { existsSync } from "node:fs";
 import { step } from "../base/next-step.ts";
 import { shellWord } from "../base/shell-word.ts";
 import { printableLine } from "../base/text.ts";
 import { gitRuntime } from "../git/git.ts";
-import { remainsOf } from "../git/remove-worktree.ts";
+import { folderOf } from "../git/remove-worktree.ts";
 import { hasBranch } from "../git/repository.ts";
 import type { Worktree } from "../git/types.ts";
 import type { KeptBranch, Worker } from "../ledger/workers.ts";
@@ -23,7 +22,7 @@ export interface Removed {
   readonly name: string;
   /** False if it was forgotten before, and only what it had left is removed now. */
   readonly forgotten: boolean;
-  /** The path of its worktree. Null if it had none. */
+  /** The path of its worktree. Null if it had none, or if that folder was already gone. */
   readonly worktree: string | null;
   /** Null if it had none, or if its branch is kept. */
   readonly branch: string | null;
@@ -48,9 +47,12 @@ export async function cleanWorker(context: Context, worker: Worker, dryRun: bool
 
 async function cleanWorktree(context: Context, worker: Worker, saved: Worktree, dryRun: boolean): Promise<Verdict> {
   const keep = async (obstacle: Obstacle): Promise<Verdict> => {
-    const path = existsSync(saved.path) || !existsSync(remainsOf(saved.path)) ? saved.path : remainsOf(saved.path);
+    const [folder, because] = [folderOf(saved), await wayOn(context, worker, saved, obstacle)];
+    if (worker.forgotten && folder === null && obstacle.holds && !saved.detached) {
+      return { kept: kept(worker, "branch", saved.branch, because) };
+    }
     return {
-      kept: kept(worker, worker.forgotten ? "worktree" : "worker", path, await wayOn(context, worker, saved, obstacle)),
+      kept: kept(worker, worker.forgotten ? "worktree" : "worker", folder ?? saved.path, because),
     };
   };
   // A removal that `forget` began is finished on its terms.
@@ -60,6 +62,7 @@ async function cleanWorktree(context: Context, worker: Worker, saved: Worktree, 
     return keep(plan);
   }
   const { project, worktree, branch, discarded } = plan;
+  const hadFolder = folderOf(worktree) !== null;
   const outcome = dryRun ? undefined : await carryOut(context, worker, plan);
   if (outcome?.obstacle && !outcome.worktree.removed) return keep(outcome.obstacle);
   const obstacle = outcome
@@ -67,7 +70,7 @@ async function cleanWorktree(context: Context, worker: Worker, saved: Worktree, 
     : branch && (await obstacleToDeleting(context, project, worktree, branch).catch(failureAsObstacle));
   return {
     removed: removedOf(worker, {
-      worktree: worktree.path,
+      worktree: hadFolder ? worktree.path : null,
       branch: obstacle ? null : (branch?.branch ?? null),
       discarded,
     }),

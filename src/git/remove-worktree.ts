@@ -11,6 +11,11 @@ export function remainsOf(path: string): string {
   return `${path}.removing`;
 }
 
+/** The worktree's folder, or else what remains of it. */
+export function folderOf({ path }: { readonly path: string }): string | null {
+  return [path, remainsOf(path)].find((folder) => existsSync(folder)) ?? null;
+}
+
 /** Moves the folder in one step, so that a crash or an undeletable file never leaves half a worktree at its path. */
 export function setAside(path: string): void {
   renameSync(path, remainsOf(path));

@@ -1,8 +1,7 @@
 // What forgotten workers have left in the repository.
-import { existsSync } from "node:fs";
 import { commandLine, step } from "../base/next-step.ts";
 import { withoutHooks } from "../git/git.ts";
-import { remainsOf } from "../git/remove-worktree.ts";
+import { folderOf } from "../git/remove-worktree.ts";
 import { refNames } from "../git/repository.ts";
 import type { KeptBranch, Worker } from "../ledger/workers.ts";
 import type { TeamScope } from "../team/scope.ts";
@@ -29,7 +28,7 @@ export async function leftoversOf(scope: TeamScope): Promise<Leftover[]> {
     const saved = worktree ?? (keptBranch && !isTakenOver(scope, worker, keptBranch) ? keptBranch : null);
     const branch =
       saved && !saved.detached && refs?.includes(`refs/heads/${saved.branch}`) !== false ? saved.branch : null;
-    const path = (worktree && [worktree.path, remainsOf(worktree.path)].find((folder) => existsSync(folder))) ?? null;
+    const path = worktree && folderOf(worktree);
     const command = commandLine(step("worker forget", { name: id }));
     return path === null && branch === null ? [] : { id, name, worktree: path, branch, command };
   });

@@ -107,7 +107,15 @@ test("each way on leads somewhere: without a folder, without a target, and after
   const { stdout } = await lead.text("worker", "forget", "renamed");
   expect(stdout).toContain(`intercom merge ${renamed.id} --commit-all`);
   execSync(/`(git worktree remove .*)`/.exec(stdout)[1], { cwd: root });
-  expect((await library.clean()).removed).toMatchObject([{ id: renamed.id, branch: "intercom/other" }]);
+  expect((await library.clean()).removed).toMatchObject([{ id: renamed.id, worktree: null, branch: "intercom/other" }]);
+});
+
+test("a forgotten worker's folder that was deleted by hand is not listed, and its branch is", async () => {
+  const { closed, forget, library } = await closingTeam();
+  const api = await closed("api", { "a.txt": "a" });
+  await forget(api);
+  rmSync(api.path, { recursive: true });
+  expect((await library.clean()).kept).toMatchObject([{ what: "branch", subject: api.branch, why: "unmerged" }]);
 });
 
 test("a worker whose set-up is running is starting, and needs no recovery", async () => {
