@@ -51,6 +51,7 @@ function framedPage(mail: Mail, offset: number, maxBytes: number): string {
     next !== undefined &&
       `[${whole.length - next} more characters: intercom_inbox with id ${mail.id} and offset ${next}.]`,
     mail.kind === "question" && mail.state !== "answered" && `[Answer with intercom_reply and id ${mail.id}.]`,
+    mail.kind === "message" && mail.status && "[Mend these findings, then call intercom_report_work again.]",
   ];
   return parts.filter(Boolean).join("\n");
 }

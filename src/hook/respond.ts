@@ -4,8 +4,9 @@ import { admitInput, admitRun, markRunEnded } from "../delivery/activity.ts";
 import { checkReceipts, type HookedInbox } from "../delivery/hooked.ts";
 import { claimBatch, isWorkerInbox } from "../delivery/inbox.ts";
 import type { AgentEvent, HookReply } from "../hosts/hooks.ts";
+import { aboutBoard, workersOffBoard } from "../tasks/reminder.ts";
 import { announce } from "../team/scope.ts";
-import { aboutWorktree } from "../worker/briefing.ts";
+import { aboutWork } from "../worker/briefing.ts";
 
 const CLOSING = "Intercom is closing this worker.";
 
@@ -72,15 +73,16 @@ function mailForReply(inbox: HookedInbox, { kind }: AgentEvent): string | undefi
 
 /** Given again after `/clear` and after each compaction, when the model has forgotten it. */
 async function briefing(inbox: HookedInbox): Promise<string | undefined> {
-  const { ledger, team, party, host } = inbox;
+  const { ledger, party, host } = inbox;
   if (!isWorkerInbox(inbox)) {
-    const names = ledger.workers.open(team.id).map(({ name }) => JSON.stringify(name));
+    const names = workersOffBoard(inbox).map(({ name }) => JSON.stringify(name));
     const workers = `You coordinate ${plural(names.length, "Intercom worker")}: ${names.join(", ")}.`;
-    return names.length === 0 ? undefined : `${workers} intercom_worker_status shows where each stands.`;
+    const parts = [names.length > 0 && `${workers} intercom_worker_status shows where each stands.`, aboutBoard(inbox)];
+    return parts.filter(Boolean).join("\n") || undefined;
   }
   const worker = ledger.workers.find(party);
   const name = JSON.stringify(worker?.name);
-  const who = `The user runs you as the Intercom worker ${name}, to do the tasks that your coordinator mails you.${aboutWorktree(worker)}`;
+  const who = `The user runs you as the Intercom worker ${name}, to do the tasks that your coordinator and Intercom mail you.${aboutWork(ledger, party)}`;
   if (host.hooks?.showsServerInstructions) return who;
   return `${who} ${(await import("../tools/catalog.ts")).instructionsFor("worker")}`;
 }

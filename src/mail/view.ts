@@ -24,7 +24,7 @@ export interface Mail {
   readonly reason?: NoticeReason;
   /** The exit code of the worker whose end a notice tells of, if it had one. */
   readonly exitCode?: number;
-  /** A report's status. */
+  /** A report's status. A reviewer's findings have `changes_requested`. */
   readonly status?: ReportStatus;
   /** The message that an answer is for. */
   readonly replyTo?: string;

@@ -71,7 +71,7 @@ export class McpAgentSession {
     }
     this.#inOwnTerminal = true;
     // A one-shot agent in the coordinator's terminal must not become the coordinator just by starting.
-    const isOneShot = AGENT_HOSTS.some((host) => host.isOneShot?.(runtime));
+    const isOneShot = this.#client.options.agent?.isOneShot;
     if (runtime.env.HC_TERMINAL_ID && !isOneShot) this.#watching ??= this.#watcher.start();
     await this.#watching;
   }

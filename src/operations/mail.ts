@@ -38,7 +38,7 @@ export const send: Operation<"send"> = {
   },
   tool: {
     name: "intercom_send",
-    description: "Queue a message. It is stored at once, and reaches its recipient between turns.",
+    description: "Queue a message. It reaches its recipient between turns.",
     fields: {
       to: () => described(text, "A worker's name, names joined by commas, `all` or `coordinator`"),
       text: true,
@@ -176,7 +176,7 @@ export const report: Operation<"report"> = {
   tool: {
     name: "intercom_report_work",
     description:
-      "Tell the coordinator the status of your task. Every status except `working` wakes it. The last two are a reviewer's verdict.",
+      "Report the status of your task. Every status except `working` is acted on. Use the last two only when Intercom asks you for a verdict on a commit.",
     fields: { status: true, summary: "The result, or what you need" },
   },
 };

@@ -30,12 +30,11 @@ export const status: Operation<"status"> = {
   },
   tool: customTool({
     name: "intercom_worker_status",
-    description:
-      "Show the team: each worker's task, state, report and unread mail. With a name, show that worker or task in full.",
+    description: "Show the team's workers and open tasks. With a name, show that worker or task in full.",
     pages: true,
     ownFields: () => ({
       name: optionalText,
-      screen: described(onOff, "Show that worker's screen instead (coordinator only)"),
+      screen: described(onOff, "Show its screen instead (coordinator only)"),
       diff: described(onOff, "Show its worktree's changes instead"),
       offset: offsetField(),
     }),

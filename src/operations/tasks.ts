@@ -10,6 +10,7 @@ import { isDriven } from "../tasks/lock.ts";
 import { requireTask } from "../tasks/names.ts";
 import { showTask, showTasks, type TaskStatus, viewTask } from "../tasks/view.ts";
 import type { Context } from "../team/context.ts";
+import { isCoordinatorAgent } from "../team/coordinator.ts";
 import { list, onOff, optionalText, seconds, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { renderAdded, renderBoard, renderDecided, renderRan, renderTaskDetails } from "./render/tasks.ts";
@@ -63,7 +64,7 @@ export const tasksAdd: Operation<"addTasks"> = {
   tool: customTool({
     name: "intercom_add_tasks",
     description:
-      "Hand over a plan. Each task gets a worker and a branch, and is checked, reviewed and merged for you. Then end your turn: a question, a hold or the plan's end wakes you.",
+      "Hand over a plan. Each task gets a worker and a branch, and is checked, reviewed and merged as configured. End your turn: a question, a hold or the plan's end wakes you.",
     ownFields: () => ({
       tasks: z.array(
         z.strictObject({
@@ -206,7 +207,7 @@ async function decided(
   return { ...viewTask(context, task), driven: willBeDriven(context) };
 }
 
-/** An agent's adapter begins to drive as soon as there is a task. */
+/** The adapter of the coordinator's agent begins to drive as soon as there is a task. */
 function willBeDriven(context: Context): boolean {
-  return context.client.options.agent !== undefined || isDriven(context);
+  return (isCoordinatorAgent(context) && !context.client.options.agent?.isOneShot) || isDriven(context);
 }

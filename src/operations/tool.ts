@@ -54,6 +54,8 @@ export interface ToolCall {
   show(messages: readonly Mail[]): string;
   /** Frames a part of a message that the model has asked to read. */
   showPage(message: Mail, offset: number): string;
+  /** Resolves once the calls that the model made together with this one have had their effect, or are taking long. */
+  afterOtherCalls(): Promise<void>;
   /** The closes that go on after the call that began them. */
   readonly closings: {
     /** Says which closes have begun. */
@@ -74,7 +76,7 @@ export function described<Schema extends z.ZodMiniType>(schema: Schema, descript
 }
 
 export function offsetField(): z.ZodMiniType<number | undefined> {
-  return described(z.optional(z.int().check(z.minimum(0))), "Where to continue a text that was cut");
+  return described(z.optional(z.int().check(z.minimum(0))), "Where to continue a cut text");
 }
 
 export const TOOL_WAIT_SECONDS = 600;

@@ -1,7 +1,9 @@
 import type { WaitInput } from "../api.ts";
 import { hasCode } from "../base/errors.ts";
+import type { Reader } from "../base/next-step.ts";
 import { OUTPUT_CHARACTERS } from "../delivery/show.ts";
 import type { News } from "../status/wait.ts";
+import { bounded } from "../tools/output.ts";
 import { count, list, onOff, seconds } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { mailBlocks, renderedByBlocks, withRemaining } from "./render/mail.ts";
@@ -26,39 +28,45 @@ export const wait: Operation<"wait"> = {
   },
   tool: {
     name: "intercom_wait",
-    description: "Wait for news of workers: a report, a question, or a worker that is blocked, dead or closed.",
+    description:
+      "Wait for news: a report, a question, a hold, a plan's end, or a worker that is blocked, dead or closed.",
     roles: ["coordinator"],
     pages: true,
-    fields: { names: "Every open worker by default", all: "Wait for news of each, not of any", timeout: waitField },
+    fields: { names: "Workers or tasks, by default all", all: "Wait for news of each, not of any", timeout: waitField },
     run: waitAsTool,
   },
 };
 
 const MERGE_GOES_ON = "No news yet. A merge is still under way, and its outcome arrives as mail.";
 
-const waitUntilIdle: Operation<"wait"> = {
-  ...wait,
-  run: async (context, input) =>
-    (await import("../status/wait.ts")).waitForNews(context, { ...input, untilIdle: true }),
-};
+function waitOfModel(reader: Reader, untilIdle: boolean): Operation<"wait"> {
+  return {
+    ...wait,
+    run: async (context, input) =>
+      (await import("../status/wait.ts")).waitForNews(context, { ...input, untilIdle, reader }),
+  };
+}
 
 async function waitAsTool(call: ToolCall, input: WaitInput): Promise<string> {
   const request = { timeout: TOOL_WAIT_SECONDS, ...input, maxBytes: OUTPUT_CHARACTERS };
   try {
+    // Otherwise a wait that is made together with a plan would find nothing to wait for.
+    await call.afterOtherCalls();
     // While a merge goes on, news is on its way even though every worker is idle.
-    let news = await call.run(call.merges.anyUnderWay() ? wait : waitUntilIdle, request);
+    let news = await call.run(waitOfModel(call.reader, !call.merges.anyUnderWay()), request);
     if (news.reason === "ended" && call.merges.anyUnderWay()) return MERGE_GOES_ON;
     if (news.reason === "ended") {
       // A worker that this agent was closing may have ended before the close's outcome was posted.
       await call.closings.posted();
-      news = await call.run(waitUntilIdle, request);
+      news = await call.run(waitOfModel(call.reader, true), request);
     }
     return renderNews(news, call.show(news.messages));
   } catch (error) {
     if (!hasCode(error, "timeout")) throw error;
     if (error.details?.idle && call.merges.anyUnderWay()) return MERGE_GOES_ON;
     const isStuck = error.details?.idle || error.details?.question;
-    return `${error.message} ${isStuck ? error.advice.wordFor(call.reader) : "Silence is no sign of trouble."}`;
+    const advice = isStuck ? error.advice.wordFor(call.reader) : "Silence is no sign of trouble.";
+    return bounded([error.message, advice].join(error.message.includes("\n") ? "\n" : " "));
   }
 }
 

@@ -140,7 +140,7 @@ export const workerResume: Operation<"resumeWorkers"> = {
   },
   tool: {
     name: "intercom_resume_worker",
-    description: "Reopen closed or dead workers in their own conversations, with their handoffs and unread mail.",
+    description: "Reopen closed or dead workers in their own conversations.",
     fields: {
       names: true,
       all: "Every worker lost in a reboot, in place of names",

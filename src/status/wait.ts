@@ -1,6 +1,6 @@
 import { monotonicMs } from "../base/clock.ts";
 import { IntercomError } from "../base/errors.ts";
-import { hint, step } from "../base/next-step.ts";
+import { hint, person, type Reader, step } from "../base/next-step.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, type Envelope, type Message } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -36,6 +36,8 @@ export interface WaitRequest {
   readonly maxBytes?: number | undefined;
   /** Time out as soon as every worker is idle. It is for a model, which can't be told so while it waits. */
   readonly untilIdle?: boolean;
+  /** Who is told what the tasks need. A person by default. */
+  readonly reader?: Reader;
 }
 
 export interface News {
@@ -67,7 +69,7 @@ type Heading = Pick<Envelope, "id" | "sender" | "about" | "kind">;
  */
 export async function waitForNews(
   context: Context,
-  { names = [], all, timeout, maxBytes, untilIdle }: WaitRequest,
+  { names = [], all, timeout, maxBytes, untilIdle, reader = person() }: WaitRequest,
 ): Promise<News> {
   requireTeam(context);
   const { ledger, team, caller } = context;
@@ -87,7 +89,7 @@ export async function waitForNews(
     const plain = silent.filter(({ id }) => stall === null || !ledger.tasks.unsettledOf(id));
     stalledMs = stall ? (stalledMs ?? monotonicMs()) : undefined;
     const idleMs = stall === undefined ? undefined : plain.length > 0 ? allIdleForMs(context, plain) : Infinity;
-    idle = idleMs === undefined ? undefined : idleTimeout(plain, stall);
+    idle = idleMs === undefined ? undefined : idleTimeout(plain, stall, reader);
     const settled = Math.min(idleMs ?? 0, monotonicMs() - (stalledMs ?? began)) >= SETTLED_MS;
     if (settled && untilIdle) throw idle;
     if (settled && !saidIdle) context.client.options.onProgress?.(`${idle?.message} Still waiting.`);
@@ -216,10 +218,11 @@ function endOf({ ledger, runtime, client, team }: Context, worker: Worker): Ende
   return { name: worker.name, state: state === "closed" || state === "lost" ? state : "exited", detail, exitCode };
 }
 
-function idleTimeout(idle: readonly Worker[], stall: Stall | undefined | null): IntercomError {
+function idleTimeout(idle: readonly Worker[], stall: Stall | undefined | null, reader: Reader): IntercomError {
   const details = { silent: idle.map(({ name }) => name), idle: true };
   if (stall) {
-    const message = ["All that is left of the tasks needs someone.", ...stall.reasons].join("\n");
+    const reasons = stall.reasons.map((reason) => reason.wordFor(reader));
+    const message = ["All that is left of the tasks needs someone.", ...reasons].join("\n");
     return new IntercomError("timeout", message, { hint: "Deal with these, and wait again.", details });
   }
   return new IntercomError("timeout", describeIdle(idle), {

@@ -4,9 +4,17 @@ import { COORDINATOR, INTERCOM, type Party } from "../ledger/messages.ts";
 import type { TaskFacts } from "../ledger/task-entries.ts";
 import type { Hold, Task } from "../ledger/tasks.ts";
 import { post } from "../mail/post.ts";
+import { isWorkerParty } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 
 export const NO_NUDGES: Task["nudges"] = { reminded: false, afterErrors: 0 };
+
+const DECISIONS: Readonly<Record<string, string>> = {
+  "task approve": "approve",
+  "task revise": "revise",
+  "task retry": "retry",
+  "task drop": "drop",
+};
 
 export type NewHold = Omit<Hold, "notice">;
 
@@ -58,7 +66,10 @@ export function giveToAuthor(scope: TeamScope, task: Task, sender: Party, text: 
 
 /** `about` marks it as an instruction, whoever its sender is. A worker that is parked gets it when it is resumed. */
 export function mailWorker(scope: TeamScope, workerId: string | null, sender: Party, text: string): void {
-  if (workerId !== null) post(scope, { sender, recipient: workerId, about: workerId, kind: "message", text });
+  if (workerId === null) return;
+  // The only worker that writes through the board is a reviewer, with its findings.
+  const status = isWorkerParty(sender) ? "changes_requested" : null;
+  post(scope, { sender, recipient: workerId, about: workerId, kind: "message", status, text });
 }
 
 function tell(scope: TeamScope, task: Task, held: NewHold): number {
@@ -71,7 +82,11 @@ function tell(scope: TeamScope, task: Task, held: NewHold): number {
 function howToEnd(next: NextStep, needsPerson = false): string {
   const command = `\`${commandLine(next)}\``;
   if (needsPerson) return `A person must give ${command}.`;
-  return `Next: ${command}${next.operation.startsWith("task ") ? ", or the same with intercom_decide_task" : ""}.`;
+  const decision = DECISIONS[next.operation];
+  if (decision === undefined) return `Next: ${command}, in a shell.`;
+  const text = next.needs ? ',"text":<text>' : "";
+  const input = `{"name":${JSON.stringify(next.input.name)},"decision":"${decision}"${text}}`;
+  return `Next: ${command}, or as a tool call: intercom_decide_task ${input}`;
 }
 
 /** One `trust` ends the hold on every task, so one notice is enough. */

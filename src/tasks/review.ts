@@ -4,6 +4,7 @@ import { step } from "../base/next-step.ts";
 import { shorten } from "../base/text.ts";
 import { git } from "../git/git.ts";
 import { readWork } from "../git/work-in-tree.ts";
+import { isAgent } from "../hosts/registry.ts";
 import { INTERCOM } from "../ledger/messages.ts";
 import type { Round, Task } from "../ledger/tasks.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -11,6 +12,7 @@ import { post } from "../mail/post.ts";
 import { listPaths } from "../merge/paths.ts";
 import { workSettings } from "../project/settings.ts";
 import type { Context } from "../team/context.ts";
+import { planWorker } from "../worker/plan.ts";
 import { treeOf } from "../worker/tree.ts";
 import { change, NO_NUDGES, record, unlessRevised, withCurrent } from "./change.ts";
 import { quoted, reviewerName, shortId, summaryOf, textOf, workerIn } from "./names.ts";
@@ -55,12 +57,13 @@ async function startReviewer(context: Context, task: Task, head: string): Promis
   assertRoomForReview(context);
   const name = reviewerName(task);
   const role = workSettings(context).review || undefined;
+  const { agent } = planWorker(context, { name, role }).worker;
   const place = { worktree: true, detached: true, base: head, target: task.target ?? undefined };
   await startFor(
     context,
     task,
     "reviewer",
-    { name, role, task: briefOf(context, task), ...place },
+    { name, role, task: briefOf(context, task, agent), ...place },
     (current, { id }) => {
       change(context, current, { reviewerId: id, round: { head, asked: null, verdict: null }, nudges: NO_NUDGES });
       record(context, current, { kind: "review", head, reviewer: name });
@@ -81,7 +84,7 @@ async function askAgain(context: Context, task: Task, reviewer: Worker, head: st
   }
   unlessRevised(context, task, (current) => {
     ledger.messages.withdrawKind(id, team.id, "task");
-    const text = briefOf(context, current);
+    const text = briefOf(context, current, reviewer.agent);
     const { message } = post(context, { sender: INTERCOM, recipient: id, about: id, kind: "task", text });
     const round = { head, asked: { message: message.id, run: ledger.records.latestOf(id)?.id ?? null }, verdict: null };
     // A program that reviews one commit and exits is run again for the next.
@@ -105,11 +108,14 @@ function voidBecause(changed: readonly string[]): string {
   return changed.length > 0 ? `It changed ${listPaths(changed)}.` : "Its worktree was no longer at that commit.";
 }
 
-function briefOf(context: Context, task: Task): string {
+function briefOf(context: Context, task: Task, agent: Worker["agent"]): string {
   const { head, tip } = task.submission ?? {};
   const last = context.ledger.taskEntries.latest(task.id, "verdict")?.facts;
   const check = context.ledger.taskEntries.latest(task.id, "check")?.facts.run;
   const verdict = (status: "approved" | "changes_requested"): string => String(step("report", { status }, "summary"));
+  const how = isAgent(agent)
+    ? "intercom_report_work, as approved or changes_requested"
+    : `${verdict("approved")} or ${verdict("changes_requested")}`;
   return [
     `Review the commit ${head} of the task ${task.name}. Your worktree is at that commit, and \`git diff ${tip}...${head}\` shows the change.${check ? " It has passed the project's check." : ""}`,
     last && !last.clean && `Your last verdict is void. ${voidBecause(last.changed)} Your worktree has been put back.`,
@@ -118,7 +124,7 @@ function briefOf(context: Context, task: Task): string {
       `Your last verdict was on ${shortId(last.head)}, and doesn't count for this one.`,
     `The task:\n${quoted(textOf(context, task))}`,
     `Its author's summary, which nobody has verified:\n${quoted(shorten(summaryOf(context, task), SUMMARY_CHARACTERS))}`,
-    `Change no tracked file: that would void your verdict. Give it with intercom_report_work, or from a shell with ${verdict("approved")} or ${verdict("changes_requested")}. The summary of changes_requested goes to the author, so say exactly what must change.`,
+    `Change no tracked file: that would void your verdict. Give it with ${how}. The summary of changes_requested goes to the author, so say exactly what must change.`,
   ]
     .filter(Boolean)
     .join("\n\n");

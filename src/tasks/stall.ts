@@ -1,11 +1,12 @@
-import { commandLine } from "../base/next-step.ts";
+import { commandLine, Hint, hint } from "../base/next-step.ts";
+import type { Hold } from "../ledger/tasks.ts";
 import type { Context } from "../team/context.ts";
 import { nextSteps } from "./next.ts";
 
 /** Nothing more will happen on the board until someone acts. */
 export interface Stall {
   /** For each task that needs someone: why, and what to do. */
-  readonly reasons: readonly string[];
+  readonly reasons: readonly Hint[];
   /** A worker's dialog or question can end at any moment, and a hold can't. */
   readonly onlyHolds: boolean;
 }
@@ -19,13 +20,18 @@ export function stallOf(context: Context): Stall | undefined {
     (each) => each.kind === "wait" || (each.kind === "step" && !(each.task.hold && each.failure && !each.key)),
   );
   if (goesOn) return undefined;
-  const others = next.flatMap((each) => (each.kind === "needs_someone" ? `${each.task.name}: ${each.why}` : []));
+  const others = next.flatMap((each) => (each.kind === "needs_someone" ? hint`${each.task.name}: ${each.why}` : []));
   const holds = ledger.tasks
     .begun(team.id)
-    .flatMap(({ name, hold }) =>
-      hold ? `${name} is held (${hold.reason}). ${hold.text}\nNext: ${commandLine(hold.next)}` : [],
-    );
+    .flatMap(({ name, hold }) => (hold ? hint`${name} is held (${hold.reason}). ${hold.text}\n${wayOn(hold)}` : []));
   return holds.length + others.length > 0
     ? { reasons: [...holds, ...others], onlyHolds: others.length === 0 }
     : undefined;
+}
+
+function wayOn({ next, needsPerson }: Hold): Hint {
+  return new Hint((reader) => {
+    if (reader.isPerson) return `Next: ${commandLine(next)}`;
+    return needsPerson ? `Ask the user to give \`${commandLine(next)}\`.` : `Next: ${reader.step(next)}`;
+  });
 }

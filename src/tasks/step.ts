@@ -1,3 +1,4 @@
+import type { Hint } from "../base/next-step.ts";
 import type { HoldReason, Task } from "../ledger/tasks.ts";
 import type { Context } from "../team/context.ts";
 import { change, hold, type NewHold, unlessRevised } from "./change.ts";
@@ -25,7 +26,7 @@ export type Next =
   /** A worker or another command is at work, and something will come of it. */
   | { readonly kind: "wait" }
   /** It is not held, but nothing will happen until someone acts. `why` is a sentence or two. */
-  | { readonly kind: "needs_someone"; readonly task: Task; readonly why: string }
+  | { readonly kind: "needs_someone"; readonly task: Task; readonly why: Hint | string }
   | { readonly kind: "held" };
 
 export const WAIT: Next = { kind: "wait" };

@@ -1,5 +1,5 @@
 // Watches the worker whose turn it is, so that one that stops or dies never leaves its task waiting.
-import { step } from "../base/next-step.ts";
+import { type Hint, hint, step } from "../base/next-step.ts";
 import { printableLine, shorten } from "../base/text.ts";
 import { statusOf } from "../core-client/terminal.ts";
 import { isAgent } from "../hosts/registry.ts";
@@ -44,7 +44,7 @@ export function supervise(context: Context, task: Task, part: Part, present: Pre
   const report = currentReport(context, worker);
   if ((report?.status === "blocked" || report?.status === "needs_decision") && !report.outdated) {
     const answer = step("send", { to: worker.name }, "text");
-    const why = `${worker.name} has reported ${report.status}: ${oneLine(report.summary)} Answer with ${answer}.`;
+    const why = hint`${worker.name} has reported ${report.status}: ${oneLine(report.summary)} Answer with ${answer}.`;
     return { kind: "needs_someone", task, why };
   }
   const terminal = context.client.watch.terminalsOf(context.team.coreId)?.get(addressOf(run));
@@ -71,21 +71,24 @@ export function fenceHold({ worker, run }: Present): NewHold {
 }
 
 /** The coordinator has had mail of each of these. */
-function whyItNeedsSomeone({ ledger, runtime, client, team }: Context, { worker, run }: Present): string | undefined {
+function whyItNeedsSomeone(
+  { ledger, runtime, client, team }: Context,
+  { worker, run }: Present,
+): Hint | string | undefined {
   const terminals = client.watch.terminalsOf(team.coreId);
   const terminal = terminals?.get(addressOf(run));
   if (terminal === undefined) return undefined;
   const { state } = stateOf(runtime, worker, run, terminals);
   if (state === "blocked") return `${describe(run)} is waiting for a person. Answer it in its tab.`;
   if (state === "unknown" && adapterGap(runtime, worker, run, terminal) === "missing") {
-    return `${describe(run)} has no adapter, and gets no mail. See ${step("doctor")}.`;
+    return hint`${describe(run)} has no adapter, and gets no mail. See ${step("doctor")}.`;
   }
   const question = ledger.messages
     .awaitedQuestions(team.id)
     .find((each) => each.sender === worker.id && !isWorkerParty(each.recipient) && isClaimLive(runtime, each.awaited));
   if (question) {
     const answer = step("reply", { id: mailId(question.id) }, "text");
-    return `${worker.name} asks: ${oneLine(question.text)} Answer with ${answer}.`;
+    return hint`${worker.name} asks: ${oneLine(question.text)} Answer with ${answer}.`;
   }
   const conversation = state === "idle" && ledger.messages.anyQueuedFor(team.id, worker.id) && conversationOf(worker);
   const isPaused = conversation && conversation.reader.runState(conversation) === "paused";

@@ -27,6 +27,8 @@ export interface AgentCaller {
   readonly process: ProcessIdentity;
   /** Its conversation id, which can change while it runs. */
   readonly conversation: () => string | undefined;
+  /** It ends with its first turn, and its adapter neither delivers mail nor drives the board. */
+  readonly isOneShot?: boolean;
 }
 
 export interface ClientOptions {

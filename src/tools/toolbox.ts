@@ -1,6 +1,8 @@
+import { setImmediate } from "node:timers/promises";
 import { failureText, IntercomError, toIntercomError } from "../base/errors.ts";
 import type { Reader } from "../base/next-step.ts";
 import { shorten } from "../base/text.ts";
+import { pollUntil } from "../base/wait.ts";
 import { showBatch, showPage } from "../delivery/show.ts";
 import { parseInput } from "../operations/fields.ts";
 import { runOperation } from "../operations/run.ts";
@@ -12,6 +14,9 @@ import { Merges } from "./merges.ts";
 import { bounded } from "./output.ts";
 import { modelReader } from "./reader.ts";
 import type { Tool } from "./tool.ts";
+
+/** A start can take minutes, and an agent may have moved it to the background. */
+const OTHER_CALLS_MS = 10_000;
 
 export interface ToolResult {
   readonly text: string;
@@ -33,6 +38,8 @@ export class Toolbox {
   readonly #merges: Merges;
   readonly #calls = new Set<Promise<ToolResult>>();
   readonly #finishing = new AbortController();
+  /** How many operations that act are under way. */
+  #acting = 0;
 
   constructor(client: Client, role: Role) {
     this.role = role;
@@ -75,13 +82,22 @@ export class Toolbox {
       reader: this.reader,
       closings: this.#closings,
       merges: { run: (request) => this.#merges.run(request, signal), anyUnderWay: () => this.#merges.anyUnderWay },
-      run: (operation, given) =>
-        runOperation(this.#client, operation, given, {
+      run: (operation, given) => {
+        const acts = operation.effect === "acts";
+        if (acts) this.#acting++;
+        return runOperation(this.#client, operation, given, {
           // Interrupting an operation that acts could leave its outcome unknown, so only its long steps are ended.
-          signal: operation.effect === "acts" ? undefined : signal,
+          signal: acts ? undefined : signal,
           longStepSignal: signal,
           defer: (settleOne) => deferred.push(settleOne),
-        }),
+        }).finally(() => {
+          if (acts) this.#acting--;
+        });
+      },
+      afterOtherCalls: async () => {
+        await setImmediate();
+        await pollUntil(() => this.#acting === 0 || undefined, OTHER_CALLS_MS, signal);
+      },
       runAndRender: async (operation, given) => operation.render(await call.run(operation, given), this.reader),
       show: (messages) => {
         mail.push(...messages.map(({ id }) => id));

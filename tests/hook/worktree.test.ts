@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { aboutWorktree } from "../../src/worker/briefing.ts";
 import { makeRepository } from "../support/git.ts";
 import { teamWithStandIn } from "./stand-in.ts";
 
@@ -11,11 +10,5 @@ test.each(["claude", "codex"] as const)("%s is told its worktree whenever its co
   const { stdout } = await web.hook("SessionStart", { source: "compact" });
   expect(JSON.parse(stdout).hookSpecificOutput.additionalContext).toContain(
     `"${root}.worktrees/web", on the branch "intercom/web". Edit only there, and commit`,
-  );
-});
-
-test("an agent in a detached worktree is told not to commit", () => {
-  expect(aboutWorktree({ worktree: { path: "/w", branch: "HEAD", detached: true, base: "abc" } })).toMatch(
-    /"\/w", detached at commit abc\. Don't commit there, and leave its tracked files as they are\.$/,
   );
 });

@@ -9,13 +9,15 @@ import { identifySelf } from "../../src/process/identity.ts";
 import { Client } from "../../src/team/client.ts";
 import { listingOf, toolsOf } from "../../src/tools/catalog.ts";
 import { Toolbox } from "../../src/tools/toolbox.ts";
+import { tempFolder } from "../support/folders.ts";
+import { userConfig } from "../support/plan.ts";
 import { actor, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
 
 /** A coordinator's tools, over a team with one worker, `api`. */
-async function coordinator(argv = DEAF) {
+async function coordinator(argv = DEAF, env = {}) {
   const { sandbox, lead } = await testTeam();
   const { terminal } = await lead.library.startWorker({ name: "api", argv });
-  const runtime = currentRuntime({ env: lead.env, cwd: sandbox.root });
+  const runtime = currentRuntime({ env: { ...lead.env, ...env }, cwd: sandbox.root });
   const client = new Client(runtime, { agent: { process: identifySelf(runtime), conversation: () => "c1" } });
   const toolbox = new Toolbox(client, "coordinator");
   onTestFinished(() => toolbox.finish({ cancelCloses: true }).then(() => client.close()));
@@ -37,7 +39,7 @@ test("each role has its own few tools, and the docs and the skill name no others
   expect(names("worker")).toEqual([...shared, "report_work", "report_handoff"]);
   expect(names("coordinator")).toEqual([
     ...["create_worker", ...shared, "wait", "close_worker"],
-    ...["resume_worker", "merge", "rename_tab", "open_monitor", "close_monitor"],
+    ...["resume_worker", "merge", "add_tasks", "decide_task", "rename_tab", "open_monitor", "close_monitor"],
   ]);
   expect(JSON.stringify(toolsOf("coordinator").map(listingOf)).length).toBeLessThan(7500);
 
@@ -67,6 +69,36 @@ test.each([
   const result = await use("create_worker", { name: "web", ...input });
   expect(result).toMatchObject({ isError: true, text: expect.stringContaining(refusal) });
   expect(sandbox.clientCalls("terminal.run")).toHaveLength(1);
+});
+
+test.each([
+  ["a program", { argv: ["sh", "-c", "true"] }, "argv"],
+  ["a command worker", { agent: "command" }, "agent must be one of"],
+  ["a flag as the model", { model: "--yolo" }, "is a flag"],
+])("a task can't be given %s", async (_what, input, refusal) => {
+  const { use, user } = await coordinator();
+  const result = await use("add_tasks", { tasks: [{ name: "web", task: "Look.", code: false, ...input }] });
+  expect(result).toMatchObject({ isError: true, text: expect.stringContaining(refusal) });
+  expect((await user.listTasks()).tasks).toEqual([]);
+});
+
+test("a role's command runs as it is configured, whatever a model gives with it", async () => {
+  const command = ["/bin/sh", "-c", "cat"];
+  const { sandbox, use } = await coordinator(DEAF, userConfig(tempFolder(), { roles: { lint: { command } } }));
+  const task = { name: "later", task: "--fix $(id)", role: "lint" };
+  const refused = { isError: true, text: expect.stringContaining("takes no model") };
+  expect(await use("create_worker", { ...task, model: "fix" })).toMatchObject(refused);
+  expect(await use("add_tasks", { tasks: [{ ...task, model: "fix", code: false }] })).toMatchObject(refused);
+
+  await use("create_worker", { ...task, name: "now" });
+  await use("add_tasks", { tasks: [{ ...task, code: false }] });
+  // A wait drives. It is cancelled when the test ends.
+  void use("wait");
+  await expect.poll(() => sandbox.clientCalls("terminal.run")).toHaveLength(3);
+  expect(sandbox.clientCalls("terminal.run").slice(1)).toMatchObject([
+    { params: { argv: command } },
+    { params: { argv: command } },
+  ]);
 });
 
 test("any input to any tool gives a bounded result, and never an internal fault", async () => {

@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { AGENTS, type Agent } from "../../hosts/registry.ts";
+import { AGENT_HOSTS, AGENTS, type Agent } from "../../hosts/registry.ts";
 import { identifySelf } from "../../process/identity.ts";
 import { ancestry } from "../../process/tree.ts";
 import type { Cli } from "../cli.ts";
@@ -15,7 +15,8 @@ export function addMcpCommand(program: Command, cli: Cli): void {
       // The agent is the server's parent process. Windows doesn't give the parent, so there it is the server itself.
       const [, agent = identifySelf(runtime)] = runtime.platform === "win32" ? [] : ancestry(runtime, runtime.pid);
       const conversation = (): string | undefined => cli.client.ledger.conversations.heldBy(agent)?.id;
-      cli.options = { ...cli.options, agent: { process: agent, conversation } };
+      const isOneShot = AGENT_HOSTS.some((host) => host.isOneShot?.(runtime));
+      cli.options = { ...cli.options, agent: { process: agent, conversation, isOneShot } };
       await serveMcp(cli.client, { process: agent, name }, cli.streams, cli.signal);
     });
 }

@@ -14,7 +14,7 @@ import { Client } from "../../../team/client.ts";
 import { nameOfParty } from "../../../team/names.ts";
 import { instructionsFor } from "../../../tools/catalog.ts";
 import { Toolbox } from "../../../tools/toolbox.ts";
-import { aboutWorktree } from "../../../worker/briefing.ts";
+import { aboutWork } from "../../../worker/briefing.ts";
 import { keepDraft } from "./draft.ts";
 import { PiMail } from "./mail.ts";
 import { remindOfTeam } from "./reminder.ts";
@@ -37,7 +37,7 @@ export async function startAdapter(pi: ExtensionAPI, ctx: ExtensionContext, star
   const { runtime } = start;
   const conversation = ctx.sessionManager.getSessionId();
   const process = identifySelf(runtime);
-  const client = new Client(runtime, { agent: { process, conversation: () => conversation } });
+  const client = new Client(runtime, { agent: { process, conversation: () => conversation, isOneShot: !ctx.hasUI } });
   let serving = false;
   try {
     client.ledger.conversations.hold(runtime, conversation, process);
@@ -81,8 +81,7 @@ async function serve(
   // This comes last, as it needs to know which of the run's mail has arrived.
   if (worker) onRunEnd(pi, (end) => markRunEnded(worker, worker.party, end.lastWords, end.outcome));
   pi.on("before_agent_start", ({ systemPromptOptions: { sections } }) => {
-    const name = worker ? ` Your name is ${JSON.stringify(nameOfParty(worker.ledger, worker.party))}.` : "";
-    sections.intercom = instructionsFor(toolbox.role) + name + aboutWorktree(worker?.ledger.workers.find(worker.party));
+    sections.intercom = instructionsFor(toolbox.role) + (worker ? aboutWorker(worker) : "");
   });
   pi.on("session_shutdown", async ({ reason }) => {
     await watcher.stop();
@@ -93,6 +92,10 @@ async function serve(
   });
   // A one-shot `pi --print` in the coordinator's terminal must not take the team's mail.
   if (worker || ctx.hasUI) await Promise.race([watcher.start(), sleep(START_WAIT_MS, null, { ref: false })]);
+}
+
+function aboutWorker({ ledger, party }: AgentInbox): string {
+  return ` Your name is ${JSON.stringify(nameOfParty(ledger, party))}.${aboutWork(ledger, party)}`;
 }
 
 /** Tells each fault once. A core that is out of reach concerns nobody until a tool is called, which says so. */
