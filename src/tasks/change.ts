@@ -58,6 +58,11 @@ export function hold(scope: TeamScope, task: Task, { next, ...given }: NewHold):
   });
 }
 
+/** If a worker's report ended this hold, the driver would repeat a layout write that nobody has asked for again. */
+export function outlastsReports(held: Hold | null): boolean {
+  return held?.reason === "layout_conflict";
+}
+
 /** Gives the task back to its author, with this message. */
 export function giveToAuthor(scope: TeamScope, task: Task, sender: Party, text: string): Task {
   mailWorker(scope, task.authorId, sender, text);

@@ -6,6 +6,7 @@ import { workSettings } from "../project/settings.ts";
 import type { Context } from "../team/context.ts";
 import { hold, type NewHold, unlessRevised } from "./change.ts";
 import { untrustedHold } from "./gates.ts";
+import { PARTS } from "./names.ts";
 import { presenceOf } from "./presence.ts";
 import { fenceHold } from "./supervise.ts";
 
@@ -14,6 +15,7 @@ export function isPassing({ code }: IntercomError): boolean {
   return code === "cancelled" || code === "busy" || code === "core_unreachable" || code === "core_timeout";
 }
 
+/** Throws if the configuration can't be read, because that is no task's fault. */
 export function holdAfterFailure(context: Context, task: Task, fallback: HoldReason, error: IntercomError): void {
   const current = context.ledger.tasks.find(task.id);
   if (current === undefined) return;
@@ -24,12 +26,13 @@ export function holdAfterFailure(context: Context, task: Task, fallback: HoldRea
 }
 
 function holdFor(context: Context, task: Task, fallback: HoldReason, error: IntercomError): NewHold {
-  const present = (["author", "reviewer"] as const)
-    .map((part) => presenceOf(context, task, part))
-    .filter((presence) => presence.kind !== "unstarted");
+  const settings = workSettings(context);
+  const present = PARTS.map((part) => presenceOf(context, task, part)).filter(
+    (presence) => presence.kind !== "unstarted",
+  );
   const marked = present.find(({ run }) => run.inFlight !== null && run.id === error.details?.fence);
   if (marked) return { ...fenceHold(marked), text: error.message };
-  const untrusted = error.code === "untrusted" && untrustedHold(workSettings(context));
+  const untrusted = error.code === "untrusted" && untrustedHold(settings);
   if (untrusted) return untrusted;
 
   const open = present.filter(({ run }) => run.stage !== "closed");

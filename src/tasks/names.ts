@@ -7,7 +7,8 @@ import type { Worker } from "../ledger/workers.ts";
 import { nameKey } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 
-export type Part = "author" | "reviewer";
+export const PARTS = ["author", "reviewer"] as const;
+export type Part = (typeof PARTS)[number];
 
 /** An id finds any task of the team. A name finds the newest task of that name. */
 export function findTask({ ledger, team }: TeamScope, nameOrId: string): Task | undefined {
@@ -34,7 +35,7 @@ export function workerIn({ ledger }: TeamScope, task: Task, part: Part): Worker 
 }
 
 export function workersOf(scope: TeamScope, task: Task): Worker[] {
-  return (["author", "reviewer"] as const).flatMap((part) => workerIn(scope, task, part) ?? []);
+  return PARTS.flatMap((part) => workerIn(scope, task, part) ?? []);
 }
 
 export function textOf({ ledger }: TeamScope, { id }: Task): string {

@@ -4,11 +4,11 @@ import { COORDINATOR, USER } from "../ledger/messages.ts";
 import { type Hold, isFinished, type Task } from "../ledger/tasks.ts";
 import { workSettings } from "../project/settings.ts";
 import type { Context } from "../team/context.ts";
-import { type NewHold, NO_NUDGES } from "./change.ts";
+import { type NewHold, NO_NUDGES, outlastsReports } from "./change.ts";
 import { adoptStep, checkStep } from "./check.ts";
 import { parkingSteps, settleStep } from "./close.ts";
 import { mergesUnasked, needsApproval, needsReview, untrustedHold } from "./gates.ts";
-import { type Part, shortId } from "./names.ts";
+import { PARTS, type Part, shortId } from "./names.ts";
 import { withinCap } from "./places.ts";
 import { type Presence, presenceOf } from "./presence.ts";
 import { judgeStep, reviewStep } from "./review.ts";
@@ -39,13 +39,20 @@ function nextOf(context: Context, task: Task): Next {
   if (task.state !== "merged" && task.authorId && context.ledger.merges.mergedOf(task.authorId).length > 0) {
     return adoptStep(task);
   }
-  if (round?.verdict && !isFinished(task)) return judgeStep(task, round, round.verdict);
-  if (hold === null) return nextInState(context, task);
+  if (round?.verdict && !isFinished(task) && !outlastsReports(hold)) return judgeStep(task, round, round.verdict);
+  if (hold === null) return unplacedOf(context, task) ?? nextInState(context, task);
   if (hasLapsed(context, task, hold)) return changing(task, "end the hold", { hold: null, nudges: NO_NUDGES });
   // These two are tried again while they are held, as only git can tell that their cause has gone.
   if (hold.reason !== "target_broken" && hold.reason !== "checkout_busy") return { kind: "held" };
   const again = nextInState(context, task);
   return again.kind === "step" && again.failure ? again : changing(task, "end the hold", { hold: null });
+}
+
+/** A worker can report before it has a tab, and so pass the turn on. It must get its tab all the same. */
+function unplacedOf(context: Context, task: Task): Step | undefined {
+  if (isFinished(task)) return undefined;
+  const unplaced = PARTS.map((part) => presenceOf(context, task, part)).find(({ kind }) => kind === "unplaced");
+  return unplaced?.worker && placeStep(task, unplaced.worker);
 }
 
 function nextInState(context: Context, task: Task): Next {

@@ -10,7 +10,7 @@ import type { ReportStatus, Worker } from "../ledger/workers.ts";
 import { store } from "../mail/post.ts";
 import { mailId } from "../mail/view.ts";
 import type { TeamScope } from "../team/scope.ts";
-import { change, NO_NUDGES, record } from "./change.ts";
+import { change, NO_NUDGES, outlastsReports, record } from "./change.ts";
 
 /** Returns the task that took the report. Undefined means that it is an ordinary report, and nothing was saved. */
 export function reportToBoard(scope: TeamScope, worker: Worker, status: ReportStatus, text: string): Task | undefined {
@@ -40,7 +40,8 @@ function submit(scope: TeamScope, task: Task, summary: string): Task {
     task.target === null
       ? { state: "done" }
       : { state: "checking", submission: { head: null, tip: null, rerun: false } };
-  return change(scope, task, { ...next, revision: task.revision + 1, hold: null, nudges: NO_NUDGES });
+  const hold = outlastsReports(task.hold) ? task.hold : null;
+  return change(scope, task, { ...next, revision: task.revision + 1, hold, nudges: NO_NUDGES });
 }
 
 function saveVerdict(
@@ -62,7 +63,7 @@ function saveVerdict(
       hint: "Say in the summary what must change. It goes to the author.",
     });
   }
-  const endsHold = task.hold?.workerId === reviewer.id;
+  const endsHold = task.hold?.workerId === reviewer.id && !outlastsReports(task.hold);
   return change(scope, task, { round: { ...round, verdict }, ...(endsHold && { hold: null }) });
 }
 

@@ -34,7 +34,7 @@ export function describeFacts(facts: TaskFacts): string {
     case "conflict":
       return facts.paths.length > 0 ? `conflict in ${listPaths(facts.paths)}` : "conflict";
     case "review":
-      return `${facts.reviewer} is reviewing ${shortId(facts.head)}`;
+      return `${shortId(facts.head)} sent to its reviewer, ${facts.reviewer}`;
     case "verdict": {
       const verdict = `reviewer ${facts.status === "approved" ? "approved" : "asked for changes to"} ${shortId(facts.head)}`;
       const changed = facts.changed.length > 0 ? listPaths(facts.changed) : "its checkout";

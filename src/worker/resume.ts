@@ -150,6 +150,17 @@ function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean
   // The introduction is a separate message: this run may never read its welcome, and the next resume replaces that.
   if (worker.imported) store(context, { ...address, kind: "notice", reason: "imported", text: introduction(worker) });
   store(context, { ...address, kind: "handoff", text: welcomeBack(context, worker) });
+  if (!transcriptSeen) repeatTask(context, worker);
+}
+
+/** A run without the old conversation knows nothing of its task, and the board would wait for it in vain. */
+function repeatTask(context: Context, { id }: Worker): void {
+  const { tasks, messages } = context.ledger;
+  const task = tasks.unsettledOf(id);
+  const isDue = task?.authorId === id ? task.state === "working" : task?.round?.verdict === null;
+  const last = isDue ? messages.one("recipient = ? AND kind = 'task' ORDER BY id DESC", id) : undefined;
+  if (last?.state !== "delivered") return;
+  store(context, { sender: INTERCOM, recipient: id, about: id, kind: "task", text: last.text });
 }
 
 function welcomeBack({ ledger }: Context, worker: Worker): string {

@@ -6,7 +6,8 @@ import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
-import { git, makeRepository } from "../support/git.ts";
+import { makeRepository } from "../support/git.ts";
+import { mergedTasks } from "../support/plan.ts";
 import { actor, testTeam } from "../support/team.ts";
 
 const ACTOR = fileURLToPath(new URL("actor.mjs", import.meta.url));
@@ -25,9 +26,15 @@ export async function testBoard(config = {}) {
       "herdr-intercom/config.json": { roles, layout: { appGraceMs: 0 }, ...config, ...changes },
     });
   configure({});
-  const lead = actor(sandbox, terminal.address, { env: { XDG_CONFIG_HOME: configHome } });
+  const actorIn = (address) => actor(sandbox, address, { env: { XDG_CONFIG_HOME: configHome } });
+  const lead = actorIn(terminal.address);
   const { library } = lead;
   const task = async (name) => (await library.listTasks()).tasks.findLast((each) => each.name === name);
+  const reaches = (name, state) => expect.poll(() => task(name)).toMatchObject({ state });
+  const worker = async (name) => {
+    const directed = await direct(join(sockets, name));
+    return Object.assign(directed, { first: await directed.mail() });
+  };
   return {
     sandbox,
     root,
@@ -53,22 +60,38 @@ export async function testBoard(config = {}) {
       onTestFinished(stop);
       return { ended, stop };
     },
-    worker: (name) => directed(join(sockets, name)),
-    reaches: (name, state) => expect.poll(() => task(name)).toMatchObject({ state }),
+    /** Resolves once it has read its `first` message. */
+    worker,
+    /** For a worker whose last run has ended. */
+    resumed: (name) => direct(join(sockets, name)),
+    reaches,
+    /** Takes a task that needs no review to its merge. */
+    async finish(name) {
+      await (await worker(name)).submit({ [`${name}.txt`]: `${name}\n` });
+      await reaches(name, "merged");
+    },
+    /** Gives the terminal that the person opens afterwards. */
+    async reboot() {
+      await sandbox.faults.reboot();
+      return actorIn((await sandbox.openTerminal({ tab: "lead" })).address);
+    },
+    mostOpenWorkers() {
+      const calls = sandbox
+        .clientCalls()
+        .map(({ method }) => ({ "terminal.run": 1, "terminal.kill": -1 })[method] ?? 0);
+      return Math.max(...calls.map((_, last) => calls.slice(0, last + 1).reduce((sum, each) => sum + each)));
+    },
     async held(name, reason) {
       await expect.poll(() => task(name)).toMatchObject({ held: { reason } });
       return task(name);
     },
     kindsIn: async (name) => (await library.showTask({ name })).record.map(({ kind }) => kind),
-    merges: () =>
-      git(root, "log", "--first-parent", "--reverse", "--format=%(trailers:key=Intercom-Task,valueonly)")
-        .split("\n")
-        .filter(Boolean),
+    merges: () => mergedTasks(root),
     coordinatorMail: async () => (await library.inbox()).messages,
   };
 }
 
-async function directed(socket) {
+async function direct(socket) {
   const order = async (what, fields = {}) => {
     const connection = connect(socket);
     connection.write(`${JSON.stringify({ do: what, ...fields })}\n`);
@@ -98,6 +121,5 @@ async function directed(socket) {
     },
     signal: (state) => order("print", { output: `\x1b]7501;state=${state}\x1b\\` }),
   };
-  await worker.mail().then((first) => Object.assign(worker, { first }));
   return worker;
 }
