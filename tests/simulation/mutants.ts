@@ -9,7 +9,7 @@ export interface Mutant {
    */
   readonly testFile?: string;
   /** Which of the generated scenarios catch it. By default, those of faults. */
-  readonly scenarios?: "liveness";
+  readonly scenarios?: "liveness" | "plans";
   /** Each `from` occurs exactly once in its file. */
   readonly patches: readonly { readonly file: string; readonly from: string; readonly to: string }[];
 }
@@ -118,5 +118,17 @@ export const MUTANTS: readonly Mutant[] = [
     breaks: "a tree that fails its check never reaches the target",
     testFile: "tests/move/command.test.ts",
     patches: [{ file: "src/merge/work.ts", from: "if (ok) return", to: "return" }],
+  },
+  {
+    name: "the verdict's commit",
+    breaks: "only a commit that its reviewer approved is merged",
+    scenarios: "plans",
+    patches: [{ file: "src/tasks/gates.ts", from: "reviewed !== submission?.head", to: "false" }],
+  },
+  {
+    name: "the wait for dependencies",
+    breaks: "no task starts before its dependencies",
+    scenarios: "plans",
+    patches: [{ file: "src/ledger/tasks.ts", from: "earlier.state NOT IN ('merged', 'done')", to: "false" }],
   },
 ];

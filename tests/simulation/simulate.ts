@@ -4,25 +4,28 @@ import { openSqlite } from "../../src/ledger/sqlite.ts";
 import { AGENT_STEPS } from "./agents.ts";
 import { HAPPENINGS, setMachine } from "./happenings.ts";
 import { OPERATIONS } from "./operations.ts";
+import { finishPlan, playPlanStep } from "./plan-steps.ts";
+import { PlanWorld } from "./plan-world.ts";
 import { World } from "./world.ts";
 
 const SETTLING_ROUNDS = 3;
 
 /** Plays a scenario, then settles what it left. It throws at the first broken invariant, and counts into `tally`. */
 export async function simulate(scenario, tally = new Map()) {
-  const world = new World(tally);
+  const world = new (scenario.tasks ? PlanWorld : World)(tally);
   const check = (where) => {
     if (world.judge.violations.length > 0) throw new Error(`${world.judge.violations.join("\n")}\n${where}`);
   };
   try {
     await world.open(scenario);
     for (const [index, step] of scenario.steps.entries()) {
-      await (OPERATIONS[step.do] ?? HAPPENINGS[step.do] ?? AGENT_STEPS[step.do])(world, step);
+      if (scenario.tasks) await playPlanStep(world, step);
+      else await (OPERATIONS[step.do] ?? HAPPENINGS[step.do] ?? AGENT_STEPS[step.do])(world, step);
       check(`At step ${index + 1}: ${JSON.stringify(step)}`);
       await world.seatCoordinator();
       world.count("steps");
     }
-    const refusals = await settle(world);
+    const refusals = await (scenario.tasks ? finishPlan : settle)(world);
     await requireSettled(world);
     check(`While settling. ${refusals.map(({ message, hint }) => `${message} ${hint}`).join("\n")}`);
     world.count("scenarios");

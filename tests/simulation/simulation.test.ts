@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { livenessScenarios } from "./liveness-scenario.ts";
+import { planScenarios } from "./plan-scenario.ts";
 import { scenarios } from "./scenario.ts";
 import { FIXTURES, shrinkAndSave } from "./shrink.ts";
 import { simulate } from "./simulate.ts";
@@ -29,20 +30,29 @@ const MUST_HEAR = [
   "wait: some busy",
 ];
 
+const MUST_SEE = ["task: merged", "verdict: changes_requested", "work: broken"];
+
 test.each(readdirSync(FIXTURES))("a scenario that once failed holds: %s", (file) =>
   simulate(JSON.parse(readFileSync(new URL(file, FIXTURES), "utf8"))),
 );
 
 test.for([
-  { about: "faults", generated: scenarios, mustMeet: MUST_MEET },
-  { about: "liveness", generated: livenessScenarios, mustMeet: MUST_HEAR },
+  { about: "faults", generated: scenarios, mustMeet: MUST_MEET, share: 1 },
+  { about: "liveness", generated: livenessScenarios, mustMeet: MUST_HEAR, share: 1 },
+  // These run git, and take several times as long.
+  { about: "plans", generated: planScenarios, mustMeet: MUST_SEE, share: 0.2 },
 ])(
   "generated scenarios of $about break no invariant",
   { timeout: 600_000 + numRuns * 10_000 },
-  async ({ generated, mustMeet }) => {
+  async ({ generated, mustMeet, share }) => {
     const tally = new Map();
     const property = fc.asyncProperty(generated, (scenario) => simulate(scenario, tally));
-    const run = await fc.check(property, { seed, numRuns, unbiased: true, endOnFailure: true });
+    const run = await fc.check(property, {
+      seed,
+      numRuns: Math.ceil(numRuns * share),
+      unbiased: true,
+      endOnFailure: true,
+    });
     if (run.failed) {
       const { message } = save
         ? await shrinkAndSave(run.counterexample[0], run.errorInstance, seed)

@@ -31,8 +31,8 @@ export class World {
     this.count = (what) => tally.set(what, (tally.get(what) ?? 0) + 1);
   }
 
-  async open({ appGraceMs, usedAddresses }) {
-    this.sandbox = await checkedSandbox({ app: false, onReply: this.judge.onReply });
+  async open({ appGraceMs, usedAddresses }, env = undefined) {
+    this.sandbox = await checkedSandbox({ app: false, onReply: this.judge.onReply, env });
     const { root, stateDir, faults } = this.sandbox;
     mkdirSync(join(root, ".intercom"));
     writeFileSync(join(root, ".intercom", "config.json"), JSON.stringify({ layout: { appGraceMs } }));
