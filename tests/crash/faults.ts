@@ -26,6 +26,9 @@ const AT_A_MUTATION = {
   "error unavailable after": () => ({ reply: { error: "unavailable" } }),
   "SIGKILL, and core runs it only later:": ({ kill, late }) => ({ before: () => kill().then(late) }),
 };
+/** Only the sweep of a plan uses it. A command stops at a conflict, but a driver lives on and could write again. */
+export const CONFLICT = "layout saved by someone else before";
+const AT_ANY = { ...AT_A_MUTATION, [CONFLICT]: ({ saveLayout }) => ({ before: saveLayout }) };
 
 export interface Fault {
   readonly kind: string;
@@ -90,9 +93,10 @@ export async function runCommand(world, args: string[], fault?: Fault) {
 function armAtCall({ sandbox, delayed }, { kind, point }: Fault, isOwn, kill) {
   const [method, nth] = point.split(" ");
   const late = () => new Promise((release) => delayed.push({ release, done: armed.done }));
+  const saveLayout = ({ params }) => sandbox.call("doc.set", { ...params, value: sandbox.document() });
   const armed = sandbox.faults.next((call) => call.method === method && isOwn(call), {
     nth: Number(nth),
-    ...AT_A_MUTATION[kind]({ kill, late, restart: sandbox.faults.restartCore }),
+    ...AT_ANY[kind]({ kill, late, saveLayout, restart: sandbox.faults.restartCore }),
   });
   return armed;
 }

@@ -3,7 +3,8 @@ import { expect, test } from "vitest";
 import { runCase } from "./case.ts";
 import { type Fault, faultsOf, nameOf } from "./faults.ts";
 import { MERGE_SCENARIOS } from "./merge-scenarios.ts";
-import { SCENARIOS, type Scenario } from "./scenarios.ts";
+import { planFaults, runPlanCase } from "./plan-case.ts";
+import { SCENARIOS } from "./scenarios.ts";
 import { WORKTREE_SCENARIOS } from "./worktree-scenarios.ts";
 
 const AT_ONCE = Math.min(availableParallelism(), 8);
@@ -37,11 +38,12 @@ test.for(scenarios)(
     const atReads = faults.filter(({ isEffect }) => !isEffect);
     const atEffects = faults.filter(({ isEffect }) => isEffect);
     const chosen = [...everyNth(atEffects, effects), ...everyNth(atReads, reads)];
+    const run = (faults: Fault[]) => runCase(scenario, faults);
     const single = await sweep(
-      scenario,
+      run,
       chosen.map((fault) => [fault]),
     );
-    const double = await sweep(scenario, everyNth(recoveryFaults(single.passed), recoveries));
+    const double = await sweep(run, everyNth(recoveryFaults(single.passed), recoveries));
 
     const points = `${clean.calls.length} calls, ${clean.writes.length} writes`;
     const missed = [...single.missed, ...double.missed];
@@ -58,6 +60,25 @@ test.for(scenarios)(
   },
 );
 
+/** A plan has hundreds of points, and each case takes seconds. So every nth of its cases is run. */
+const PLAN_STEPS = { full: 1, sampled: 9, smoke: 1000 };
+
+test("a plan survives a fault in its driver, and another in the next", { timeout: HOUR_MS }, async () => {
+  const [clean] = await runPlanCase([]);
+  const all = planFaults(clean);
+  // The first point comes before the plan is saved, so it would make a poor smoke test.
+  const chosen = everyNth(size === "smoke" ? all.slice(Math.floor(all.length / 2)) : all, PLAN_STEPS[size]);
+  const { passed, missed, failures } = await sweep(runPlanCase, chosen);
+
+  const twice = passed.filter(({ faults }) => faults.length > 1).length;
+  console.log(
+    `run (${size}): ${clean.calls.length} calls, ${clean.writes.length} writes; ${passed.length - twice} faults, ${twice} with a second in the recovery; ${missed.length} not reached`,
+  );
+  for (const faults of missed) console.log(`  not reached: ${faults.map(nameOf).join(", then ")}`);
+  expect(failures).toEqual([]);
+  expect(missed.length).toBeLessThan(chosen.length / 4);
+});
+
 /** From each distinct state that a first fault leaves: a kill on either side of each effect, and each lost reply. */
 function recoveryFaults(passed): Fault[][] {
   const recoveries = passed.filter(({ faults, runs }) => runs.length > 1 && !faults[0].kind.includes("later"));
@@ -69,13 +90,13 @@ function recoveryFaults(passed): Fault[][] {
   );
 }
 
-async function sweep(scenario: Scenario, cases: Fault[][]) {
+async function sweep(run, cases: Fault[][]) {
   const outcomes = [];
   const queue = cases.entries();
   async function drain() {
     for (const [index, faults] of queue) {
-      outcomes[index] = await runCase(scenario, faults).then(
-        (runs) => ({ faults, runs, struck: faults.every((_, run) => runs[run]?.struck) }),
+      outcomes[index] = await run(faults).then(
+        (runs) => ({ faults, runs, struck: faults.every((_, nth) => runs[nth]?.struck) }),
         (error) => ({ failure: `${faults.map(nameOf).join(", then ")}: ${describe(error)}` }),
       );
     }
