@@ -2,31 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, gate, occurrences, type Seen } from "../support/model.ts";
-import { dutiful, type Host, inOrder, PROGRAMS, type Rig, startRig } from "./rig.ts";
-
-/** The user's own arguments approve the coordinator's tools. */
-const ARGS = {
-  claude: ["--allowedTools", "mcp__intercom"],
-  codex: [
-    "--no-daemon",
-    "-c",
-    'mcp_servers.intercom.default_tools_approval_mode="approve"',
-    "-c",
-    "mcp_servers.intercom.required=true",
-  ],
-};
-
-async function openCoordinator({ sandbox, lead, stateIn, reaches, trustHooks }: Rig, host: Host, args = ARGS[host]) {
-  await lead.ok("setup", host);
-  const { address } = await sandbox.openTerminal({
-    tab: "boss",
-    keep: false,
-    argv: [PROGRAMS[host], "--model", "boss", ...args],
-  });
-  await reaches(address, /./);
-  if (stateIn(address) === "blocked") await trustHooks(address);
-  return address;
-}
+import { COORDINATOR_ARGS, dutiful, inOrder, openCoordinator, PROGRAMS, startRig } from "./rig.ts";
 
 const create = (name: string, agent: string, model = name) =>
   call("intercom_create_worker", { name, agent, model, task: `Task for ${name}` });
@@ -91,7 +67,7 @@ test("a Claude Code coordinator's wait ends for news that its hook took, and a r
     PROGRAMS.claude,
     "--model",
     "boss",
-    ...ARGS.claude,
+    ...COORDINATOR_ARGS.claude,
   ];
   const { address } = await sandbox.openTerminal({ tab: "boss", argv: twice });
   await rests(address);
@@ -134,7 +110,7 @@ test("a Codex coordinator whose tools run in the shared server is refused, with 
   // The server descends from the terminal that its variables name, as it does when a first Codex starts it.
   await sandbox.openTerminal({
     tab: "first",
-    argv: [PROGRAMS.codex, "app-server", "--listen", `unix://${socket}`, ...ARGS.codex.slice(1)],
+    argv: [PROGRAMS.codex, "app-server", "--listen", `unix://${socket}`, ...COORDINATOR_ARGS.codex.slice(1)],
   });
   await expect.poll(() => existsSync(socket)).toBe(true);
   await prompt(await openCoordinator(rig, "codex", ["--remote", `unix://${socket}`]), "Begin");

@@ -173,6 +173,34 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
   };
 }
 
+/** The user's own arguments approve the coordinator's tools. */
+export const COORDINATOR_ARGS = {
+  claude: ["--allowedTools", "mcp__intercom"],
+  codex: [
+    "--no-daemon",
+    "-c",
+    'mcp_servers.intercom.default_tools_approval_mode="approve"',
+    "-c",
+    "mcp_servers.intercom.required=true",
+  ],
+};
+
+export async function openCoordinator(
+  { sandbox, lead, stateIn, reaches, trustHooks }: Rig,
+  host: Host,
+  args = COORDINATOR_ARGS[host],
+) {
+  await lead.ok("setup", host);
+  const { address } = await sandbox.openTerminal({
+    tab: "boss",
+    keep: false,
+    argv: [PROGRAMS[host], "--model", "boss", ...args],
+  });
+  await reaches(address, /./);
+  if (stateIn(address) === "blocked") await trustHooks(address);
+  return address;
+}
+
 function writeHome(
   home: string,
   root: string,
