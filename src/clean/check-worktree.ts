@@ -3,12 +3,13 @@ import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { recordingPath } from "../base/journal.ts";
 import { step } from "../base/next-step.ts";
-import { canonicalPath, isInside } from "../base/paths.ts";
+import { isInside } from "../base/paths.ts";
 import { shellWord } from "../base/shell-word.ts";
 import { isLockedByUser } from "../git/create-worktree.ts";
 import type { RegisteredTree } from "../git/git.ts";
 import { registeredTrees } from "../git/registered-tree.ts";
 import { deleteFolder } from "../git/remove-worktree.ts";
+import { checkTreesFolder } from "../merge/check.ts";
 import { readUnlessMerging, withMergeLock } from "../merge/lock.ts";
 import { releasePort } from "../project/ports.ts";
 import type { Context } from "../team/context.ts";
@@ -42,7 +43,7 @@ export async function cleanCheckWorktree(
 async function findCheckTree(context: Context): Promise<RegisteredTree | undefined> {
   const repository = await repositoryOf(context).catch(() => undefined);
   if (repository === undefined) return undefined;
-  const folder = canonicalPath(join(context.ledger.stateDir, "checks")).normalize();
+  const folder = checkTreesFolder(context).normalize();
   return [...registeredTrees(repository).values()].find(({ path }) => dirname(path) === folder);
 }
 

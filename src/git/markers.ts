@@ -13,6 +13,7 @@ const MARKER = "^(<{7,}|>{7,}) ";
 const MARKER_LINES = new RegExp(`${MARKER}.*`, "gm");
 /** A rebase, a pick and a merge that Intercom began each label one side with a commit's id. */
 const COMMIT_LABEL = /^[<>]+ ([0-9a-f]{7,64})\b/;
+const STASH_LABEL = /^>+ Stashed changes\r?$/;
 const LARGEST_TEXT_BYTES = 64 * 1024 * 1024;
 
 interface Merged {
@@ -53,6 +54,7 @@ async function addsGitsMarkers(runtime: Runtime, place: GitPlace, merged: Merged
     path,
     await markersAt(runtime, place, merged.tree, path),
   );
+  if (added.some((line) => STASH_LABEL.test(line))) return true;
   for (const label of new Set(added.flatMap((line) => COMMIT_LABEL.exec(line)?.[1] ?? []))) {
     if ((await gitResult(runtime, place, ["cat-file", "-e", `${label}^{commit}`])).code === 0) return true;
   }

@@ -3,7 +3,7 @@ import { existsSync, lstatSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { hasCode, systemCodeOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
-import { MERGE_TIMEOUT_MS, pathsBetween } from "./build-merge.ts";
+import { MERGE_TIMEOUT_MS } from "./build-merge.ts";
 import { entries, git, gitFailure, gitResult, type RegisteredTree } from "./git.ts";
 import { forCommitting, ownIdentity, withAnIdentity, withSettings } from "./merge-settings.ts";
 import { commitOf } from "./repository.ts";
@@ -87,20 +87,6 @@ export async function commitAll(
     );
   }
   return { head: await commitOf(runtime, tree, "HEAD"), files };
-}
-
-/** The untracked and ignored files that a merge of `commit` would write over. Git itself spares only the former. */
-export async function inTheWayOf(runtime: Runtime, tree: RegisteredTree, commit: string): Promise<string[]> {
-  const only = (kind: string): Promise<string[]> =>
-    pathsBetween(runtime, tree, ["HEAD", commit], [`--diff-filter=${kind}`]);
-  const [added, tracked] = await Promise.all([only("A"), only("D")]);
-  const obstacleTo = (path: string): string | undefined => {
-    const parts = path.split("/");
-    const steps = parts.map((_, index) => parts.slice(0, index + 1).join("/"));
-    const end = steps.find((each) => !statsOf(join(tree.path, each))?.isDirectory()) ?? path;
-    return statsOf(join(tree.path, end)) && !tracked.includes(end) ? end : undefined;
-  };
-  return [...new Set(added.flatMap((path) => obstacleTo(path) ?? []))];
 }
 
 /** Merges `commit` into the worktree's files and index, and leaves the commit to the author. */

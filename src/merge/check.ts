@@ -83,8 +83,12 @@ export function passOf(context: Context, site: Site, tree: string, commands: Com
  * It lies outside the repository: in there, a tool that looks in parent folders would find the person's packages and
  * settings, and could pass a tree that lacks them.
  */
-function checkTreePath({ ledger }: Context, { repository }: Site): string {
-  return canonicalPath(join(ledger.stateDir, "checks", digest(repository)));
+export function checkTreesFolder({ ledger }: Context): string {
+  return canonicalPath(join(ledger.stateDir, "checks"));
+}
+
+function checkTreePath(context: Context, { repository }: Site): string {
+  return join(checkTreesFolder(context), digest(repository));
 }
 
 function keyOf({ team }: Context, site: Site, tree: string, { setup, check, wrapper }: Commands): string {

@@ -57,6 +57,13 @@ describe("markers that the author has committed", () => {
       commit(path);
       git(path, "rebase", "--continue");
     },
+    "after a stash": ({ path }) => {
+      git(path, "reset", "HEAD^");
+      git(path, "stash");
+      git(path, "merge", "main");
+      expect(() => git(path, "stash", "pop")).toThrow();
+      commit(path);
+    },
   };
   test.each(Object.keys(ways))("%s go back as a conflict", async (way) => {
     const { root, api, merge, refusal, mailTo } = await conflicting();
