@@ -71,13 +71,18 @@ export function projectConfigPath(root: string): string {
   return join(root, PROJECT_FOLDER, "config.json");
 }
 
-function userConfigPath(runtime: Runtime): string {
+export function userConfigPath(runtime: Runtime): string {
   return join(configHome(runtime), "herdr-intercom", "config.json");
 }
 
+/** A driver reads the files at each of its steps, and building a schema takes longer than using it. */
+const schemas: Partial<Record<"user" | "project", ReturnType<typeof configSchema>>> = {};
+
 function readConfig(path: string, owner: "user" | "project"): ConfigFile {
   const source = readSource(path);
-  return source ? checkFile(parseJson(source), configSchema(owner)) : {};
+  if (!source) return {};
+  schemas[owner] ??= configSchema(owner);
+  return checkFile(parseJson(source), schemas[owner]);
 }
 
 /** A relative path starts from the folder of the user's file. From the project's, a repository could supply the program. */

@@ -21,6 +21,8 @@ export interface CommandDeclaration<Input, Result> {
   };
   /** The hint for a word of `argv` that comes before `--`. */
   readonly strayArgumentHint?: Hint;
+  /** Its progress is a record worth keeping, so it is also written to a pipe or a file, except with `--json`. */
+  readonly logsProgress?: true;
   /** What to ask a person when the operation fails with `confirmation_required`, and the input for a yes. */
   readonly confirm?: { readonly question: string; confirmed(input: Input, refusal: IntercomError): Input };
   /** Runs instead when the command is given no argument. */

@@ -186,6 +186,7 @@ export const run: Operation<"run"> = {
       wait: { help: "stay when all that is left needs someone" },
       timeout: { value: "seconds", help: "how long to drive (default: no limit)" },
     },
+    logsProgress: true,
   },
 };
 

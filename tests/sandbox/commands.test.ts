@@ -40,6 +40,9 @@ describe("demo", () => {
       "live descendant, t5.*exit code 4",
       "Closed api.*Left: the rate limit",
       "Closed the monitor.*\\[lead\\] +│ +tests",
+      "orders: check failed.*orders: check passed.*orders: reviewer approved.*orders: merged into main",
+      "receipt: started.*Name the currency.*receipt: merged into main.*Tasks: 2 merged",
+      "git log.*receipt: Print a receipt.*orders: Add a function",
     ];
     expect(stdout).toMatch(new RegExp(inOrder.join(".*"), "s"));
     expect(await world.traces()).toEqual([]);
@@ -50,10 +53,11 @@ describe("demo", () => {
     mkdirSync(join(config, "herdr-intercom"));
     writeFileSync(join(config, "herdr-intercom", "config.json"), '{"maxWorkers":1}');
     const { result } = await startCli(["demo", "--json"], { env: { ...process.env, XDG_CONFIG_HOME: config } }).ended;
-    expect(result.steps.slice(-3)).toMatchObject([
+    expect(result.steps.slice(-4)).toMatchObject([
       { exitCode: 4, error: { code: "live_descendant", changed: "nothing" } },
       { exitCode: 0, result: { workers: [{ name: "api", stopped: true, handoff: { mechanical: false } }] } },
       { command: ["monitor", "close"], result: { stopped: true } },
+      { exitCode: 0, result: { tasks: [{ state: "merged" }, { state: "merged" }], warnings: [] } },
     ]);
   });
 

@@ -1,8 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { toIntercomError } from "../../base/errors.ts";
 import type { Runtime } from "../../base/runtime.ts";
+import { git } from "../../git/git.ts";
+import { assertGitCanMerge } from "../../git/merge-settings.ts";
 import { startSandbox } from "../sandbox.ts";
 import type { Sandbox } from "../types.ts";
+import { makeProject, PLAN } from "./project.ts";
 import { type DemoOutput, DemoRunner, type DemoStep } from "./runner.ts";
 import { WORKER_SCRIPTS } from "./workers.ts";
 
@@ -11,7 +15,7 @@ const REFUSED = 4;
 /** The waits normally end at once. The timeout only matters if something is wrong with the machine. */
 const TIMEOUT = ["--timeout", "60"];
 
-/** Takes workers from start to close with the real command line, and returns each command's outcome. */
+/** Takes workers from start to close, and a plan to its merge, with the real command line. Returns each outcome. */
 export async function runDemo(
   runtime: Runtime,
   output: DemoOutput | undefined,
@@ -27,6 +31,7 @@ export async function runDemo(
       "This is Intercom on a stand-in for herdr. The commands, processes and output\nare real. The workers are shell scripts, where you would have agents.",
     );
     await runSteps(runner, sandbox);
+    await runPlan(runner, sandbox);
   } finally {
     await sandbox.close();
   }
@@ -64,4 +69,19 @@ async function runSteps(runner: DemoRunner, sandbox: Sandbox): Promise<void> {
   await runner.heading("Close the monitor. The other worker runs on");
   await runner.run(["monitor", "close"]);
   await runner.drawWindow();
+}
+
+async function runPlan(runner: DemoRunner, { root }: Sandbox): Promise<void> {
+  await runner.heading("Hand over a plan, and get checked, reviewed and merged work");
+  try {
+    await assertGitCanMerge(runner.runtime, root);
+  } catch (error) {
+    return runner.note(`This part is left out. ${toIntercomError(error).message}`);
+  }
+  await makeProject(runner.runtime, root);
+  await runner.note("The folder is now a git repository, with a check and a reviewer configured.");
+  await runner.showOutput("cat plan.yaml", PLAN);
+  await runner.run(["run", "plan.yaml", "--auto", ...TIMEOUT]);
+  const log = ["log", "--oneline", "--first-parent"];
+  await runner.showOutput(`git ${log.join(" ")}`, await git(runner.runtime, root, log));
 }

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { devNull } from "node:os";
 import { text } from "node:stream/consumers";
 import { styleText } from "node:util";
 import wrapAnsi from "wrap-ansi";
@@ -43,6 +44,8 @@ interface RunnerOptions {
 /** Runs commands as if from the coordinator's terminal, and prints their output. */
 export class DemoRunner {
   readonly steps: DemoStep[] = [];
+  /** As it would be in the coordinator's terminal. */
+  readonly runtime: Runtime;
   readonly #options: RunnerOptions;
   readonly #env: Record<string, string>;
   readonly #columns: number;
@@ -55,9 +58,12 @@ export class DemoRunner {
     this.#env = {
       ...sandbox.environment(coordinator),
       PATH: pathWithIntercom(sandbox, runtime),
-      // The user's own configuration would change what the demo does.
+      // The user's own configuration would change what the demo does, and their git's might ask for a signing key.
       XDG_CONFIG_HOME: privatePath(sandbox, "config"),
+      GIT_CONFIG_GLOBAL: devNull,
+      GIT_CONFIG_NOSYSTEM: "1",
     };
+    this.runtime = { ...runtime, env: this.#env, cwd: sandbox.root };
   }
 
   async say(words: string): Promise<void> {
@@ -72,11 +78,18 @@ export class DemoRunner {
     return this.#show(this.#paint("dim", `# ${words}`));
   }
 
+  /** For a command that is not Intercom's. */
+  async showOutput(command: string, printed: string): Promise<void> {
+    await this.#show(this.#paint("cyan", `$ ${command}`));
+    await this.#show(printed.trimEnd());
+  }
+
   /** Any exit code but the expected one ends the demo. */
   async run(command: readonly string[], expected = 0): Promise<void> {
     await this.#show(this.#paint("cyan", `$ intercom ${command.map(shellWord).join(" ")}`));
     const { exitCode, stdout, stderr } = await this.#execute(command);
-    const printed = (stdout + stderr).trimEnd();
+    // Progress goes to standard error, and comes before the result.
+    const printed = (stderr + stdout).trimEnd();
     if (exitCode !== expected) {
       const message = `In the demo, \`intercom ${command.join(" ")}\` ended with ${exitCode}, not ${expected}: ${printed}`;
       throw new IntercomError("internal", message, { hint: "This is a bug in Intercom: please report it." });
