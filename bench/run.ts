@@ -3,10 +3,12 @@ import { availableParallelism, cpus, loadavg } from "node:os";
 import { account } from "./lines/account.ts";
 import { ask } from "./lines/ask.ts";
 import { command } from "./lines/command.ts";
+import { driver } from "./lines/driver.ts";
 import { hook } from "./lines/hook.ts";
 import { hop } from "./lines/hop.ts";
 import { idle } from "./lines/idle.ts";
 import { merge } from "./lines/merge.ts";
+import { plan } from "./lines/plan.ts";
 import { rename } from "./lines/rename.ts";
 import { scale } from "./lines/scale.ts";
 import { screen } from "./lines/screen.ts";
@@ -26,6 +28,8 @@ const LINES: Readonly<Record<string, (stage: Stage) => Promise<Result[]>>> = {
   team,
   up,
   merge,
+  plan,
+  driver,
   screen,
   idle,
   scale,

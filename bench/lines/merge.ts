@@ -1,11 +1,8 @@
-import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { atMostTimes, interleave, type Result } from "../support/results.ts";
 import { CLI, type Stage } from "../support/stage.ts";
 
-const FOLDERS = 100;
-const FILES_IN_FOLDER = 100;
 /** The first stands for a small test suite. The second hides none of Intercom's own time. */
 const CHECKS = ["sleep 1", "true"];
 
@@ -29,27 +26,14 @@ test -z "$(git status --porcelain)"`;
 
 export async function merge(stage: Stage): Promise<Result[]> {
   const { root } = stage.sandbox;
-  const git = (folder: string, ...args: string[]): unknown =>
-    execFileSync("git", args, { cwd: folder, env: stage.env, stdio: "pipe" });
-  for (let folder = 0; folder < FOLDERS; folder++) {
-    mkdirSync(join(root, `d${folder}`));
-    for (let file = 0; file < FILES_IN_FOLDER; file++) {
-      writeFileSync(join(root, `d${folder}`, `f${file}`), `${folder} ${file}\n`);
-    }
-  }
-  git(root, "init", "--initial-branch=main");
-  for (const setting of ["user.name Bench", "user.email bench@example.invalid", "gc.auto 0"]) {
-    git(root, "config", ...setting.split(" "));
-  }
-  git(root, "add", "--all");
-  git(root, "commit", "--quiet", "--message", "Begin");
+  stage.makeRepository(10_000);
   const checkTree = stage.path("bare-check");
-  git(root, "worktree", "add", "--detach", checkTree);
+  stage.git(root, "worktree", "add", "--detach", checkTree);
   const { worktree } = await stage.intercom.startWorker({ name: "api", worktree: true, argv: ["cat"] });
   if (!worktree) throw new Error("The worker has no worktree.");
   const change = (text: string): void => {
     for (const folder of ["d1", "d2", "d3"]) writeFileSync(join(worktree.path, folder, "f0"), text);
-    git(worktree.path, "commit", "--quiet", "--all", "--message", text);
+    stage.git(worktree.path, "commit", "--quiet", "--all", "--message", text);
   };
 
   const actor = await stage.actor();

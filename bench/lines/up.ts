@@ -10,8 +10,7 @@ export async function up(stage: Stage): Promise<Result[]> {
   // It stands in for an agent. Its dialog ends the start's wait for it.
   const script = `#!/bin/sh\n: >'${marks}'/$$\nprintf '\\033]7501;state=blocked\\007'\nexec cat\n`;
   writeFileSync(program, script, { mode: 0o755 });
-  mkdirSync(stage.path(".config/herdr-intercom"), { recursive: true });
-  writeFileSync(stage.path(".config/herdr-intercom/config.json"), JSON.stringify({ agents: { pi: { program } } }));
+  stage.configure({ agents: { pi: { program } } });
   const workers = Array.from({ length: AGENTS }, (_, index) => ({ name: `w${index}`, agent: "pi" }));
   writeFileSync(file, JSON.stringify({ monitor: false, workers }));
 

@@ -10,6 +10,7 @@ import { fileURLToPath } from "node:url";
 import { pollUntil } from "../../src/base/wait.ts";
 import { now, timed } from "../support/results.ts";
 import { bareCore } from "./bare-core.ts";
+import { type BarePlan, barePlan } from "./bare-plan.ts";
 
 export type Actions = typeof actions;
 
@@ -126,6 +127,8 @@ export const actions = {
       await Promise.all(started.map(({ address }) => core.call("terminal.kill", { terminal: address })));
       core.close();
     }),
+
+  barePlan: (plan: BarePlan): Promise<number> => timed(() => barePlan(plan)),
 
   /** Brings a team up. It gives the time until the last of its agents has left a file in `marks`. */
   async up(file: string, marks: string, count: number): Promise<number> {

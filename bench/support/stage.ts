@@ -1,5 +1,6 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -45,6 +46,32 @@ export class Stage {
 
   path(name: string): string {
     return join(dirname(this.sandbox.root), name);
+  }
+
+  /** Writes the user's configuration. */
+  configure(config: object): void {
+    mkdirSync(this.path(".config/herdr-intercom"), { recursive: true });
+    writeFileSync(this.path(".config/herdr-intercom/config.json"), JSON.stringify(config));
+  }
+
+  git(folder: string, ...args: string[]): void {
+    execFileSync("git", args, { cwd: folder, env: this.env, stdio: "pipe" });
+  }
+
+  /** Makes the root a repository with one commit, whose files are `d0/f0` and so on, a hundred to a folder. */
+  makeRepository(files: number): void {
+    const { root } = this.sandbox;
+    for (let index = 0; index < files; index++) {
+      const folder = join(root, `d${Math.floor(index / 100)}`);
+      mkdirSync(folder, { recursive: true });
+      writeFileSync(join(folder, `f${index % 100}`), `${index}\n`);
+    }
+    this.git(root, "init", "--initial-branch=main");
+    for (const setting of ["user.name Bench", "user.email bench@example.invalid", "gc.auto 0"]) {
+      this.git(root, "config", ...setting.split(" "));
+    }
+    this.git(root, "add", "--all");
+    this.git(root, "commit", "--quiet", "--message", "Begin");
   }
 
   /** Starts workers `w1`, `w2` and so on, each with a task, that do nothing. */
