@@ -1,9 +1,9 @@
 import type { WaitInput } from "../api.ts";
 import { hasCode } from "../base/errors.ts";
 import type { Reader } from "../base/next-step.ts";
+import { shorten } from "../base/text.ts";
 import { OUTPUT_CHARACTERS } from "../delivery/show.ts";
 import type { News } from "../status/wait.ts";
-import { bounded } from "../tools/output.ts";
 import { count, list, onOff, seconds } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { mailBlocks, renderedByBlocks, withRemaining } from "./render/mail.ts";
@@ -66,7 +66,7 @@ async function waitAsTool(call: ToolCall, input: WaitInput): Promise<string> {
     if (error.details?.idle && call.merges.anyUnderWay()) return MERGE_GOES_ON;
     const isStuck = error.details?.idle || error.details?.question;
     const advice = isStuck ? error.advice.wordFor(call.reader) : "Silence is no sign of trouble.";
-    return bounded([error.message, advice].join(error.message.includes("\n") ? "\n" : " "));
+    return [shorten(error.message, OUTPUT_CHARACTERS), advice].join(error.message.includes("\n") ? "\n" : " ");
   }
 }
 
