@@ -64,7 +64,7 @@ export const tasksAdd: Operation<"addTasks"> = {
   tool: customTool({
     name: "intercom_add_tasks",
     description:
-      "Hand over a plan. Each task gets a worker and a branch, and is checked, reviewed and merged as configured. End your turn: a question, a hold or the plan's end wakes you.",
+      "Hand over a plan. Each task gets a worker, and is checked, reviewed and merged as configured. End your turn: a question, a hold or the plan's end wakes you.",
     ownFields: () => ({
       tasks: z.array(
         z.strictObject({

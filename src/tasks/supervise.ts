@@ -10,7 +10,6 @@ import type { Task } from "../ledger/tasks.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { addressOf, describe } from "../lifecycle/condition.ts";
 import { currentReport } from "../mail/instruction.ts";
-import { post } from "../mail/post.ts";
 import { mailId } from "../mail/view.ts";
 import { adapterGap } from "../team/adapter.ts";
 import type { Context } from "../team/context.ts";
@@ -19,7 +18,7 @@ import { conversationOf } from "../worker/conversation.ts";
 import { allIdleForMs } from "../worker/idle.ts";
 import { noticeOfEnd } from "../worker/news.ts";
 import { stateOf } from "../worker/state.ts";
-import { change, type NewHold, record, unlessRevised } from "./change.ts";
+import { change, mailWorker, type NewHold, record, unlessRevised } from "./change.ts";
 import { type Part, quoted } from "./names.ts";
 import { holding, type Next, type Step, WAIT } from "./step.ts";
 
@@ -105,14 +104,7 @@ function nudgeStep(task: Task, part: Part, worker: Worker, why: "silent" | "erro
       if (current.round?.verdict) return;
       const { reminded, afterErrors } = current.nudges;
       const nudges = why === "error" ? { reminded, afterErrors: afterErrors + 1 } : { reminded: true, afterErrors };
-      post(context, {
-        sender: INTERCOM,
-        recipient: worker.id,
-        about: worker.id,
-        kind: "notice",
-        reason: "reminder",
-        text,
-      });
+      mailWorker(context, worker.id, INTERCOM, text);
       change(context, current, { nudges });
       record(context, current, { kind: "nudge", worker: worker.name, why });
     });

@@ -26,6 +26,7 @@ test.runIf(CAN_SANDBOX)(
     // The person reviews Intercom's hooks once, in the first Codex that they start.
     await rig.startWorker("codex", "first");
     await lead.ok("worker", "close", "first", "--no-handoff");
+    await lead.ok("worker", "forget", "first");
     await lead.ok("inbox");
     const terminal = await openCoordinator(rig, "claude");
     await prompt(terminal, "Build it");

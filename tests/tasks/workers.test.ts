@@ -29,7 +29,7 @@ test("an author that stops without a report is reminded once, then held, and a l
   const { ended } = board.drive();
   const api = await board.worker("api");
   await api.signal("idle");
-  expect(await api.mail()).toMatchObject({ reason: "reminder", text: expect.stringContaining("intercom report") });
+  expect(await api.mail()).toMatchObject({ from: "intercom", text: expect.stringContaining("intercom report") });
   await board.held("api", "silent");
   await board.finish("web");
   expect(await board.kindsIn("api")).toEqual(["added", "started", "nudge", "held"]);

@@ -95,10 +95,8 @@ test("a role's command runs as it is configured, whatever a model gives with it"
   // A wait drives. It is cancelled when the test ends.
   void use("wait");
   await expect.poll(() => sandbox.clientCalls("terminal.run")).toHaveLength(3);
-  expect(sandbox.clientCalls("terminal.run").slice(1)).toMatchObject([
-    { params: { argv: command } },
-    { params: { argv: command } },
-  ]);
+  const ends = sandbox.clientCalls("terminal.run").map(({ params }) => params.argv.slice(-command.length));
+  expect(ends.slice(1)).toEqual([command, command]);
 });
 
 test("any input to any tool gives a bounded result, and never an internal fault", async () => {
