@@ -35,6 +35,9 @@ export type TaskFacts =
       readonly changed: readonly string[];
     }
   | { readonly kind: "nudge"; readonly worker: string; readonly why: "silent" | "error" }
+  /** It is closed to free its place, until its turn comes. */
+  | { readonly kind: "parked"; readonly worker: string }
+  | { readonly kind: "resumed"; readonly worker: string }
   /** Its text says why. */
   | { readonly kind: "held"; readonly reason: HoldReason }
   /** The text of `revise` is what the author was sent. */

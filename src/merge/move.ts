@@ -62,11 +62,11 @@ interface Move {
  * Moves the target from `tip` to `commit`, or leaves it where it is. Call it under the merge lock, after `settleMoves`.
  * Once it has begun to write files, it finishes even if the operation is cancelled.
  */
-export async function moveTarget(context: Context, request: MoveRequest): Promise<MoveOutcome> {
+export async function moveTarget(context: Context, request: MoveRequest, confirm?: () => void): Promise<MoveOutcome> {
   const move = await beginMove(context, request);
   try {
     for (let tries = 0; tries < TRIES; tries++) {
-      const outcome = await tryMove(move);
+      const outcome = await tryMove(move, confirm);
       if (outcome === "checkout_changed") continue;
       if (outcome.kind === "target_moved") forgetIfTraceless(move);
       return outcome;
@@ -100,7 +100,7 @@ async function beginMove(context: Context, request: MoveRequest): Promise<Move> 
   return { context, branch, changes, warnings: [], row, mayHaveLeftSomething: earlier !== undefined };
 }
 
-async function tryMove(move: Move): Promise<MoveOutcome | "checkout_changed"> {
+async function tryMove(move: Move, confirm?: () => void): Promise<MoveOutcome | "checkout_changed"> {
   const { context, branch, row } = move;
   const { runtime, ledger, team } = context;
   const holder = await holderOf(runtime, branch);
@@ -118,6 +118,7 @@ async function tryMove(move: Move): Promise<MoveOutcome | "checkout_changed"> {
     // Only now can that checkout no longer commit or switch.
     if ((await holderOf(runtime, branch))?.gitDir !== tree?.gitDir) return "checkout_changed";
     if (context.signal?.aborted) throw cancelled();
+    confirm?.();
     await takeBackEarlierMoves(move, tree);
     if (tree) await updateCheckout(move, tree);
     move.mayHaveLeftSomething = true;

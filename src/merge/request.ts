@@ -17,4 +17,6 @@ export interface WorkRequest {
   readonly rerun?: boolean | undefined;
   /** Is given the files of each build before any of its code runs. It throws to refuse them. */
   readonly admit?: ((files: readonly string[]) => Promise<void>) | undefined;
+  /** Is called once the move is saved, just before the target or its checkout is touched. It throws to call it off. */
+  readonly confirm?: (() => void) | undefined;
 }

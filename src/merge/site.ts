@@ -1,5 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
-import { flag, hint } from "../base/next-step.ts";
+import { flag, type Hint, hint } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
 import { type Tip, tipOfBranch } from "../git/build-merge.ts";
@@ -25,10 +25,15 @@ export async function siteOf(context: Context): Promise<Site> {
   return { ...checkout, runtime: withSafeDrivers(runtime, checkout.top, settings), signs: signsCommits(settings) };
 }
 
-export async function requireTip({ runtime, top }: Site, target: string): Promise<Tip> {
+/** `otherwise` is the caller's way to choose another target. */
+export async function requireTip(
+  { runtime, top }: Site,
+  target: string,
+  otherwise: Hint | string = hint`name another with ${flag("merge", "into")}`,
+): Promise<Tip> {
   const tip = await tipOfBranch(runtime, top, target);
   if (tip) return tip;
   throw new IntercomError("not_found", `The repository at ${top} has no branch "${printableLine(target)}".`, {
-    hint: hint`Make it with \`git branch\`, or name another with ${flag("merge", "into")}.`,
+    hint: hint`Make it with \`git branch\`, or ${otherwise}.`,
   });
 }

@@ -84,7 +84,7 @@ export function mergeWorkAt(context: Context, site: Site, request: WorkRequest):
       if (passed.earlier) return { ...passed, kind: "merged" };
       const { tip, commit, checked } = passed;
       const move = { workerId: worker.id, repository: site.repository, target, head, tip, commit, checked };
-      const moved = await moveTarget(context, move);
+      const moved = await moveTarget(context, move, request.confirm);
       if (moved.kind === "busy") return moved;
       if (moved.kind === "merged")
         return { ...passed, kind: "merged", warnings: [...passed.warnings, ...moved.warnings] };
@@ -125,7 +125,7 @@ async function buildAndCheck(
   signed: boolean,
 ): Promise<CheckOutcome> {
   const { worker, head, target, style, rerun = false } = request;
-  const tip = await requireTip(site, target);
+  const tip = await requireTip(site, target, request.trailers?.task && "drop the task");
   if (head === worker.worktree?.base) return { kind: "nothing_to_merge" };
   const build = await buildMerge(context, site, tip, head);
   // They are read under the lock, as the merge before this one may have changed them.

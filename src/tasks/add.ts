@@ -7,7 +7,7 @@ import { cleanLabel } from "../base/text.ts";
 import { assertGitCanMerge } from "../git/merge-settings.ts";
 import type { Agent } from "../hosts/registry.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
-import { REVIEWER_SUFFIX, type Task } from "../ledger/tasks.ts";
+import { isFinished, REVIEWER_SUFFIX, type Task } from "../ledger/tasks.ts";
 import { assertMessageText } from "../mail/send.ts";
 import { requireTip, siteOf } from "../merge/site.ts";
 import { workSettings } from "../project/settings.ts";
@@ -121,7 +121,7 @@ async function targetOfNewWork(context: Context): Promise<string> {
       hint: "Switch to a branch there, or set merge.into in the configuration.",
     });
   }
-  await requireTip(site, target);
+  await requireTip(site, target, "name another in merge.into");
   return target;
 }
 
@@ -167,9 +167,10 @@ function assertListedOnce(taken: Map<string, string>, { name }: NewTask): void {
 function sameOnBoard({ ledger, team }: Context, { name, task }: NewTask): Task | undefined {
   const earlier = ledger.tasks.named(team.id, nameKey(name));
   if (earlier === undefined || earlier.textDigest === digest(task.trim())) return earlier;
-  if (earlier.settled && earlier.state === "dropped") return undefined;
+  // If its workers are still open, its name is refused next.
+  if (earlier.state === "dropped") return undefined;
   throw new IntercomError("name_taken", `The task ${earlier.name} is already ${earlier.state}, with another text.`, {
-    hint: earlier.settled
+    hint: isFinished(earlier)
       ? "Give the new task another name, or put the text back."
       : hint`Put the text back, and change its work with ${step("task revise", { name }, "text")}. Or end it first, with ${step("task drop", { name })}.`,
   });
@@ -179,13 +180,9 @@ function assertNamesFree({ ledger, team }: Context, task: NewTask): void {
   for (const name of [task.name, reviewerName(task)]) {
     const other = ledger.tasks.reserving(team.id, nameKey(name));
     if (other) {
-      throw new IntercomError(
-        "name_taken",
-        `The name ${name} belongs to the task ${other.name}, which is ${other.state}.`,
-        {
-          hint: "Choose another name.",
-        },
-      );
+      const message = `The name ${name} belongs to the task ${other.name}, which is ${other.state}.`;
+      const free = hint`The name is free once a driver has closed its workers: give ${step("run")} first, with no file.`;
+      throw new IntercomError("name_taken", message, { hint: isFinished(other) ? free : "Choose another name." });
     }
     if (ledger.workers.idOfOpen(team.id, nameKey(name)) !== undefined) {
       throw new IntercomError("name_taken", `The task needs the name ${name}, which an open worker has.`, {

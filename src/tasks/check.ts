@@ -1,4 +1,5 @@
 // Takes a submission through its commit and its check and, once nothing else stands in its way, into the target.
+import { cancelled } from "../base/errors.ts";
 import { step } from "../base/next-step.ts";
 import { printableLine, shorten } from "../base/text.ts";
 import { INTERCOM } from "../ledger/messages.ts";
@@ -18,7 +19,7 @@ import type { Context } from "../team/context.ts";
 import { logEvent } from "../team/log.ts";
 import { requireWorker } from "../team/names.ts";
 import { change, hold, type NewHold, NO_NUDGES, record, unlessRevised, withCurrent } from "./change.ts";
-import { isApproved, needsApproval, needsReview, untrustedHold } from "./gates.ts";
+import { isApproved, isCleared, needsReview, untrustedHold } from "./gates.ts";
 import { reviewerName, shortId, summaryOf, textOf } from "./names.ts";
 import { actOnRefusal, causeOfBrokenTarget, MOST_FILES, recordCheck } from "./refusals.ts";
 import { returnToAuthor } from "./returns.ts";
@@ -93,8 +94,7 @@ async function checkOrMerge(context: Context, task: Task, head: string): Promise
     const submission = { head, tip: task.submission?.tip ?? null, rerun: false };
     unlessRevised(context, task, (current) => change(context, current, { submission }));
   }
-  const isCleared = !needsReview(task, settings) && !needsApproval(context, task, settings);
-  const outcome = await (isCleared ? mergeWork : checkWork)(context, request);
+  const outcome = await (isCleared(context, task, settings) ? mergeWork : checkWork)(context, request);
   if (outcome.kind !== "merged" && outcome.kind !== "passed") return actOnRefusal(context, task, request, outcome);
   if (outcome.kind === "merged" || outcome.earlier) return saveOutcome(context, task, request, outcome);
   unlessRevised(context, task, (current) => {
@@ -119,7 +119,19 @@ function requestOf(context: Context, task: Task, head: string, { merge }: WorkSe
     trailers: { task: task.name, reviewer: task.reviewed === head ? reviewerName(task) : undefined },
     rerun: task.submission?.rerun,
     admit: (files) => assertNoCodeFiles(context, task, head, files),
+    confirm: () => assertStillCleared(context, task),
   };
+}
+
+/**
+ * A check can take minutes. Meanwhile a decision or a submission may have come that the driver has not noticed yet,
+ * `run --auto` may have ended, or the settings may have changed.
+ */
+function assertStillCleared(context: Context, { id, revision }: Task): void {
+  const { ledger } = context;
+  // In a transaction, to wait for a decision that is being saved. Any later one sees the move, and is refused.
+  const current = ledger.transaction(() => ledger.tasks.find(id));
+  if (current?.revision !== revision || !isCleared(context, current, workSettings(context))) throw cancelled();
 }
 
 async function assertNoCodeFiles(context: Context, task: Task, head: string, files: readonly string[]): Promise<void> {

@@ -9,6 +9,7 @@ import { isPerson } from "../project/person.ts";
 import type { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
 import { change, giveToAuthor, hold, mailWorker, NO_NUDGES, record } from "./change.ts";
+import { isDriven } from "./lock.ts";
 import { requireTask, shortId, textOf } from "./names.ts";
 import { parkedIfEnded } from "./presence.ts";
 import { wasShown } from "./view.ts";
@@ -39,7 +40,7 @@ export function approveTask(context: Context, name: string): Task {
 export function reviseTask(context: Context, name: string, text: string): Task {
   assertMessageText("revision", text, LIMITS.taskBytes);
   return decide(context, name, "revise", text, (task) => {
-    if (isFinished(task)) throw wrongState(task, "can't be revised");
+    assertOpen(context, task, "can't be revised");
     if (task.state === "waiting") return extend(context, task, text);
     if (task.hold?.unsent) mailWorker(context, task.authorId, context.party, task.hold.unsent);
     const parked = parkedIfEnded(context, task, "author");
@@ -78,7 +79,7 @@ export function retryTask(context: Context, name: string): Task {
 export function dropTask(context: Context, name: string): Task {
   const { ledger } = context;
   return decide(context, name, "drop", "", (task) => {
-    if (isFinished(task)) throw wrongState(task, "can't be dropped");
+    assertOpen(context, task, "can't be dropped");
     for (const dependent of ledger.tasks.dependentsOf(task).filter(({ state }) => state === "waiting")) {
       const text = `It comes after ${task.name}, which was dropped. A retry starts it without that one.`;
       hold(context, dependent, {
@@ -101,6 +102,19 @@ function decide(context: Context, name: string, decision: Decision, text: string
   });
 }
 
+/** A move that a killed driver left, or that a hold has stopped, may never be finished, so it is no obstacle. */
+function assertOpen(context: Context, task: Task, what: string): void {
+  if (isFinished(task)) throw wrongState(task, what);
+  const { name, authorId, hold: held } = task;
+  const { merges } = context.ledger;
+  const isMoving = held === null && merges.moving().some(({ workerId }) => workerId === authorId) && isDriven(context);
+  if (!isMoving && merges.mergedOf(authorId ?? "").length === 0) return;
+  const why = isMoving ? "is being merged at this moment" : "has been merged";
+  throw new IntercomError("wrong_state", `${name} ${what}: its work ${why}.`, {
+    hint: hint`${step("task show", { name })} shows its record.`,
+  });
+}
+
 function extend(context: Context, task: Task, text: string): Task {
   const whole = `${textOf(context, task)}\n\n${text}`;
   assertMessageText("task", whole, LIMITS.taskBytes);
@@ -115,7 +129,7 @@ function extend(context: Context, task: Task, text: string): Task {
 function dependenciesToKeep({ ledger, team }: Context, task: Task): string[] {
   return task.after.flatMap((id) => {
     const earlier = ledger.tasks.find(id);
-    if (earlier?.state === "merged" && task.hold?.reason === "target_broken") return [];
+    if (task.hold?.reason === "target_broken" && task.hold.cause === id) return [];
     if (earlier?.state !== "dropped") return [id];
     const newer = ledger.tasks.named(team.id, earlier.nameKey);
     return newer && newer.state !== "dropped" && !comesAfter(ledger, newer, task.id) ? [newer.id] : [];

@@ -15,6 +15,10 @@ export function needsApproval(scope: TeamScope, task: Task, settings: WorkSettin
   return !mergesUnasked(scope, settings) && !isApproved(task);
 }
 
+export function isCleared(scope: TeamScope, task: Task, settings: WorkSettings): boolean {
+  return settings.untrusted.length === 0 && !needsReview(task, settings) && !needsApproval(scope, task, settings);
+}
+
 export function isApproved({ approval, submission }: Task): boolean {
   return approval !== null && approval.head === submission?.head;
 }

@@ -133,6 +133,9 @@ function hasLapsed(context: Context, task: Task, { reason, cause, workerId = "",
       return !needsPerson && mergesUnasked(context, workSettings(context));
     case "fenced":
       return workerId !== "" && !["fenced", "busy"].includes(presence().kind);
+    case "dependency_dropped":
+      // A task that was dropped after its driver was killed may turn out to have been merged.
+      return task.after.every((id) => context.ledger.tasks.find(id)?.state !== "dropped");
     case "crashed":
       return presence().kind === "running";
     case "layout_conflict":

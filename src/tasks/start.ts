@@ -46,6 +46,7 @@ export function resumeStep(task: Task, part: Part, worker: Worker): Step {
   const run = async (context: Context): Promise<void> => {
     const entry = { action: "worker resume", subject: worker.name, workerId: worker.id };
     await logged(context, entry, () => resumeWorker(context, worker));
+    withCurrent(context, task, (current) => record(context, current, { kind: "resumed", worker: worker.name }));
   };
   return { kind: "step", name: "resume", task, opens: part, failure: "setup_failed", run };
 }
@@ -104,11 +105,11 @@ async function placeOf(context: Context, task: Task, earlier: readonly Task[]): 
   if (untrusted) return untrusted;
   const target = settings.merge.into ?? task.target;
   const site = await siteOf(context);
-  const base = (await requireTip(site, target)).commit;
-  for (const { name, commitId } of earlier) {
+  const base = (await requireTip(site, target, "name another in merge.into")).commit;
+  for (const { id, name, commitId } of earlier) {
     if (commitId === null || commitId === base || (await holdsCommit(site.runtime, site.top, base, commitId))) continue;
     const text = `${target} doesn't hold the merge of ${name} (${shortId(commitId)}), which this task comes after. It starts once that is there. A retry starts it without.`;
-    return { reason: "target_broken", text, next: step("task retry", { name: task.name }) };
+    return { reason: "target_broken", text, next: step("task retry", { name: task.name }), cause: id };
   }
   return { worktree: true, base, target };
 }

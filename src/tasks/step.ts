@@ -26,13 +26,17 @@ export type Next =
   /** A worker or another command is at work, and something will come of it. */
   | { readonly kind: "wait" }
   /** It is not held, but nothing will happen until someone acts. `why` is a sentence or two. */
-  | { readonly kind: "needs_someone"; readonly task: Task; readonly why: Hint | string }
+  | { readonly kind: "needs_someone"; readonly task: Task; readonly why: Hint | string; readonly needsPlace?: true }
   | { readonly kind: "held" };
 
 export const WAIT: Next = { kind: "wait" };
 
 export function holding(task: Task, held: NewHold): Step {
-  const run = (context: Context): void => unlessRevised(context, task, (current) => hold(context, current, held));
+  const run = (context: Context): void =>
+    unlessRevised(context, task, (current) => {
+      // A verdict is no revision, but the hold was decided on without it.
+      if (!current.round?.verdict) hold(context, current, held);
+    });
   return { kind: "step", name: `hold ${held.reason}`, task, run };
 }
 

@@ -42,6 +42,10 @@ export function describeFacts(facts: TaskFacts): string {
     }
     case "nudge":
       return `${facts.worker} was told to go on, after ${facts.why === "error" ? "an error" : "stopping without a report"}`;
+    case "parked":
+      return `closing ${facts.worker} for now, as its place is needed`;
+    case "resumed":
+      return `resumed ${facts.worker}`;
     case "held":
       return `held (${facts.reason})`;
     case "decision": {
