@@ -70,15 +70,16 @@ export function recordCheck(scope: TeamScope, task: Task, head: string, outcome:
 }
 
 function returnFailure(context: Context, task: Task, { head, target }: WorkRequest, failure: CheckFailed): void {
+  const wasBroken = context.ledger.taskEntries.latest(task.id, "check")?.facts.targetBroken;
   recordCheck(context, task, head, failure);
   const mail = checkMail(target, failure);
-  if (failure.targetBroken) holdForTarget(context, task, target, failure, mail);
+  // A broken target counts as no return, so nothing would stop an author that answered each mail with a submission.
+  if (failure.targetBroken && !wasBroken) mailWorker(context, task.authorId, INTERCOM, mail);
+  if (failure.targetBroken) holdForTarget(context, task, target, failure);
   else returnToAuthor(context, change(context, task, { hold: null }), "check", INTERCOM, mail);
 }
 
-/** It is no fault of the author's, so it counts as no return. The author still gets the log, once. */
-function holdForTarget(context: Context, task: Task, target: string, failure: CheckFailed, mail: string): void {
-  if (task.hold?.reason !== "target_broken") mailWorker(context, task.authorId, INTERCOM, mail);
+function holdForTarget(context: Context, task: Task, target: string, failure: CheckFailed): void {
   const { line, ending, log } = failure.targetRecord;
   const text = `${target} fails without this work too: \`${line}\` ${ending}. That log is ${log}\nThe task goes on by itself once ${target} is mended.`;
   const cause = causeOfBrokenTarget(failure.tip, workSettings(context));
