@@ -1,20 +1,27 @@
 // What a person sees while `run` drives: one line for each thing that happens.
+import { monotonicMs } from "../base/clock.ts";
 import { commandLine, step } from "../base/next-step.ts";
 import { printableLine, shorten } from "../base/text.ts";
 import { COORDINATOR, type Message } from "../ledger/messages.ts";
 import type { TaskEntry } from "../ledger/task-entries.ts";
 import { mailId } from "../mail/view.ts";
 import type { Context } from "../team/context.ts";
-import { nameOfParty } from "../team/names.ts";
+import { nameOfParty, openRecordOf } from "../team/names.ts";
+import { DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import type { Stall } from "./stall.ts";
+import { noteShown } from "./view.ts";
 import { describeFacts } from "./words.ts";
 
 const LINE_CHARACTERS = 300;
+/** A quicker handoff is not worth a word. */
+const SLOW_HANDOFF_MS = 5000;
 const QUIET_KINDS: readonly string[] = ["added", "commit"];
 
 export class Display {
   readonly #context: Context;
   readonly #shown = new Set<string>();
+  /** When each worker was asked for its handoff, until that has been said or the worker is closed. */
+  readonly #asked = new Map<string, number>();
   #lastEntry: number;
   #lastMessage: number;
   #isCoreAway = false;
@@ -39,6 +46,7 @@ export class Display {
     const { ledger, team, client } = this.#context;
     for (const entry of ledger.taskEntries.after(team.id, this.#lastEntry)) this.#showEntry(entry);
     for (const message of ledger.messages.after(team.id, this.#lastMessage)) this.#showMail(message);
+    this.#showSlowHandoffs();
     const isCoreAway = client.watch.terminalsOf(team.coreId) === undefined;
     if (isCoreAway !== this.#isCoreAway)
       this.say(isCoreAway ? "Core is out of reach. Waiting for it." : "Core is back.");
@@ -56,16 +64,29 @@ export class Display {
     this.#shown.add(taskId);
     const task = this.#context.ledger.tasks.find(taskId);
     if (task === undefined || QUIET_KINDS.includes(facts.kind) || (facts.kind === "closed" && !text)) return;
-    const next = facts.kind === "held" && task.hold ? `\n  Next: ${commandLine(task.hold.next)}` : "";
+    const standing = this.#context.ledger.taskEntries.latest(taskId, "held")?.id === id && task.hold;
+    if (standing) noteShown(this.#context, [task]);
+    const next = standing ? `\n  Next: ${commandLine(standing.next)}` : "";
     this.say(`${task.name}: ${describeFacts(facts)}${text && `: ${oneLine(text)}`}${next}`);
   }
 
   #showMail({ id, sender, recipient, kind, reason, status, text }: Message): void {
     this.#lastMessage = id;
+    if (kind === "handoff_request") this.#asked.set(recipient, monotonicMs());
     if (recipient !== COORDINATOR || reason === "held" || reason === "plan_finished") return;
     const answer = kind === "question" ? `\n  Next: ${commandLine(step("reply", { id: mailId(id) }, "text"))}` : "";
     const from = nameOfParty(this.#context.ledger, sender);
     this.say(kind === "notice" ? oneLine(text) : `${from}: ${status ?? kind}: ${oneLine(text)}${answer}`);
+  }
+
+  #showSlowHandoffs(): void {
+    const { ledger } = this.#context;
+    for (const [id, askedMs] of this.#asked) {
+      if (monotonicMs() - askedMs < SLOW_HANDOFF_MS) continue;
+      this.#asked.delete(id);
+      if (!openRecordOf(this.#context, id) || !ledger.tasks.unsettledOf(id)) continue;
+      this.say(`Waiting up to ${DEFAULT_TIMEOUT_S} s for the handoff of ${nameOfParty(ledger, id)}, to close it.`);
+    }
   }
 }
 

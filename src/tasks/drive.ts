@@ -11,6 +11,7 @@ import { noticeNews } from "../worker/news.ts";
 import { holdAfterFailure, isPassing } from "./failures.ts";
 import { boardLock } from "./lock.ts";
 import { nextSteps } from "./next.ts";
+import { tellIfCrowdedOut } from "./places.ts";
 import type { Step } from "./step.ts";
 
 /** A step that got nowhere is tried again after a pause, which doubles up to the longest. */
@@ -72,7 +73,9 @@ class Jobs {
     await noticeNews(context);
     this.#cancelOutdated();
     const running = [...this.#running.values()].map(({ step }) => step);
-    for (const next of nextSteps(context, running)) if (next.kind === "step") this.#begin(next);
+    const next = nextSteps(context, running);
+    for (const each of next) if (each.kind === "step") this.#begin(each);
+    if (this.isEmpty) tellIfCrowdedOut(context, next);
   }
 
   async cancelAll(): Promise<void> {

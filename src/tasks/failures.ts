@@ -1,7 +1,9 @@
 // Turns a step's failure into a hold, so that the driver never repeats by itself what may have had an effect.
 import type { IntercomError } from "../base/errors.ts";
 import { step } from "../base/next-step.ts";
+import { isAgent } from "../hosts/registry.ts";
 import type { HoldReason, Task } from "../ledger/tasks.ts";
+import { targetOf } from "../lifecycle/fence.ts";
 import { workSettings } from "../project/settings.ts";
 import type { Context } from "../team/context.ts";
 import { hold, type NewHold, unlessRevised } from "./change.ts";
@@ -39,10 +41,14 @@ function holdFor(context: Context, task: Task, fallback: HoldReason, error: Inte
   const concerned = open.find(({ run }) => run.stage !== "submitted") ?? open[0];
   const reason = error.kind === "conflict" ? "layout_conflict" : fallback;
   const ofWorker = reason === "layout_conflict" || reason === "close_refused";
-  return {
-    reason,
-    text: reason === "layout_conflict" ? error.message : `${error.message}\n${error.hint}`,
-    next: step("task retry", { name: task.name }),
-    ...(ofWorker && concerned && { workerId: concerned.worker.id, cause: concerned.run.stage }),
-  };
+  const about = ofWorker && concerned && { workerId: concerned.worker.id, cause: concerned.run.stage };
+  const scripts = open.filter(({ worker }) => !isAgent(worker.agent));
+  // A program that has ignored one request would ignore the next, after as long a wait.
+  if (reason === "close_refused" && error.code === "timeout" && concerned && scripts.includes(concerned)) {
+    const text = `${error.message}\nA program must answer with ${step("handoff", {}, "summary")}, or exit.`;
+    const names = scripts.map(({ run }) => targetOf(run));
+    return { reason, text, next: step("worker close", { names, noHandoff: true }), ...about };
+  }
+  const text = reason === "layout_conflict" ? error.message : `${error.message}\n${error.hint}`;
+  return { reason, text, next: step("task retry", { name: task.name }), ...about };
 }

@@ -2,12 +2,15 @@
 import { IntercomError } from "../base/errors.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { isFinished, type Task } from "../ledger/tasks.ts";
+import { noticeWithKey, notifyCoordinator } from "../mail/post.ts";
+import { listPaths } from "../merge/paths.ts";
 import { workSettings } from "../project/settings.ts";
 import type { Context } from "../team/context.ts";
 import { stateOf } from "../worker/state.ts";
-import { change, withCurrent } from "./change.ts";
+import { change, record, withCurrent } from "./change.ts";
 import type { Part } from "./names.ts";
 import { presenceOf } from "./presence.ts";
+import { workersOffBoard } from "./reminder.ts";
 import { type Next, type Step, WAIT } from "./step.ts";
 
 interface Board {
@@ -54,8 +57,20 @@ export function withinCap(context: Context, next: readonly Next[], board: Board)
     const spare = spareRun(context, board.begun, each.opens === "reviewer" || reviewers > 1);
     isFreeing = spare !== undefined;
     const why = `It waits for a place: maxWorkers is ${cap}. Close a worker, or raise that.`;
-    return spare ? parkStep(spare) : { kind: "needs_someone", task: each.task, why };
+    return spare ? parkStep(spare) : { kind: "needs_someone", task: each.task, why, needsPlace: true };
   });
+}
+
+/** Only the coordinator closes the workers that it has started itself, and it may be waiting for the plan's end. */
+export function tellIfCrowdedOut(context: Context, next: readonly Next[]): void {
+  if (next.some(({ kind }) => kind === "step" || kind === "wait")) return;
+  const [task] = next.flatMap((each) => (each.kind === "needs_someone" && each.needsPlace ? each.task : []));
+  const others = task ? workersOffBoard(context) : [];
+  if (task === undefined || others.length === 0) return;
+  const names = listPaths(others.map(({ name }) => name));
+  const text = `The task ${task.name} waits for a place: maxWorkers is ${context.config.maxWorkers}. Close one of the workers that belong to no task (${names}), or raise that.`;
+  const key = `no place ${task.id} ${task.state}`;
+  if (!noticeWithKey(context, key)) notifyCoordinator(context, { about: task.id, reason: "board_fault", key, text });
 }
 
 interface Spare {
@@ -84,6 +99,9 @@ function restingRun(context: Context, task: Task, part: Part): Spare | undefined
 
 function parkStep({ task, run }: Spare): Step {
   const park = (context: Context): void =>
-    withCurrent(context, task, (current) => change(context, current, { parked: [...current.parked, run.id] }));
+    withCurrent(context, task, (current) => {
+      change(context, current, { parked: [...current.parked, run.id] });
+      record(context, current, { kind: "parked", worker: run.title });
+    });
   return { kind: "step", name: "park", task, key: run.id, run: park };
 }

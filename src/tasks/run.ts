@@ -5,8 +5,9 @@ import { IntercomError } from "../base/errors.ts";
 import { flags, hint, step } from "../base/next-step.ts";
 import { readPlanFile } from "../config/team-file.ts";
 import { isClaimLive, newClaim } from "../ledger/claims.ts";
-import type { Task } from "../ledger/tasks.ts";
+import { isFinished, type Task } from "../ledger/tasks.ts";
 import { toMs, waitFor, whileWatchingCore } from "../mail/waiting.ts";
+import { listPaths } from "../merge/paths.ts";
 import { identifySelf, sameProcess } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
 import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
@@ -56,9 +57,11 @@ export async function runTasks(context: Context, request: RunRequest): Promise<R
   if (end === "finished") return { tasks: shown, warnings: tasks.flatMap((task) => warningsOf(context, task)) };
   const details = { tasks: shown };
   if (end === undefined) {
+    const closing = tasks.filter((task) => isFinished(task) && !task.settled).map(({ name }) => name);
+    const unclosed = closing.length > 0 ? ` The workers of ${listPaths(closing)} are not closed yet.` : "";
     throw new IntercomError(
       "timeout",
-      `The tasks were not finished within ${request.timeout} s: ${countStates(tasks)}.`,
+      `The tasks were not finished within ${request.timeout} s: ${countStates(tasks)}.${unclosed}`,
       {
         hint: hint`Their workers go on. ${step("run", { auto: request.auto })} checks and merges their work.`,
         details,

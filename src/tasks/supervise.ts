@@ -60,7 +60,8 @@ export function supervise(context: Context, task: Task, part: Part, present: Pre
 
 export function crashHold(context: Context, { name }: Task, { worker, run }: Present): NewHold {
   const end = noticeOfEnd(context, run)?.text ?? `${describe(run)} was closed.`;
-  const text = `${end}\nA retry resumes it, with its conversation and its files.`;
+  const how = isAgent(worker.agent) ? "resumes it, with its conversation" : "runs it again, with its task";
+  const text = `${end}\nA retry ${how} and its files.`;
   return { reason: "crashed", text, next: step("task retry", { name }), workerId: worker.id };
 }
 

@@ -1,4 +1,5 @@
 // Tasks as users see them.
+import { outsideJournals } from "../base/journal.ts";
 import { commandLine, type NextStep } from "../base/next-step.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
@@ -103,7 +104,8 @@ export function noteShown(context: Context, tasks: readonly Task[]): void {
       const current = ledger.tasks.find(id);
       if (current) ledger.tasks.update(current, { shown: { ...current.shown, [reader]: head } });
     };
-    ifLedgerAllows(() => ledger.transaction(save));
+    // Having been shown something is no change that an error should tell of.
+    outsideJournals(() => ifLedgerAllows(() => ledger.transaction(save)));
   }
 }
 

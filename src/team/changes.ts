@@ -170,7 +170,7 @@ function taskChange({ id, before, after }: Write<Task>): Verdict {
   const { name = id, state } = after;
   if (before === null) return change("task_added", name, `added the task ${name}`);
   const isChanged = state !== before.state || after.revision !== before.revision;
-  return isChanged && change("task_changed", name, `took the task ${name} to ${state}`);
+  return isChanged && change("task_changed", name, `worked on the task ${name} (${state})`);
 }
 
 /** A move that ended is a change only through what it did in git. */

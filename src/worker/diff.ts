@@ -4,6 +4,7 @@ import { totalOf } from "../git/comparison.ts";
 import { type Diff, diffOf } from "../git/diff.ts";
 import { inspecting } from "../git/inspection.ts";
 import { assertNoRebase, workingStateOf } from "../git/working-state.ts";
+import { isFinished } from "../ledger/tasks.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type AccountScope, findTarget, wholeTreeOf } from "./account.ts";
 
@@ -21,6 +22,8 @@ export interface WorkerDiff extends Diff {
   readonly removed: number;
   /** How many files differ from `head`. They are part of the change. */
   readonly uncommitted: number;
+  /** For a task's author: the commit that waits to be merged. Null while none does. */
+  readonly submitted: string | null;
 }
 
 /** The worker's change against its target, with its uncommitted and untracked files. */
@@ -42,6 +45,13 @@ export async function diffWorker(scope: AccountScope, worker: Worker, withPatch:
     const [target, from] = found && shared?.yes ? [found.branch, shared.stdout.trim()] : [null, worktree.base];
     const diff = await diffOf(inspection, { tree, state, from }, withPatch);
     const uncommitted = state.uncommitted.length;
-    return { id, name, branch, target, from, head, ...totalOf(diff.files), uncommitted, ...diff };
+    const submitted = submissionOf(scope, id);
+    return { id, name, branch, target, from, head, ...totalOf(diff.files), uncommitted, submitted, ...diff };
   });
+}
+
+function submissionOf({ ledger }: AccountScope, workerId: string): string | null {
+  const task = ledger.tasks.unsettledOf(workerId);
+  if (task?.authorId !== workerId || task.state === "working" || isFinished(task)) return null;
+  return task.submission?.head ?? null;
 }

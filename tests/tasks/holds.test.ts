@@ -212,3 +212,68 @@ test("a revision of a task that has not started becomes part of its text", async
   board.drive();
   expect((await board.worker("api")).first.text).toBe("Write api.\n\nUse tabs.");
 });
+
+test("an author that submits again to a broken target is not sent the log again", async () => {
+  const board = await testBoard({ check: CHECK });
+  commit(board.root, { "old.txt": "BROKEN\n" });
+  await board.add("api");
+  board.drive();
+  const api = await board.worker("api");
+  await api.submit({ "api.txt": "one\n" });
+  await api.mail();
+  await api.submit({ "api.txt": "two\n" });
+  await board.held("api", "target_broken");
+  await board.library.send({ to: "api", text: "next" });
+  expect((await api.mail()).text).toBe("next");
+});
+
+test("the monitor names a held task, and a diff says when it is not the commit to approve", async () => {
+  const board = await testBoard();
+  await board.add("api");
+  const { ended } = board.drive({});
+  const api = await board.worker("api");
+  await api.submit({ "api.txt": "submitted\n" });
+  expect(await ended).toMatchObject({ code: "tasks_held", changed: "partly" });
+  const { terminal } = await board.lead.ok("monitor", "open");
+  await expect.poll(() => board.sandbox.screen(terminal)).toContain("Held: api (approval)");
+  const printed = async (...command) => (await board.lead.text(...command)).stdout;
+  expect(await printed("worker", "diff", "api")).not.toContain("Warning");
+  writeFiles(api.cwd, { "api.txt": "later\n" });
+  expect(await printed("worker", "diff", "api")).toContain("Warning: this is not what would be merged.");
+});
+
+test("a commit that a waiting run has printed can be approved", async () => {
+  const board = await testBoard();
+  await board.add("api");
+  const { stop } = board.drive({ wait: true });
+  await (await board.worker("api")).submit({ "api.txt": "api\n" });
+  // Nothing here may list the tasks, as that would show the commit too.
+  await expect.poll(() => board.library.approveTask({ name: "api" }).catch(() => undefined)).toBeDefined();
+  await stop();
+});
+
+test("a dropped task's name is free for a changed text once its workers are closed, and the refusal says so", async () => {
+  const board = await testBoard();
+  await board.add("api");
+  await board.library.dropTask({ name: "api" });
+  const changed = { name: "api", task: "Write it better." };
+  await expect(board.add(changed)).rejects.toMatchObject({ hint: expect.stringContaining("`intercom run` first") });
+  await board.drive().ended;
+  expect(await board.add(changed)).toMatchObject({ added: ["api"] });
+});
+
+test("a missing merge.into is refused with the setting that names it", async () => {
+  const board = await testBoard({ merge: { into: "side" } });
+  await expect(board.add("api")).rejects.toMatchObject({ hint: expect.stringContaining("merge.into") });
+});
+
+test("the coordinator is told when its own workers leave a task no place", async () => {
+  const board = await testBoard({ maxWorkers: 1 });
+  await board.library.startWorker({ name: "plain", role: "scripted" });
+  await board.add("api");
+  await board.drive({ auto: true }).ended;
+  expect(await board.coordinatorMail()).toMatchObject([{ text: expect.stringContaining("no task (plain)") }]);
+  await board.lead.ok("worker", "close", "plain");
+  board.drive();
+  await board.finish("api");
+});

@@ -4,6 +4,7 @@ import { toIntercomError } from "../../base/errors.ts";
 import { step } from "../../base/next-step.ts";
 import { type CoreView, watchCore } from "../../core-client/events.ts";
 import { LAYOUT_DOCUMENT } from "../../core-client/methods.ts";
+import type { Task } from "../../ledger/tasks.ts";
 import type { Signal } from "../../link/frames.ts";
 import { viewMail } from "../../mail/view.ts";
 import { snapshotOf, type TeamStatus, type WorkerStatus } from "../../status/snapshot.ts";
@@ -33,6 +34,7 @@ export class Feed {
   readonly #subscriptions: { close(): void }[] = [];
   #terminals: CoreView["terminals"] | undefined;
   #status: TeamStatus | undefined;
+  #held: readonly Task[] = [];
   #readAtMs = 0;
   #stale = true;
   #coreTrouble: string | undefined;
@@ -73,6 +75,7 @@ export class Feed {
       title: team.root.startsWith(runtime.home + sep) ? `~${team.root.slice(runtime.home.length)}` : team.root,
       elapsedMs: monotonicMs() - this.#readAtMs,
       activity: this.#activity,
+      held: this.#held,
       trouble: this.#ledgerTrouble ?? this.#coreTrouble,
     };
   }
@@ -112,6 +115,7 @@ export class Feed {
     try {
       const core = { terminals: this.#terminals, tabNames: this.#lookups.tabNames };
       const status = snapshotOf(this.#context, core);
+      this.#held = this.#context.ledger.tasks.begun(this.#context.team.id).filter(({ hold }) => hold !== null);
       this.#accounts.refresh(status.workers, this.#activity);
       this.#status = { ...status, workers: status.workers.map((worker) => this.#withAccount(worker)) };
     } catch (error) {

@@ -14,7 +14,7 @@ export function drawHeader(scene: Scene, width: number): Line {
 }
 
 /** What is wrong with the team as a whole, the worst first. */
-export function drawAlerts({ trouble, status }: Scene, width: number): Line[] {
+export function drawAlerts({ trouble, status, held = [] }: Scene, width: number): Line[] {
   const { fences, unfinished, coordinator } = status;
   const alerts = [
     trouble && span(`! ${trouble}`, "red", "bold"),
@@ -27,6 +27,11 @@ export function drawAlerts({ trouble, status }: Scene, width: number): Line[] {
       ),
     coordinator?.live === false &&
       span(`! The coordinator's terminal, ${coordinator.terminal}, is gone. Lead with ${step("takeover")}.`, "yellow"),
+    held.length > 0 &&
+      span(
+        `! Held: ${held.map(({ name, hold }) => `${name} (${hold?.reason})`).join(", ")}. See ${step("task list")}.`,
+        "yellow",
+      ),
   ];
   return alerts.flatMap((alert) => (alert ? [clip([alert], width)] : []));
 }

@@ -1,4 +1,5 @@
 import { formatAge } from "../../base/text.ts";
+import type { Task } from "../../ledger/tasks.ts";
 import type { ReportStatus } from "../../ledger/workers.ts";
 import type { Mail } from "../../mail/view.ts";
 import type { TeamStatus } from "../../status/snapshot.ts";
@@ -14,6 +15,8 @@ export interface Scene {
   readonly elapsedMs: number;
   /** What each worker's agent last said that it was doing, by worker id. */
   readonly activity: ReadonlyMap<string, string>;
+  /** The tasks that are held. Such a task's workers look idle, and it may have none. */
+  readonly held?: readonly Task[];
   /** Why the scene may be out of date. */
   readonly trouble: string | undefined;
 }

@@ -28,17 +28,26 @@ export function renderDiffForModel(diff: WorkerDiff): string {
   return lines(heading(diff), body && quote(body, ""), cutNote(diff));
 }
 
-function heading({ name, target, from, files, added, removed, uncommitted, omitted }: WorkerDiff): string {
+function heading(diff: WorkerDiff): string {
+  const { name, target, from, files, added, removed, uncommitted, omitted } = diff;
   const against = target === null ? `its base, ${from.slice(0, 12)}` : printableLine(target);
   const nothing = omitted.length === 0 ? "no change" : "no change shown";
   const change = files.length === 0 ? nothing : `${plural(files.length, "file")} changed, +${added} -${removed}`;
   return lines(
     `${name} against ${against}: ${joined(", ", change, uncommitted && `${uncommitted} uncommitted`)}.`,
+    otherThanSubmitted(diff),
     ...omitted
       .slice(0, OMITTED_NAMED)
       .map(({ path, reason }) => `Not shown (${WHY_OMITTED[reason]}): ${printableLine(path)}`),
     omitted.length > OMITTED_NAMED && `Not shown: ${omitted.length - OMITTED_NAMED} more.`,
   );
+}
+
+/** Whoever reads this may be about to approve the task. */
+function otherThanSubmitted({ submitted, head, from, uncommitted }: WorkerDiff): string | false {
+  if (submitted === null || (submitted === head && uncommitted === 0)) return false;
+  const [base, commit] = [from, submitted].map((id) => id.slice(0, 12));
+  return `Warning: this is not what would be merged. The worktree has changed since ${commit} was submitted, and \`git diff ${base}...${commit}\` shows that commit's change.`;
 }
 
 function fileLine({ path, from, added, removed }: FileChange): string {
