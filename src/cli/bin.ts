@@ -12,7 +12,14 @@ import type { main } from "./main.ts";
 declare const BUILD: string;
 
 /** Most commands import these and never use them, so each is loaded at its first use. */
-const SLOW_TO_LOAD = ["node:child_process", "node:crypto", "node:module", "node:os", "node:timers/promises"];
+const SLOW_TO_LOAD = [
+  "node:child_process",
+  "node:crypto",
+  "node:fs/promises",
+  "node:module",
+  "node:os",
+  "node:timers/promises",
+];
 
 const runtime = currentRuntime();
 const args = process.argv.slice(2);

@@ -87,7 +87,10 @@ export function paragraph(text: string, width: number, limit: number, ...styles:
 const oneLine = memoize((text) => printableLine(shorten(text, LINE_CHARACTERS)));
 // string-width loads megabytes of Unicode tables when it first sees non-ASCII text, so the monitor's own symbols are
 // measured without it.
-const measure = memoize((text) => (/^[ -~▲✕●◌○·❯─│…←→↑↓–]*$/.test(text) ? text.length : stringWidth(text)));
+// They stand in a string, which the bundler escapes: a bundle that is all ASCII is read faster by every command.
+const OWN_SYMBOLS = "▲✕●◌○·❯─│…←→↑↓–";
+const ONE_COLUMN_EACH = new RegExp(`^[ -~${OWN_SYMBOLS}]*$`);
+const measure = memoize((text) => (ONE_COLUMN_EACH.test(text) ? text.length : stringWidth(text)));
 const truncate = memoize(withWidth(cutTo));
 const wrap = memoize(
   withWidth((text, width) =>
