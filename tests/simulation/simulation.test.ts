@@ -45,11 +45,11 @@ test.for([
   "generated scenarios of $about break no invariant",
   { timeout: 600_000 + numRuns * 10_000 },
   async ({ generated, mustMeet, share }) => {
-    const tally = new Map();
+    const [tally, count] = [new Map(), Math.ceil(numRuns * share)];
     const property = fc.asyncProperty(generated, (scenario) => simulate(scenario, tally));
     const run = await fc.check(property, {
       seed,
-      numRuns: Math.ceil(numRuns * share),
+      numRuns: count,
       unbiased: true,
       endOnFailure: true,
     });
@@ -61,6 +61,6 @@ test.for([
     }
     if (save)
       for (const [what, count] of [...tally].sort()) process.stdout.write(`${String(count).padStart(7)}  ${what}\n`);
-    if (numRuns >= QUICK_RUN) expect(mustMeet.filter((what) => !tally.has(what))).toEqual([]);
+    if (count >= QUICK_RUN) expect(mustMeet.filter((what) => !tally.has(what))).toEqual([]);
   },
 );

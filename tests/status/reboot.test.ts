@@ -12,7 +12,8 @@ function changeBoot(sandbox) {
 }
 
 test("a shutdown that core took for an exit is a loss, and an earlier exit stays one", async () => {
-  const { sandbox, lead } = await testTeam();
+  // The app would remove a dead pane just as the next start adds its own.
+  const { sandbox, lead } = await testTeam({ app: false });
   const { library } = lead;
   async function ends(name, script = "exec cat") {
     const { terminal } = await library.startWorker({
