@@ -8,10 +8,10 @@ const seldom = fc.constantFrom(false, false, false, false, true);
 
 const anyStep = fc.oneof(
   step(14, "submit", { pick, rests, work: fc.constantFrom("good", "good", "good", "broken", "overlapping", "none") }),
-  step(10, "verdict", {
+  step(14, "verdict", {
     pick,
     rests,
-    status: fc.constantFrom("approved", "approved", "changes_requested"),
+    status: fc.constantFrom("approved", "changes_requested"),
     edits: seldom,
   }),
   step(2, "commitUnsubmitted", { pick, rests }),
@@ -42,7 +42,7 @@ export const planScenarios = fc.record(
     tasks,
     review: fc.constantFrom("idle", "idle", "idle", false),
     maxWorkers: fc.constantFrom(null, null, 2, 3),
-    steps: fc.array(anyStep, { minLength: 8, maxLength: 25, size: "max" }),
+    steps: fc.array(anyStep, { minLength: 15, maxLength: 35, size: "max" }),
   },
   { noNullPrototype: true },
 );

@@ -74,7 +74,7 @@ export class PlanWorld extends World {
     const isResting = async () => {
       const steps = nextSteps(this.#observer).filter(({ kind, task }) => kind === "step" && !task.hold);
       const isOpening = this.ledger.records
-        .many("stage = 'attach_pending' AND inFlight IS NULL")
+        .many("stage IN ('run_pending', 'attach_pending')")
         .some(({ workerId }) => !this.ledger.tasks.ofWorker(workerId).hold);
       await this.serveWorkers();
       return this.judge.violations.length > 0 || (steps.length === 0 && !isOpening);
