@@ -10,6 +10,9 @@ interface Team {
   readonly transcript: { readonly path: string; readonly handoffAt: number };
 }
 
+/** The most that one `inbox` takes. */
+const INBOX_MESSAGES = 1000;
+
 /** "Independent of history", with room for noise. */
 const FLAT = atMostTimes(1.5);
 
@@ -65,8 +68,8 @@ async function build(stage: Stage, size: { workers: number; messages: number; tr
   stage.sandbox.app.pause();
   // Another process makes the history, so that both teams' code is equally warm.
   const writer = await stage.actor();
-  for (let stored = 0; stored < size.messages; stored += 10_000) {
-    await writer("send", "reader", Math.min(10_000, size.messages));
+  for (let stored = 0; stored < size.messages; stored += INBOX_MESSAGES) {
+    await writer("send", "reader", Math.min(INBOX_MESSAGES, size.messages));
     await reader("inbox");
   }
   const path = stage.path("transcript.jsonl");

@@ -28,8 +28,8 @@ export class Cli {
   options: ClientOptions = {};
   /** Set by a command that passes on another program's exit code. */
   exitCode = 0;
-  /** Whether progress is written to standard error. By default, only a terminal gets it. */
-  showsProgress: boolean;
+  /** Progress is written to standard error even if that is no terminal. */
+  logsProgress = false;
   #client: Client | undefined;
 
   constructor(runtime: Runtime, streams: Streams, args: readonly string[], signal: AbortSignal) {
@@ -37,7 +37,6 @@ export class Cli {
     this.streams = streams;
     this.args = args;
     this.signal = signal;
-    this.showsProgress = Boolean(streams.stderr.isTTY);
     this.json = args.slice(0, args.length - this.literalArgs.length).includes("--json");
   }
 
@@ -104,7 +103,8 @@ export class Cli {
 
   #showProgress(text: string): void {
     // The operation's result doesn't depend on this line being written.
-    if (this.showsProgress) writeLine(this, this.streams.stderr, printablePieces(text)).catch(() => undefined);
+    if (this.logsProgress || this.streams.stderr.isTTY)
+      writeLine(this, this.streams.stderr, printablePieces(text)).catch(() => undefined);
   }
 }
 

@@ -60,7 +60,7 @@ function givenValue(command: Command, option: Option): unknown {
 
 async function run(cli: Cli, operation: AnyOperation, declared: Declared, given: Input): Promise<void> {
   const { strayArgumentHint, stdin, confirm, logsProgress } = declared;
-  if (logsProgress && !cli.json) cli.showsProgress = true;
+  cli.logsProgress = logsProgress === true && !cli.json;
   if (strayArgumentHint && Array.isArray(given.argv)) assertAfterDashes(given.argv, cli, strayArgumentHint);
   const input = stdin ? await withStandardInput(cli, stdin, given) : given;
   if (!confirm) return cli.run(operation, input);
