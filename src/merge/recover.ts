@@ -12,7 +12,7 @@ import type { Recovered } from "../recovery/recoverable.ts";
 import type { Context } from "../team/context.ts";
 import { withMergeLock } from "./lock.ts";
 import { moveTarget } from "./move.ts";
-import { endMove, type Findings, inspectMove, takeBackMove } from "./unfinished.ts";
+import { endAsMerged, endMove, type Findings, inspectMove, takeBackMove, unfinishedMoves } from "./unfinished.ts";
 
 type Ending = Pick<Recovered, "outcome" | "note">;
 
@@ -57,10 +57,11 @@ export function recoverMove(context: Context, { id, repository }: Merge, abandon
       return { outcome: "abandoned", note: `Its repository, ${repository}, is gone.` };
     }
     const found = await inspectMove(context, move);
-    if (found.isInTarget) {
-      endMove(context, move, "merged");
-      const locks = listing("If no git command is running, delete the lock files that git has left.", found.locks);
-      return { outcome: "merged", note: [`${move.target} already held ${short(move.commit)}.`, ...locks].join(" ") };
+    if (found.isInTarget) return recordFound(context, move, found);
+    // The same work may have been merged again since, by a command that was killed before it could record that.
+    for (const again of unfinishedMoves(context, repository).filter((other) => isRepeatOf(move, other))) {
+      const later = await inspectMove(context, again);
+      if (later.isInTarget) return recordFound(context, again, later);
     }
     if (abandon) return giveUp(context, move, "Nothing was merged.");
     if (found.locks.length > 0) throw lockedByGit(found.locks);
@@ -71,6 +72,23 @@ export function recoverMove(context: Context, { id, repository }: Merge, abandon
     if (outcome.kind === "merged") return { outcome: "merged", note: outcome.warnings.join(" ") || null };
     return giveUp(context, move, `${move.target} has changed since, so nothing was merged. Merge the worker again.`);
   });
+}
+
+function isRepeatOf(move: Merge, other: Merge): boolean {
+  const isSameWork = other.workerId === move.workerId && other.target === move.target;
+  return (
+    other.id !== move.id &&
+    isSameWork &&
+    move.checkout !== null &&
+    other.checkout === move.checkout &&
+    other.atMs >= move.atMs
+  );
+}
+
+function recordFound(context: Context, move: Merge, found: Findings): Ending {
+  endAsMerged(context, move);
+  const locks = listing("If no git command is running, delete the lock files that git has left.", found.locks);
+  return { outcome: "merged", note: [`${move.target} already held ${short(move.commit)}.`, ...locks].join(" ") };
 }
 
 async function giveUp(context: Context, move: Merge, why: string): Promise<Ending> {

@@ -51,7 +51,7 @@ export async function settleMoves(context: Context, repository: string): Promise
   const merged: Merge[] = [];
   for (const move of unfinishedMoves(context, repository)) {
     const { isInTarget, locks, left } = await inspectMove(context, move);
-    if (isInTarget) merged.push(endMove(context, move, "merged"));
+    if (isInTarget) merged.push(endAsMerged(context, move));
     else if (locks.length === 0 && (left === undefined || isEmpty(left))) endMove(context, move, "dropped");
   }
   return merged;
@@ -63,6 +63,17 @@ export function unfinishedMoves({ ledger }: Context, repository: string): Merge[
 
 export function endMove({ ledger }: Context, move: Merge, state: Exclude<MergeState, "moving">): Merge {
   return ledger.durably(() => ledger.merges.update(move, { state }));
+}
+
+/** For a move that is found in the target. It had taken over all that earlier moves left in its checkout. */
+export function endAsMerged(context: Context, move: Merge): Merge {
+  const isEarlier = ({ id, checkout, atMs }: Merge): boolean =>
+    id !== move.id && checkout !== null && checkout === move.checkout && atMs <= move.atMs;
+  return context.ledger.durably(() => {
+    for (const earlier of unfinishedMoves(context, move.repository).filter(isEarlier))
+      endMove(context, earlier, "dropped");
+    return endMove(context, move, "merged");
+  });
 }
 
 /** It changes nothing. */
