@@ -132,6 +132,17 @@ test("a move that reached the target is only recorded, even if it is given up", 
   expect([snapshot(root), states()]).toEqual([before, ["merged", "merged"]]);
 });
 
+test("when a repeat of a dead move died after reaching the target, recovering the first records it", async () => {
+  const { lead, root, build, died, states } = await rig();
+  const first = build();
+  const commit = git(root, "commit-tree", `${first.commit}^{tree}`, "-p", first.tip, "-p", first.head, "-m", "Again");
+  const id = died(first);
+  died({ ...first, commit }, { atMs: 2 });
+  git(root, "merge", "--ff-only", commit);
+  expect(await lead.library.recover({ id })).toMatchObject({ outcome: "merged" });
+  expect([states(), statusOf(root)]).toEqual([["dropped", "merged"], ""]);
+});
+
 test("a move whose commit git has pruned holds nothing up", async () => {
   const { lead, build, died, move } = await rig();
   const request = build();
