@@ -12,7 +12,15 @@ import type { Recovered } from "../recovery/recoverable.ts";
 import type { Context } from "../team/context.ts";
 import { withMergeLock } from "./lock.ts";
 import { moveTarget } from "./move.ts";
-import { endAsMerged, endMove, type Findings, inspectMove, takeBackMove, unfinishedMoves } from "./unfinished.ts";
+import {
+  cameBeforeInCheckout,
+  endAsMerged,
+  endMove,
+  type Findings,
+  inspectMove,
+  takeBackMove,
+  unfinishedMoves,
+} from "./unfinished.ts";
 
 type Ending = Pick<Recovered, "outcome" | "note">;
 
@@ -75,14 +83,7 @@ export function recoverMove(context: Context, { id, repository }: Merge, abandon
 }
 
 function isRepeatOf(move: Merge, other: Merge): boolean {
-  const isSameWork = other.workerId === move.workerId && other.target === move.target;
-  return (
-    other.id !== move.id &&
-    isSameWork &&
-    move.checkout !== null &&
-    other.checkout === move.checkout &&
-    other.atMs >= move.atMs
-  );
+  return other.workerId === move.workerId && other.target === move.target && cameBeforeInCheckout(move, other);
 }
 
 function recordFound(context: Context, move: Merge, found: Findings): Ending {

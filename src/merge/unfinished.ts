@@ -65,10 +65,13 @@ export function endMove({ ledger }: Context, move: Merge, state: Exclude<MergeSt
   return ledger.durably(() => ledger.merges.update(move, { state }));
 }
 
+export function cameBeforeInCheckout({ id, checkout, atMs }: Merge, later: Merge): boolean {
+  return id !== later.id && checkout !== null && checkout === later.checkout && atMs <= later.atMs;
+}
+
 /** For a move that is found in the target. It had taken over all that earlier moves left in its checkout. */
 export function endAsMerged(context: Context, move: Merge): Merge {
-  const isEarlier = ({ id, checkout, atMs }: Merge): boolean =>
-    id !== move.id && checkout !== null && checkout === move.checkout && atMs <= move.atMs;
+  const isEarlier = (other: Merge): boolean => cameBeforeInCheckout(other, move);
   return context.ledger.durably(() => {
     for (const earlier of unfinishedMoves(context, move.repository).filter(isEarlier))
       endMove(context, earlier, "dropped");
