@@ -32,11 +32,9 @@ export interface Places {
  */
 export async function copyIgnored(runtime: Runtime, places: Places, patterns: readonly string[]): Promise<string[]> {
   if (patterns.length === 0) return [];
-  const options = ["-z", "--full-name", "--others", "--ignored", "--exclude-standard"];
   let files: Set<string>;
   try {
-    const listed = await git(runtime, places.root, ["ls-files", ...options, "--", ...pathspecs(places, patterns)]);
-    files = new Set(entries(listed));
+    files = new Set(entries(await git(runtime, places.root, argsToListCopies(places, patterns))));
   } catch (error) {
     return [`No ignored files were copied: ${messageOf(error)}`];
   }
@@ -48,6 +46,12 @@ export async function copyIgnored(runtime: Runtime, places: Places, patterns: re
       return [printableLine(`${file} was not copied: ${messageOf(error)}.`)];
     }
   });
+}
+
+/** The git command, run in the root, that lists the files which `copyIgnored` copies. */
+export function argsToListCopies(places: Places, patterns: readonly string[]): string[] {
+  const options = ["-z", "--full-name", "--others", "--ignored", "--exclude-standard"];
+  return ["ls-files", ...options, "--", ...pathspecs(places, patterns)];
 }
 
 /** For a `git ls-files` that runs in the root. */

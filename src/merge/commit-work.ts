@@ -4,7 +4,7 @@ import { IntercomError } from "../base/errors.ts";
 import { recordWrite } from "../base/journal.ts";
 import { hint, step } from "../base/next-step.ts";
 import { pinCommit, tipOfBranch } from "../git/build-merge.ts";
-import { pathspecs } from "../git/copy-ignored.ts";
+import { argsToListCopies } from "../git/copy-ignored.ts";
 import { entries, gitResult, type RegisteredTree } from "../git/git.ts";
 import { uncommittedMarkers } from "../git/markers.ts";
 import { registeredTree, registeredTrees } from "../git/registered-tree.ts";
@@ -137,8 +137,7 @@ async function exposedCopies(
   { untracked }: WorkInTree,
 ): Promise<string[]> {
   if (untracked.length === 0 || config.worktree.copy.length === 0) return [];
-  const patterns = pathspecs({ top, root: team.root, worktree: tree.path, cwd }, config.worktree.copy);
-  const args = ["ls-files", "-z", "--full-name", "--others", "--ignored", "--exclude-standard", "--", ...patterns];
+  const args = argsToListCopies({ top, root: team.root, worktree: tree.path, cwd }, config.worktree.copy);
   // Patterns that git refuses have copied nothing.
   const copied = new Set(entries((await gitResult(runtime, team.root, args)).stdout));
   return untracked.filter((path) => copied.has(path));
