@@ -76,3 +76,8 @@ export function formatAge(ms: number): string {
   if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
   return seconds < 86_400 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
 }
+
+/** A commit's id, as it is shown. */
+export function shortId(commit: string): string {
+  return commit.slice(0, 12);
+}

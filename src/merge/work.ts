@@ -1,6 +1,6 @@
 // Builds, checks and merges one commit of one worker. These steps return what happened, and send no mail.
 import { hint } from "../base/next-step.ts";
-import { plural, printableLine, shorten } from "../base/text.ts";
+import { plural, printableLine, shorten, shortId } from "../base/text.ts";
 import { commitTree, pathsBetween, pinCommit, type Tip } from "../git/build-merge.ts";
 import { git } from "../git/git.ts";
 import type { HistoryEntry } from "../git/merge-history.ts";
@@ -174,7 +174,7 @@ function inheritedWarnings({ worker, target }: WorkRequest, brought: readonly Hi
   const inherited = upTo(brought, worker.worktree ? [worker.worktree.base] : []);
   const [newest] = inherited;
   if (newest === undefined) return [];
-  const named = `${newest.commit.slice(0, 12)} (${shorten(printableLine(newest.subject), 80)})`;
+  const named = `${shortId(newest.commit)} (${shorten(printableLine(newest.subject), 80)})`;
   return [
     `The merge includes ${plural(inherited.length, "commit")} that ${worker.name} began from and ${target} lacked, up to ${named}.`,
   ];

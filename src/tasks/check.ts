@@ -1,7 +1,7 @@
 // Takes a submission through its commit and its check and, once nothing else stands in its way, into the target.
 import { cancelled } from "../base/errors.ts";
 import { step } from "../base/next-step.ts";
-import { printableLine, shorten } from "../base/text.ts";
+import { printableLine, shorten, shortId } from "../base/text.ts";
 import { INTERCOM } from "../ledger/messages.ts";
 import type { Task } from "../ledger/tasks.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -20,7 +20,7 @@ import { logEvent } from "../team/log.ts";
 import { requireWorker } from "../team/names.ts";
 import { change, hold, type NewHold, NO_NUDGES, record, unlessRevised, withCurrent } from "./change.ts";
 import { isApproved, isCleared, needsReview, untrustedHold } from "./gates.ts";
-import { reviewerName, shortId, summaryOf, textOf } from "./names.ts";
+import { reviewerName, summaryOf, textOf } from "./names.ts";
 import { actOnRefusal, causeOfBrokenTarget, MOST_FILES, recordCheck } from "./refusals.ts";
 import { returnToAuthor } from "./returns.ts";
 import type { Step } from "./step.ts";

@@ -1,7 +1,9 @@
 // The four decisions that a person or the coordinator makes on a task.
+
 import { IntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { Hint, hint, person, step } from "../base/next-step.ts";
+import { shortId } from "../base/text.ts";
 import type { TaskFacts } from "../ledger/task-entries.ts";
 import { isFinished, type Task } from "../ledger/tasks.ts";
 import { assertMessageText } from "../mail/send.ts";
@@ -10,7 +12,7 @@ import type { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
 import { change, giveToAuthor, hold, mailWorker, NO_NUDGES, record } from "./change.ts";
 import { isDriven } from "./lock.ts";
-import { requireTask, shortId, textOf } from "./names.ts";
+import { requireTask, textOf } from "./names.ts";
 import { parkedIfEnded } from "./presence.ts";
 import { wasShown } from "./view.ts";
 

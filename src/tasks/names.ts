@@ -47,10 +47,6 @@ export function summaryOf({ ledger }: TeamScope, { id }: Task): string {
   return ledger.taskEntries.latest(id, "submitted")?.text ?? "";
 }
 
-export function shortId(commit: string): string {
-  return commit.slice(0, 12);
-}
-
 /** Every line is marked, so that none of a worker's text can pass for Intercom's. */
 export function quoted(text: string): string {
   return text.trim().replace(/^/gm, "> ");

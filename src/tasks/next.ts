@@ -1,5 +1,7 @@
 // Decides what comes next for each task, from the ledger and core's events. It changes nothing.
+
 import { step } from "../base/next-step.ts";
+import { shortId } from "../base/text.ts";
 import { COORDINATOR, USER } from "../ledger/messages.ts";
 import { type Hold, isFinished, type Task } from "../ledger/tasks.ts";
 import { workSettings } from "../project/settings.ts";
@@ -8,7 +10,7 @@ import { type NewHold, NO_NUDGES, outlastsReports } from "./change.ts";
 import { adoptStep, checkStep } from "./check.ts";
 import { parkingSteps, settleStep } from "./close.ts";
 import { mergesUnasked, needsApproval, needsReview, untrustedHold } from "./gates.ts";
-import { PARTS, type Part, shortId } from "./names.ts";
+import { PARTS, type Part } from "./names.ts";
 import { withinCap } from "./places.ts";
 import { type Presence, presenceOf } from "./presence.ts";
 import { judgeStep, reviewStep } from "./review.ts";

@@ -1,7 +1,7 @@
 // A review is of one commit, by another worker, in a worktree of its own.
 import { existsSync } from "node:fs";
 import { step } from "../base/next-step.ts";
-import { shorten } from "../base/text.ts";
+import { shorten, shortId } from "../base/text.ts";
 import { git } from "../git/git.ts";
 import { readWork } from "../git/work-in-tree.ts";
 import { isAgent } from "../hosts/registry.ts";
@@ -15,7 +15,7 @@ import type { Context } from "../team/context.ts";
 import { planWorker } from "../worker/plan.ts";
 import { treeOf } from "../worker/tree.ts";
 import { change, NO_NUDGES, record, unlessRevised, withCurrent } from "./change.ts";
-import { quoted, reviewerName, shortId, summaryOf, textOf, workerIn } from "./names.ts";
+import { quoted, reviewerName, summaryOf, textOf, workerIn } from "./names.ts";
 import { assertRoomForReview } from "./places.ts";
 import { parkedIfEnded } from "./presence.ts";
 import { MOST_FILES } from "./refusals.ts";

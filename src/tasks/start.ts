@@ -2,7 +2,7 @@
 import { cancelled } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { step } from "../base/next-step.ts";
-import { shorten } from "../base/text.ts";
+import { shorten, shortId } from "../base/text.ts";
 import { holdsCommit } from "../git/merge-history.ts";
 import type { Task } from "../ledger/tasks.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -19,7 +19,7 @@ import { slotOf } from "../worker/slot.ts";
 import { startWorker } from "../worker/start.ts";
 import { change, hold, type NewHold, NO_NUDGES, record, unlessRevised, withCurrent } from "./change.ts";
 import { untrustedHold } from "./gates.ts";
-import { type Part, quoted, shortId, summaryOf, textOf, workerIn } from "./names.ts";
+import { type Part, quoted, summaryOf, textOf, workerIn } from "./names.ts";
 import type { Step } from "./step.ts";
 
 const SUMMARY_CHARACTERS = 8000;

@@ -1,10 +1,10 @@
 // A task's record in sentences, for `task show`, for `run`'s display and for the notice at the end of a plan.
-import { plural, printableLine, shorten } from "../base/text.ts";
+import { plural, printableLine, shorten, shortId } from "../base/text.ts";
 import type { TaskFacts } from "../ledger/task-entries.ts";
 import type { Task } from "../ledger/tasks.ts";
 import { listPaths } from "../merge/paths.ts";
 import type { TeamScope } from "../team/scope.ts";
-import { quoted, shortId, summaryOf } from "./names.ts";
+import { quoted, summaryOf } from "./names.ts";
 
 const TASKS_IN_A_NOTICE = 100;
 const SUMMARY_CHARACTERS = 300;

@@ -1,7 +1,7 @@
 // Before a worker runs again, its worktree is checked, and finished or made again if it isn't whole.
 import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
-import { printableLine } from "../base/text.ts";
+import { printableLine, shortId } from "../base/text.ts";
 import { assertUsable } from "../git/create-worktree.ts";
 import { gitRuntime } from "../git/git.ts";
 import { projectCheckout } from "../git/project-checkout.ts";
@@ -68,8 +68,8 @@ async function beginRemaking(context: Context, project: Checkout, worker: Worker
 
 function describeRemaking({ branch, base }: Worktree, head: Head | undefined): string {
   return head
-    ? `Its worktree was missing, and was made again from ${printableLine(head.branch ?? head.commit.slice(0, 12))}.`
-    : `Its worktree and its branch ${branch} were missing. Both were made anew at its base, ${base.slice(0, 12)}, without any later commits.`;
+    ? `Its worktree was missing, and was made again from ${printableLine(head.branch ?? shortId(head.commit))}.`
+    : `Its worktree and its branch ${branch} were missing. Both were made anew at its base, ${shortId(base)}, without any later commits.`;
 }
 
 function assertNotBeingRemoved({ id, name, worktreeStep }: Worker): void {

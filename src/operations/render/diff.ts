@@ -1,4 +1,4 @@
-import { plural, printableLine } from "../../base/text.ts";
+import { plural, printableLine, shortId } from "../../base/text.ts";
 import type { FileChange } from "../../git/comparison.ts";
 import type { Omitted } from "../../git/diff.ts";
 import type { WorkerDiff } from "../../worker/diff.ts";
@@ -30,7 +30,7 @@ export function renderDiffForModel(diff: WorkerDiff): string {
 
 function heading(diff: WorkerDiff): string {
   const { name, target, from, files, added, removed, uncommitted, omitted } = diff;
-  const against = target === null ? `its base, ${from.slice(0, 12)}` : printableLine(target);
+  const against = target === null ? `its base, ${shortId(from)}` : printableLine(target);
   const nothing = omitted.length === 0 ? "no change" : "no change shown";
   const change = files.length === 0 ? nothing : `${plural(files.length, "file")} changed, +${added} -${removed}`;
   return lines(
@@ -46,7 +46,7 @@ function heading(diff: WorkerDiff): string {
 /** Whoever reads this may be about to approve the task. */
 function otherThanSubmitted({ submitted, head, from, uncommitted }: WorkerDiff): string | false {
   if (submitted === null || (submitted === head && uncommitted === 0)) return false;
-  const [base, commit] = [from, submitted].map((id) => id.slice(0, 12));
+  const [base, commit] = [from, submitted].map(shortId);
   return `Warning: this is not what would be merged. The worktree has changed since ${commit} was submitted, and \`git diff ${base}...${commit}\` shows that commit's change.`;
 }
 

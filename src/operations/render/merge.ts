@@ -1,4 +1,4 @@
-import { plural, printableLine, shorten } from "../../base/text.ts";
+import { plural, printableLine, shorten, shortId } from "../../base/text.ts";
 import type { MergedWorker } from "../../merge/merge-workers.ts";
 import { listPaths } from "../../merge/paths.ts";
 import { renderClosed } from "./close.ts";
@@ -7,7 +7,7 @@ import { lines } from "./text.ts";
 
 export function renderMerged(merged: MergedWorker): string {
   const { name, target, commit, files, committed, runsCode, warnings, closed, forgotten } = merged;
-  const as = `into ${target} as ${commit.slice(0, 12)}`;
+  const as = `into ${target} as ${shortId(commit)}`;
   return lines(
     merged.alreadyMerged
       ? `${name} was already merged ${as}, and has no new commit.`

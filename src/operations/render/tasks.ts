@@ -1,9 +1,8 @@
 import type { AddTasksResult, DecisionResult } from "../../api.ts";
 import { person, type Reader, step } from "../../base/next-step.ts";
-import { plural } from "../../base/text.ts";
+import { plural, shortId } from "../../base/text.ts";
 import { isFinished } from "../../ledger/tasks.ts";
 import { listPaths } from "../../merge/paths.ts";
-import { shortId } from "../../tasks/names.ts";
 import type { Ran } from "../../tasks/run.ts";
 import type { Board, TaskDetails, TaskRecordEntry, TaskStatus } from "../../tasks/view.ts";
 import { countStates, describeFacts } from "../../tasks/words.ts";
