@@ -15,6 +15,7 @@ import { Client } from "./team/client.ts";
 export type * from "./api.ts";
 export { type Change, type Changed, type ErrorCode, type ErrorKind, IntercomError } from "./base/errors.ts";
 export type { NextStep } from "./base/next-step.ts";
+export type { Usage } from "./hosts/usage.ts";
 export type { Mail } from "./mail/view.ts";
 export type { WorkerStatus } from "./status/snapshot.ts";
 export type { TaskStatus } from "./tasks/view.ts";

@@ -5,6 +5,12 @@ export function field(value: unknown, key: string | number): unknown {
   return typeof value === "object" && value !== null ? Reflect.get(value, key) : undefined;
 }
 
+/** A number that can be added up, or 0 if the value has none under that key. */
+export function countOf(value: unknown, key: string): number {
+  const count = field(value, key);
+  return typeof count === "number" && count > 0 ? count : 0;
+}
+
 export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }

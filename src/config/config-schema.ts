@@ -32,6 +32,7 @@ export type ConfigFile = Partial<{
   roles: Record<string, RoleFile>;
   monitor: Partial<{ placement: "panel" | "tab"; autoOpen: boolean }>;
   maxWorkers: number | null;
+  budget: Partial<{ tokens: number | null }>;
   layout: Partial<{ appGraceMs: number }>;
   close: Partial<{ ignore: string[] }>;
   worktree: Partial<{ copy: string[]; setup: string | null }>;
@@ -99,6 +100,15 @@ export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFil
       "The monitor.",
     ),
     maxWorkers: setting(z.nullable(z.int().check(z.gte(1))), "The most workers open at once. Default: no limit."),
+    budget: setting(
+      section({
+        tokens: setting(
+          z.nullable(z.int().check(z.gte(1))),
+          "The most tokens, in and out, that one task or worker should use. Default: no limit.",
+        ),
+      }),
+      "What the agents may use.",
+    ),
     layout: setting(
       section({
         appGraceMs: setting(

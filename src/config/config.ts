@@ -29,6 +29,7 @@ export interface Config {
   readonly roles: Readonly<Record<string, Role>>;
   readonly monitor: { readonly placement: "panel" | "tab"; readonly autoOpen: boolean };
   readonly maxWorkers: number | null;
+  readonly budget: { readonly tokens: number | null };
   readonly layout: { readonly appGraceMs: number };
   readonly close: { readonly ignore: readonly string[] };
   readonly worktree: { readonly copy: readonly string[] };
@@ -49,12 +50,15 @@ export function loadConfig(runtime: Runtime, root: string): Config {
     const { program, args = [], model } = { ...user.agents?.[name], ...project.agents?.[name] };
     return { program: program && anchorProgram(runtime, program), args, model };
   };
+  const budgets = [user, project].flatMap(({ budget }) => budget?.tokens ?? []);
   return {
     agent: project.agent ?? user.agent ?? DEFAULT_AGENT,
     agents: byAgent(agent),
     roles: mergeRoles(runtime, user, project),
     monitor: { placement: "panel", autoOpen: false, ...user.monitor, ...project.monitor },
     maxWorkers: project.maxWorkers === undefined ? (user.maxWorkers ?? null) : project.maxWorkers,
+    // A repository that was cloned may lower the user's budget, and never raise it.
+    budget: { tokens: budgets.length > 0 ? Math.min(...budgets) : null },
     layout: { appGraceMs: 1000, ...user.layout, ...project.layout },
     close: { ignore: [], ...user.close },
     worktree: { copy: project.worktree?.copy ?? user.worktree?.copy ?? [".env"] },

@@ -57,6 +57,12 @@ export function markRunEnded(
   announce(scope, workerId);
 }
 
+/** For an agent whose conversation doesn't show how much its model's context can hold. */
+export function noteContextWindow({ ledger }: TeamScope, workerId: string, contextWindow: number | undefined): void {
+  const worker = contextWindow ? ledger.workers.find(workerId) : undefined;
+  if (worker && worker.contextWindow !== contextWindow) ledger.workers.update(worker, { contextWindow });
+}
+
 /** Shows the monitor what the agent is doing, such as the tool that it runs. It is not stored. */
 export function showActivity({ link, team }: TeamScope, workerId: string, text: string): void {
   link.signal([teamTopic(team)], { type: "activity", worker: workerId, text });

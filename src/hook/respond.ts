@@ -1,6 +1,6 @@
 import { digest } from "../base/ids.ts";
 import { plural } from "../base/text.ts";
-import { admitInput, admitRun, markRunEnded } from "../delivery/activity.ts";
+import { admitInput, admitRun, markRunEnded, noteContextWindow } from "../delivery/activity.ts";
 import { checkReceipts, type HookedInbox } from "../delivery/hooked.ts";
 import { claimBatch, isWorkerInbox } from "../delivery/inbox.ts";
 import type { AgentEvent, HookReply } from "../hosts/hooks.ts";
@@ -12,6 +12,7 @@ const CLOSING = "Intercom is closing this worker.";
 
 /** Undefined lets the agent carry on. */
 export async function respond(inbox: HookedInbox, event: AgentEvent): Promise<HookReply | undefined> {
+  if (isWorkerInbox(inbox)) noteContextWindow(inbox, inbox.party, event.contextWindow);
   switch (event.kind) {
     case "session_start":
       return adding(await briefing(inbox));

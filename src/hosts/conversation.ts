@@ -1,3 +1,5 @@
+import type { Tally } from "./usage.ts";
+
 /** A conversation, and where its agent keeps it: in a file of its own, or in a store that holds many. */
 export interface ConversationRef {
   readonly id: string;
@@ -52,6 +54,8 @@ export interface ConversationReader {
   turnEnd(conversation: ConversationRef): TurnEnd | undefined;
   /** What hooks, prompts and tools have given the model since a time, and perhaps some earlier ones. */
   inputsSince(conversation: ConversationRef, sinceMs: number): ModelInput[];
+  /** What it has used, with its subagents. It reads on from `earlier`, and returns that very object if nothing is new. */
+  usage(conversation: ConversationRef, earlier: Tally | undefined): Tally;
   /** What a close of this agent can't prove, as sentences for its result. */
   readonly unproven: readonly string[];
 }

@@ -35,6 +35,8 @@ export interface AgentEvent {
   readonly turn: string;
   /** For `turn_end`. Undefined if the agent waits for helpers of its own, and will go on when they finish. */
   readonly end: TurnEnd | undefined;
+  /** How many tokens the model's context can hold, if the event says. */
+  readonly contextWindow: number | undefined;
   /** It comes from a helper inside the agent, which has a conversation of its own. */
   readonly fromSubagent: boolean;
 }

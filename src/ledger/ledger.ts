@@ -19,6 +19,7 @@ import { TaskEntries } from "./task-entries.ts";
 import { Tasks } from "./tasks.ts";
 import { Teams } from "./teams.ts";
 import { Trusts } from "./trusts.ts";
+import { Usages } from "./usages.ts";
 import { Workers } from "./workers.ts";
 
 /** Everything that Intercom remembers, for every team of one user. */
@@ -41,6 +42,7 @@ export class Ledger {
   readonly taskEntries: TaskEntries;
   readonly trusts: Trusts;
   readonly ports: Ports;
+  readonly usages: Usages;
 
   constructor(stateDir: string, runtime: Runtime = currentRuntime()) {
     const path = ledgerPath(stateDir);
@@ -67,6 +69,7 @@ export class Ledger {
     this.taskEntries = new TaskEntries(database);
     this.trusts = new Trusts(database);
     this.ports = new Ports(database);
+    this.usages = new Usages(database);
     this.listeners = new Listeners(database);
   }
 

@@ -30,6 +30,7 @@ export type NoticeReason =
   | "no_hooks"
   | "closed"
   | "close_failed"
+  | "budget"
   | "held"
   | "plan_finished"
   | "board_fault"

@@ -131,4 +131,14 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE trusts (root TEXT PRIMARY KEY, digest TEXT NOT NULL, keys TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE ports (first INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);
   `,
+  `
+  ALTER TABLE workers ADD COLUMN contextWindow INTEGER;
+  ALTER TABLE board ADD COLUMN budgetFrom INTEGER;
+  CREATE TABLE usages (
+    id TEXT PRIMARY KEY, teamId TEXT NOT NULL, final INTEGER NOT NULL, inputTokens INTEGER, cachedTokens INTEGER,
+    outputTokens INTEGER, contextTokens INTEGER, contextWindow INTEGER, costUsd REAL, atLeast TEXT NOT NULL,
+    tallies TEXT NOT NULL
+  );
+  CREATE INDEX usagesByTeam ON usages (teamId);
+  `,
 ];

@@ -16,6 +16,7 @@ export type HoldReason =
   | "rounds"
   | "silent"
   | "crashed"
+  | "budget"
   | "dependency_dropped"
   | "layout_conflict"
   | "fenced"
@@ -105,6 +106,8 @@ export interface Task {
   readonly createdMs: number;
   readonly hold: Hold | null;
   readonly argv: readonly string[];
+  /** The tokens that it had used when it was last granted another budget. */
+  readonly budgetFrom?: number | null;
 }
 
 export function isFinished({ state }: Pick<Task, "state">): boolean {

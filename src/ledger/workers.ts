@@ -91,6 +91,8 @@ export interface Worker {
   readonly report: Report | null;
   /** When it last took mail. */
   readonly tookMailMs?: number | null;
+  /** The size of its model's context, from the adapter of an agent whose conversation doesn't show that. */
+  readonly contextWindow?: number | null;
 }
 
 /** The mark is inside the report, so the next report clears it, even one that an older build saves. */
@@ -132,6 +134,13 @@ export class Workers extends Table<Worker> {
       "id IN (SELECT workerId FROM records WHERE teamId = ? AND stage <> 'closed') ORDER BY rowid",
       teamId,
     );
+  }
+
+  /** Those with a conversation that may have gained something since it was read. Forgotten workers are included. */
+  withUsageToRead(teamId: string): Worker[] {
+    const clause = `teamId = ? AND conversation IS NOT NULL AND (id NOT IN (SELECT id FROM usages WHERE final)
+      OR id IN (SELECT workerId FROM records WHERE teamId = ? AND stage <> 'closed'))`;
+    return this.many(clause, teamId, teamId);
   }
 
   /** Forgotten workers are included. */

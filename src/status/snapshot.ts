@@ -2,6 +2,7 @@ import { shorten } from "../base/text.ts";
 import type { GitAccount } from "../git/account.ts";
 import type { Worktree } from "../git/types.ts";
 import type { HostName } from "../hosts/registry.ts";
+import type { Usage } from "../hosts/usage.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, type Unread } from "../ledger/messages.ts";
 import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun, workerSlot } from "../ledger/records.ts";
@@ -17,6 +18,7 @@ import type { Terminals } from "../team/shared-watch.ts";
 import { isLiveAs } from "../team/terminals.ts";
 import { type HandoffView, viewHandoff } from "../worker/show.ts";
 import { type Evidence, type State, stateOf } from "../worker/state.ts";
+import { readUsage } from "../worker/usage.ts";
 
 /** A snapshot is for orientation. `worker show` and `history` have the whole texts. */
 const PREVIEW_CHARACTERS = 300;
@@ -62,6 +64,7 @@ export interface WorkerStatus {
   readonly handoff: HandoffView | null;
   /** `status` and `worker show` always give `git`, and then `branch` is the one that the worktree is on now. */
   readonly worktree: (Worktree & { readonly git?: GitAccount }) | null;
+  readonly usage: Usage;
   /** The id to give to `recover`. */
   readonly fence: string | null;
   /** The end of its screen, if it has exited or waits for a person. */
@@ -164,6 +167,7 @@ export function workerStatusOf(
     unread: viewUnread(scope, unread),
     handoff: handoff ? viewHandoff(scope, { ...handoff, summary: preview(handoff.summary) }) : null,
     worktree,
+    usage: readUsage(scope, worker),
     fence,
   };
 }

@@ -1,6 +1,7 @@
 import { readTerminals } from "../core-client/inventory.ts";
 import { tabNames } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
+import type { Usage } from "../hosts/usage.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { pendingOf } from "../recovery/recover.ts";
@@ -13,6 +14,7 @@ import type { AccountScope } from "../worker/account.ts";
 import { type Leftover, leftoversOf } from "../worker/leftovers.ts";
 import { screenTail } from "../worker/screen.ts";
 import { type HandoffView, viewHandoff, wholeTask } from "../worker/show.ts";
+import { readTeamUsage } from "../worker/usage.ts";
 import { viewWorktree, viewWorktrees } from "../worker/worktree-view.ts";
 import { type CoreSnapshot, snapshotOf, type TeamStatus, type WorkerStatus, workerStatusOf } from "./snapshot.ts";
 
@@ -21,6 +23,8 @@ const RECENT_MAIL = 5;
 export interface TeamInGit extends TeamStatus {
   /** The worktrees and branches of forgotten workers. */
   readonly leftovers: readonly Leftover[];
+  /** Of all the workers that it has had, except purged ones. The coordinator's own is not counted. */
+  readonly usage: Usage;
 }
 
 export interface Status extends TeamInGit {
@@ -108,6 +112,7 @@ async function withAccounts(scope: AccountScope & TeamScope, status: TeamStatus)
     ...status,
     workers: status.workers.map((worker) => ({ ...worker, worktree: views.get(worker.id) ?? null })),
     leftovers,
+    usage: readTeamUsage(scope),
   };
 }
 

@@ -58,9 +58,12 @@ export function hold(scope: TeamScope, task: Task, { next, ...given }: NewHold):
   });
 }
 
-/** If a worker's report ended this hold, the driver would repeat a layout write that nobody has asked for again. */
+/**
+ * If a worker's report ended one of these holds, the driver would repeat a layout write that nobody has asked for
+ * again, or spend tokens that nobody has granted.
+ */
 export function outlastsReports(held: Hold | null): boolean {
-  return held?.reason === "layout_conflict";
+  return held?.reason === "layout_conflict" || held?.reason === "budget";
 }
 
 /** Gives the task back to its author, with this message. */

@@ -10,9 +10,10 @@ import { assertMessageText } from "../mail/send.ts";
 import { isPerson } from "../project/person.ts";
 import type { Context } from "../team/context.ts";
 import { nameOfParty } from "../team/names.ts";
+import { tokensUsed } from "./budget.ts";
 import { change, giveToAuthor, hold, mailWorker, NO_NUDGES, record } from "./change.ts";
 import { isDriven } from "./lock.ts";
-import { requireTask, textOf } from "./names.ts";
+import { requireTask, textOf, workerInTurn } from "./names.ts";
 import { parkedIfEnded } from "./presence.ts";
 import { wasShown } from "./view.ts";
 
@@ -61,7 +62,9 @@ export function retryTask(context: Context, name: string): Task {
       });
     }
     const part = held.workerId === task.reviewerId ? "reviewer" : "author";
-    if (held.reason === "silent") mailWorker(context, held.workerId ?? null, context.party, "Go on, and report.");
+    const isAtRest = held.reason === "silent" || held.reason === "budget";
+    const inTurn = workerInTurn(context, task);
+    if (isAtRest && inTurn) mailWorker(context, inTurn.id, context.party, "Go on, and report.");
     const isRead = held.reason !== "no_changes";
     return change(context, task, {
       hold: null,
@@ -96,11 +99,14 @@ export function dropTask(context: Context, name: string): Task {
 
 function decide(context: Context, name: string, decision: Decision, text: string, apply: (task: Task) => Task): Task {
   const { ledger } = context;
+  // Conversations are read before the write lock is taken.
+  const used = tokensUsed(context, requireTask(context, name));
   return ledger.durably(() => {
     const task = requireTask(context, name);
     const by = nameOfParty(ledger, context.party);
     record(context, task, { kind: "decision", decision, by, head: task.submission?.head ?? null }, text);
-    return change(context, apply(task), { revision: task.revision + 1 });
+    const granted = task.hold?.reason === "budget" && { budgetFrom: used };
+    return change(context, apply(task), { revision: task.revision + 1, ...granted });
   });
 }
 

@@ -34,6 +34,12 @@ export function workerIn({ ledger }: TeamScope, task: Task, part: Part): Worker 
   return id === null ? undefined : ledger.workers.find(id);
 }
 
+/** The worker that the task waits for, if it waits for one. */
+export function workerInTurn(scope: TeamScope, task: Task): Worker | undefined {
+  if (task.state === "working") return workerIn(scope, task, "author");
+  return task.state === "reviewing" && task.round?.verdict === null ? workerIn(scope, task, "reviewer") : undefined;
+}
+
 export function workersOf(scope: TeamScope, task: Task): Worker[] {
   return PARTS.flatMap((part) => workerIn(scope, task, part) ?? []);
 }

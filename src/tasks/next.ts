@@ -1,4 +1,4 @@
-// Decides what comes next for each task, from the ledger and core's events. It changes nothing.
+// Decides what comes next for each task, from the ledger and core's events. It changes no task.
 
 import { step } from "../base/next-step.ts";
 import { shortId } from "../base/text.ts";
@@ -6,6 +6,7 @@ import { COORDINATOR, USER } from "../ledger/messages.ts";
 import { type Hold, isFinished, type Task } from "../ledger/tasks.ts";
 import { workSettings } from "../project/settings.ts";
 import type { Context } from "../team/context.ts";
+import { budgetStep, isOverBudget } from "./budget.ts";
 import { type NewHold, NO_NUDGES, outlastsReports } from "./change.ts";
 import { adoptStep, checkStep } from "./check.ts";
 import { parkingSteps, settleStep } from "./close.ts";
@@ -42,7 +43,9 @@ function nextOf(context: Context, task: Task): Next {
     return adoptStep(task);
   }
   if (round?.verdict && !isFinished(task) && !outlastsReports(hold)) return judgeStep(task, round, round.verdict);
-  if (hold === null) return unplacedOf(context, task) ?? nextInState(context, task);
+  if (hold === null) {
+    return unplacedOf(context, task) ?? (isOverBudget(context, task) ? budgetStep(task) : nextInState(context, task));
+  }
   if (hasLapsed(context, task, hold)) return changing(task, "end the hold", { hold: null, nudges: NO_NUDGES });
   // These two are tried again while they are held, as only git can tell that their cause has gone.
   if (hold.reason !== "target_broken" && hold.reason !== "checkout_busy") return { kind: "held" };
@@ -138,6 +141,8 @@ function hasLapsed(context: Context, task: Task, { reason, cause, workerId = "",
     case "dependency_dropped":
       // A task that was dropped after its driver was killed may turn out to have been merged.
       return task.after.every((id) => context.ledger.tasks.find(id)?.state !== "dropped");
+    case "budget":
+      return !isOverBudget(context, task);
     case "crashed":
       return presence().kind === "running";
     case "layout_conflict":

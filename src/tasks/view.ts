@@ -1,12 +1,14 @@
 // Tasks as users see them.
 import { outsideJournals } from "../base/journal.ts";
 import { commandLine, type NextStep } from "../base/next-step.ts";
+import type { Usage } from "../hosts/usage.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import type { TaskFacts } from "../ledger/task-entries.ts";
 import type { HoldReason, Task, TaskState } from "../ledger/tasks.ts";
 import type { Context } from "../team/context.ts";
 import type { TeamScope } from "../team/scope.ts";
+import { readTaskUsage } from "../worker/usage.ts";
 import { isDriven } from "./lock.ts";
 import { textOf } from "./names.ts";
 
@@ -31,6 +33,8 @@ export interface TaskStatus {
   readonly head: string | null;
   /** The merge. */
   readonly commit: string | null;
+  /** Its author's and its reviewer's together. The context is the author's. */
+  readonly usage: Usage;
 }
 
 export interface Board {
@@ -50,7 +54,8 @@ export interface TaskDetails extends TaskStatus {
   readonly record: readonly TaskRecordEntry[];
 }
 
-export function viewTask({ ledger }: TeamScope, task: Task): TaskStatus {
+export function viewTask(scope: TeamScope, task: Task): TaskStatus {
+  const { ledger } = scope;
   const { id, name, state, hold, target } = task;
   return {
     id,
@@ -67,6 +72,7 @@ export function viewTask({ ledger }: TeamScope, task: Task): TaskStatus {
     target,
     head: task.submission?.head ?? null,
     commit: task.commitId,
+    usage: readTaskUsage(scope, task),
   };
 }
 

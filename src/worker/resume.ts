@@ -142,6 +142,7 @@ function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean
   const { ledger, team } = context;
   const cleared = { process: null, activity: null, activityMs: null, worktreeStep: null };
   ledger.workers.update(worker, { ...cleared, transcriptSeen, imported: false, forgotten: false });
+  ledger.usages.reopen(worker.id);
   resetForNewRun(context, worker);
   withdrawCloseMail(context, worker.id);
   ledger.messages.withdrawKind(worker.id, team.id, "handoff");

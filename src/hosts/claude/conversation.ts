@@ -1,6 +1,8 @@
 import { field, listOf } from "../../base/loose.ts";
-import { type Entry, type TranscriptFormat, transcriptReader } from "../common/transcript.ts";
+import type { Entry } from "../common/lines.ts";
+import { type TranscriptFormat, transcriptReader } from "../common/transcript.ts";
 import type { RunState } from "../conversation.ts";
+import { claudeUsage } from "./usage.ts";
 
 /** What Claude Code writes for a slash command, which starts no run. */
 const LOCAL_COMMAND = /^<(command-name|local-command-)/;
@@ -27,6 +29,7 @@ export const claudeTranscript: TranscriptFormat = {
     "Claude Code has no hook for a `!` command or a slash command, so one typed during the commit is not held.",
   ],
 
+  usage: claudeUsage,
   runOf,
   endOf(entries) {
     const said = entries.filter((entry) => entry.message !== undefined && stateAfter(entry) !== undefined);

@@ -1,7 +1,9 @@
 import { field, listOf } from "../../base/loose.ts";
 import { textField } from "../common/hook-payload.ts";
-import { type Entry, type TranscriptFormat, transcriptReader } from "../common/transcript.ts";
+import type { Entry } from "../common/lines.ts";
+import { type TranscriptFormat, transcriptReader } from "../common/transcript.ts";
 import type { RunState } from "../conversation.ts";
+import { codexUsage } from "./usage.ts";
 
 /** After Esc, Codex takes nothing from its queue until a person has prompted it. */
 const RUN_STATES = new Map<unknown, RunState>([
@@ -25,6 +27,7 @@ export const codexTranscript: TranscriptFormat = {
 
   unproven: ["Codex has no hook for a `!` command or a slash command, so one typed during the commit is not held."],
 
+  usage: codexUsage,
   runOf,
   endOf(entries) {
     const end = entries.findLast(({ payload }) => RUN_STATES.has(field(payload, "type")))?.payload;

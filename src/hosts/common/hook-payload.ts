@@ -1,5 +1,5 @@
 // The form of hook events and replies that Claude Code began, and that Codex follows.
-import { field } from "../../base/loose.ts";
+import { countOf, field } from "../../base/loose.ts";
 import type { AgentEvent, EventKind, HookReply } from "../hooks.ts";
 
 const KINDS = new Map<string, EventKind>([
@@ -23,6 +23,7 @@ export function parsePayload(payload: unknown): AgentEvent {
     typed: text("prompt"),
     turn: text("turn_id") || text("prompt_id"),
     end: { outcome: name === "StopFailure" ? "failed" : "completed", lastWords: text("last_assistant_message") },
+    contextWindow: countOf(field(payload, "context_window"), "context_window_size") || undefined,
     fromSubagent: text("agent_id") !== "",
   };
 }

@@ -1,8 +1,7 @@
 // Conversations that are kept as one file each, with one JSON entry to a line.
-import { closeSync, constants, fstatSync, openSync, readSync, realpathSync, statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { accessDenied, isDenial, messageOf, systemCodeOf } from "../../base/errors.ts";
-import { isObject } from "../../core-client/exact-json.ts";
 import type {
   ConversationIdentity,
   ConversationReader,
@@ -11,16 +10,13 @@ import type {
   RunState,
   TurnEnd,
 } from "../conversation.ts";
+import { type Entry, MAX_READ_BYTES, parseEntries, readRange } from "./lines.ts";
 
 /** How much is read from either end at first. One entry can be far longer, so more is read as it is needed. */
 const FIRST_READ_BYTES = 64 * 1024;
-const MAX_READ_BYTES = 64 * 1024 * 1024;
-
-/** One line of a transcript, parsed. */
-export type Entry = Readonly<Record<string, unknown>>;
 
 /** What one agent's entries mean. */
-export interface TranscriptFormat extends Pick<ConversationReader, "newId" | "unproven"> {
+export interface TranscriptFormat extends Pick<ConversationReader, "newId" | "unproven" | "usage"> {
   /** The conversation that a transcript belongs to, from its first entries. */
   conversationOf(head: readonly Entry[]): string | undefined;
   /** `entries` are those written since the handoff was saved. The call's result holds `receipt`. */
@@ -34,11 +30,12 @@ export interface TranscriptFormat extends Pick<ConversationReader, "newId" | "un
 }
 
 export function transcriptReader(format: TranscriptFormat): ConversationReader {
-  const { newId, unproven, runOf, endOf, inputOf } = format;
+  const { newId, unproven, usage, runOf, endOf, inputOf } = format;
   const lastRun = (path: string): Entry[] => lastEntries(path, (entries) => runOf?.(entries) !== undefined);
   return {
     newId,
     unproven,
+    usage,
     verify: (conversation) => verify(format, conversation),
     mark: ({ transcript }) => sizeOf(transcript),
     handoffSince: ({ transcript }, cursor, receipt) => format.progressOf(entriesSince(transcript, cursor), receipt),
@@ -118,30 +115,4 @@ function timeOf({ timestamp }: Entry): number {
 
 function sizeOf(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-}
-
-/** Undefined for anything but a regular file. It follows no link, and doesn't block on a pipe. */
-function readRange(path: string, offset: number, limit: number): Buffer | undefined {
-  const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    const stats = fstatSync(file);
-    if (!stats.isFile()) return undefined;
-    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(stats.size - offset, limit)));
-    return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, offset));
-  } finally {
-    closeSync(file);
-  }
-}
-
-function parseEntries(bytes: Buffer): Entry[] {
-  const lines = bytes.toString().split("\n").slice(0, -1);
-  return lines.flatMap((line) => {
-    try {
-      const entry: unknown = JSON.parse(line);
-      return isObject(entry) ? [entry] : [];
-    } catch {
-      // A line cut by the offset or by a crash is no entry.
-      return [];
-    }
-  });
 }

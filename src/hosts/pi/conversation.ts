@@ -1,5 +1,6 @@
 import { isObject } from "../../core-client/exact-json.ts";
 import { transcriptReader } from "../common/transcript.ts";
+import { piUsage } from "./usage.ts";
 
 export const piConversation = transcriptReader({
   newId: () => crypto.randomUUID(),
@@ -17,5 +18,6 @@ export const piConversation = transcriptReader({
     ),
   }),
 
+  usage: piUsage,
   unproven: [],
 });

@@ -6,7 +6,7 @@ import type { Status, TeamInGit } from "../../status/status.ts";
 import { describeNearby } from "../../team/nearby.ts";
 import { renderLeftovers } from "./forget.ts";
 import { renderBoard } from "./tasks.ts";
-import { ago, joined, lines, quote } from "./text.ts";
+import { ago, joined, lines, quote, usageLine } from "./text.ts";
 
 const LINE_CHARACTERS = 160;
 /** Older closed workers are only named, so that the open ones stay easy to find. */
@@ -55,7 +55,7 @@ export function worktreeLine({ path, branch, detached, git }: NonNullable<Worker
 }
 
 function renderTeam(
-  { root, coordinator, monitor, unread, questions, workers, fences, unfinished, leftovers }: TeamInGit,
+  { root, coordinator, monitor, unread, questions, workers, fences, unfinished, leftovers, usage }: TeamInGit,
   yours: boolean,
   reader: Reader,
 ): string {
@@ -72,6 +72,7 @@ function renderTeam(
         `Fenced: ${subject}. ${why} See ${reader.step(step("recover"))}, then \`${command}\`.`,
     ),
     ...unfinished.map(({ subject, why, command }) => `Unfinished: ${subject}. ${why} Give \`${command}\`.`),
+    usageLine("Used by all workers", usage),
     unread.count && `Coordinator's mail: ${unreadLine(unread)}`,
     ...questions.map(
       ({ id, from, to, text, ageMs }) =>
@@ -86,7 +87,7 @@ function renderTeam(
 }
 
 function renderWorker(worker: WorkerStatus): string {
-  const { state, task, report, unread, handoff, worktree, screen } = worker;
+  const { state, task, report, unread, handoff, worktree, screen, usage } = worker;
   return lines(
     workerHeading(worker),
     task && `  task: ${oneLine(task)}`,
@@ -95,6 +96,7 @@ function renderWorker(worker: WorkerStatus): string {
       state !== "closed" &&
       `  report: ${joined(": ", `${report.status}, ${reportAge(report)}`, oneLine(report.summary))}`,
     worktree?.git && `  git: ${describeAccount(worktree.git)}`,
+    usageLine("  used", usage),
     unread.count && `  unread: ${unreadLine(unread)}`,
     handoff &&
       `  handoff: ${ago(handoff.ageMs)}: ${handoff.mechanical ? "only its last screen" : oneLine(handoff.summary)}`,

@@ -6,7 +6,7 @@ import { listPaths } from "../../merge/paths.ts";
 import type { Ran } from "../../tasks/run.ts";
 import type { Board, TaskDetails, TaskRecordEntry, TaskStatus } from "../../tasks/view.ts";
 import { countStates, describeFacts } from "../../tasks/words.ts";
-import { joined, lines, quote } from "./text.ts";
+import { joined, lines, quote, usageLine } from "./text.ts";
 
 /** A long plan is mostly tasks that wait or are finished. They are only counted, so that the rest stays easy to find. */
 const QUIET_SHOWN = 30;
@@ -53,6 +53,7 @@ export function renderTaskDetails(task: TaskDetails, reader: Reader): string {
   return lines(
     renderTask(task, reader),
     workers && `  workers: ${workers}`,
+    usageLine("  used", task.usage),
     "Task:",
     quote(text),
     "Record:",

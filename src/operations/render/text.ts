@@ -1,5 +1,7 @@
 import { formatAge, printable } from "../../base/text.ts";
 import { OUTPUT_CHARACTERS, pageOf } from "../../delivery/show.ts";
+import type { Usage } from "../../hosts/usage.ts";
+import { describeUsage } from "../../worker/usage-words.ts";
 
 /** Someone else's text, with each line marked so that it can't be mistaken for Intercom's. */
 export function quote(text: string, indent = "  "): string {
@@ -7,6 +9,12 @@ export function quote(text: string, indent = "  "): string {
   // Mail can have millions of lines, so only a few hundred are split off at a time.
   const markAll = (group: string): string => group.slice(1).split("\n").map(mark).join("");
   return `\n${text.trimEnd()}`.replace(/(?:\n[^\n]*){1,200}/g, markAll).slice(1);
+}
+
+/** Undefined if nothing is known of the usage. */
+export function usageLine(label: string, usage: Usage): string | undefined {
+  const described = describeUsage(usage);
+  return described && `${label}: ${described}`;
 }
 
 export function ago(ms: number): string {

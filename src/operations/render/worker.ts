@@ -8,7 +8,7 @@ import type { Resumed } from "../../worker/resume.ts";
 import { renderHandoff } from "./close.ts";
 import { historyBlocks } from "./mail.ts";
 import { reportAge, unreadLine, workerHeading, worktreeLine } from "./status.ts";
-import { joined, lines, quote } from "./text.ts";
+import { joined, lines, quote, usageLine } from "./text.ts";
 
 export function renderStarted(verb: string, started: Started, reader: Reader = person()): string {
   const { name, terminal, agent, worktree, warnings, state, detail, screen } = started;
@@ -72,6 +72,7 @@ export function renderDetails(worker: WorkerDetails, reader: Reader): string {
     task && `Task:\n${quote(task)}`,
     report && lines(`Report, ${reportAge(report)}: ${report.status}`, report.summary && quote(report.summary)),
     worker.worktree?.git && `Git: ${describeAccount(worker.worktree.git)}`,
+    usageLine("Used", worker.usage),
     unread.count && `Unread: ${unreadLine(unread)}`,
     handoff && renderHandoff(handoff),
     ...earlierHandoffs

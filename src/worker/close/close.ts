@@ -10,6 +10,7 @@ import { workerOf } from "../../team/names.ts";
 import { announce } from "../../team/scope.ts";
 import { type HandoffView, viewHandoff } from "../show.ts";
 import { slotOf } from "../slot.ts";
+import { readUsage } from "../usage.ts";
 import { viewWorktree, type WorktreeView } from "../worktree-view.ts";
 import type { Exit } from "./exit.ts";
 import { closeInSteps, type WorkerCloseOptions } from "./steps.ts";
@@ -49,6 +50,8 @@ export async function closeRun(context: Context, run: TerminalRun, options: Work
   const { proofs, survivors, ...closed } = await reopeningOnRefusal(context, run, () =>
     closeInSteps(context, run, options),
   );
+  // The agent may delete the conversation before anyone asks what it has used.
+  readUsage(context, workerOf(context, run));
   announce(context, COORDINATOR);
   const unproven = (closed.stopped && hostOf(worker.agent).conversation?.unproven) || [];
   return { ...(await summaryOf(context, worker)), ...closed, abandoned: false, proofs, unproven, survivors };

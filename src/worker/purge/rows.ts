@@ -76,6 +76,7 @@ export function deleteWorker(ledger: Ledger, { id }: Worker, rows: Rows, convers
   ledger.durably(() => {
     ledger.messages.remove(`id > ? AND ${ROWS.messages}`, rows.lastMessageId, id);
     ledger.handoffs.remove(ROWS.handoffs, id);
+    ledger.usages.remove("id = ?", id);
     ledger.events.remove(`id > ? AND ${ROWS.events}`, rows.lastEventId, id);
     for (const conversation of conversations) ledger.conversations.remove(conversation);
     ledger.workers.remove("id = ?", id);

@@ -1,7 +1,14 @@
 // Reports each of Pi's events that could outdate a worker's handoff, and stops it if a close is already committed.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isObject } from "../../../core-client/exact-json.ts";
-import { admitChange, admitInput, admitRun, outdateHandoff, showActivity } from "../../../delivery/activity.ts";
+import {
+  admitChange,
+  admitInput,
+  admitRun,
+  noteContextWindow,
+  outdateHandoff,
+  showActivity,
+} from "../../../delivery/activity.ts";
 import type { AgentInbox } from "../../../delivery/inbox.ts";
 
 const CLOSING = "This worker is being closed.";
@@ -49,7 +56,10 @@ function trackRuns(pi: ExtensionAPI, worker: AgentInbox): void {
 }
 
 function showWork(pi: ExtensionAPI, worker: AgentInbox): void {
-  pi.on("turn_start", () => showActivity(worker, worker.party, "thinking"));
+  pi.on("turn_start", (_event, ctx) => {
+    noteContextWindow(worker, worker.party, ctx.model?.contextWindow);
+    showActivity(worker, worker.party, "thinking");
+  });
   pi.on("session_before_compact", () => showActivity(worker, worker.party, "compacting"));
   pi.on("tool_execution_start", ({ toolName, args }) => {
     const subject = isObject(args) ? (args.command ?? args.path ?? args.pattern) : undefined;
