@@ -93,10 +93,16 @@ function inlinedLicences(inputs: readonly string[]): string {
   const folders = inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);
   return [...new Set(folders)]
     .sort()
-    .map((folder) => {
-      const file = readdirSync(join(root, folder)).find((name) => /^licen[cs]e/i.test(name));
-      if (file === undefined) throw new Error(`${folder} has no licence file, so it can't be inlined.`);
-      return `${folder.replace(/^.*node_modules\//, "")}\n\n${readFileSync(join(root, folder, file), "utf8")}`;
-    })
+    .map((folder) => `${folder.replace(/^.*node_modules\//, "")}\n\n${licenceIn(join(root, folder))}`)
     .join("\n\n---\n\n");
+}
+
+/** A package that names the MIT licence and its author, and ships no text, gets the standard one. */
+function licenceIn(folder: string): string {
+  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+  if (file !== undefined) return readFileSync(join(folder, file), "utf8");
+  const { license, author } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  if (license !== "MIT" || typeof author !== "string")
+    throw new Error(`${folder} has no licence, so it can't be inlined.`);
+  return readFileSync(join(root, "LICENSE"), "utf8").replace(/^Copyright .*$/m, `Copyright (c) ${author}`);
 }

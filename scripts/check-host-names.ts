@@ -12,9 +12,9 @@ const COMMAND_TEST = new RegExp(`agent [=!]== "${COMMAND_HOST}"`);
 
 const source = fileURLToPath(new URL("../src", import.meta.url));
 
-/** The words of a line's names and strings, in lower case. The tool that Intercom replaces is not an agent. */
+/** The words of a line's names and strings, in lower case. The tool that Intercom replaces and the monitor's library are not agents. */
 function wordsOf(line: string): string[] {
-  const words = line.replaceAll("pi-intercom", "").match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g) ?? [];
+  const words = line.replace(/pi-(intercom|tui)/g, "").match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g) ?? [];
   return words.map((word) => word.toLowerCase());
 }
 

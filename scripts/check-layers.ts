@@ -23,15 +23,16 @@ const LAYERS: readonly (readonly string[])[] = [
   ["worker"],
   ["merge"],
   ["tasks"],
-  ["delivery"],
   ["compat"],
   ["recovery"],
   ["clean"],
+  ["attention"],
   ["status"],
+  ["delivery"],
   ["monitor", "setup"],
   ["api.ts"],
   ["operations"],
-  ["index.ts", "tools", "live-check"],
+  ["index.ts", "tools", "live-check", "monitor/screen"],
   ["sandbox"],
   ["hosts/*/extension", "hook"],
   ["mcp"],
@@ -46,7 +47,11 @@ const source = fileURLToPath(new URL("../src", import.meta.url));
 /** The part of a host that runs inside its agent is a front end, though it lies in that host's folder. */
 const EXTENSION = /^hosts[/\\][^/\\]+[/\\]extension[/\\]/;
 
-const folderOf = (file: string): string => (EXTENSION.test(file) ? "hosts/*/extension" : (file.split(sep)[0] ?? file));
+/** So is the monitor's screen, whose keys run operations. */
+const SCREEN = /^monitor[/\\]screen[/\\]/;
+
+const folderOf = (file: string): string =>
+  EXTENSION.test(file) ? "hosts/*/extension" : SCREEN.test(file) ? "monitor/screen" : (file.split(sep)[0] ?? file);
 /** A file that has a row of its own ranks there, apart from the rest of its folder. */
 const layerOf = (file: string): string => LAYERS.flat().find((name) => join(name) === file) ?? folderOf(file);
 const rankOf = (file: string): number => LAYERS.findIndex((row) => row.includes(layerOf(file)));

@@ -16,6 +16,7 @@ import type { ClosedMonitor, OpenedMonitor } from "./monitor/monitor.ts";
 import type { Examination, Recovered } from "./recovery/recoverable.ts";
 import type { LogEntry } from "./status/log.ts";
 import type { Status, WorkerDetails } from "./status/status.ts";
+import type { Summary } from "./status/summary.ts";
 import type { News } from "./status/wait.ts";
 import type { NewTask } from "./tasks/add.ts";
 import type { Ran } from "./tasks/run.ts";
@@ -56,7 +57,7 @@ export interface Operations {
   addTasks: Signature<"task add", AddTasksInput, AddTasksResult>;
   listTasks: Signature<"task list", NoInput, ListTasksResult>;
   showTask: Signature<"task show", TaskInput, ShowTaskResult>;
-  approveTask: Signature<"task approve", TaskInput, DecisionResult>;
+  approveTask: Signature<"task approve", ApproveTaskInput, DecisionResult>;
   reviseTask: Signature<"task revise", ReviseTaskInput, DecisionResult>;
   retryTask: Signature<"task retry", TaskInput, DecisionResult>;
   dropTask: Signature<"task drop", TaskInput, DecisionResult>;
@@ -79,6 +80,8 @@ export interface Operations {
   fences: Signature<"recover", NoInput, FencesResult>;
   recover: Signature<"recover", RecoverInput, RecoverResult>;
   up: Signature<"up", UpInput, UpResult>;
+  resumeTeam: Signature<"resume", NoInput, ResumeTeamResult>;
+  summary: Signature<"summary", SummaryInput, SummaryResult>;
   importWorkers: Signature<"import", NoInput, ImportWorkersResult>;
 }
 
@@ -191,6 +194,8 @@ export interface MergeInput {
   check?: string | undefined;
   /** First commits whatever the worker has left uncommitted. */
   commitAll?: boolean | undefined;
+  /** The commit that the one worker must be at. Any other is refused. */
+  head?: string | undefined;
   /** Then closes and forgets each merged worker. */
   close?: boolean | undefined;
 }
@@ -231,6 +236,11 @@ export interface TaskInput {
 }
 export type ShowTaskResult = Rooted<TaskDetails>;
 export type DecisionResult = Rooted<TaskStatus & Pick<Board, "driven">>;
+
+export interface ApproveTaskInput extends TaskInput {
+  /** The commit to approve, in place of the one that the caller was last shown. Any other is refused. */
+  head?: string | undefined;
+}
 
 export interface ReviseTaskInput extends TaskInput {
   text: string;
@@ -379,6 +389,25 @@ export type UpResult = Rooted<{
   /** `not_coordinator`: the file asks for the monitor, but only the coordinator can open it. */
   readonly monitor: "open" | "keep" | "none" | "not_coordinator";
 }>;
+
+export type ResumeTeamResult = Rooted<{
+  /** `taken`: the caller's terminal has replaced one that was gone. */
+  readonly coordinator: { readonly terminal: string; readonly taken: boolean } | null;
+  readonly workers: readonly (Resumed & { readonly toldToContinue: boolean })[];
+  /** The lost workers that were left as they are, because nothing is asked of them now. */
+  readonly finished: readonly { readonly id: string; readonly name: string }[];
+  /** `none`: no monitor was open. */
+  readonly monitor: "opened" | "kept" | "none";
+  readonly openTasks: number;
+}>;
+
+export interface SummaryInput {
+  /** An age or a time, as for `log`. Without it, the summary covers the team's whole history. */
+  since?: string | undefined;
+  /** Adds the summary as a Markdown text. */
+  markdown?: boolean | undefined;
+}
+export type SummaryResult = Rooted<Summary & { readonly markdown?: string }>;
 
 export type ImportWorkersResult = Rooted<Imported>;
 

@@ -13,6 +13,7 @@ import { OPERATIONS } from "./operations/table.ts";
 import { Client } from "./team/client.ts";
 
 export type * from "./api.ts";
+export type { Attention } from "./attention/entry.ts";
 export { type Change, type Changed, type ErrorCode, type ErrorKind, IntercomError } from "./base/errors.ts";
 export type { NextStep } from "./base/next-step.ts";
 export type { Usage } from "./hosts/usage.ts";

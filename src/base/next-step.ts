@@ -25,6 +25,7 @@ export interface StepInputs {
   "monitor watch": Record<string, never>;
   setup: { readonly target: string };
   trust: { readonly revoke: boolean };
+  "worker answer": { readonly name: string; readonly answer: string };
 }
 
 export type CommandName = keyof StepInputs;
@@ -136,6 +137,7 @@ export const ARGUMENT_FIELDS = [
   "with",
   "file",
   "status",
+  "answer",
   "title",
   "text",
   "summary",
@@ -168,7 +170,7 @@ export function commandLine({ operation, input, needs = [] }: NextStep, { root, 
 }
 
 /** What a person is shown for a value to fill in, where that isn't the field's name. */
-const PLACEHOLDERS: Readonly<Record<string, string>> = { names: "name", task: "text" };
+const PLACEHOLDERS: Readonly<Record<string, string>> = { names: "name", task: "text", answer: "allow|deny" };
 
 function placeholder(field: string): string {
   return `<${PLACEHOLDERS[field] ?? field}>`;

@@ -18,10 +18,12 @@ export function parseSince(text: string, nowMs: number): number {
   const [, amount, unit = ""] = AGE.exec(text) ?? [];
   const unitMs = UNIT_MS[unit];
   if (unitMs) return nowMs - Number(amount) * unitMs;
+  const daysBack = ["today", "yesterday"].indexOf(text.toLowerCase());
+  if (daysBack >= 0) return new Date(nowMs).setHours(-24 * daysBack, 0, 0, 0);
   const ms = TIME_OF_DAY.test(text) ? lastTimeOfDay(text, nowMs) : parseDate(text);
   if (!Number.isNaN(ms)) return ms;
   throw new IntercomError("invalid_input", `"${shorten(text, 40)}" is neither an age nor a time.`, {
-    hint: 'Give an age such as 10m, 2h or 1d, or a time such as 14:30, 2026-03-01 or "2026-03-01 14:30".',
+    hint: 'Give an age such as 10m, 2h or 1d, or a time such as 14:30, yesterday, 2026-03-01 or "2026-03-01 14:30".',
   });
 }
 

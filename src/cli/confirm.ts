@@ -8,7 +8,7 @@ import type { Cli } from "./cli.ts";
  */
 export async function confirming(
   cli: Cli,
-  question: string,
+  { question, otherWay = "Answer y, or give --yes." }: { readonly question: string; readonly otherWay?: string },
   attempt: () => Promise<void>,
   confirmed: (refusal: IntercomError) => Promise<void>,
 ): Promise<void> {
@@ -17,7 +17,7 @@ export async function confirming(
   } catch (error) {
     if (!hasCode(error, "confirmation_required") || cli.json || !hasTerminal(cli)) throw error;
     if (await askYesOrNo(cli, error.message, question)) return confirmed(error);
-    throw new IntercomError("cancelled", "Not confirmed.", { hint: "Answer y, or give --yes." });
+    throw new IntercomError("cancelled", "Not confirmed.", { hint: otherWay });
   }
 }
 

@@ -66,7 +66,7 @@ async function run(cli: Cli, operation: AnyOperation, declared: Declared, given:
   if (!confirm) return cli.run(operation, input);
   return confirming(
     cli,
-    confirm.question,
+    confirm,
     () => cli.run(operation, input),
     (refusal) => cli.run(operation, confirm.confirmed(input, refusal)),
   );

@@ -4,6 +4,7 @@ import { step } from "../base/next-step.ts";
 import { packageVersion } from "../base/package.ts";
 import { type AnyOperation, COMMAND_GROUPS, OPERATIONS } from "../operations/table.ts";
 import type { Cli } from "./cli.ts";
+import { addAnswerCommand } from "./commands/answer.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addHookCommand } from "./commands/hook.ts";
 import { addListCommand } from "./commands/list.ts";
@@ -57,6 +58,7 @@ export function createProgram(cli: Cli, writeHelp: (text: string) => void): Comm
     if (operation.command) declareCommand(commandAt(program, operation.name), cli, operation, operation.command);
   }
   for (const parent of [program, commandAt(program, "worker")]) addListCommand(parent, cli);
+  addAnswerCommand(commandAt(program, "worker"), cli);
   addWatchCommand(commandAt(program, "monitor"), cli);
   addDoctorCommand(program, cli);
   addMcpCommand(program, cli);

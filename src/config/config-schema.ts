@@ -41,6 +41,7 @@ export type ConfigFile = Partial<{
   review: string | false;
   merge: Partial<{ into: string | null; style: MergeStyle; auto: boolean }>;
   commands: Partial<{ wrapper: string[] }>;
+  notify: string[];
 }>;
 
 const NO_WAIVER = "A project's file can't waive a close's checks. Set it in your own configuration.";
@@ -83,6 +84,10 @@ export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFil
       ),
     }),
     "Closing workers and the monitor.",
+  );
+  const notify = setting(
+    argv(),
+    "A program and its arguments. It runs once for each thing that needs a person, with that as JSON on standard input.",
   );
   const shared = {
     $schema: z.optional(z.string()),
@@ -159,6 +164,12 @@ export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFil
     ),
   };
   return owner === "user"
-    ? section({ ...shared, close, commands }, MISPLACED)
-    : section(shared, { ...NO_PROGRAM, ...MISPLACED, close: NO_WAIVER, commands: NO_WRAPPER });
+    ? section({ ...shared, close, commands, notify }, MISPLACED)
+    : section(shared, {
+        ...NO_PROGRAM,
+        ...MISPLACED,
+        close: NO_WAIVER,
+        commands: NO_WRAPPER,
+        notify: NO_PROGRAM.program,
+      });
 }

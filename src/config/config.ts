@@ -30,6 +30,7 @@ export interface Config {
   readonly monitor: { readonly placement: "panel" | "tab"; readonly autoOpen: boolean };
   readonly maxWorkers: number | null;
   readonly budget: { readonly tokens: number | null };
+  readonly notify: readonly string[] | undefined;
   readonly layout: { readonly appGraceMs: number };
   readonly close: { readonly ignore: readonly string[] };
   readonly worktree: { readonly copy: readonly string[] };
@@ -59,6 +60,7 @@ export function loadConfig(runtime: Runtime, root: string): Config {
     maxWorkers: project.maxWorkers === undefined ? (user.maxWorkers ?? null) : project.maxWorkers,
     // A repository that was cloned may lower the user's budget, and never raise it.
     budget: { tokens: budgets.length > 0 ? Math.min(...budgets) : null },
+    notify: user.notify && anchorArgv(runtime, user.notify),
     layout: { appGraceMs: 1000, ...user.layout, ...project.layout },
     close: { ignore: [], ...user.close },
     worktree: { copy: project.worktree?.copy ?? user.worktree?.copy ?? [".env"] },

@@ -1,3 +1,4 @@
+import { Lookout } from "../attention/lookout.ts";
 import { hasCode, type IntercomError, toIntercomError } from "../base/errors.ts";
 import { Wakeup } from "../base/wait.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
@@ -22,7 +23,7 @@ export interface MailWatcherEvents {
 /**
  * Runs for as long as its agent does. It finds the agent's team, also one that is started later, and says when mail may
  * be waiting. For a coordinator it also records the agent as the team's, turns core's events into mail,
- * and drives the board.
+ * drives the board, and looks out for what needs a person.
  */
 export class MailWatcher {
   readonly #client: Client;
@@ -35,6 +36,7 @@ export class MailWatcher {
   #signals: { close(): void } | undefined;
   #coreEvents: { close(): void } | undefined;
   #driver: Driver | undefined;
+  #lookout: Lookout | undefined;
   #running: Promise<void> | undefined;
 
   constructor(client: Client, agent: ProcessIdentity, events: MailWatcherEvents) {
@@ -130,6 +132,8 @@ export class MailWatcher {
       this.#coreEvents ??= this.#client.watch.listen(this.#wakeup.notify);
       this.#driver ??= new Driver(context, (error) => this.#events.onFault(error));
       this.#driver.offer();
+      this.#lookout ??= new Lookout(context);
+      this.#lookout.look();
       // A report is due its account even if core's news can't be read.
       return noticeNews(context).finally(() => addAccounts(context));
     }
@@ -140,6 +144,7 @@ export class MailWatcher {
 
   async #stopDriving(): Promise<void> {
     await this.#driver?.stop();
-    this.#driver = undefined;
+    await this.#lookout?.settle();
+    this.#driver = this.#lookout = undefined;
   }
 }

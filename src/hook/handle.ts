@@ -15,7 +15,7 @@ const HOOK_SHELL = /^\S*sh(\.exe)? -\w*c .* hook\b/;
 /** On Linux desktops it adopts orphans in place of process 1. */
 const USER_INIT = /^\S*systemd --user\b/;
 
-/** Returns what the hook should print. It needs the ledger and the process table, and never core. */
+/** Returns what the hook should print. It needs the ledger and the process table, and core only for a permission. */
 export async function handleCall(
   runtime: Runtime,
   { host, hooks, event }: HookCall,
@@ -28,6 +28,11 @@ export async function handleCall(
     if (waiting) return await awaitMail(client, { host, process: agent, isStarting: event.kind === "session_start" });
     holdConversation(client, agent, event.conversation, event.transcript);
     const inbox = await findHookedInbox(client, host, agent);
+    if (event.permission) {
+      const { answerOfPerson } = await import("./permission.ts");
+      const answer = inbox && isWorkerInbox(inbox) && (await answerOfPerson(client, inbox, event.permission));
+      return answer ? event.permission.format(answer) : "";
+    }
     if (inbox && !isWorkerInbox(inbox)) await addAccounts(inbox);
     const reply = inbox && (await respond(inbox, event));
     return reply ? hooks.format(event, reply) : "";

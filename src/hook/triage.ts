@@ -15,7 +15,9 @@ const WITH_MAIL = `SELECT 1 FROM (${MAILBOXES}) AS box WHERE EXISTS
 export function mayMatter(runtime: Runtime, { hooks, event }: HookCall, waiting: boolean): boolean {
   const { INTERCOM_TOKEN: token = "", HC_TERMINAL_ID: terminal = "" } = runtime.env;
   const path = ledgerPath(stateDirOf(runtime));
+  // That holds for its permissions too: a subagent's dialog opens only once the hook has ended.
   if (event.fromSubagent) return false;
+  if (event.permission) return token !== "" && existsSync(path);
   // Any agent may open a worker's conversation, and a resume or a purge must know.
   if (event.kind === "session_start" && !waiting) return terminal !== "" || existsSync(path);
   if ((token === "" && terminal === "") || !existsSync(path)) return false;

@@ -1,4 +1,5 @@
 import type { TurnEnd } from "./conversation.ts";
+import type { Answer, PermissionRequest } from "./permission.ts";
 
 /** How an agent talks to `intercom hook`. */
 export interface HookProtocol {
@@ -39,6 +40,15 @@ export interface AgentEvent {
   readonly contextWindow: number | undefined;
   /** It comes from a helper inside the agent, which has a conversation of its own. */
   readonly fromSubagent: boolean;
+  /** Set if the agent has opened a permission dialog, which this hook may answer. */
+  readonly permission?: HookedRequest;
+}
+
+export interface HookedRequest extends PermissionRequest {
+  /** Whether the text of the agent's status is about this request, and not about another that is open too. */
+  isShownBy(status: string): boolean;
+  /** What the hook prints to answer it. */
+  format(answer: Answer): string;
 }
 
 /**

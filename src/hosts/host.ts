@@ -33,6 +33,8 @@ interface AgentParts {
   readonly workerAnnotations?: { readonly readOnlyHint: boolean };
   /** Whether this process runs under the agent in a mode that answers one prompt and exits, and so takes no mail. */
   isOneShot?(runtime: Runtime): boolean;
+  /** Its adapter offers its permission dialogs to `worker answer`. */
+  readonly answersDialogs?: true;
   /** Whether it can take no mail once its working folder is gone. */
   readonly needsFolder?: true;
   /** A setting that keeps the adapter from running in that folder, as a sentence. Undefined if none is found. */

@@ -33,6 +33,11 @@ export function hostOf(name: HostName): Host<HostName> {
   });
 }
 
+/** False for a name that a newer Intercom has stored. */
+export function isKnownHost(name: HostName): boolean {
+  return name === command.name || AGENTS.includes(name);
+}
+
 /** False for a command worker. It needs no host, so it also answers for an agent that this version doesn't know. */
 export function isAgent(name: HostName): name is Agent {
   return name !== command.name;

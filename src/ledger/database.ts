@@ -109,6 +109,11 @@ export class Database {
     else act();
   }
 
+  /** It changes whenever another connection has committed something. */
+  version(): number {
+    return this.get<{ data_version: number }>("PRAGMA data_version")?.data_version ?? 0;
+  }
+
   bytes(): number {
     const sql = "SELECT page_count * page_size AS bytes FROM pragma_page_count, pragma_page_size";
     return this.get<{ bytes: number }>(sql)?.bytes ?? 0;

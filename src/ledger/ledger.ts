@@ -11,10 +11,12 @@ import { Listeners } from "./listeners.ts";
 import { Locks } from "./locks.ts";
 import { Merges } from "./merges.ts";
 import { Messages } from "./messages.ts";
+import { Permissions } from "./permissions.ts";
 import { ledgerPath } from "./place.ts";
 import { Ports } from "./ports.ts";
 import { Records } from "./records.ts";
 import { MIGRATIONS } from "./schema.ts";
+import { Sightings } from "./sightings.ts";
 import { TaskEntries } from "./task-entries.ts";
 import { Tasks } from "./tasks.ts";
 import { Teams } from "./teams.ts";
@@ -42,6 +44,8 @@ export class Ledger {
   readonly taskEntries: TaskEntries;
   readonly trusts: Trusts;
   readonly ports: Ports;
+  readonly permissions: Permissions;
+  readonly sightings: Sightings;
   readonly usages: Usages;
 
   constructor(stateDir: string, runtime: Runtime = currentRuntime()) {
@@ -70,6 +74,8 @@ export class Ledger {
     this.trusts = new Trusts(database);
     this.ports = new Ports(database);
     this.usages = new Usages(database);
+    this.sightings = new Sightings(database);
+    this.permissions = new Permissions(database);
     this.listeners = new Listeners(database);
   }
 

@@ -47,6 +47,11 @@ export class Merges extends Table<Merge> {
     return this.many("head = ? AND repository = ? AND state = 'merged' ORDER BY rowid DESC", head, repository);
   }
 
+  /** The team's merges that have reached their target since that time, oldest first. */
+  mergedSince(teamId: string, sinceMs: number): Merge[] {
+    return this.many("teamId = ? AND state = 'merged' AND atMs >= ? ORDER BY rowid", teamId, sinceMs);
+  }
+
   /** The moves of all teams that are under way or have stopped part of the way, oldest first. */
   moving(): Merge[] {
     return this.many("state = 'moving' ORDER BY atMs");

@@ -204,6 +204,16 @@ export class Messages extends Table<Message> {
     return this.many("teamId = ? AND recipient = ? AND kind = 'question' AND state = 'delivered'", teamId, recipient);
   }
 
+  /** The questions to this party that have no answer, read or not. */
+  unansweredQuestions(teamId: string, recipient: Party): Message[] {
+    const unread = this.many(
+      "teamId = ? AND recipient = ? AND state = 'queued' AND +kind = 'question'",
+      teamId,
+      recipient,
+    );
+    return [...this.readQuestions(teamId, recipient), ...unread];
+  }
+
   answerTo(id: number): Message | undefined {
     return this.one("replyTo = ? AND state <> 'withdrawn' ORDER BY id", id);
   }

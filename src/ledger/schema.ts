@@ -140,5 +140,20 @@ export const MIGRATIONS: readonly string[] = [
     tallies TEXT NOT NULL
   );
   CREATE INDEX usagesByTeam ON usages (teamId);
+
+  ALTER TABLE teams ADD COLUMN drivenMs INTEGER;
+  CREATE INDEX unforgottenWorkers ON workers (teamId) WHERE NOT forgotten;
+  CREATE INDEX settledTasks ON board (teamId) WHERE settled;
+  CREATE TABLE sightings (
+    id INTEGER PRIMARY KEY, teamId TEXT NOT NULL, key TEXT NOT NULL, reason TEXT NOT NULL, taskId TEXT,
+    messageId INTEGER, sinceMs INTEGER NOT NULL, personMs INTEGER, notified INTEGER NOT NULL, seenMs INTEGER NOT NULL,
+    goneMs INTEGER
+  );
+  CREATE INDEX sightingsByKey ON sightings (teamId, key);
+  CREATE INDEX standingSightings ON sightings (teamId) WHERE goneMs IS NULL;
+  CREATE TABLE permissions (
+    id TEXT PRIMARY KEY, workerId TEXT NOT NULL, holder TEXT NOT NULL, answer TEXT, taken INTEGER NOT NULL,
+    tool TEXT NOT NULL, input TEXT NOT NULL
+  );
   `,
 ];

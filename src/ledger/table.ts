@@ -33,6 +33,17 @@ export class Table<Row extends { readonly id: string | number }> {
     return this.select("*", clause, ...values);
   }
 
+  /** The first rows in that order, and how many more there are. */
+  protected page(clause: string, order: string, limit: number, ...values: Value[]): Page<Row> {
+    const rows = this.many(`${clause} ORDER BY ${order} LIMIT +?`, ...values, limit);
+    return { rows, more: rows.length < limit ? 0 : this.count(clause, ...values) - limit };
+  }
+
+  count(clause: string, ...values: Value[]): number {
+    const sql = `SELECT count(*) AS count FROM ${this.#name} WHERE ${clause}`;
+    return this.database.get<{ count: number }>(sql, ...values)?.count ?? 0;
+  }
+
   /** Like `many`. `columns` must be a constant that yields every column of a row. */
   protected select(columns: string, clause: string, ...values: Value[]): Row[] {
     const stored = this.database.all<Stored>(`SELECT ${columns} FROM ${this.#name} WHERE ${clause}`, ...values);
@@ -82,6 +93,11 @@ export class Table<Row extends { readonly id: string | number }> {
     }
     return row as Row;
   }
+}
+
+export interface Page<Row> {
+  readonly rows: readonly Row[];
+  readonly more: number;
 }
 
 type Stored = Record<string, unknown>;

@@ -79,6 +79,14 @@ export class TaskEntries extends Table<TaskEntry> {
     return entry as TaskEntry<Extract<TaskFacts, { kind: Kind }>> | undefined;
   }
 
+  verdictsOf(taskId: string): number {
+    return this.count("taskId = ? AND facts ->> 'kind' = 'verdict'", taskId);
+  }
+
+  verdictsSince(teamId: string, sinceMs: number): number {
+    return this.count("teamId = ? AND atMs >= ? AND facts ->> 'kind' = 'verdict'", teamId, sinceMs);
+  }
+
   lastId(): number {
     return this.database.get<{ id: number | null }>("SELECT max(id) AS id FROM taskEntries")?.id ?? 0;
   }

@@ -1,7 +1,7 @@
 import type { NextStep } from "../base/next-step.ts";
 import type { Agent } from "../hosts/registry.ts";
 import type { Database } from "./database.ts";
-import { Table } from "./table.ts";
+import { type Page, Table } from "./table.ts";
 
 export type TaskState = "waiting" | "working" | "checking" | "reviewing" | "merging" | "merged" | "done" | "dropped";
 
@@ -118,6 +118,7 @@ export function isFinished({ state }: Pick<Task, "state">): boolean {
 export const REVIEWER_SUFFIX = "-review";
 
 const UNSETTLED = "teamId = ? AND NOT settled";
+const HOLDS_TEXT = "(? = '' OR instr(nameKey, ?) OR instr(state, ?))";
 
 export class Tasks extends Table<Task> {
   constructor(database: Database) {
@@ -179,6 +180,17 @@ export class Tasks extends Table<Task> {
   /** The unsettled tasks that have begun or are held. */
   begun(teamId: string): Task[] {
     return this.many(`${UNSETTLED} AND (state <> 'waiting' OR hold IS NOT NULL) ORDER BY rowid`, teamId);
+  }
+
+  /** The next of the tasks that have not begun, and whose name keys or states hold that text. */
+  firstWaiting(teamId: string, text: string, limit: number): Page<Task> {
+    const clause = `${UNSETTLED} AND state = 'waiting' AND hold IS NULL AND ${HOLDS_TEXT}`;
+    return this.page(clause, "rowid", limit, teamId, text, text, text);
+  }
+
+  /** The newest of the settled tasks whose name keys or states hold that text. */
+  lastSettled(teamId: string, text: string, limit: number): Page<Task> {
+    return this.page(`teamId = ? AND settled AND ${HOLDS_TEXT}`, "rowid DESC", limit, teamId, text, text, text);
   }
 
   /** The first tasks that could start: nothing holds them, and all that they depend on is merged or done. */

@@ -25,6 +25,8 @@ export interface Team extends TeamKey {
   readonly session: string | null;
   /** The `run --auto` that is running. */
   readonly autoMerge?: ProcessClaim | null;
+  /** When a driver last let go of the board. */
+  readonly drivenMs?: number | null;
 }
 
 export function teamKey(root: string, coreId: string): TeamKey {

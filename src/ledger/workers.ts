@@ -7,7 +7,7 @@ import type { ProcessIdentity } from "../process/identity.ts";
 import type { ProcessClaim } from "./claims.ts";
 import type { Database } from "./database.ts";
 import { workerSlot } from "./records.ts";
-import { Table } from "./table.ts";
+import { type Page, Table } from "./table.ts";
 
 export const REPORT_STATUSES = [
   "working",
@@ -134,6 +134,14 @@ export class Workers extends Table<Worker> {
       "id IN (SELECT workerId FROM records WHERE teamId = ? AND stage <> 'closed') ORDER BY rowid",
       teamId,
     );
+  }
+
+  /** The newest closed workers whose name keys hold that text. */
+  lastClosed(teamId: string, text: string, limit: number): Page<Worker> {
+    const open =
+      "SELECT w.rowid FROM records JOIN workers AS w ON w.id = workerId WHERE records.teamId = ? AND stage <> 'closed'";
+    const clause = `teamId = ? AND NOT forgotten AND rowid NOT IN (${open}) AND (? = '' OR instr(nameKey, ?))`;
+    return this.page(clause, "rowid DESC", limit, teamId, teamId, text, text);
   }
 
   /** Those with a conversation that may have gained something since it was read. Forgotten workers are included. */

@@ -73,11 +73,10 @@ async function run(context: Context, record: TerminalRun, parent: string): Promi
   const core = await context.core();
   const worker = record.workerId === null ? undefined : ledger.workers.find(record.workerId);
   return core.mutate("terminal.run", {
-    argv: worker
-      ? argvWithEnvironment(inProfile(runtime, worker), ledger.stateDir, record, {
-          inWorktree: worker.worktree !== null,
-        })
-      : record.argv,
+    // The monitor needs the caller's environment too, for the checks of its merges and for `notify`.
+    argv: argvWithEnvironment(worker ? inProfile(runtime, worker) : runtime, ledger.stateDir, record, {
+      inWorktree: Boolean(worker?.worktree),
+    }),
     cwd: record.cwd,
     env: publicEnvironment(context, record),
     labels: { [TOKEN_LABEL]: record.token },

@@ -10,6 +10,11 @@ export function isInstruction({ sender, kind, about }: Pick<Message, "sender" | 
   return about !== null && (kind === "message" || kind === "task");
 }
 
+/** Whether the report says that its worker needs someone, and no instruction has followed it. */
+export function isStuck(report: Report | null): report is Report & { status: "blocked" | "needs_decision" } {
+  return (report?.status === "blocked" || report?.status === "needs_decision") && !report.outdated;
+}
+
 /** The worker's report, which is also outdated while an instruction that was sent after it is still unread. */
 export function currentReport({ ledger, team }: TeamScope, { id, report }: Worker): Report | null {
   if (report === null || report.outdated) return report;

@@ -1,6 +1,7 @@
 // `intercom merge` for one worker: it takes the steps in order, and turns what stops them into a refusal.
 import { IntercomError } from "../base/errors.ts";
 import { flag, forPerson, Hint, hint, person, step } from "../base/next-step.ts";
+import { shortId } from "../base/text.ts";
 import { describeFiles } from "../git/account.ts";
 import { withFiles } from "../git/checkout-busy.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -22,6 +23,7 @@ export interface MergeOptions {
   readonly squash?: boolean | undefined;
   readonly check?: string | undefined;
   readonly commitAll?: boolean | undefined;
+  readonly head?: string | undefined;
   readonly close?: boolean | undefined;
 }
 
@@ -62,9 +64,15 @@ export async function mergeWorker(
   const attempt: Attempt = {
     worker,
     target,
-    again: (changes) => step("merge", { names: [name], ...options, ...changes }),
+    again: (changes) =>
+      step("merge", { names: [name], ...options, ...(options.head && { head: undefined }), ...changes }),
   };
   const { head, files: committed } = await headOf(context, site, attempt, options);
+  if (options.head !== undefined && !head.startsWith(options.head)) {
+    throw new IntercomError("wrong_state", `It is now at ${shortId(head)}, and not at ${shortId(options.head)}.`, {
+      hint: hint`Look at ${step("worker diff", { name })}, and then merge it again.`,
+    });
+  }
 
   const byAgent = context.client.options.agent !== undefined || !isPerson(context.runtime, context.ledger);
   let runsCode: readonly string[] = [];

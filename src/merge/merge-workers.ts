@@ -2,7 +2,7 @@
 
 import { type ErrorCode, IntercomError, toIntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
-import { hint, joinHints, step } from "../base/next-step.ts";
+import { flag, hint, joinHints, step } from "../base/next-step.ts";
 import { cleanLabel } from "../base/text.ts";
 import { assertGitCanMerge } from "../git/merge-settings.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -74,9 +74,14 @@ export async function mergeWorkers(
 }
 
 /** Refuses bad input, and any wrong name, before anything is merged. */
-function workersToMerge(context: Context, { names, into, check }: MergeRequest): Worker[] {
+function workersToMerge(context: Context, { names, into, check, head, commitAll }: MergeRequest): Worker[] {
   if (names.length === 0) {
     throw new IntercomError("usage", "No worker was named.", { hint: "Give one or more names." });
+  }
+  if (head !== undefined && (names.length > 1 || commitAll)) {
+    throw new IntercomError("usage", "A commit can be named only for one worker, whose work is committed already.", {
+      hint: hint`Leave out ${flag("merge", "head")}.`,
+    });
   }
   if (into !== undefined) cleanLabel("branch", into, LIMITS.titleCharacters);
   if (check !== undefined && (check.trim() === "" || check.includes("\0"))) {

@@ -32,14 +32,28 @@ export interface ClosedMonitor extends Omit<Closed, "terminal"> {
   readonly terminal: string | null;
 }
 
+interface OpenOptions {
+  /** Nobody has asked for it, so it continues no earlier open or close. */
+  readonly automatic?: boolean;
+  /** The coordinator's terminal, for a caller that brings the monitor back on its behalf. */
+  readonly beside?: TerminalRef;
+}
+
+/** Whether the team's monitor runs, with no open or close of it left half done. */
+export async function isMonitorRunning(context: Context): Promise<boolean> {
+  const record = context.ledger.records.inSlot(context.team.id, MONITOR_SLOT);
+  const isSettled = record?.stage === "submitted" && record.inFlight === null;
+  return isSettled && (await currentCondition(context, record)).kind === "running";
+}
+
 /** Opens the team's one monitor, or returns the one that is open. */
 export async function openMonitor(
   context: Context,
   placement: Placement | undefined,
-  { automatic = false } = {},
+  { automatic = false, beside }: OpenOptions = {},
 ): Promise<OpenedMonitor> {
   const intent = intentFor(context, placement ?? context.config.monitor.placement);
-  const coordinator = await requireCoordinator(context, "open");
+  const coordinator = beside ?? (await requireCoordinator(context, "open"));
   return withSlot(context, SLOT, async (existing) => {
     if (existing) {
       assertNotFenced(existing);

@@ -44,6 +44,8 @@ export async function doctor(client: Client, signal?: AbortSignal): Promise<Doct
   const config = await checks.attempt("configuration", "fail", async () => loadConfig(runtime, root));
   if (config && ledgerWorks) await checks.attempt("trust", "warn", async () => checkTrust(client, root, checks));
   if (config) checkAgents(runtime, config, checks);
+  if (config?.notify)
+    await checks.attempt("notify", "warn", async () => checkNotify(runtime, config.notify?.[0] ?? "", checks));
   await checkSetups(runtime, checks);
   await checkObstacles(runtime, root, checks);
   if (checks.failure) throw checks.failure.with({ details: { checks: checks.all } });
@@ -164,6 +166,16 @@ async function checkObstacles(runtime: Runtime, root: string, checks: Checks): P
     const obstacle = await host.adapterObstacle?.(runtime, root);
     if (obstacle) checks.warn(`${host.name} adapter`, obstacle, "Change that to use it as a worker or a coordinator.");
   }
+}
+
+function checkNotify(runtime: Runtime, program: string, checks: Checks): void {
+  const path = findProgram(runtime, program);
+  if (path === undefined) {
+    throw new IntercomError("program_not_found", `The notify program, ${program}, was not found.`, {
+      hint: "Install it, or correct `notify` in your configuration.",
+    });
+  }
+  checks.ok("notify", path);
 }
 
 function checkAgents(runtime: Runtime, config: Config, checks: Checks): void {

@@ -10,6 +10,8 @@ export const onOff = z.optional(z.boolean());
 export const list = z.optional(z.readonly(z.array(text)));
 /** The maximum is about the longest time that a timer can be set for. */
 export const seconds = z.optional(z.number().check(z.minimum(0), z.maximum(2_000_000)));
+/** A commit's id, or its first seven digits or more. */
+export const commitId = z.optional(text.check(z.regex(/^[0-9a-f]{7,64}$/)));
 export const count = z.optional(z.int().check(z.minimum(1)));
 
 const schemas = new WeakMap<object, z.ZodMiniObject>();

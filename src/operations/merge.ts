@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { onOff, optionalText, text } from "./fields.ts";
+import { commitId, onOff, optionalText, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { renderMerged } from "./render/merge.ts";
 
@@ -13,6 +13,7 @@ export const merge: Operation<"merge"> = {
     squash: onOff,
     check: optionalText,
     commitAll: onOff,
+    head: commitId,
     close: onOff,
   },
   run: async (context, request) => {
@@ -29,6 +30,7 @@ export const merge: Operation<"merge"> = {
       squash: { help: "make one ordinary commit, not a merge commit" },
       check: { value: "line", help: "a shell line to run in place of the configured check" },
       commitAll: { help: "first commit whatever the worker has left uncommitted" },
+      head: { value: "commit", help: "merge the worker only if it is at this commit" },
       close: { help: "then close and forget each merged worker" },
     },
   },

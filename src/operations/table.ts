@@ -11,7 +11,7 @@ import { fences, recover } from "./recover.ts";
 import { status } from "./status.ts";
 import { tabRename } from "./tab.ts";
 import { run, taskAdd, taskApprove, taskDrop, taskList, taskRetry, taskRevise, taskShow, tasksAdd } from "./tasks.ts";
-import { layout, log, takeover } from "./team.ts";
+import { layout, log, resumeTeam, summary, takeover } from "./team.ts";
 import { wait } from "./wait.ts";
 import {
   workerClose,
@@ -60,7 +60,9 @@ const TABLE: { readonly [Name in keyof Operations]: Operation<Name> } = {
   closeMonitor: monitorClose,
   layout,
   log,
+  summary,
   takeover,
+  resumeTeam,
   fences,
   recover,
   up,

@@ -1,17 +1,19 @@
 import * as z from "zod/mini";
 import type { AddTasksResult } from "../api.ts";
+import { withLookout } from "../attention/lookout.ts";
 import { IntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { hint } from "../base/next-step.ts";
 import { AGENTS } from "../hosts/registry.ts";
 import type { Task } from "../ledger/tasks.ts";
+import { whileWatchingCore } from "../mail/waiting.ts";
 import type { NewTask, PlanOptions } from "../tasks/add.ts";
 import { isDriven } from "../tasks/lock.ts";
 import { requireTask } from "../tasks/names.ts";
 import { showTask, showTasks, type TaskStatus, viewTask } from "../tasks/view.ts";
 import type { Context } from "../team/context.ts";
 import { isCoordinatorAgent } from "../team/coordinator.ts";
-import { list, onOff, optionalText, seconds, text } from "./fields.ts";
+import { commitId, list, onOff, optionalText, seconds, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { renderAdded, renderBoard, renderDecided, renderRan, renderTaskDetails } from "./render/tasks.ts";
 import { customTool, described } from "./tool.ts";
@@ -110,12 +112,12 @@ const decision = {
 export const taskApprove: Operation<"approveTask"> = {
   ...decision,
   name: "task approve",
-  input: { name: text },
-  run: (context, { name }) => decided(context, ({ approveTask }) => approveTask(context, name)),
+  input: { name: text, head: commitId },
+  run: (context, { name, head }) => decided(context, ({ approveTask }) => approveTask(context, name, head)),
   render: (task, reader) => renderDecided("Approved", task, reader),
   command: {
     description: "let a task's commit be merged: the one that you were last shown",
-    fields: { name: "<name>" },
+    fields: { name: "<name>", head: { value: "commit", help: "approve this commit, and refuse any other" } },
   },
   tool: customTool({
     name: "intercom_decide_task",
@@ -129,7 +131,7 @@ export const taskApprove: Operation<"approveTask"> = {
       return call.runAndRender({ approve: taskApprove, retry: taskRetry, drop: taskDrop }[decision], { name });
     },
     steps: {
-      "task approve": (input) => ({ ...input, decision: "approve" as const }),
+      "task approve": ({ name }) => ({ name, decision: "approve" as const }),
       "task revise": ({ name, text }) => ({ name, decision: "revise" as const, text }),
       "task retry": (input) => ({ ...input, decision: "retry" as const }),
       "task drop": (input) => ({ ...input, decision: "drop" as const }),
@@ -174,7 +176,10 @@ export const run: Operation<"run"> = {
   effect: "acts",
   input: { file: optionalText, auto: onOff, wait: onOff, timeout: seconds },
   audit: ({ file, auto }) => ({ subject: file, overrides: auto ? ["--auto"] : [] }),
-  run: async (context, request) => (await import("../tasks/run.ts")).runTasks(context, request),
+  run: async (context, request) => {
+    const { runTasks } = await import("../tasks/run.ts");
+    return whileWatchingCore(context, () => withLookout(context, (look) => runTasks(context, request, look)));
+  },
   render: renderRan,
   command: {
     summary: "take a plan's tasks all the way to merged work",

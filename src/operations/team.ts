@@ -4,9 +4,11 @@ import { readLayout } from "../doc-adapter/swap.ts";
 import { DEFAULT_LOG_ENTRIES, followLog, readLog } from "../status/log.ts";
 import type { Context } from "../team/context.ts";
 import { takeOver } from "../team/coordinator.ts";
-import { count, optionalText } from "./fields.ts";
+import { count, onOff, optionalText } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { renderLog } from "./render/log.ts";
+import { renderTeamResumed } from "./render/resume.ts";
+import { MARKDOWN, PLAIN, renderSummary } from "./render/summary.ts";
 
 export const layout: Operation<"layout"> = {
   name: "layout",
@@ -53,6 +55,43 @@ export const takeover: Operation<"takeover"> = {
   render: ({ coordinator, previous, root }) =>
     `${coordinator} now coordinates the team at ${root}${previous && previous !== coordinator ? `, in place of ${previous}` : ""}.`,
   command: { description: "make this terminal the team's coordinator", fields: {} },
+};
+
+export const resumeTeam: Operation<"resumeTeam"> = {
+  name: "resume",
+  access: "lead",
+  effect: "acts",
+  input: {},
+  audit: () => ({}),
+  run: async (context) => (await import("./resume.ts")).resumeTeam(context),
+  render: renderTeamResumed,
+  command: {
+    description: "bring the team back after a reboot: its coordinator, its unfinished workers and its monitor",
+    fields: {},
+  },
+};
+
+export const summary: Operation<"summary"> = {
+  name: "summary",
+  access: "lead",
+  effect: "reads",
+  readsLedgerOnly: true,
+  input: { since: optionalText, markdown: onOff },
+  run: async (context, { since, markdown }) => {
+    const found = await (await import("../status/summary.ts")).summarize(context, since);
+    return markdown ? { ...found, markdown: renderSummary({ ...found, root: context.team.root }, MARKDOWN) } : found;
+  },
+  render: (result) => result.markdown ?? renderSummary(result, PLAIN),
+  command: {
+    description: "say what was merged, what is left and where, and what it took",
+    fields: {
+      since: {
+        value: "time",
+        help: "an age such as 12h, a local time or date, or yesterday (default: from the start)",
+      },
+      markdown: { help: "write it as Markdown" },
+    },
+  },
 };
 
 /** What each of the team's terminals is, by address. */

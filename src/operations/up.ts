@@ -1,7 +1,6 @@
 import { COORDINATOR } from "../ledger/messages.ts";
-import { MONITOR_SLOT, type Placement } from "../ledger/records.ts";
-import { currentCondition } from "../lifecycle/condition.ts";
-import { openMonitor } from "../monitor/monitor.ts";
+import type { Placement } from "../ledger/records.ts";
+import { isMonitorRunning, openMonitor } from "../monitor/monitor.ts";
 import type { Context } from "../team/context.ts";
 import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { logged } from "../team/log.ts";
@@ -60,9 +59,7 @@ function withPredecessors(context: Context, steps: readonly UpStep[]): Promise<P
 async function monitorAction(context: Context): Promise<TeamUp["monitor"]> {
   const { ledger, team } = context;
   const core = await context.core();
-  const record = ledger.records.inSlot(team.id, MONITOR_SLOT);
-  const settled = record?.stage === "submitted" && record.inFlight === null;
-  if (settled && (await currentCondition(context, record)).kind === "running") return "keep";
+  if (await isMonitorRunning(context)) return "keep";
   const coordinator = ledger.teams.find(team.id)?.seat;
   return context.party !== COORDINATOR && coordinator && (await isLive(core, coordinator)) ? "not_coordinator" : "open";
 }

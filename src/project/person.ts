@@ -11,7 +11,7 @@ const WORKER_VARIABLES: readonly string[] = ["INTERCOM_WORKER", "INTERCOM_TOKEN"
 
 /** Refuses in a worker of any team, and under any agent. Variables can be dropped, so ancestry is looked at too. */
 export function assertPerson(runtime: Runtime, ledger: Ledger): void {
-  const sign = signInVariables(runtime) ?? signInAncestry(runtime, ledger);
+  const sign = whyNoPerson(runtime, ledger);
   if (sign === undefined) return;
   throw new IntercomError("not_allowed", `Only a person can give or revoke trust, and this runs ${sign}.`, {
     hint: hint`A person must run ${step("trust")} in a terminal of their own, outside any worker or agent.`,
@@ -20,7 +20,12 @@ export function assertPerson(runtime: Runtime, ledger: Ledger): void {
 
 /** False in a worker of any team, and under any agent. */
 export function isPerson(runtime: Runtime, ledger: Ledger): boolean {
-  return (signInVariables(runtime) ?? signInAncestry(runtime, ledger)) === undefined;
+  return whyNoPerson(runtime, ledger) === undefined;
+}
+
+/** Where this runs, such as `in the worker api`, if that is not a person's own terminal. */
+export function whyNoPerson(runtime: Runtime, ledger: Ledger): string | undefined {
+  return signInVariables(runtime) ?? signInAncestry(runtime, ledger);
 }
 
 function signInVariables({ env }: Runtime): string | undefined {

@@ -1,3 +1,5 @@
+import { attentionOf } from "../attention/attention.ts";
+import type { Attention } from "../attention/entry.ts";
 import { shorten } from "../base/text.ts";
 import type { GitAccount } from "../git/account.ts";
 import type { Worktree } from "../git/types.ts";
@@ -5,28 +7,27 @@ import type { HostName } from "../hosts/registry.ts";
 import type { Usage } from "../hosts/usage.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { COORDINATOR, type Unread } from "../ledger/messages.ts";
-import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun, workerSlot } from "../ledger/records.ts";
+import { MONITOR_SLOT, type Placement, type Stage, type TerminalRun } from "../ledger/records.ts";
 import type { ReportStatus, Worker } from "../ledger/workers.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
-import { ifUnlocked } from "../lifecycle/fence.ts";
-import { currentReport } from "../mail/instruction.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { pendingOf } from "../recovery/recover.ts";
 import type { Pending } from "../recovery/recoverable.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { Terminals } from "../team/shared-watch.ts";
 import { isLiveAs } from "../team/terminals.ts";
+import { type Observed, observe } from "../worker/observe.ts";
 import { type HandoffView, viewHandoff } from "../worker/show.ts";
-import { type Evidence, type State, stateOf } from "../worker/state.ts";
+import type { State } from "../worker/state.ts";
 import { readUsage } from "../worker/usage.ts";
+import type { TeamLayout } from "./layout.ts";
 
 /** A snapshot is for orientation. `worker show` and `history` have the whole texts. */
 const PREVIEW_CHARACTERS = 300;
 
 /** What core shows. Without `terminals`, it is out of reach. */
-export interface CoreSnapshot {
+export interface CoreSnapshot extends TeamLayout {
   readonly terminals: Terminals | undefined;
-  readonly tabNames: ReadonlyMap<string, string>;
 }
 
 export interface UnreadView {
@@ -48,6 +49,8 @@ export interface WorkerStatus {
   readonly detail: string | null;
   /** Only the worker's own report shows its state. */
   readonly stateFromReport?: true;
+  /** It is idle because its last turn ended on an error. */
+  readonly failed?: true;
   readonly exitCode: number | null;
   /** A close is waiting for its handoff, or stopping it. */
   readonly closing: boolean;
@@ -73,6 +76,8 @@ export interface WorkerStatus {
 
 export interface TeamStatus {
   readonly root: string;
+  /** What won't go on until someone acts. Those that need a person come first, and then the oldest. */
+  readonly attention: readonly Attention[];
   /** `live` is null while core is out of reach. */
   readonly coordinator: { readonly terminal: string; readonly live: boolean | null } | null;
   /** The coordinator's mail that is still `queued`. */
@@ -92,22 +97,30 @@ export interface TeamStatus {
   readonly unfinished: readonly Pending[];
 }
 
-/**
- * One view of a team, from the ledger and what core shows. It does not call core, and writes nothing. With the
- * caller's `conversation`, it also lists the fences that hold back only that conversation.
- */
-export function snapshotOf(scope: TeamScope, core: CoreSnapshot, conversation: string | null = null): TeamStatus {
+export interface SnapshotOptions {
+  /** The caller's. The fences that hold back only that conversation are listed too. */
+  readonly conversation?: string | null;
+  /** The workers to show, which must include every open one. By default, all that are not forgotten. */
+  readonly workers?: readonly Worker[];
+}
+
+/** One view of a team, from the ledger and what core shows. It does not call core, and changes nothing in the team. */
+export function snapshotOf(scope: TeamScope, core: CoreSnapshot, options: SnapshotOptions = {}): TeamStatus {
   const { ledger, runtime, team } = scope;
+  const { conversation = null, workers: chosen = ledger.workers.ofTeam(team.id) } = options;
   const { fences, unfinished } = pendingOf(scope, conversation);
   const unread = ledger.messages.unreadByRecipient(team.id);
   const coordinator = ledger.teams.find(team.id)?.seat;
   const monitor = ledger.records.inSlot(team.id, MONITOR_SLOT);
-  const workers = ledger.workers
-    .ofTeam(team.id)
-    .map((worker) => workerStatusOf(scope, worker, core, { fences, unread: unread.get(worker.id) }));
+  const observed = chosen.map((worker) => observe(scope, worker, core.terminals));
+  const open = observed.filter(({ evidence }) => evidence.state !== "closed");
+  const workers = observed.map((each) =>
+    workerStatusOf(scope, each, core, { fences, unread: unread.get(each.worker.id) }),
+  );
   const questions = ledger.messages.awaitedQuestions(team.id).filter(({ awaited }) => isClaimLive(runtime, awaited));
   return {
     root: team.root,
+    attention: attentionOf(scope, { workers: open, pending: { fences, unfinished }, withoutPane: core.withoutPane }),
     coordinator: coordinator
       ? {
           terminal: coordinator.address,
@@ -130,18 +143,15 @@ interface WorkerFacts {
 
 export function workerStatusOf(
   scope: TeamScope,
-  worker: Worker,
-  { terminals, tabNames }: CoreSnapshot,
+  { worker, record, evidence }: Observed,
+  { tabNames }: TeamLayout,
   { fences, unread }: WorkerFacts,
 ): WorkerStatus {
   const { ledger, runtime } = scope;
-  const { id, name, agent, role, task, worktree } = worker;
-  const report = currentReport(scope, worker);
-  const record = ledger.records.latestOf(id);
+  const { id, name, agent, role, task, worktree, report } = worker;
   const handoff = ledger.handoffs.latestOf(id);
   const terminal = record?.terminal?.address ?? null;
   const fence = fences.find((pending) => pending.id === record?.id)?.id ?? null;
-  const evidence = whileMade(scope, worker) ?? stateOf(runtime, { ...worker, report }, record, terminals);
   const state = fence && terminal === null ? "unknown" : evidence.state;
   return {
     id,
@@ -155,6 +165,7 @@ export function workerStatusOf(
     stateAgeMs: evidence.sinceMs === null ? null : ageOf(scope, evidence.sinceMs),
     detail: evidence.detail,
     ...(evidence.fromReport && { stateFromReport: true }),
+    ...(evidence.failed && { failed: true }),
     exitCode: evidence.exitCode ?? null,
     closing: isClaimLive(runtime, worker.closer),
     task: task && preview(task),
@@ -170,14 +181,6 @@ export function workerStatusOf(
     usage: readUsage(scope, worker),
     fence,
   };
-}
-
-/** A checkout and a set-up can take minutes, and the worker has no open record until they are done. */
-function whileMade(scope: TeamScope, { worktreeStep, nameKey }: Worker): Evidence | undefined {
-  if (!worktreeStep || worktreeStep.kind === "removal") return undefined;
-  if (ifUnlocked(scope, { slot: workerSlot(nameKey) }, () => true)) return undefined;
-  const detail = worktreeStep.kind === "setup" ? "setting up its worktree" : "checking out its worktree";
-  return { state: "starting", sinceMs: null, detail };
 }
 
 function urgencyOf({ state, report, fence }: WorkerStatus): number {

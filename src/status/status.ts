@@ -1,6 +1,5 @@
+import { Lookout } from "../attention/lookout.ts";
 import { readTerminals } from "../core-client/inventory.ts";
-import { tabNames } from "../doc-adapter/locate.ts";
-import { readLayout } from "../doc-adapter/swap.ts";
 import type { Usage } from "../hosts/usage.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
@@ -12,10 +11,12 @@ import { type NearbyTeam, nearbyTeams } from "../team/nearby.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { AccountScope } from "../worker/account.ts";
 import { type Leftover, leftoversOf } from "../worker/leftovers.ts";
+import { observe } from "../worker/observe.ts";
 import { screenTail } from "../worker/screen.ts";
 import { type HandoffView, viewHandoff, wholeTask } from "../worker/show.ts";
 import { readTeamUsage } from "../worker/usage.ts";
 import { viewWorktree, viewWorktrees } from "../worker/worktree-view.ts";
+import { NO_LAYOUT, readTeamLayout } from "./layout.ts";
 import { type CoreSnapshot, snapshotOf, type TeamStatus, type WorkerStatus, workerStatusOf } from "./snapshot.ts";
 
 const RECENT_MAIL = 5;
@@ -52,8 +53,10 @@ export interface WorkerDetails extends WorkerStatus {
 export async function readStatus(context: Context, all: boolean): Promise<Status> {
   const { ledger, runtime, link, team, signal } = context;
   const core = await lookAtCore(context);
-  const snapshot = await withScreens(context, snapshotOf(context, core, context.client.conversation));
-  const own = await withAccounts(context, snapshot);
+  const snapshot = await withScreens(context, snapshotOf(context, core, { conversation: context.client.conversation }));
+  const lookout = new Lookout(context);
+  lookout.saw(snapshot.attention);
+  const [own] = await Promise.all([withAccounts(context, snapshot), lookout.settle()]);
   const board = showTasks(context, ledger.tasks.unsettled(team.id));
   const status = { ...own, board, you: nameOfParty(ledger, context.party), nearbyTeams: nearbyTeams(context) };
   if (!all) return status;
@@ -63,7 +66,7 @@ export async function readStatus(context: Context, all: boolean): Promise<Status
     const theirs =
       other.coreId === team.coreId
         ? await withScreens(context, snapshotOf(scope, core))
-        : snapshotOf(scope, { terminals: undefined, tabNames: new Map() });
+        : snapshotOf(scope, { ...NO_LAYOUT, terminals: undefined });
     return withAccounts(scope, theirs);
   });
   return { ...status, teams: await Promise.all(teams) };
@@ -73,7 +76,8 @@ export async function readStatus(context: Context, all: boolean): Promise<Status
 export async function showWorker(context: Context, worker: Worker): Promise<WorkerDetails> {
   const { ledger, team } = context;
   const unread = ledger.messages.unreadByRecipient(team.id).get(worker.id);
-  const brief = workerStatusOf(context, worker, await lookAtCore(context), {
+  const core = await lookAtCore(context);
+  const brief = workerStatusOf(context, observe(context, worker, core.terminals), core, {
     fences: pendingOf(context, null).fences,
     unread,
   });
@@ -101,8 +105,8 @@ export async function showWorker(context: Context, worker: Worker): Promise<Work
 
 async function lookAtCore(context: Context): Promise<CoreSnapshot> {
   const core = await context.core();
-  const [terminals, { document }] = await Promise.all([readTerminals(core), readLayout(core)]);
-  return { terminals, tabNames: tabNames(document) };
+  const [terminals, layout] = await Promise.all([readTerminals(core), readTeamLayout(context)]);
+  return { ...layout, terminals };
 }
 
 async function withAccounts(scope: AccountScope & TeamScope, status: TeamStatus): Promise<TeamInGit> {

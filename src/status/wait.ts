@@ -1,3 +1,4 @@
+import { withLookout } from "../attention/lookout.ts";
 import { monotonicMs } from "../base/clock.ts";
 import { IntercomError } from "../base/errors.ts";
 import { hint, person, type Reader, step } from "../base/next-step.ts";
@@ -138,7 +139,14 @@ export async function waitForNews(
   };
   const waiting = { parties: "everyone", watchCore: true, timeoutMs: toMs(timeout) } as const;
   const news = await whileWatchingCore(context, () =>
-    whileDriving(context, (offer) => waitFor(context, waiting, () => look(offer))),
+    withLookout(context, (lookOut) =>
+      whileDriving(context, (offer) =>
+        waitFor(context, waiting, () => {
+          lookOut();
+          return look(offer);
+        }),
+      ),
+    ),
   );
   if (news) return news;
   throw idle?.with({ message: `No news within ${timeout} s: ${idle.message}` }) ?? timedOut(context, silent, timeout);

@@ -19,14 +19,14 @@ import { wasShown } from "./view.ts";
 
 type Decision = Extract<TaskFacts, { kind: "decision" }>["decision"];
 
-/** Approves the commit that the caller was last shown. */
-export function approveTask(context: Context, name: string): Task {
+/** Approves the `named` commit or, without one, the commit that the caller was last shown. */
+export function approveTask(context: Context, name: string, named?: string): Task {
   const byPerson = context.client.options.agent === undefined && isPerson(context.runtime, context.ledger);
   return decide(context, name, "approve", "", (task) => {
     const head = task.submission?.head;
     if (task.hold?.reason !== "approval" || !head) throw wrongState(task, "has no commit that waits for approval");
     if (task.hold.needsPerson && !byPerson) throw onlyAPerson(context, task);
-    if (!wasShown(context, task)) {
+    if (named === undefined ? !wasShown(context, task) : !head.startsWith(named)) {
       throw new IntercomError(
         "wrong_state",
         `${task.name} has a commit, ${shortId(head)}, that you have not been shown.`,

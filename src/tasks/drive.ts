@@ -47,6 +47,7 @@ export async function drive(context: Context, onFault: (error: IntercomError) =>
     await waitFor(context, { parties: "everyone", watchCore: true, timeoutMs: undefined }, look);
   } finally {
     await jobs.cancelAll();
+    if (lock) ifLedgerAllows(() => ledger.teams.update(ledger.teams.ensure(team), { drivenMs: context.runtime.now() }));
     lock?.release();
     if (lock) announce(context);
   }

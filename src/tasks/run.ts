@@ -6,7 +6,7 @@ import { flags, hint, step } from "../base/next-step.ts";
 import { readPlanFile } from "../config/team-file.ts";
 import { isClaimLive, newClaim } from "../ledger/claims.ts";
 import { isFinished, type Task } from "../ledger/tasks.ts";
-import { toMs, waitFor, whileWatchingCore } from "../mail/waiting.ts";
+import { toMs, waitFor } from "../mail/waiting.ts";
 import { listPaths } from "../merge/paths.ts";
 import { identifySelf, sameProcess } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
@@ -37,7 +37,8 @@ export interface Ran {
   readonly warnings: readonly string[];
 }
 
-export async function runTasks(context: Context, request: RunRequest): Promise<Ran> {
+/** `onLook` is called at each signal, and on a slow timer. The caller must be listening to `client.watch`. */
+export async function runTasks(context: Context, request: RunRequest, onLook: () => void): Promise<Ran> {
   const { ledger, team } = context;
   requireTerminal(context, "run tasks");
   const display = new Display(context);
@@ -48,7 +49,7 @@ export async function runTasks(context: Context, request: RunRequest): Promise<R
     ids.add(task.id);
     endHoldToTryAgain(context, task);
   }
-  const end = open.length > 0 ? await driveToEnd(context, request, display) : "finished";
+  const end = open.length > 0 ? await driveToEnd(context, request, display, onLook) : "finished";
 
   const tasks = ledger.tasks
     .ofTeam(team.id)
@@ -101,6 +102,7 @@ async function driveToEnd(
   context: Context,
   { auto, wait, timeout }: RunRequest,
   display: Display,
+  onLook: () => void,
 ): Promise<Stall | "finished" | undefined> {
   const { ledger, team, client } = context;
   let stalledMs: number | undefined;
@@ -108,6 +110,7 @@ async function driveToEnd(
     if (auto) claimAutoMerge(context);
     offer();
     display.update();
+    onLook();
     if (!ledger.tasks.anyUnsettled(team.id)) return "finished";
     const stall = client.watch.terminalsOf(team.coreId) && stallOf(context.afresh(context.signal));
     stalledMs = stall ? (stalledMs ?? monotonicMs()) : undefined;
@@ -117,9 +120,7 @@ async function driveToEnd(
   };
   const waiting = { parties: "everyone", watchCore: true, timeoutMs: toMs(timeout) } as const;
   try {
-    return await whileWatchingCore(context, () =>
-      whileDriving(context, (offer) => waitFor(context, waiting, () => look(offer))),
-    );
+    return await whileDriving(context, (offer) => waitFor(context, waiting, () => look(offer)));
   } finally {
     if (auto) endAutoMerge(context);
   }

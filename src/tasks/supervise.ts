@@ -9,12 +9,11 @@ import type { TerminalRun } from "../ledger/records.ts";
 import type { Task } from "../ledger/tasks.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { addressOf, describe } from "../lifecycle/condition.ts";
-import { currentReport } from "../mail/instruction.ts";
+import { currentReport, isStuck } from "../mail/instruction.ts";
 import { mailId } from "../mail/view.ts";
-import { adapterGap } from "../team/adapter.ts";
 import type { Context } from "../team/context.ts";
 import { isWorkerParty } from "../team/names.ts";
-import { conversationOf } from "../worker/conversation.ts";
+import { isPausedWithMail } from "../worker/conversation.ts";
 import { allIdleForMs } from "../worker/idle.ts";
 import { noticeOfEnd } from "../worker/news.ts";
 import { stateOf } from "../worker/state.ts";
@@ -41,7 +40,7 @@ export function supervise(context: Context, task: Task, part: Part, present: Pre
   if (idleMs < RESTED_MS) return WAIT;
 
   const report = currentReport(context, worker);
-  if ((report?.status === "blocked" || report?.status === "needs_decision") && !report.outdated) {
+  if (isStuck(report)) {
     const answer = step("send", { to: worker.name }, "text");
     const why = hint`${worker.name} has reported ${report.status}: ${oneLine(report.summary)} Answer with ${answer}.`;
     return { kind: "needs_someone", task, why };
@@ -71,16 +70,14 @@ export function fenceHold({ worker, run }: Present): NewHold {
 }
 
 /** The coordinator has had mail of each of these. */
-function whyItNeedsSomeone(
-  { ledger, runtime, client, team }: Context,
-  { worker, run }: Present,
-): Hint | string | undefined {
+function whyItNeedsSomeone(context: Context, { worker, run }: Present): Hint | string | undefined {
+  const { ledger, runtime, client, team } = context;
   const terminals = client.watch.terminalsOf(team.coreId);
   const terminal = terminals?.get(addressOf(run));
   if (terminal === undefined) return undefined;
-  const { state } = stateOf(runtime, worker, run, terminals);
+  const { state, noAdapter } = stateOf(runtime, worker, run, terminals);
   if (state === "blocked") return `${describe(run)} is waiting for a person. Answer it in its tab.`;
-  if (state === "unknown" && adapterGap(runtime, worker, run, terminal) === "missing") {
+  if (noAdapter) {
     return hint`${describe(run)} has no adapter, and gets no mail. See ${step("doctor")}.`;
   }
   const question = ledger.messages
@@ -90,8 +87,7 @@ function whyItNeedsSomeone(
     const answer = step("reply", { id: mailId(question.id) }, "text");
     return hint`${worker.name} asks: ${oneLine(question.text)} Answer with ${answer}.`;
   }
-  const conversation = state === "idle" && ledger.messages.anyQueuedFor(team.id, worker.id) && conversationOf(worker);
-  const isPaused = conversation && conversation.reader.runState(conversation) === "paused";
+  const isPaused = state === "idle" && isPausedWithMail(context, worker);
   return isPaused ? `${describe(run)} was interrupted, and takes no mail until a person prompts it.` : undefined;
 }
 

@@ -33,6 +33,9 @@ export interface TaskStatus {
   readonly head: string | null;
   /** The merge. */
   readonly commit: string | null;
+  /** The ids of its workers. They still reach a worker that has been forgotten. */
+  readonly author: string | null;
+  readonly reviewer: string | null;
   /** Its author's and its reviewer's together. The context is the author's. */
   readonly usage: Usage;
 }
@@ -47,9 +50,6 @@ export type TaskRecordEntry = TaskFacts & { readonly at: string; readonly text: 
 
 export interface TaskDetails extends TaskStatus {
   readonly text: string;
-  /** The ids of its workers. They still reach a worker that has been forgotten. */
-  readonly author: string | null;
-  readonly reviewer: string | null;
   /** All that Intercom has observed and done, oldest first. */
   readonly record: readonly TaskRecordEntry[];
 }
@@ -72,6 +72,8 @@ export function viewTask(scope: TeamScope, task: Task): TaskStatus {
     target,
     head: task.submission?.head ?? null,
     commit: task.commitId,
+    author: task.authorId,
+    reviewer: task.reviewerId,
     usage: readTaskUsage(scope, task),
   };
 }
@@ -88,8 +90,7 @@ export function showTask(context: Context, task: Task): TaskDetails {
   const record = context.ledger.taskEntries
     .of(task.id)
     .map(({ facts, atMs, text }) => ({ ...facts, at: new Date(atMs).toISOString(), text }));
-  const workers = { author: task.authorId, reviewer: task.reviewerId };
-  return { ...viewTask(context, task), text: textOf(context, task), ...workers, record };
+  return { ...viewTask(context, task), text: textOf(context, task), record };
 }
 
 /** Whether the caller has been shown the task's present commit, in a result or in the notice of its hold. */

@@ -8,6 +8,8 @@ export type Terminals = CoreView["terminals"];
 export class SharedWatch {
   /** Rises whenever the layout may have changed. */
   layoutChanges = 0;
+  /** Rises with every event. */
+  changes = 0;
   readonly #runtime: Runtime;
   readonly #endpoint: Endpoint;
   readonly #listeners = new Set<{ readonly onEvent: () => void }>();
@@ -61,6 +63,7 @@ export class SharedWatch {
 
   #update(view: CoreView | undefined): void {
     if (this.#view === undefined) this.layoutChanges++;
+    this.changes++;
     this.#view = view;
     this.#hasHeard = true;
     for (const { onEvent } of this.#listeners) onEvent();

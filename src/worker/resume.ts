@@ -9,8 +9,9 @@ import { INTERCOM } from "../ledger/messages.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { archive } from "../lifecycle/archive.ts";
-import { currentCondition, describe } from "../lifecycle/condition.ts";
+import { addressOf, currentCondition, describe } from "../lifecycle/condition.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
+import { hasPane } from "../lifecycle/layout.ts";
 import { continueOpen, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
 import { reopeningOnRefusal } from "../lifecycle/reopen.ts";
 import { withdrawCloseMail } from "../mail/closing.ts";
@@ -35,8 +36,26 @@ export interface Resumed extends Started {
   readonly note: string | null;
 }
 
-/** Runs a closed, exited or lost worker again, in its own conversation, with its handoff and its unread mail. */
-export async function resumeWorker(context: Context, named: Worker, onPlaced?: () => void): Promise<Resumed> {
+/** `continue` also tells it to go on with its work. `none` doesn't wake it, unless it must learn of its handoff. */
+type Greeting = "welcome" | "continue" | "none";
+
+export interface ResumeOptions {
+  readonly onPlaced?: () => void;
+  readonly greeting?: Greeting;
+}
+
+const CUT_OFF =
+  "Your program was ended in the middle of your work, as by a restart of the machine. Look at what is done already, continue, and report when you have finished.";
+
+/**
+ * Runs a closed, exited or lost worker again, in its own conversation, with its handoff and its unread mail. One that
+ * is running without a tab only gets a tab.
+ */
+export async function resumeWorker(
+  context: Context,
+  named: Worker,
+  { onPlaced, greeting = "welcome" }: ResumeOptions = {},
+): Promise<Resumed> {
   const { ledger } = context;
   const caller = requireTerminal(context, "resume a worker");
   await claimCoordinator(context);
@@ -44,7 +63,7 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
     const worker = requireWorker(context, named.id);
     if (existing) assertNotFenced(existing);
     let own = existing?.workerId === worker.id ? existing : undefined;
-    if (own?.stage === "attach_pending") {
+    if (own && (own.stage === "attach_pending" || (await runsWithoutPane(context, own)))) {
       const { record, ended } = await continueOpen(context, own, caller, onPlaced);
       if (!ended)
         return { ...(await awaitArrival(context, record)), conversationReopened: worker.transcriptSeen, note: null };
@@ -62,7 +81,7 @@ export async function resumeWorker(context: Context, named: Worker, onPlaced?: (
     if (existing && !own) await retireOrRefuse(context, existing);
     const record = ledger.durably(() => {
       assertRoom(context);
-      prepareNewRun(context, worker, transcript !== null);
+      prepareNewRun(context, worker, transcript !== null, greeting);
       return saveIntent(context, intent, caller);
     });
     const placed = await openOwned(context, record, onPlaced);
@@ -96,6 +115,11 @@ function assertHasFolder({ ledger, runtime }: Context, { id, name, cwd, createdM
   throw new IntercomError("wrong_state", `Not resumed: the folder of ${name}, ${cwd}, ${why}.`, {
     hint: laterOwner ? hint`Start ${anew}` : hint`Make that folder again, or start ${anew}`,
   });
+}
+
+async function runsWithoutPane(context: Context, record: TerminalRun): Promise<boolean> {
+  const isRunning = record.stage === "submitted" && (await currentCondition(context, record)).kind === "running";
+  return isRunning && !(await hasPane(context, addressOf(record)));
 }
 
 async function assertEnded(context: Context, record: TerminalRun): Promise<void> {
@@ -138,7 +162,7 @@ function transcriptToReopen(worker: Worker): string | null {
   });
 }
 
-function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean): void {
+function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean, greeting: Greeting): void {
   const { ledger, team } = context;
   const cleared = { process: null, activity: null, activityMs: null, worktreeStep: null };
   ledger.workers.update(worker, { ...cleared, transcriptSeen, imported: false, forgotten: false });
@@ -150,16 +174,19 @@ function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean
   const address = { sender: INTERCOM, recipient: worker.id };
   // The introduction is a separate message: this run may never read its welcome, and the next resume replaces that.
   if (worker.imported) store(context, { ...address, kind: "notice", reason: "imported", text: introduction(worker) });
-  store(context, { ...address, kind: "handoff", text: welcomeBack(context, worker) });
-  if (!transcriptSeen) repeatTask(context, worker);
+  if (greeting !== "none" || ledger.handoffs.latestWrittenBy(worker.id)) {
+    store(context, { ...address, kind: "handoff", text: welcomeBack(context, worker) });
+  }
+  if (!transcriptSeen) repeatTask(context, worker, greeting === "continue");
+  if (greeting === "continue") store(context, { ...address, about: worker.id, kind: "message", text: CUT_OFF });
 }
 
 /** A run without the old conversation knows nothing of its task, and the board would wait for it in vain. */
-function repeatTask(context: Context, { id }: Worker): void {
+function repeatTask(context: Context, { id }: Worker, wasCutOff: boolean): void {
   const { tasks, messages } = context.ledger;
   const task = tasks.unsettledOf(id);
   const isDue = task?.authorId === id ? task.state === "working" : task?.round?.verdict === null;
-  const last = isDue ? messages.one("recipient = ? AND kind = 'task' ORDER BY id DESC", id) : undefined;
+  const last = isDue || wasCutOff ? messages.one("recipient = ? AND kind = 'task' ORDER BY id DESC", id) : undefined;
   if (last?.state !== "delivered") return;
   store(context, { sender: INTERCOM, recipient: id, about: id, kind: "task", text: last.text });
 }

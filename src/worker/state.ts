@@ -18,6 +18,9 @@ export interface Evidence {
   readonly exitCode?: number;
   /** The only evidence is the worker's own report, and `detail` says just that. */
   readonly fromReport?: true;
+  /** It is idle because its last turn ended on an error. */
+  readonly failed?: true;
+  readonly noAdapter?: true;
 }
 
 const REBOOTED = "the machine has restarted";
@@ -55,7 +58,8 @@ export function stateOf(
 function liveState(runtime: Runtime, worker: Worker, record: TerminalRun, terminal: Terminal): Evidence {
   const gap = adapterGap(runtime, worker, record, terminal);
   if (gap === "awaited") return { state: "starting", sinceMs: record.startedMs, detail: null };
-  if (gap === "missing") return { state: "unknown", sinceMs: null, detail: "it has no adapter, and gets no mail" };
+  if (gap === "missing")
+    return { state: "unknown", sinceMs: null, detail: "it has no adapter, and gets no mail", noAdapter: true };
   const status = statusOf(terminal);
   const sinceMs = terminal.status_ms;
   const said = status?.msg || status?.title || null;
@@ -65,7 +69,7 @@ function liveState(runtime: Runtime, worker: Worker, record: TerminalRun, termin
     case "working":
       return { state: "working", sinceMs, detail: said };
     case "error":
-      return { state: "idle", sinceMs, detail: said ? `error: ${said}` : "error" };
+      return { state: "idle", sinceMs, detail: said ? `error: ${said}` : "error", failed: true };
     case "idle":
     case "done":
       return { state: "idle", sinceMs, detail: null };

@@ -89,7 +89,7 @@ async function take(context: Context, { action, member }: UpStep, onPlaced: () =
   };
   return logged(context, entry, () =>
     action === "resume"
-      ? resumeWorker(context, requireWorker(context, name), onPlaced)
+      ? resumeWorker(context, requireWorker(context, name), { onPlaced })
       : startWorker(context, { ...member, cwd: folderOf(context, member) }, onPlaced),
   );
 }

@@ -60,6 +60,7 @@ describe("intercom monitor watch", () => {
     const methods = new Set(sandbox.clientCalls().map(({ method }, index) => (index < before ? "hello" : method)));
     const reads = ["hello", "server.status", "doc.get", "terminal.get", "terminal.list", "terminal.read"];
     expect([...methods].filter((method) => !reads.includes(method))).toEqual([]);
+    expect(sandbox.clientCalls("terminal.read").filter(({ params }) => params.lines > 0)).toEqual([]);
     expect((await lead.library.status()).workers[0].unread.count).toBe(2);
   });
 
@@ -75,7 +76,7 @@ describe("intercom monitor watch", () => {
   it("follows resizes", async () => {
     const { sandbox, address, shows } = await watched();
     sandbox.resize(address, 40, 4);
-    await shows().toMatch(/^ Intercom.*\n +WORKER +STATE +UNREAD.*\n ❯ api .*\n ↑↓ select.*\s*$/);
+    await shows().toMatch(/^ Intercom.*\n +NAME +STATE .*\n ❯ api .*\n s send .*\? keys\s*$/);
     await shows().not.toMatch(/.{41}/);
     sandbox.resize(address, 150, 30);
     await shows().toMatch(/ACTIVITY +REPORT[\s\S]*Task +Add the endpoint\./);
@@ -106,8 +107,7 @@ describe("intercom monitor watch", () => {
     context.disconnect();
     const feed = new Feed(context, () => {});
     onTestFinished(() => {
-      feed.close();
-      return client.close();
+      return feed.close().then(() => client.close());
     });
     await feed.start();
     await sandbox.faults.wipe();
@@ -148,8 +148,6 @@ describe("intercom monitor watch", () => {
     await lead.library.startWorker({ name, task: "x", argv: DEAF });
     const { code, stdout } = await lead.text("monitor", "watch");
     expect(code).toBe(0);
-    expect(stdout).toMatch(
-      new RegExp(`^WORKER +AGENT +STATE.*\n${name}  command  \\? unknown +\\d+s +1  running.*\n$`),
-    );
+    expect(stdout).toMatch(new RegExp(`^NAME +AGENT +STATE.*\n${name}  command  \\? unknown +\\d+s +1  running.*\n$`));
   });
 });

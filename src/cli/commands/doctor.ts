@@ -16,7 +16,7 @@ export function addDoctorCommand(program: Command, cli: Cli): void {
       const check = (confirmed: boolean): Promise<void> => checkLive(cli, confirmed);
       return confirming(
         cli,
-        "Go ahead?",
+        { question: "Go ahead?" },
         () => check(yes),
         () => check(true),
       );

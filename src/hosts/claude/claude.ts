@@ -33,6 +33,7 @@ export const claude: AgentHost<"claude"> = {
   launch: launchClaude,
   conversation: claudeConversation,
   hooks: claudeHookProtocol,
+  answersDialogs: true,
   // Plan mode asks a person before any other MCP tool, whatever is approved, and shows its dialog even to a hook that
   // answers it. A worker's tools only talk to its team. They change nothing that plan mode is there to protect.
   workerAnnotations: { readOnlyHint: true },

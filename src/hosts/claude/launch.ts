@@ -6,7 +6,7 @@ import { freeServerName, hasSavedHooks, readSaved, withParents } from "../common
 import { hookSettings, WORKER_TOOLS } from "../common/wiring.ts";
 import type { Launch, LaunchRequest } from "../host.ts";
 import { claudeHome, claudeStatePath } from "./home.ts";
-import { claudeHooks, claudeServer } from "./wiring.ts";
+import { claudeHooks, claudeServer, mailHooks } from "./wiring.ts";
 
 export function launchClaude(request: LaunchRequest): Launch {
   const { runtime, name, model, conversation, resumeFrom } = request;
@@ -43,7 +43,7 @@ function argsWithHooks({ runtime, args }: LaunchRequest): readonly string[] {
   );
   const at = split.lastIndexOf("--settings") + 1;
   if (at === 0) return ["--settings", JSON.stringify({ hooks: hookSettings(hooks) }), ...args];
-  if (hasSavedHooks(join(claudeHome(runtime), "settings.json"), runtime, claudeHooks)) return args;
+  if (hasSavedHooks(join(claudeHome(runtime), "settings.json"), runtime, mailHooks)) return args;
   const theirs = inlineSettings(split[at] ?? "");
   return split.with(at, JSON.stringify({ ...theirs, hooks: hookSettings(hooks, field(theirs, "hooks")) }));
 }

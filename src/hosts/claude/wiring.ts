@@ -10,13 +10,20 @@ export function claudeServer({ execPath }: Runtime): Record<string, unknown> {
   return { type: "stdio", command: execPath, args: [cliScript(), "mcp", "claude"], timeout: TOOL_SECONDS * 1000 };
 }
 
-/** A waiter ends when it delivers, and Esc fires no hook, so each prompt starts the next waiter. */
-export function claudeHooks({ execPath }: Runtime): Hooks {
-  const args = [cliScript(), "hook", "claude"];
-  const hook = { type: "command", command: execPath, args, timeout: HOOK_SECONDS, statusMessage: HOOK_LABEL };
+/** The hook for a permission waits for a person, while Claude Code shows its own dialog. */
+export function claudeHooks(runtime: Runtime): Hooks {
+  return { ...mailHooks(runtime), PermissionRequest: { hooks: [{ ...hookOf(runtime), timeout: WAIT_SECONDS }] } };
+}
+
+/**
+ * Those that a worker can't do without. A waiter ends when it delivers, and Esc fires no hook, so each prompt starts
+ * the next waiter.
+ */
+export function mailHooks(runtime: Runtime): Hooks {
+  const hook = hookOf(runtime);
   const waiter = {
     ...hook,
-    args: [...args, "--wait"],
+    args: [...hook.args, "--wait"],
     timeout: WAIT_SECONDS,
     asyncRewake: true,
     rewakeSummary: "Intercom mail",
@@ -30,4 +37,9 @@ export function claudeHooks({ execPath }: Runtime): Hooks {
     Stop: { hooks: [hook, waiter] },
     StopFailure: { hooks: [hook] },
   };
+}
+
+function hookOf({ execPath }: Runtime): Readonly<Record<string, unknown>> & { readonly args: readonly string[] } {
+  const args = [cliScript(), "hook", "claude"];
+  return { type: "command", command: execPath, args, timeout: HOOK_SECONDS, statusMessage: HOOK_LABEL };
 }

@@ -10,6 +10,9 @@ export interface Size {
 /** Wrapping is off, so a line that the terminal draws wider than we measured can't push the other lines down. */
 const WRAP_OFF = "\x1b[?7l";
 const WRAP_ON = "\x1b[?7h";
+/** With this on, a terminal marks what is pasted. */
+const MARK_PASTES_ON = "\x1b[?2004h";
+const MARK_PASTES_OFF = "\x1b[?2004l";
 /** Terminals may disagree about the width of any character outside printable ASCII. */
 const UNCERTAIN_WIDTH = /[^\x20-\x7e]/;
 
@@ -18,25 +21,30 @@ export class Display {
   readonly #output: NodeJS.WriteStream;
   readonly #styled: boolean;
   #shown: readonly string[] = [];
+  #cursor: number | undefined;
 
   constructor(output: NodeJS.WriteStream, styled: boolean) {
     this.#output = output;
     this.#styled = styled;
-    output.write(ansi.enterAlternativeScreen + ansi.cursorHide + WRAP_OFF);
+    output.write(ansi.enterAlternativeScreen + ansi.cursorHide + WRAP_OFF + MARK_PASTES_ON);
   }
 
   get size(): Size {
     return { columns: this.#output.columns || 80, rows: this.#output.rows || 24 };
   }
 
-  show(frame: readonly Line[]): void {
+  /** `cursor` is a column of the last line. Without it the cursor is hidden. */
+  show(frame: readonly Line[], cursor?: number): void {
     const lines = frame.map((line) => this.#paint(line));
     const changes = lines.map((line, row) =>
       line === this.#shown[row] ? "" : ansi.cursorTo(0, row) + ansi.eraseLine + line,
     );
     this.#shown = lines;
     const patch = changes.join("");
-    if (patch !== "") this.#output.write(ansi.synchronizedOutput(patch));
+    if (patch === "" && cursor === this.#cursor) return;
+    this.#cursor = cursor;
+    const placed = cursor === undefined ? ansi.cursorHide : ansi.cursorTo(cursor, lines.length - 1) + ansi.cursorShow;
+    this.#output.write(ansi.synchronizedOutput(patch + placed));
   }
 
   /** Makes the next frame redraw every line. Call it when the screen may no longer show what was drawn. */
@@ -45,7 +53,7 @@ export class Display {
   }
 
   restore(): void {
-    this.#output.write(WRAP_ON + ansi.cursorShow + ansi.exitAlternativeScreen);
+    this.#output.write(MARK_PASTES_OFF + WRAP_ON + ansi.cursorShow + ansi.exitAlternativeScreen);
   }
 
   /**

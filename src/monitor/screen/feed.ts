@@ -1,27 +1,38 @@
-import { sep } from "node:path";
+import { AGENT_GRACE_MS } from "../../attention/attention.ts";
+import { Lookout } from "../../attention/lookout.ts";
 import { monotonicMs } from "../../base/clock.ts";
 import { toIntercomError } from "../../base/errors.ts";
 import { step } from "../../base/next-step.ts";
 import { type CoreView, watchCore } from "../../core-client/events.ts";
 import { LAYOUT_DOCUMENT } from "../../core-client/methods.ts";
-import type { Task } from "../../ledger/tasks.ts";
+import { tokensOf, UNKNOWN_USAGE } from "../../hosts/usage.ts";
 import type { Signal } from "../../link/frames.ts";
-import { viewMail } from "../../mail/view.ts";
-import { snapshotOf, type TeamStatus, type WorkerStatus } from "../../status/snapshot.ts";
+import type { TeamStatus, WorkerStatus } from "../../status/snapshot.ts";
 import type { Context } from "../../team/context.ts";
+import { nameKey } from "../../team/names.ts";
 import { teamTopic } from "../../team/scope.ts";
-import { wholeTask } from "../../worker/show.ts";
+import { readTeamUsage } from "../../worker/usage.ts";
 import { withAccount } from "../../worker/worktree-view.ts";
 import { Accounts } from "./accounts.ts";
+import { type Dossier, readDossier } from "./dossier.ts";
 import { Lookups } from "./lookups.ts";
-import type { Scene, WorkerDetails } from "./scene.ts";
+import { readTeam } from "./reading.ts";
+import { type Row, rowsOf } from "./rows.ts";
+import type { Scene } from "./scene.ts";
 
-/** How often the ledger is reread anyway, in case a signal was lost or a command died before sending one. */
+/** How often the ledger is looked at anyway, in case a signal was lost or a command died before sending one. */
 export const REFRESH_MS = 5000;
-const RECENT_MAIL = 8;
-/** Only this many of the latest messages are searched, so a long history doesn't slow down drawing. */
-const MAIL_SEARCHED = 5000;
+/** If the ledger is unchanged and nobody is at work, only a process's death can be news. It is looked for this often. */
+const STILL_REFRESH_MS = 15_000;
 const OTHER_CORE = `Another core now answers. This team's terminals are not on it: see ${step("recover")}.`;
+
+/** The team at one moment. */
+interface Read extends Pick<Scene, "status" | "rows" | "unlisted"> {
+  readonly filter: string;
+  readonly atMs: number;
+  readonly atWallMs: number;
+  readonly ledgerVersion: number;
+}
 
 /** Keeps the screen's data up to date from core's events and the link's signals. It never changes the team. */
 export class Feed {
@@ -29,13 +40,14 @@ export class Feed {
   readonly #onChange: () => void;
   readonly #lookups: Lookups;
   readonly #accounts: Accounts;
+  readonly #lookout: Lookout;
   readonly #activity = new Map<string, string>();
-  readonly #detailsCache = new Map<string, Omit<WorkerDetails, "screen">>();
+  readonly #dossiers = new Map<string, Dossier>();
   readonly #subscriptions: { close(): void }[] = [];
   #terminals: CoreView["terminals"] | undefined;
-  #status: TeamStatus | undefined;
-  #held: readonly Task[] = [];
-  #readAtMs = 0;
+  #last: Read | undefined;
+  #usage = { value: UNKNOWN_USAGE, mark: "unread", atMs: Number.NEGATIVE_INFINITY };
+  #lookedAtMs = 0;
   #stale = true;
   #coreTrouble: string | undefined;
   #ledgerTrouble: string | undefined;
@@ -43,8 +55,9 @@ export class Feed {
   constructor(context: Context, onChange: () => void) {
     this.#context = context;
     this.#onChange = onChange;
-    this.#lookups = new Lookups(context, () => this.#changed());
+    this.#lookups = new Lookups(context, () => this.#changed(), onChange);
     this.#accounts = new Accounts(context, () => this.#changed());
+    this.#lookout = new Lookout(context);
   }
 
   /** Resolves once core has answered or proved unreachable, so that the first frame is accurate. */
@@ -59,41 +72,50 @@ export class Feed {
       const watch = watchCore(runtime, client.endpoint, {
         onChange: (view) => (view.coreId === team.coreId ? update(view, undefined) : update(undefined, OTHER_CORE)),
         onLost: ({ message }) => update(undefined, `Core is lost, so states are unknown. Reconnecting. ${message}`),
-        onDocument: (name) => name === LAYOUT_DOCUMENT && this.#lookups.refreshTabs(),
+        onDocument: (name) => name === LAYOUT_DOCUMENT && this.#lookups.refreshLayout(),
       });
       this.#subscriptions.push(watch);
     });
   }
 
-  /** Reads the ledger only if something has changed, or the last reading is old. */
-  scene(): Scene {
-    const { runtime, team } = this.#context;
-    const due = this.#stale || monotonicMs() - this.#readAtMs >= REFRESH_MS;
-    const status = due || this.#status === undefined ? this.#read() : this.#status;
+  /** Reads the ledger only if something may have changed. */
+  scene(filter = ""): Scene {
+    const { runtime } = this.#context;
+    const { status, rows, unlisted, atMs } = this.#current(filter);
     return {
       status,
-      title: team.root.startsWith(runtime.home + sep) ? `~${team.root.slice(runtime.home.length)}` : team.root,
-      elapsedMs: monotonicMs() - this.#readAtMs,
+      rows,
+      unlisted,
+      usage: this.#usage.value,
+      home: runtime.home,
+      elapsedMs: monotonicMs() - atMs,
       activity: this.#activity,
-      held: this.#held,
       trouble: this.#ledgerTrouble ?? this.#coreTrouble,
     };
   }
 
-  details(worker: WorkerStatus): WorkerDetails {
-    const details = this.#detailsCache.get(worker.id) ?? this.#readDetails(worker);
-    this.#detailsCache.set(worker.id, details);
-    return { ...details, screen: this.#lookups.screenOf(worker, this.#terminals?.get(worker.terminal ?? "")) };
+  /** `isExpanded` adds the diff, and follows a working agent's screen more closely. */
+  dossier(row: Row, isExpanded: boolean): Dossier {
+    const { worker } = row;
+    const dossier = this.#dossiers.get(row.id) ?? this.#readDossier(row);
+    this.#dossiers.set(row.id, dossier);
+    const screen = worker && this.#lookups.screenOf(worker, this.#terminals?.get(worker.terminal ?? ""), isExpanded);
+    return {
+      ...dossier,
+      screen,
+      diff: isExpanded && worker?.worktree ? this.#lookups.diffOf(worker, row.task) : undefined,
+    };
   }
 
-  close(): void {
+  async close(): Promise<void> {
     for (const subscription of this.#subscriptions) subscription.close();
     this.#lookups.close();
     this.#accounts.close();
+    await this.#lookout.settle();
   }
 
   #onCoreView(view: CoreView | undefined, trouble: string | undefined): void {
-    if (view && this.#terminals === undefined) this.#lookups.refreshTabs();
+    if (view && this.#terminals === undefined) this.#lookups.refreshLayout();
     this.#terminals = view?.terminals;
     this.#coreTrouble = trouble;
     this.#changed();
@@ -110,25 +132,62 @@ export class Feed {
     this.#onChange();
   }
 
-  #read(): TeamStatus {
-    const before = this.#status;
+  #current(filter: string): Read {
+    const last = this.#last;
     try {
-      const core = { terminals: this.#terminals, tabNames: this.#lookups.tabNames };
-      const status = snapshotOf(this.#context, core);
-      this.#held = this.#context.ledger.tasks.begun(this.#context.team.id).filter(({ hold }) => hold !== null);
-      this.#accounts.refresh(status.workers, this.#activity);
-      this.#status = { ...status, workers: status.workers.map((worker) => this.#withAccount(worker)) };
+      if (last === undefined || this.#stale || last.filter !== filter || this.#isDue(last)) return this.#read(filter);
+      return last;
     } catch (error) {
-      if (before === undefined) throw error;
+      if (last === undefined) throw error;
       this.#ledgerTrouble = `This view is out of date. ${toIntercomError(error).message}`;
-      return before;
+      return last;
     }
-    this.#readAtMs = monotonicMs();
+  }
+
+  #isDue({ status, rows, atMs, ledgerVersion }: Read): boolean {
+    const now = monotonicMs();
+    if (now - this.#lookedAtMs < REFRESH_MS) return false;
+    this.#lookedAtMs = now;
+    this.#refreshTotals(status);
+    return (
+      now - atMs >= STILL_REFRESH_MS ||
+      this.#context.ledger.database.version() !== ledgerVersion ||
+      rows.some(({ phase }) => ["working", "starting", "checking", "reviewing", "asking"].includes(phase)) ||
+      status.attention.some(({ needsPerson, ageMs }) => !needsPerson && ageMs + now - atMs >= AGENT_GRACE_MS)
+    );
+  }
+
+  #read(filter: string): Read {
+    const { ledger, runtime } = this.#context;
+    const { layout } = this.#lookups;
+    const ledgerVersion = ledger.database.version();
+    const read = readTeam(this.#context, { ...layout, terminals: this.#terminals }, filter);
+    const status = { ...read.status, workers: read.status.workers.map((worker) => this.#withAccount(worker)) };
+    const key = nameKey(filter);
+    const rows = rowsOf(status, read.tasks).filter(
+      ({ name, phase }) => nameKey(name).includes(key) || phase.includes(key),
+    );
+    if (this.#terminals) this.#lookout.saw(status.attention, layout.withoutPane ? [] : ["no_tab"]);
+    this.#refreshTotals(status);
+    this.#clearActivityOfEndedTurns(this.#last?.status.workers ?? [], status.workers);
+    this.#dossiers.clear();
     this.#stale = false;
     this.#ledgerTrouble = undefined;
-    this.#detailsCache.clear();
-    this.#clearActivityOfEndedTurns(before?.workers ?? [], this.#status.workers);
-    return this.#status;
+    this.#lookedAtMs = monotonicMs();
+    const { unlisted } = read;
+    this.#last = { status, rows, unlisted, filter, atMs: this.#lookedAtMs, atWallMs: runtime.now(), ledgerVersion };
+    return this.#last;
+  }
+
+  /** These two take too long to do at every change. The team's total covers every worker that it has ever had. */
+  #refreshTotals({ workers }: TeamStatus): void {
+    this.#accounts.refresh(workers, this.#activity);
+    const mark = workers
+      .map(({ id, usage }) => `${id} ${tokensOf(usage)} ${usage.costUsd}`)
+      .sort()
+      .join();
+    if (mark === this.#usage.mark || monotonicMs() - this.#usage.atMs < REFRESH_MS / 2) return;
+    this.#usage = { value: readTeamUsage(this.#context), mark, atMs: monotonicMs() };
   }
 
   #withAccount(worker: WorkerStatus): WorkerStatus {
@@ -147,22 +206,12 @@ export class Feed {
     for (const id of inTurn(before)) if (!stillInTurn.has(id)) this.#activity.delete(id);
   }
 
-  #readDetails({ id, task, report, handoff }: WorkerStatus): Omit<WorkerDetails, "screen"> {
-    const context = this.#context;
-    const { ledger, team } = context;
-    const previews = { task, report: report?.summary ?? null, handoff: handoff?.summary ?? null, mail: [] };
-    const worker = this.#ledgerTrouble ? undefined : ledger.workers.find(id);
-    if (worker === undefined) return previews;
+  #readDossier(row: Row): Dossier {
+    const { ledger, team, link, runtime } = this.#context;
+    const { task, report, handoff } = row.worker ?? {};
+    if (this.#ledgerTrouble) return { task, report: report?.summary, handoff: handoff?.summary };
     // All ages in a scene are measured at the time when the ledger was last read.
-    const runtimeAtRead = { ...context.runtime, now: () => this.#readAtMs };
-    const scope = { ledger, team, link: context.link, runtime: runtimeAtRead };
-    return {
-      task: wholeTask(scope, worker),
-      report: worker.report?.summary ?? null,
-      handoff: ledger.handoffs.latestOf(id)?.summary ?? null,
-      mail: ledger.messages
-        .recentStarts(team.id, { party: id, afterId: ledger.messages.lastId() - MAIL_SEARCHED }, RECENT_MAIL)
-        .map((message) => viewMail(scope, message)),
-    };
+    const readAtMs = this.#last?.atWallMs ?? runtime.now();
+    return readDossier({ ledger, team, link, runtime: { ...runtime, now: () => readAtMs } }, row);
   }
 }

@@ -1,71 +1,109 @@
+import { monotonicMs } from "../../base/clock.ts";
 import { IntercomError } from "../../base/errors.ts";
 import type { Terminal } from "../../core-client/terminal.ts";
-import { tabNames } from "../../doc-adapter/locate.ts";
-import { readLayout } from "../../doc-adapter/swap.ts";
+import { workerDiff } from "../../operations/diff.ts";
+import { renderDiff } from "../../operations/render/diff.ts";
+import { NO_LAYOUT, readTeamLayout, type TeamLayout } from "../../status/layout.ts";
 import type { WorkerStatus } from "../../status/snapshot.ts";
+import type { TaskStatus } from "../../tasks/view.ts";
 import type { Context } from "../../team/context.ts";
 import { screenTail } from "../../worker/screen.ts";
 
-/** A delay before asking core, so that a burst of layout writes can end and a dialog can finish drawing. */
+/** A delay before asking, so that a burst of layout writes can end and a dialog can finish drawing. */
 const SETTLE_MS = 150;
+/** How old a working agent's screen may be: beside the table, and in details that fill the screen. */
+const SCREEN_MS = 10_000;
+const EXPANDED_SCREEN_MS = 1000;
+/** An agent can edit a file again without any change in git's account. */
+const WORKING_DIFF_MS = 10_000;
 
-/**
- * Fetches what core's events don't carry: tab names and a worker's screen. It asks core in the background, and only
- * after an event has shown a change.
- */
+interface Lookup {
+  /** What the text is of. */
+  readonly subject: string;
+  readonly askedMs: number;
+  text: string | undefined;
+}
+
+/** Fetches, in the background, what core's events and the ledger don't carry: the layout, a screen and a diff. */
 export class Lookups {
-  tabNames: ReadonlyMap<string, string> = new Map();
+  layout: TeamLayout = NO_LAYOUT;
   readonly #context: Context;
-  readonly #onFound: () => void;
-  readonly #timers = new Map<"tabs" | "screen", NodeJS.Timeout>();
-  #screen: { readonly cacheKey: string; text: string | undefined } | undefined;
+  readonly #onLayout: () => void;
+  readonly #onText: () => void;
+  readonly #timers = new Map<string, NodeJS.Timeout>();
+  readonly #texts = new Map<"screen" | "diff", Lookup>();
 
-  constructor(context: Context, onFound: () => void) {
+  constructor(context: Context, onLayout: () => void, onText: () => void) {
     this.#context = context;
-    this.#onFound = onFound;
+    this.#onLayout = onLayout;
+    this.#onText = onText;
   }
 
-  refreshTabs(): void {
-    this.#debounce("tabs", async (context) => {
-      this.tabNames = tabNames((await readLayout(await context.core())).document);
+  refreshLayout(): void {
+    this.#debounce("layout", async (context) => {
+      this.layout = await readTeamLayout(context);
+      this.#onLayout();
     });
   }
 
-  /**
-   * The last lines on the screen of a worker that is blocked or has exited. Returns undefined until they have been
-   * fetched.
-   */
-  screenOf({ id, state }: WorkerStatus, terminal: Terminal | undefined): string | undefined {
-    if (terminal === undefined || (state !== "blocked" && state !== "exited")) return undefined;
-    const cacheKey = JSON.stringify([
-      id,
-      state,
-      terminal.address,
-      terminal.status,
-      terminal.records,
-      terminal.status_ms,
-    ]);
-    if (this.#screen?.cacheKey === cacheKey) return this.#screen.text;
-    const screen: { cacheKey: string; text: string | undefined } = { cacheKey, text: undefined };
-    this.#screen = screen;
-    this.#debounce("screen", async (context) => {
+  /** The last lines on a worker's screen. Its history is never asked for, as core would scroll the agent to read that. */
+  screenOf(
+    { id, state, failed }: WorkerStatus,
+    terminal: Terminal | undefined,
+    isExpanded: boolean,
+  ): string | undefined {
+    const hasStopped = state === "blocked" || state === "exited" || failed;
+    if (terminal === undefined || state === "closed" || !(hasStopped || state === "working" || isExpanded))
+      return undefined;
+    const subject = JSON.stringify([id, terminal.address, state, hasStopped && [terminal.status, terminal.records]]);
+    const maxAgeMs = isExpanded ? EXPANDED_SCREEN_MS : hasStopped ? Infinity : SCREEN_MS;
+    return this.#textOf("screen", subject, maxAgeMs, async (context) => {
       const record = context.ledger.records.latestOf(id);
-      screen.text = record && (await screenTail(context, record));
+      return record && screenTail(context, record);
     });
-    return undefined;
+  }
+
+  /** A diff is never shown beside a commit that it is not of. */
+  diffOf({ id, state, worktree }: WorkerStatus, task: TaskStatus | undefined): string {
+    const subject = JSON.stringify([id, worktree?.git, task?.head]);
+    const read = (context: Context): Promise<string> =>
+      workerDiff.run(context, { name: id }).then(renderDiff, (error: unknown) => {
+        if (error instanceof IntercomError) return error.message;
+        throw error;
+      });
+    return this.#textOf("diff", subject, state === "working" ? WORKING_DIFF_MS : Infinity, read) ?? "Reading…";
   }
 
   close(): void {
     for (const timer of this.#timers.values()) clearTimeout(timer);
   }
 
-  #debounce(what: "tabs" | "screen", ask: (context: Context) => Promise<void>): void {
+  /** Undefined until the first text of this subject has come. An old one stays until a newer has. */
+  #textOf(
+    what: "screen" | "diff",
+    subject: string,
+    maxAgeMs: number,
+    read: (context: Context) => Promise<string | undefined>,
+  ): string | undefined {
+    const last = this.#texts.get(what);
+    const text = last?.subject === subject ? last.text : undefined;
+    if (last?.subject === subject && monotonicMs() - last.askedMs < maxAgeMs) return text;
+    const lookup: Lookup = { subject, askedMs: monotonicMs(), text };
+    this.#texts.set(what, lookup);
+    this.#debounce(what, async (context) => {
+      lookup.text = await read(context);
+      if (lookup.text !== text) this.#onText();
+    });
+    return text;
+  }
+
+  #debounce(what: "layout" | "screen" | "diff", ask: (context: Context) => Promise<void>): void {
     clearTimeout(this.#timers.get(what));
     const run = (): Promise<void> =>
-      this.#context.fork(ask).then(this.#onFound, (error: unknown) => {
-        // The feed already reports a lost connection to core, and reconnecting triggers another lookup.
+      this.#context.fork(ask).catch((error: unknown) => {
+        // The feed already reports a lost connection to core, and reconnecting brings another lookup.
         if (!(error instanceof IntercomError)) throw error;
-        if (what === "screen") this.#screen = undefined;
+        if (what !== "layout") this.#texts.delete(what);
       });
     this.#timers.set(what, setTimeout(run, SETTLE_MS));
   }

@@ -1,48 +1,58 @@
+import { sep } from "node:path";
 import { formatAge } from "../../base/text.ts";
-import type { Task } from "../../ledger/tasks.ts";
+import type { Usage } from "../../hosts/usage.ts";
 import type { ReportStatus } from "../../ledger/workers.ts";
-import type { Mail } from "../../mail/view.ts";
 import type { TeamStatus } from "../../status/snapshot.ts";
-import type { State } from "../../worker/state.ts";
+import type { Phase, Row } from "./rows.ts";
 import { type Span, type Style, span } from "./spans.ts";
 
 /** All that the screen shows of a team. */
 export interface Scene {
   readonly status: TeamStatus;
-  /** The team's root, with the home folder shortened to `~`. */
-  readonly title: string;
+  readonly rows: readonly Row[];
+  /** How many closed workers, and tasks that wait or are over, have no row. */
+  readonly unlisted: number;
+  /** The whole team's. */
+  readonly usage: Usage;
+  readonly home: string;
   /** The time since `status` was read. Add it to any age in the scene. */
   readonly elapsedMs: number;
   /** What each worker's agent last said that it was doing, by worker id. */
   readonly activity: ReadonlyMap<string, string>;
-  /** The tasks that are held. Such a task's workers look idle, and it may have none. */
-  readonly held?: readonly Task[];
   /** Why the scene may be out of date. */
   readonly trouble: string | undefined;
 }
 
-/** The data that is loaded only for the selected worker. */
-export interface WorkerDetails {
-  readonly task: string | null;
-  readonly report: string | null;
-  readonly handoff: string | null;
-  /** Oldest first. */
-  readonly mail: readonly Mail[];
-  /** The end of its screen, if it waits for a person or has exited. */
-  readonly screen: string | undefined;
-}
-
-/** Each state has a mark as well as a colour. The header counts the states in this order. */
-export const STATE_STYLES: Readonly<Record<State, { readonly mark: string; readonly styles: readonly Style[] }>> = {
+/** Each phase has a mark as well as a colour. The header counts them in this order. */
+export const PHASE_STYLES: Readonly<Record<Phase, PhaseStyle>> = {
   blocked: { mark: "▲", styles: ["yellow", "bold"] },
+  asking: { mark: "▲", styles: ["magenta", "bold"] },
+  stuck: { mark: "▲", styles: ["yellow"] },
+  held: { mark: "▲", styles: ["yellow"] },
+  failed: { mark: "✕", styles: ["red"] },
   exited: { mark: "✕", styles: ["red"] },
   lost: { mark: "✕", styles: ["red"] },
   working: { mark: "●", styles: ["green"] },
+  checking: { mark: "●", styles: ["cyan"] },
+  reviewing: { mark: "●", styles: ["cyan"] },
+  merging: { mark: "●", styles: ["cyan"] },
   starting: { mark: "◌", styles: ["cyan"] },
+  finished: { mark: "✓", styles: ["green"] },
   idle: { mark: "○", styles: ["blue"] },
   unknown: { mark: "?", styles: [] },
-  closed: { mark: "·", styles: ["dim"] },
+  waiting: { mark: "◌", styles: ["dim"], isQuiet: true },
+  merged: { mark: "✓", styles: ["dim"], isQuiet: true },
+  done: { mark: "✓", styles: ["dim"], isQuiet: true },
+  dropped: { mark: "·", styles: ["dim"], isQuiet: true },
+  closed: { mark: "·", styles: ["dim"], isQuiet: true },
 };
+
+interface PhaseStyle {
+  readonly mark: string;
+  readonly styles: readonly Style[];
+  /** Nothing is happening in such a row, so it is dimmed and not counted. */
+  readonly isQuiet?: true;
+}
 
 const REPORT_STYLES: Readonly<Record<ReportStatus, Style>> = {
   working: "dim",
@@ -61,4 +71,9 @@ export function reportLabel(status: ReportStatus, outdated = false): Span {
 
 export function ageIn({ elapsedMs }: Scene, ageMs: number | null): string {
   return ageMs === null ? "" : formatAge(ageMs + elapsedMs);
+}
+
+/** With the home folder as `~`. */
+export function shortPath({ home }: Scene, path: string): string {
+  return path.startsWith(home + sep) ? `~${path.slice(home.length)}` : path;
 }

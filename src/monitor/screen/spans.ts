@@ -26,11 +26,17 @@ export function span(text: string, ...styles: Style[]): Span {
   return { text: safe, width: measure(safe), styles };
 }
 
+/** Like `span`, for text in which every space counts. It must hold no line break. */
+export function exact(text: string, ...styles: Style[]): Span {
+  const safe = printable(text).replaceAll("\t", "  ");
+  return { text: safe, width: measure(safe), styles };
+}
+
 export function gap(width: number, ...styles: Style[]): Span {
   return repeated(" ", width, ...styles);
 }
 
-export function repeated(character: " " | "─", width: number, ...styles: Style[]): Span {
+function repeated(character: " " | "─", width: number, ...styles: Style[]): Span {
   return { text: character.repeat(Math.max(0, width)), width: Math.max(0, width), styles };
 }
 
@@ -84,11 +90,28 @@ export function paragraph(text: string, width: number, limit: number, ...styles:
   });
 }
 
+/** One line of text, broken wherever it must be, with nothing left out. */
+export function verbatim(text: string, width: number, ...styles: Style[]): Line[] {
+  const whole = exact(text, ...styles);
+  if (whole.width <= width) return [[whole]];
+  const pieces = wrapAnsi(whole.text, Math.max(2, width), { hard: true, trim: false, wordWrap: false }).split("\n");
+  return pieces.map((piece) => [{ text: piece, width: measure(piece), styles }]);
+}
+
+/** A horizontal line that begins with a title. */
+export function rule(title: Line, width: number): Line {
+  const start = clip(spaced(1, repeated("─", 1, "dim"), title), width);
+  return clip(
+    [...start, gap(Math.min(1, width - widthOf(start))), repeated("─", width - widthOf(start) - 1, "dim")],
+    width,
+  );
+}
+
 const oneLine = memoize((text) => printableLine(shorten(text, LINE_CHARACTERS)));
 // string-width loads megabytes of Unicode tables when it first sees non-ASCII text, so the monitor's own symbols are
 // measured without it.
 // They stand in a string, which the bundler escapes: a bundle that is all ASCII is read faster by every command.
-const OWN_SYMBOLS = "▲✕●◌○·❯─│…←→↑↓–";
+const OWN_SYMBOLS = "▲✕✓●◌○·❯─│…←→↑↓–";
 const ONE_COLUMN_EACH = new RegExp(`^[ -~${OWN_SYMBOLS}]*$`);
 const measure = memoize((text) => (ONE_COLUMN_EACH.test(text) ? text.length : stringWidth(text)));
 const truncate = memoize(withWidth(cutTo));

@@ -1,64 +1,44 @@
-import type { Key } from "node:readline";
+import type { Row } from "./rows.ts";
+import { Scroller, stepOf } from "./scroller.ts";
 
 /** The selection and the scroll positions. */
-export interface View {
-  /** A worker's id, so that the selection follows it as rows move. Undefined selects the most urgent worker. */
-  readonly selected: string | undefined;
-  /** The index of the first worker on the screen. */
-  readonly first: number;
-  /** The selected worker's details fill the screen. */
-  readonly expanded: boolean;
-  /** The first line of the details on the screen. */
-  readonly scroll: number;
-}
+export class View {
+  /** A row's id, so that the selection follows it as rows move. Undefined selects the most urgent row. */
+  selected: string | undefined;
+  /** The selected row's details fill the screen. */
+  expanded = false;
+  readonly list = new Scroller();
+  readonly details = new Scroller();
+  /** The line at which each section of the details began, when they were last drawn. */
+  sections: readonly number[] = [];
 
-type Workers = readonly { readonly id: string }[];
-
-export const FIRST_VIEW: View = { selected: undefined, first: 0, expanded: false, scroll: 0 };
-
-/** The view after a key. Scrolling may overshoot: drawing brings it back within bounds. */
-export function navigate(view: View, key: Key, workers: Workers, page: number): View {
-  const select = (step: number): View => {
-    const index = Math.max(0, Math.min(selectedIndex(view, workers) + step, workers.length - 1));
-    return { ...view, selected: workers[index]?.id, scroll: 0 };
-  };
-  switch (key.name) {
-    case "return":
-    case "enter":
-    case "space":
-      return { ...select(0), expanded: !view.expanded };
-    case "escape":
-      return view.expanded ? { ...view, expanded: false } : FIRST_VIEW;
-    case "left":
-    case "right":
-      return select(key.name === "left" ? -1 : 1);
+  rowIn(rows: readonly Row[]): Row | undefined {
+    return rows.find(({ id }) => id === this.selected) ?? rows[0];
   }
-  const step = stepOf(key, page);
-  if (step === undefined) return view;
-  return view.expanded ? { ...view, scroll: Math.max(0, view.scroll + step) } : select(step);
-}
 
-export function selectedIndex({ selected }: View, workers: Workers): number {
-  const index = workers.findIndex(({ id }) => id === selected);
-  return Math.max(0, index);
-}
+  /** `rows` are those that were last drawn. */
+  press(key: string, rows: readonly Row[]): void {
+    if (key === "enter" || key === "space") {
+      this.#select(rows, 0);
+      this.expanded = !this.expanded;
+    } else if (key === "escape") {
+      if (!this.expanded) this.selected = undefined;
+      this.expanded = false;
+    } else if (key === "left" || key === "right") this.#select(rows, key === "left" ? -1 : 1);
+    else if (key === "tab" && this.expanded) this.#toNextSection();
+    else if (this.expanded) this.details.press(key);
+    else if (stepOf(key, 1) !== 0) this.#select(rows, stepOf(key, this.list.page));
+  }
 
-export function isQuit({ name, ctrl }: Key): boolean {
-  return ctrl ? name === "c" || name === "d" : name === "q";
-}
+  #select(rows: readonly Row[], step: number): void {
+    const row = this.rowIn(rows);
+    const index = (row ? rows.indexOf(row) : 0) + step;
+    this.selected = rows[Math.max(0, Math.min(index, rows.length - 1))]?.id;
+    this.details.scrollTo(0);
+  }
 
-function stepOf({ name = "", shift }: Key, page: number): number | undefined {
-  const far = Number.MAX_SAFE_INTEGER;
-  const steps: Readonly<Record<string, number>> = {
-    up: -1,
-    k: -1,
-    down: 1,
-    j: 1,
-    pageup: -page,
-    pagedown: page,
-    home: -far,
-    end: far,
-    g: shift ? far : -far,
-  };
-  return steps[name];
+  #toNextSection(): void {
+    const { details } = this;
+    details.scrollTo(details.isAtEnd ? 0 : (this.sections.find((start) => start > details.first) ?? 0));
+  }
 }

@@ -4,6 +4,7 @@ import { describeAccount, describeBranch } from "../../git/account.ts";
 import type { TeamStatus, UnreadView, WorkerStatus } from "../../status/snapshot.ts";
 import type { Status, TeamInGit } from "../../status/status.ts";
 import { describeNearby } from "../../team/nearby.ts";
+import { renderAttention } from "./attention.ts";
 import { renderLeftovers } from "./forget.ts";
 import { renderBoard } from "./tasks.ts";
 import { ago, joined, lines, quote, usageLine } from "./text.ts";
@@ -19,7 +20,9 @@ export function renderStatus(status: Status, reader: Reader): string {
     status.you === "coordinator" && root === status.root && coordinator?.live === true;
   const nearby = status.teams ? [] : status.nearbyTeams.map((team) => describeNearby(team).wordFor(reader));
   const board = status.board.tasks.length > 0 && renderBoard(status.board, reader);
-  return lines(teams.map((team) => renderTeam(team, isYours(team), reader)).join("\n\n"), board, ...nearby);
+  const render = (team: TeamInGit): string =>
+    lines(renderAttention(team.attention, reader), renderTeam(team, isYours(team), reader));
+  return lines(teams.map(render).join("\n\n"), board, ...nearby);
 }
 
 /** Such as `api (t2, pi): working for 4m`. */
@@ -55,7 +58,7 @@ export function worktreeLine({ path, branch, detached, git }: NonNullable<Worker
 }
 
 function renderTeam(
-  { root, coordinator, monitor, unread, questions, workers, fences, unfinished, leftovers, usage }: TeamInGit,
+  { root, coordinator, monitor, unread, questions, workers, attention, leftovers, usage }: TeamInGit,
   yours: boolean,
   reader: Reader,
 ): string {
@@ -64,20 +67,21 @@ function renderTeam(
     joined(" ", `coordinator ${coordinator.terminal}`, yours && "(you)", coordinator.live === false && "(gone)");
   const panel = monitor && joined(" ", `monitor ${monitor.terminal ?? "starting"}`, monitor.live === false && "(gone)");
   const closed = workers.filter(({ state }) => state === "closed");
+  const isDown = coordinator?.live === false && (closed.length < workers.length || monitor !== null);
   const hidden = closed.slice(0, -CLOSED_SHOWN);
   return lines(
     `Team ${root}: ${lead ?? "no coordinator"}, ${panel ?? "no monitor"}`,
-    ...fences.map(
-      ({ subject, why, command }) =>
-        `Fenced: ${subject}. ${why} See ${reader.step(step("recover"))}, then \`${command}\`.`,
-    ),
-    ...unfinished.map(({ subject, why, command }) => `Unfinished: ${subject}. ${why} Give \`${command}\`.`),
+    isDown &&
+      !attention.some(({ reason }) => reason === "lost") &&
+      `${reader.step(step("resume"))} brings the team back.`,
     usageLine("Used by all workers", usage),
     unread.count && `Coordinator's mail: ${unreadLine(unread)}`,
-    ...questions.map(
-      ({ id, from, to, text, ageMs }) =>
-        `${from} has waited ${formatAge(ageMs)} for ${to} to reply to ${id}: ${oneLine(text)}`,
-    ),
+    ...questions
+      .filter(({ id }) => !attention.some(({ message }) => message === id))
+      .map(
+        ({ id, from, to, text, ageMs }) =>
+          `${from} has waited ${formatAge(ageMs)} for ${to} to reply to ${id}: ${oneLine(text)}`,
+      ),
     ...workers.filter((worker) => !hidden.includes(worker)).map(renderWorker),
     hidden.length &&
       `${plural(hidden.length, "older closed worker")}: ${oneLine(hidden.map(({ name }) => name).join(", "))}`,

@@ -63,6 +63,7 @@ export async function deleteTexts(ledger: Ledger, worker: Worker, rows: Rows, si
   const planEnd = task && planEndsOf(ledger, task.teamId)(task);
   ledger.durably(() => {
     ledger.checks.remove("workerId = ?", worker.id);
+    ledger.permissions.remove("workerId = ?", worker.id);
     if (task) {
       eraseTaskTexts(ledger, task);
       eraseFromPlanEnd(ledger, task, planEnd);

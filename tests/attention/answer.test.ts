@@ -1,0 +1,108 @@
+import { describe, expect, it } from "vitest";
+import { teamWithStandIn } from "../hook/stand-in.ts";
+import { inTerminal } from "../support/monitor.ts";
+
+async function atDialog() {
+  const team = await teamWithStandIn("claude");
+  const { sandbox, lead, worker } = team;
+  const show = (command) => worker.signal(`blocked:kind=permission:msg=${btoa(`approve Bash: ${command}`)}`);
+  const hook = (command, more = {}) =>
+    worker.hook("PermissionRequest", { tool_name: "Bash", tool_input: { command, ...more } });
+  const offered = () =>
+    expect.poll(async () => (await lead.library.status()).attention[0]?.command).toMatch("intercom worker answer api");
+  return {
+    ...team,
+    show,
+    hook,
+    offered,
+    /** Resolves once the request can be answered. `printed` is the hook's outcome. */
+    async ask(command, more = {}) {
+      await worker.signal("working");
+      await show(command);
+      const printed = hook(command, more);
+      await offered();
+      return { printed };
+    },
+    answer: (word, options = {}) => inTerminal(sandbox, ["worker", "answer", "api", word], options),
+  };
+}
+
+const decisionIn = ({ stdout }) => (stdout ? JSON.parse(stdout).hookSpecificOutput.decision.behavior : null);
+
+describe("worker answer", () => {
+  it.each(["allow", "deny"])("shows the whole request, and passes on %s without typing a key", async (word) => {
+    const { sandbox, lead, worker, ask, answer } = await atDialog();
+    const { printed } = await ask("rm -r build", { note: "\x1b[2J\nnothing to see" });
+    const person = await answer(word);
+    await person.shows(/"Bash" with:\n{\n {2}"command": "rm -r build",\n {2}"note": "\\u001b\[2J\\nnothing to see"\n}/);
+    await person.press("y\r");
+    expect(decisionIn(await printed)).toBe(word);
+    await worker.signal("working");
+    await person.shows(/(Allowed|Denied) api this use of Bash\.\nexit 0/);
+    expect(sandbox.clientCalls("terminal.send", "terminal.keys", "terminal.interrupt")).toEqual([]);
+    expect((await lead.library.log()).entries.at(-1)).toMatchObject({
+      actor: "user",
+      action: "worker answer",
+      detail: word,
+    });
+  });
+
+  it("never gives the answer to a request that came after the one that was shown", async () => {
+    const { worker, ask, answer } = await atDialog();
+    const first = await ask("ls");
+    const person = await answer("allow");
+    await person.shows("[y/N]");
+    await worker.signal("working");
+    expect(decisionIn(await first.printed)).toBeNull();
+    const second = await ask("rm -r src");
+    await person.press("y\r", /no longer open[\s\S]*exit 4/);
+    await worker.signal("idle");
+    expect(decisionIn(await second.printed)).toBeNull();
+  });
+
+  it("drops a request that was answered in the tab while another stays open", async () => {
+    const { ask, hook, show, offered, answer } = await atDialog();
+    const first = await ask("cat a");
+    const second = hook("cat b");
+    await show("cat b");
+    expect(decisionIn(await first.printed)).toBeNull();
+    await offered();
+    const person = await answer("deny");
+    await person.shows(/"cat b"[\s\S]*Deny it/);
+    await person.press("y\r", /still shows a dialog/);
+    expect(decisionIn(await second)).toBe("deny");
+  });
+
+  it("is refused without a terminal, in a worker and under an agent", async () => {
+    const { lead, worker, ask, answer } = await atDialog();
+    const { printed } = await ask("ls");
+    expect((await lead.cli("worker", "answer", "api", "allow")).error).toMatchObject({ code: "not_allowed" });
+    await (await answer("allow", { env: { CLAUDECODE: "1" } })).shows(/under an agent[\s\S]*exit 4/);
+    await (await answer("allow", { env: { INTERCOM_WORKER: "other" } })).shows(/in a worker[\s\S]*exit 4/);
+    expect(lead.library).not.toHaveProperty("answerWorker");
+    await worker.signal("working");
+    expect(decisionIn(await printed)).toBeNull();
+  });
+
+  it("says where to answer a dialog that no hook has offered", async () => {
+    const { lead, show, answer } = await atDialog();
+    await (await answer("allow")).shows(/api is not at a dialog/);
+    await show("ls");
+    await expect.poll(async () => (await lead.library.status()).workers[0].state).toBe("blocked");
+    await (await answer("allow")).shows(/has not offered this one[\s\S]*in its tab/);
+  });
+
+  it("is a key of the monitor, which allows nothing that has not been on the screen", async () => {
+    const { sandbox, worker, ask } = await atDialog();
+    const { printed } = await ask(`echo ${"fine ".repeat(120)}; rm -r src`);
+    const monitor = await inTerminal(sandbox, ["monitor", "watch"], { size: { cols: 80, rows: 8 } });
+    await monitor.shows("p permission");
+    await monitor.press("p", /read on, to allow it +d deny/);
+    await monitor.press("y\x1b[6~", /6–10 of/);
+    await monitor.press("\x1b[6~", /rm -r src[\s\S]*y allow once/);
+    await monitor.press("y");
+    expect(decisionIn(await printed)).toBe("allow");
+    await worker.signal("working");
+    await monitor.shows("Allowed api this use of Bash.");
+  });
+});
