@@ -6,7 +6,10 @@ import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { pollUntil } from "../../src/base/wait.ts";
+import { DEFAULT_AGENT } from "../../src/hosts/registry.ts";
+import { UNKNOWN_USAGE } from "../../src/hosts/usage.ts";
 import { createIntercom, type Intercom } from "../../src/index.ts";
+import { Ledger } from "../../src/ledger/ledger.ts";
 import { type Sandbox, startSandbox } from "../../src/sandbox/index.ts";
 import type { Actions } from "../programs/actions.ts";
 
@@ -82,6 +85,24 @@ export class Stage {
     await this.sandbox.app.sync();
   }
 
+  /** Adds that many closed agents, each with a run and a usage, as copies of the first worker. */
+  addClosedWorkers(count: number): void {
+    const ledger = new Ledger(this.sandbox.stateDir);
+    const worker = ledger.workers.one("1");
+    const run = worker && ledger.records.latestOf(worker.id);
+    if (!worker || !run) throw new Error("There is no worker to copy.");
+    const usage = { ...UNKNOWN_USAGE, inputTokens: 1000, cachedTokens: 0, outputTokens: 10, teamId: worker.teamId };
+    ledger.transaction(() => {
+      for (let index = 0; index < count; index++) {
+        const id = `old${index}`;
+        ledger.workers.insert({ ...worker, id, name: id, nameKey: id, agent: DEFAULT_AGENT, conversation: id });
+        ledger.records.insert({ ...run, id, workerId: id, token: id, stage: "closed", ending: "closed", closedMs: 1 });
+        ledger.usages.insert({ ...usage, id, final: true, tallies: {} });
+      }
+    });
+    ledger.close();
+  }
+
   /** A process with the built library loaded: the coordinator, or a worker of the given name. */
   async actor(worker?: string): Promise<Actor> {
     const path = this.path(`actor-${++this.#actors}.sock`);
@@ -106,7 +127,7 @@ export class Stage {
     const argv = [process.execPath, CLI, "monitor", "watch"];
     const { address, pid } = await this.sandbox.openTerminal({ argv, size: { cols: 160, rows: 60 } });
     const drawn = async (): Promise<true | undefined> =>
-      (await this.sandbox.screen(address)).includes("WORKER") || undefined;
+      (await this.sandbox.screen(address)).includes("STATE") || undefined;
     if (!pid || !(await pollUntil(drawn, 30_000))) throw new Error("The monitor drew nothing.");
     return { address, pid };
   }

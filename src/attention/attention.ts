@@ -9,7 +9,7 @@ import type { Attention, Cause } from "./entry.ts";
 export const AGENT_GRACE_MS = 120_000;
 const TEXT_CHARACTERS = 1000;
 
-/** What needs someone now. Those that need a person come first, and then the oldest. */
+/** What needs someone now. Those that need a person come first, among them dialogs and questions, and then the oldest. */
 export function attentionOf(scope: TeamScope, evidence: Evidence): Attention[] {
   const causes = causesOf(scope, evidence);
   if (causes.length === 0) return [];
@@ -18,9 +18,10 @@ export function attentionOf(scope: TeamScope, evidence: Evidence): Attention[] {
   const hasAgent = !!agent && mayLive(runtime, agent);
   const firstSeen = new Map(ledger.sightings.standing(team.id).map(({ key, sinceMs }) => [key, sinceMs]));
   const now = runtime.now();
+  const isAsked = ({ reason }: Attention): number => Number(reason === "dialog" || reason === "question");
   return causes
     .map((cause) => entryOf(cause, cause.sinceMs ?? firstSeen.get(cause.id) ?? now, now, hasAgent))
-    .sort((a, b) => Number(b.needsPerson) - Number(a.needsPerson) || b.ageMs - a.ageMs);
+    .sort((a, b) => Number(b.needsPerson) - Number(a.needsPerson) || isAsked(b) - isAsked(a) || b.ageMs - a.ageMs);
 }
 
 function entryOf(cause: Cause, sinceMs: number, nowMs: number, hasAgent: boolean): Attention {

@@ -104,7 +104,11 @@ function pendingCause(kind: "fence" | "unfinished", pending: Pending, owner: Obs
     reason: hasNoTab ? "no_tab" : kind,
     subject: owner?.worker.name ?? subject,
     worker: owner?.worker.id,
-    text: hasNoTab ? `It is running, but may have no tab. ${why}` : why,
+    text: hasNoTab
+      ? `It is running, but may have no tab. ${why}`
+      : kind === "fence"
+        ? `${why} ${step("recover")} shows the evidence.`
+        : why,
     sinceMs: null,
     next: command,
     waitsFor: "person",

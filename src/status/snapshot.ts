@@ -76,7 +76,7 @@ export interface WorkerStatus {
 
 export interface TeamStatus {
   readonly root: string;
-  /** What won't go on until someone acts. Those that need a person come first, and then the oldest. */
+  /** What won't go on until someone acts. The most urgent come first. */
   readonly attention: readonly Attention[];
   /** `live` is null while core is out of reach. */
   readonly coordinator: { readonly terminal: string; readonly live: boolean | null } | null;

@@ -45,7 +45,7 @@ export class Bell {
 }
 
 function statusFor(calls: readonly Attention[]): string {
-  const newest = calls.at(-1);
+  const [newest] = calls.toSorted((a, b) => a.ageMs - b.ageMs);
   if (newest === undefined) return "state=idle:app=intercom";
   const more = calls.length > 1 ? ` (and ${calls.length - 1} more)` : "";
   const message = shorten(printableLine(`${newest.subject}: ${newest.text}`), MESSAGE_CHARACTERS) + more;

@@ -23,7 +23,7 @@ export interface Table {
 const GUTTER = 2;
 const PLAIN_COLUMNS = 160;
 /** From this width, git's account is given in more than a word or two. */
-const WIDE_COLUMNS = 120;
+const WIDE_COLUMNS = 110;
 /** The room that the last column keeps, where the screen allows, and the room in which it becomes two. */
 const LATEST_COLUMNS = 20;
 const SPLIT_COLUMNS = 60;
