@@ -33,6 +33,7 @@ test("without files, every setting has its default", () => {
     roles: {},
     monitor: { placement: "panel", autoOpen: false },
     maxWorkers: null,
+    budget: { tokens: null },
     layout: { appGraceMs: 1000 },
     close: { ignore: [] },
     worktree: { copy: [".env"] },

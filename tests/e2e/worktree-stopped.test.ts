@@ -34,7 +34,7 @@ test.each(["recover", "start", "resume"])("a start that was killed in the checko
   killGit();
   expect(existsSync(join(path, "z.txt"))).toBe(false);
   expect((await lead.text("status")).stdout).toContain(
-    `Unfinished: api. Its worktree was not fully checked out, so it was not started. Give \`intercom recover ${id}\`.`,
+    `Its worktree was not fully checked out, so it was not started.\n    next: intercom recover ${id}`,
   );
   await { recover: () => library.recover({ id }), start: () => start("api", { task: "Do it" }), resume }[how]();
   expect(git(path, "status", "--porcelain", "--ignored")).toBe("!! .env");

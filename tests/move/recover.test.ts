@@ -46,7 +46,7 @@ test.for(Object.keys(MOMENTS))("a move that died %s leaves nothing after another
 test("it shows in status, doctor and recover, which change nothing, and giving it up takes its files back", async () => {
   const { lead, root, id, clean, context, request } = await crashed();
   const before = snapshot(root);
-  expect((await lead.text("status")).stdout).toContain(`Unfinished: the merge of api into main.`);
+  expect((await lead.text("status")).stdout).toContain("the merge of api into main (unfinished, ");
   expect((await lead.text("doctor")).stdout).toMatch(/warn .*the merge of api into main.*intercom recover/);
   expect((await lead.library.fences()).unfinished[0].evidence).toEqual([
     expect.stringContaining("main is still at"),

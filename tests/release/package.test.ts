@@ -124,6 +124,10 @@ describe.each([machineNode(), pinnedNode()])("under Node $version", (node) => {
     await command("tab", "rename", "api", "API work");
     const { monitor } = await lead.library.status();
     await expect.poll(() => sandbox.screen(monitor.terminal)).toContain("api");
+    sandbox.type(monitor.terminal, "s");
+    await expect.poll(() => sandbox.screen(monitor.terminal)).toContain("Send to api");
+    sandbox.type(monitor.terminal, "Héllo 日本x\x7f\x1b[200~語\x1b[201~\r");
+    await expect.poll(async () => (await lead.library.history()).messages).toMatchObject([{ text: "Héllo 日本語" }]);
     expect(await command("worker", "close", "api")).toContain("all done");
     await command("monitor", "close");
     await command("mcp");

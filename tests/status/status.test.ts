@@ -37,7 +37,7 @@ test("each state comes from evidence, and whoever needs a person comes first, wi
       { name: "closed", state: "closed", handoff: { mechanical: true } },
     ]);
   expect((await lead.text("status")).stdout).toMatch(
-    /^Team .*\(you\).*\nCoordinator's mail: 1 message.*\nstuck \(t7, command, tab "Review"\): blocked on a person/,
+    /^Needs attention:\n {2}stuck \(dialog.*\n.*\n {2}crashed \(crash.*\n.*\nTeam .*\(you\).*\nCoordinator's mail: 1 message.*\nstuck \(t7, command, tab "Review"\): blocked on a person/,
   );
   expect(mutationsOf(sandbox)).toEqual(sent);
 });

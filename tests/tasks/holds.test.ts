@@ -235,7 +235,7 @@ test("the monitor names a held task, and a diff says when it is not the commit t
   await api.submit({ "api.txt": "submitted\n" });
   expect(await ended).toMatchObject({ code: "tasks_held", changed: "partly" });
   const { terminal } = await board.lead.ok("monitor", "open");
-  await expect.poll(() => board.sandbox.screen(terminal)).toContain("Held: api (approval)");
+  await expect.poll(() => board.sandbox.screen(terminal)).toMatch(/▲ api hold .*\(approval\)/);
   const printed = async (...command) => (await board.lead.text(...command)).stdout;
   expect(await printed("worker", "diff", "api")).not.toContain("Warning");
   writeFiles(api.cwd, { "api.txt": "later\n" });
