@@ -52,7 +52,7 @@ export function causesOf(scope: TeamScope, { workers, pending, withoutPane }: Ev
       scope,
       begun.filter(({ hold }) => hold && !isToldOtherwise(hold)),
     ),
-    ...(lost.length > 0 ? [lostCause(lost)] : []),
+    ...(lost.length > 0 ? [lostCause(scope, lost)] : []),
     ...pending.fences.map((each) => pendingCause("fence", each, ownerOf(each))),
     ...pending.unfinished
       .filter((each) => !isOnBoard(ownerOf(each)?.worker.id))
@@ -82,11 +82,18 @@ function holdCauses({ ledger }: TeamScope, tasks: readonly Task[]): Cause[] {
   });
 }
 
-/** A reboot ends every worker at once, and one command brings them all back. */
-function lostCause(lost: readonly Observed[]): Cause {
+/**
+ * A reboot ends every worker at once, and one command brings them all back. The entry keeps its id while they come back
+ * one by one. If they have all been started since it was first seen, it is of another reboot.
+ */
+function lostCause({ ledger, team }: TeamScope, lost: readonly Observed[]): Cause {
   const names = lost.map(({ worker }) => worker.name);
+  const firstStartMs = Math.min(...lost.map(({ record }) => record?.startedMs ?? 0));
+  const seen = ledger.sightings
+    .standing(team.id)
+    .find(({ reason, sinceMs }) => reason === "lost" && sinceMs >= firstStartMs);
   return {
-    id: "lost",
+    id: seen?.key ?? `${lost[0]?.record?.id} lost`,
     reason: "lost",
     subject: listPaths(names),
     text: `${names.length === 1 ? "It was" : "They were"} lost (${lost[0]?.evidence.detail}).`,

@@ -10,8 +10,25 @@ const FAILURE_WAIT_MS = 500;
 
 /** Runs the user's `notify` for one entry. It is never run again for it, so a failure goes into the log. */
 export async function notify(context: Context, argv: readonly string[], entry: Attention): Promise<void> {
-  const { runtime, team } = context;
   const [program = "", ...args] = argv;
+  const input = `${JSON.stringify({ ...entry, root: context.team.root })}\n`;
+  const fault = await faultOfRun(context, program, args, input).catch(
+    (error: unknown) => `could not be started: ${messageOf(error)}`,
+  );
+  if (fault === undefined) return;
+  const failure = new IntercomError("invalid_config", `The notify program, ${program}, ${fault}.`, {
+    hint: "Correct `notify` in your configuration.",
+  });
+  logEvent(context, { action: "notify", subject: entry.subject }, failure);
+}
+
+/** Rejects if the program can't be started. Node throws some such errors at once, and emits the others. */
+async function faultOfRun(
+  { runtime }: Context,
+  program: string,
+  args: readonly string[],
+  input: string,
+): Promise<string | undefined> {
   const { spawn } = await import("node:child_process");
   const child = spawn(program, args, {
     cwd: runtime.home,
@@ -21,18 +38,12 @@ export async function notify(context: Context, argv: readonly string[], entry: A
     windowsHide: true,
   });
   // It need not read its input.
-  child.stdin?.on("error", () => undefined).end(`${JSON.stringify({ ...entry, root: team.root })}\n`);
-  const ended = new Promise<string | undefined>((resolve) => {
-    child.once("error", (error) => resolve(`could not be started: ${messageOf(error)}`));
+  child.stdin?.on("error", () => undefined).end(input);
+  const ended = new Promise<string | undefined>((resolve, reject) => {
+    child.once("error", reject);
     child.once("exit", (code, signal) =>
       resolve(code === 0 ? undefined : `ended with ${signal ?? `exit code ${code}`}`),
     );
   });
-  const fault = await Promise.race([ended, sleep(FAILURE_WAIT_MS, undefined, { ref: false })]);
-  child.unref();
-  if (fault === undefined) return;
-  const failure = new IntercomError("invalid_config", `The notify program, ${program}, ${fault}.`, {
-    hint: "Correct `notify` in your configuration.",
-  });
-  logEvent(context, { action: "notify", subject: entry.subject }, failure);
+  return Promise.race([ended, sleep(FAILURE_WAIT_MS, undefined, { ref: false })]).finally(() => child.unref());
 }

@@ -191,6 +191,40 @@ describe("calling a person", () => {
     await expect.poll(told).toMatchObject([{ reason: "hold", command: "intercom task approve api" }]);
   });
 
+  it("logs a notify that the system refuses at once, and the monitor goes on", async () => {
+    const { sandbox, lead: plain } = await testTeam();
+    const home = tempFolder();
+    writeFiles(home, { "herdr-intercom/config.json": { notify: [join(process.execPath, "below-a-file")] } });
+    const lead = actor(sandbox, plain.address, { env: { XDG_CONFIG_HOME: home } });
+    const api = await startPuppet(plain, "api");
+    const monitor = watchTerminal(sandbox, (await lead.ok("monitor", "open", "--placement", "tab")).terminal);
+    await monitor.shows("api");
+    await api.signal("blocked");
+    await expect
+      .poll(async () => (await plain.library.log()).entries.filter(({ action }) => action === "notify"))
+      .toMatchObject([{ detail: expect.stringContaining("could not be started") }]);
+    await monitor.press("?", "Keys");
+  });
+
+  it("runs notify once for each reboot, even if nothing has looked in between", async () => {
+    const { env, told } = notifier();
+    const { sandbox, lead } = await testTeam({ app: false });
+    for (const name of ["api", "web"]) await lead.library.startWorker({ name, argv: DEAF });
+    const reboot = async () => {
+      await sandbox.faults.reboot();
+      return actor(sandbox, (await sandbox.openTerminal({ tab: "new" })).address, { env });
+    };
+    const next = await reboot();
+    const [{ id, since }] = (await next.ok("status")).attention;
+    await next.ok("worker", "resume", "api");
+    expect((await next.ok("status")).attention).toMatchObject([{ id, since, subject: "web" }]);
+    await next.ok("resume");
+
+    const [again] = (await (await reboot()).ok("status")).attention;
+    expect(Date.parse(again.since)).toBeGreaterThan(Date.parse(since));
+    await expect.poll(told).toMatchObject([{ reason: "lost" }, { reason: "lost" }]);
+  });
+
   it("logs a notify that fails, doesn't repeat it, and takes none from a project's file", async () => {
     const { env } = notifier("exit 9");
     const { sandbox, lead: plain } = await testTeam();
