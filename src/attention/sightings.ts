@@ -88,9 +88,16 @@ export function waitedForPersonMs(scope: TeamScope, sinceMs: number): number {
 function endOf({ ledger, runtime }: TeamScope, { taskId, messageId, sinceMs, seenMs, goneMs }: Sighting): number {
   const lastMs = goneMs ?? runtime.now();
   const recordedMs =
-    (taskId && ledger.taskEntries.one("taskId = ? AND atMs > ? ORDER BY id", taskId, sinceMs)?.atMs) ||
-    (messageId && ledger.messages.answerTo(messageId)?.sentMs);
+    (taskId && endOfHold(ledger, taskId, sinceMs)) || (messageId && ledger.messages.answerTo(messageId)?.sentMs);
   if (recordedMs) return Math.min(recordedMs, lastMs);
   const isStillHeld = goneMs === null && taskId !== null && ledger.tasks.find(taskId)?.hold;
   return isStillHeld || lastMs - seenMs <= 2 * SEEN_MS ? lastMs : seenMs;
+}
+
+/** The task's next step ends a hold. Closing a worker to make room is no step, and a budget's hold outlasts a report. */
+function endOfHold({ taskEntries }: TeamScope["ledger"], taskId: string, sinceMs: number): number | undefined {
+  const held = taskEntries.one("taskId = ? AND atMs = ? AND facts ->> 'kind' = 'held'", taskId, sinceMs)?.facts;
+  const noSteps = held?.kind === "held" && held.reason === "budget" ? ["parked", "submitted"] : ["parked"];
+  const later = taskEntries.many("taskId = ? AND atMs > ? ORDER BY id", taskId, sinceMs);
+  return later.find(({ facts }) => !noSteps.includes(facts.kind))?.atMs;
 }

@@ -72,3 +72,21 @@ test("a summary says what was merged and what is left, without core", async () =
   expect(afterDrop.waitedForPersonMs).toBeLessThan(HOUR_MS);
   expect((await offline.cli("summary", "--since", "last week")).error.code).toBe("invalid_input");
 });
+
+test("a hold's wait goes on when its worker is closed to make room for another", async () => {
+  const board = await testBoard({ maxWorkers: 1 });
+  await board.add("api", "web");
+  const driver = board.drive({ wait: true });
+  await (await board.worker("api")).submit({ "api.txt": "1\n" });
+  await board.held("api", "approval");
+  await board.worker("web");
+  await board.library.status();
+  await driver.stop();
+  expect(await board.kindsIn("api")).toContain("parked");
+
+  const morning = new Client(
+    currentRuntime({ env: board.lead.env, cwd: board.sandbox.root, now: () => Date.now() + 9 * HOUR_MS }),
+  );
+  onTestFinished(() => morning.close());
+  expect((await runOperation(morning, summary, {})).waitedForPersonMs / HOUR_MS).toBeCloseTo(9, 1);
+});
