@@ -10,7 +10,12 @@ export interface SavedUsage extends Usage {
   /** It was read after the worker's close, so there is nothing more to read. */
   readonly final: boolean;
   /** By the id of each conversation. */
-  readonly tallies: Readonly<Record<string, Tally>>;
+  readonly tallies: Readonly<Record<string, SavedTally>>;
+}
+
+export interface SavedTally extends Tally {
+  /** Where the conversation was when it was read. */
+  readonly transcript: string;
 }
 
 const FIGURES = "inputTokens, cachedTokens, outputTokens, contextTokens, contextWindow, costUsd, atLeast";

@@ -2,9 +2,10 @@
 import { hasCode, systemCodeOf } from "../base/errors.ts";
 import { outsideJournals } from "../base/journal.ts";
 import { hostOf } from "../hosts/registry.ts";
-import { sumUsage, type Tally, UNKNOWN_USAGE, type Usage, withOthers } from "../hosts/usage.ts";
+import { sumUsage, UNKNOWN_USAGE, type Usage, withOthers } from "../hosts/usage.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import type { Task } from "../ledger/tasks.ts";
+import type { SavedTally } from "../ledger/usages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { openRecordOf } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
@@ -47,16 +48,21 @@ export function readTeamUsage(scope: TeamScope, sinceMs?: number): Usage {
   return sumUsage(ledger.usages.sumsOfTeam(team.id, sinceMs));
 }
 
-/** A conversation that can't be read keeps its earlier tally. It must not hide the rest of the team. */
+/**
+ * A conversation that can't be read keeps its earlier tally. It must not hide the rest of the team. One that has moved
+ * is read anew, or it would be counted in both places.
+ */
 function tallyOf(
   { agent }: Worker,
   { conversation: id, transcript }: Worker["earlier"][number],
-  earlier: Tally | undefined,
-): Tally | undefined {
+  earlier: SavedTally | undefined,
+): SavedTally | undefined {
+  if (transcript === null) return earlier;
+  const hasMoved = earlier !== undefined && earlier.transcript !== transcript;
   try {
-    return (
-      (transcript === null ? undefined : hostOf(agent).conversation?.usage({ id, transcript }, earlier)) ?? earlier
-    );
+    const tally = hostOf(agent).conversation?.usage({ id, transcript }, hasMoved ? undefined : earlier);
+    const isNew = tally && tally !== earlier && !(hasMoved && tally.usage.inputTokens === null);
+    return isNew ? { ...tally, transcript } : earlier;
   } catch (error) {
     if (systemCodeOf(error) || hasCode(error, "unknown_agent", "access_denied", "busy")) return earlier;
     throw error;

@@ -1,6 +1,9 @@
+import { renameSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { teamWithStandIn } from "../hook/stand-in.ts";
 import { writeFiles } from "../support/files.ts";
+import { tempFolder } from "../support/folders.ts";
 import { startPuppet } from "../support/puppet.ts";
 import { claudeReply } from "./entries.ts";
 
@@ -26,6 +29,21 @@ test("usage is null until a host states it, adds up for the team, and outlasts t
   await lead.ok("worker", "close", "api", "--no-handoff");
   await lead.ok("worker", "forget", "api");
   expect((await lead.ok("status")).usage).toMatchObject({ ...usage, costUsd: 0.25 });
+});
+
+test("a conversation whose file has moved is counted once", async () => {
+  const { lead, write, worker } = await teamWithStandIn("claude");
+  const tokens = async () => (await lead.library.status()).usage.inputTokens;
+  write(claudeReply(1));
+  expect(await tokens()).toBe(1000);
+
+  const { transcript } = await lead.library.showWorker({ name: "api" });
+  const moved = join(tempFolder(), "moved.jsonl");
+  await worker.hook("SessionStart", { transcript_path: moved });
+  expect(await tokens()).toBe(1000);
+  write(claudeReply(2));
+  renameSync(transcript, moved);
+  expect(await tokens()).toBe(3000);
 });
 
 test("the coordinator is told once of a worker that passes the budget", async () => {
