@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { teamWithStandIn } from "../hook/stand-in.ts";
-import { inTerminal } from "../support/monitor.ts";
+import { inTerminal, watchTerminal } from "../support/monitor.ts";
 
 async function atDialog() {
   const team = await teamWithStandIn("claude");
@@ -90,6 +90,21 @@ describe("worker answer", () => {
     await show("ls");
     await expect.poll(async () => (await lead.library.status()).workers[0].state).toBe("blocked");
     await (await answer("allow")).shows(/has not offered this one[\s\S]*in its tab/);
+  });
+
+  it("can't be scrolled past what has not been read, in a monitor that the coordinator has opened", async () => {
+    const { sandbox, lead, ask } = await atDialog();
+    const { printed } = await ask("ls", Object.fromEntries(Array.from({ length: 300 }, (_, at) => [`key${at}`, at])));
+    const monitor = watchTerminal(sandbox, (await lead.ok("monitor", "open", "--placement", "tab")).terminal);
+    await monitor.shows("p permission");
+    await monitor.press("p", "read on");
+    const pageDownTwice = async () => {
+      sandbox.type(monitor.address, "\x1b[6~\x1b[6~");
+      return monitor.screen();
+    };
+    await expect.poll(pageDownTwice).toContain("y allow once");
+    await monitor.press("y");
+    expect(decisionIn(await printed)).toBe("allow");
   });
 
   it("is a key of the monitor, which allows nothing that has not been on the screen", async () => {

@@ -1,4 +1,4 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import { writeFiles } from "../support/files.ts";
 import { git, makeRepository } from "../support/git.ts";
@@ -34,6 +34,30 @@ describe("the monitor's keys", () => {
     await monitor.press(`${paste("xyq")}s`, "Send to api");
     await monitor.press("--help\r", /Queued|queued/);
     expect((await api.ok("inbox")).messages).toMatchObject([{ from: "user", text: "--help" }]);
+  });
+
+  it("send no text that was typed and ended before its question showed", async () => {
+    const { sandbox, lead } = await testTeam();
+    const api = await startPuppet(lead, "api");
+    const monitor = await openMonitor(sandbox, lead);
+    await monitor.shows("❯ api");
+    await monitor.press("ls -la\r", /Send to api[\s\S]*❯ +-la/);
+    await monitor.press(ESCAPE, "❯ api");
+    expect((await api.ok("inbox")).messages).toEqual([]);
+  });
+
+  it("go on when a row's details can't be read", async () => {
+    const { sandbox, lead } = await testTeam();
+    await startPuppet(lead, "api");
+    await startPuppet(lead, "web");
+    const monitor = await inTerminal(sandbox, ["monitor", "watch"]);
+    await monitor.shows("❯ api");
+    const ledger = new Ledger(sandbox.stateDir);
+    onTestFinished(() => ledger.close());
+    ledger.database.run("ALTER TABLE checks RENAME TO away");
+    await monitor.press("j", /out of date[\s\S]*❯ web/);
+    ledger.database.run("ALTER TABLE away RENAME TO checks");
+    await expect.poll(monitor.screen).not.toContain("out of date");
   });
 
   it("ask before a close or an interrupt, and act on the row that was shown", async () => {

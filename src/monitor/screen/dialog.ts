@@ -36,15 +36,13 @@ export class Dialog {
     const cancelled = { kind: "cancelled", text } as const;
     if (key.name === "escape" || key.name === "ctrl+c") return cancelled;
     if ("submit" in proposal) {
-      if (key.name === "enter")
-        return text.trim() ? { kind: "chosen", text, work: (run) => proposal.submit(run, text) } : undefined;
+      if (key.name === "enter") return text.trim() ? this.#chosen((run) => proposal.submit(run, text)) : undefined;
       if (/^(up|down|pageUp|pageDown)$/.test(key.name)) this.#scroller.press(key.name);
       else this.#editor.press(key);
       return undefined;
     }
     const choice = this.#choices().find((each) => each.key === key.name);
-    // A key that was typed before the question showed is no answer to it.
-    if (choice) return this.#wasDrawn ? { kind: "chosen", text, work: choice.run } : undefined;
+    if (choice) return this.#chosen(choice.run);
     if (key.name === "n" || key.name === "q" || (key.name === "enter" && proposal.choices.length === 0))
       return cancelled;
     this.#scroller.press(key.name === "space" ? "pageDown" : key.name);
@@ -52,7 +50,10 @@ export class Dialog {
   }
 
   readonly body = ({ columns, rows }: Size): Line[] => {
-    const shown = rows > 1 ? this.#scroller.window(this.#linesAt(columns - 3), rows - 1) : [];
+    const lines = this.#linesAt(columns - 3);
+    // Keys can come faster than frames. Lines that were skipped would have to be found again, to allow the request.
+    if (this.proposal.isExact) this.#scroller.scrollTo(Math.min(this.#scroller.first, this.#linesRead));
+    const shown = rows > 1 ? this.#scroller.window(lines, rows - 1) : [];
     const { first } = this.#scroller;
     if (first <= this.#linesRead) this.#linesRead = Math.max(this.#linesRead, first + shown.length);
     this.#wasDrawn = rows > 0;
@@ -71,6 +72,11 @@ export class Dialog {
     const leave = ["esc", proposal.choices.length > 0 ? "cancel" : "back"] as const;
     return spread(drawHints([...unread, ...offered, leave]), [span(this.#scroller.position ?? "", "dim")], width);
   };
+
+  /** A key that was typed before the question showed is no answer to it. */
+  #chosen(work: Choice["run"]): Outcome | undefined {
+    return this.#wasDrawn ? { kind: "chosen", text: this.#editor.text, work } : undefined;
+  }
 
   #choices(): readonly Choice[] {
     const isRead = this.#linesRead >= (this.#wrapped?.lines.length ?? Infinity);

@@ -139,9 +139,13 @@ export class Feed {
       return last;
     } catch (error) {
       if (last === undefined) throw error;
-      this.#ledgerTrouble = `This view is out of date. ${toIntercomError(error).message}`;
+      this.#noteLedgerTrouble(error);
       return last;
     }
+  }
+
+  #noteLedgerTrouble(error: unknown): void {
+    this.#ledgerTrouble = `This view is out of date. ${toIntercomError(error).message}`;
   }
 
   #isDue({ status, rows, atMs, ledgerVersion }: Read): boolean {
@@ -209,9 +213,16 @@ export class Feed {
   #readDossier(row: Row): Dossier {
     const { ledger, team, link, runtime } = this.#context;
     const { task, report, handoff } = row.worker ?? {};
-    if (this.#ledgerTrouble) return { task, report: report?.summary, handoff: handoff?.summary };
+    const brief = { task, report: report?.summary, handoff: handoff?.summary };
+    if (this.#ledgerTrouble) return brief;
     // All ages in a scene are measured at the time when the ledger was last read.
     const readAtMs = this.#last?.atWallMs ?? runtime.now();
-    return readDossier({ ledger, team, link, runtime: { ...runtime, now: () => readAtMs } }, row);
+    try {
+      return readDossier({ ledger, team, link, runtime: { ...runtime, now: () => readAtMs } }, row);
+    } catch (error) {
+      this.#noteLedgerTrouble(error);
+      this.#onChange();
+      return brief;
+    }
   }
 }
