@@ -87,11 +87,11 @@ function stuckCause({ worker: { id, name, report }, terminal, evidence }: Observ
   );
 }
 
-/** An `ask` gives up after a while. Its question still counts if the worker has rested ever since. */
+/** An `ask` gives up after a while. Its question counts while the worker rests, even if it is resumed meanwhile. */
 function isWaitingOn({ runtime, ledger, team }: TeamScope, observed: Observed, question: Message): boolean {
   if (isClaimLive(runtime, question.awaited)) return true;
-  const { worker, record, terminal, evidence } = observed;
-  const lastStepMs = Math.max(record?.startedMs ?? 0, worker.tookMailMs ?? 0, worker.report?.atMs ?? 0);
+  const { worker, terminal, evidence } = observed;
+  const lastStepMs = Math.max(worker.tookMailMs ?? 0, worker.report?.atMs ?? 0);
   const isAtRest = terminal !== undefined && evidence.state !== "working" && lastStepMs <= question.sentMs;
   return isAtRest && !ledger.messages.anyQueuedFor(team.id, worker.id);
 }

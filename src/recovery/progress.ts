@@ -19,7 +19,8 @@ export function progressOf(scope: TeamScope, worker: Worker): Progress {
     const isHeld = task.hold !== null && task.hold.reason !== "crashed";
     if (isHeld || workerInTurn(scope, task)?.id !== worker.id) return "finished";
   }
-  if (isStuck(report)) return "resting";
+  // A command starts afresh, so it has nothing to rest on.
+  if (isStuck(report)) return isAgent(worker.agent) ? "resting" : "cut_off";
   if (task) return "cut_off";
   if (report && !report.outdated && report.status !== "working") return "finished";
   return worker.activity === "working" || worker.owed || !isAgent(worker.agent) ? "cut_off" : "resting";

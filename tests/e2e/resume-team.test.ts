@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { teamWithStandIn } from "../hook/stand-in.ts";
 import { watchTerminal } from "../support/monitor.ts";
 import { startPuppet } from "../support/puppet.ts";
 import { actor, DEAF, testTeam } from "../support/team.ts";
@@ -66,4 +67,30 @@ test("after a resume a plan goes on: the reviewer continues, and the author is w
   await reviewer.report("approved");
   expect((await ran).tasks).toMatchObject([{ state: "merged" }]);
   expect(await board.kindsIn("api")).not.toContain("held");
+});
+
+test("a question that an agent rests on still needs someone after a resume", async () => {
+  const { sandbox, worker, run } = await teamWithStandIn("claude");
+  await worker.cli("ask", "coordinator", "Cents?", "--timeout", "0");
+  await worker.hook("Stop");
+
+  await sandbox.faults.reboot();
+  const next = actor(sandbox, (await sandbox.openTerminal({ tab: "new" })).address);
+  await run(async () => {
+    expect(await next.ok("resume")).toMatchObject({ workers: [{ name: "api", toldToContinue: false }] });
+  });
+  expect((await next.ok("status")).attention).toMatchObject([{ reason: "question", text: "Cents?" }]);
+});
+
+test("a command worker that was stuck is run again with its task", async () => {
+  const { sandbox, lead } = await testTeam({ app: false });
+  const api = await startPuppet(lead, "api", { task: "Write it." });
+  await api.ok("inbox");
+  await api.ok("report", "blocked", "No access.");
+
+  await sandbox.faults.reboot();
+  const next = actor(sandbox, (await sandbox.openTerminal({ tab: "new" })).address);
+  await next.ok("resume");
+  const { mail } = await next.library.showWorker({ name: "api" });
+  expect(mail.filter(({ kind, state }) => kind === "task" && state === "queued")).toHaveLength(1);
 });
