@@ -62,7 +62,7 @@ export interface Summary {
 
 export async function summarize(context: Context, since: string | undefined): Promise<Summary> {
   const { ledger, runtime, team } = context;
-  const fromMs = since === undefined ? undefined : parseSince(since, runtime.now());
+  const fromMs = since === undefined ? undefined : Math.max(0, parseSince(since, runtime.now()));
   requireTeam(context);
   const sinceMs = fromMs ?? 0;
   const tasks = ledger.tasks.ofTeam(team.id);

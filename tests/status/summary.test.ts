@@ -70,6 +70,7 @@ test("a summary says what was merged and what is left, without core", async () =
   const afterDrop = await runOperation(morning, summary, {});
   expect(afterDrop.ended).toMatchObject([{ name: "web", state: "dropped" }]);
   expect(afterDrop.waitedForPersonMs).toBeLessThan(HOUR_MS);
+  expect((await offline.ok("summary", "--since", "99999999999d")).merged).toHaveLength(1);
   expect((await offline.cli("summary", "--since", "last week")).error.code).toBe("invalid_input");
 });
 
