@@ -12,6 +12,7 @@ const dist = join(root, "dist");
 const ENTRY_POINTS: Record<string, string> = {
   index: "src/index.ts",
   launch: "src/cli/launch.ts",
+  opencode: "src/hosts/opencode/extension/plugin.ts",
   pi: "src/hosts/pi/extension/extension.ts",
 };
 

@@ -11,6 +11,17 @@ export function countOf(value: unknown, key: string): number {
   return typeof count === "number" && count > 0 ? count : 0;
 }
 
+/** The value at the end of a path of keys. */
+export function fieldAt(value: unknown, ...keys: readonly (string | number)[]): unknown {
+  return keys.reduce<unknown>(field, value);
+}
+
+/** Empty if the value has no text at that path. */
+export function textAt(value: unknown, ...keys: readonly (string | number)[]): string {
+  const text = fieldAt(value, ...keys);
+  return typeof text === "string" ? text : "";
+}
+
 export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }

@@ -1,5 +1,6 @@
 // What an adapter tells the ledger of its worker's input and runs. Every call is synchronous, and needs no core.
 // Each `admit` raises the epoch, which outdates any handoff. Once a close is committed it returns false instead.
+import { digest } from "../base/ids.ts";
 import { raiseEpochUnlessCommitted } from "../handoff/epoch.ts";
 import type { TurnEnd } from "../hosts/conversation.ts";
 import { isClaimLive } from "../ledger/claims.ts";
@@ -15,6 +16,11 @@ export function admitInput(scope: TeamScope, workerId: string, text: string, key
     if (!admitted) store(scope, { sender: USER, recipient: workerId, kind: "message", text, key });
     else scope.ledger.workers.outdateReport(workerId);
   });
+}
+
+/** The same for a prompt that several hooks or servers may hear, each under the same `turn`. */
+export function admitPrompt(scope: TeamScope, workerId: string, typed: string, turn: string): boolean {
+  return admitInput(scope, workerId, typed, `held ${turn} ${digest(typed)}`);
 }
 
 /** A new run. If it is refused, it must not start. */

@@ -2,9 +2,10 @@
 import { canonicalPath } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { raiseEpoch } from "../handoff/epoch.ts";
+import type { Daemon } from "../hosts/control.ts";
 import type { Agent } from "../hosts/registry.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { mayLive, type ProcessIdentity, sameProcess } from "../process/identity.ts";
+import { identifySelf, mayLive, type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
 import { findOwnRun } from "../team/own-run.ts";
 import { announce } from "../team/scope.ts";
@@ -33,6 +34,21 @@ export async function bindWorker(client: Client, running: RunningAgent): Promise
   if (worker === undefined || !mayBind(runtime, running, worker)) return "nested";
   // A write signals the worker's listeners, and they call this. So nothing is written unless something is new.
   return isBound(running, worker) || bind(inbox, running) ? inbox : "nested";
+}
+
+/** Records the daemon of an agent that is a worker, so that its close can end it. */
+export async function noteDaemon(client: Client, running: RunningAgent, daemon: Daemon): Promise<void> {
+  const { ledger } = client;
+  const inbox = await bindWorker(client, running);
+  const worker = typeof inbox === "object" && ledger.workers.find(inbox.party);
+  if (worker) ledger.durably(() => ledger.workers.update(worker, { daemon }));
+}
+
+/** Records this process as the one that steers a worker, so that its end shows as the loss of the worker's adapter. */
+export function noteSteering({ runtime, ledger, party }: AgentInbox): void {
+  const [worker, self] = [ledger.workers.find(party), identifySelf(runtime)];
+  if (worker && !(worker.steeredBy && sameProcess(worker.steeredBy, self)))
+    ledger.workers.update(worker, { steeredBy: self });
 }
 
 /** Notes which conversation an agent has open, so that a resume or a purge knows it is in use. */

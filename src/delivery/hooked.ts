@@ -3,6 +3,7 @@
 import { elapsedSince } from "../base/clock.ts";
 import type { AgentHost } from "../hosts/host.ts";
 import type { Agent } from "../hosts/registry.ts";
+import type { ProcessClaim } from "../ledger/claims.ts";
 import { COORDINATOR, type Envelope } from "../ledger/messages.ts";
 import { framesIn } from "../mail/frame.ts";
 import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
@@ -15,8 +16,6 @@ import { breakSilence, mayOwe } from "./silence.ts";
 const LOST_AFTER_MS = 10_000;
 /** An agent writes its conversation without telling anyone, so it is read this often while mail is on its way. */
 export const RECEIPT_REREAD_MS = 250;
-
-const NO_RECEIPTS: Receipts = { ids: new Set(), saved: true, isLost: () => false };
 
 export interface HookedInbox extends AgentInbox {
   readonly host: AgentHost<Agent>;
@@ -40,9 +39,12 @@ export async function findHookedInbox(
   return team && { runtime, ledger, link, team, party: COORDINATOR, process, host, ...open };
 }
 
-/** Settles the agent's claims by what its conversation shows, and returns the mail that is still on its way. */
-export function checkReceipts(inbox: HookedInbox): Envelope[] {
-  return settleClaims(inbox, (sinceMs) => readReceipts(inbox, sinceMs));
+/**
+ * Settles the agent's claims by what its conversation shows, and returns the mail that is still on its way. `isIdle` is
+ * for an agent whose conversation doesn't show that.
+ */
+export function checkReceipts(inbox: HookedInbox, isIdle = false): Envelope[] {
+  return settleClaims(inbox, (sinceMs) => readReceipts(inbox, sinceMs, isIdle));
 }
 
 /**
@@ -64,10 +66,13 @@ export function isDueSoon({ runtime }: AgentInbox, mail: readonly Envelope[]): b
 function readReceipts(
   { runtime, host, process, conversation: id, transcript }: HookedInbox,
   sinceMs: number,
+  isIdle: boolean,
 ): Receipts {
-  if (id === null || transcript === null) return NO_RECEIPTS;
+  const isOverdue = (claim: ProcessClaim): boolean => elapsedSince(runtime, claim) > LOST_AFTER_MS;
+  if (id === null || transcript === null)
+    return { ids: new Set(), saved: true, isLost: (claim) => isIdle && isOverdue(claim) };
   // The state is read first, because the mail that a run takes in is written before that run's end.
-  const idle = (host.conversation.runState({ id, transcript }) ?? "running") !== "running";
+  const idle = isIdle || (host.conversation.runState({ id, transcript }) ?? "running") !== "running";
   const frames = host.conversation
     .inputsSince({ id, transcript }, sinceMs)
     .flatMap(({ text, atMs }) => framesIn(text).map((frame) => ({ ...frame, atMs })));
@@ -75,6 +80,6 @@ function readReceipts(
     ids: new Set(frames.filter(({ whole }) => whole).map((frame) => frame.id)),
     wasCut: (mail, claim) => frames.some((frame) => frame.id === mail && !frame.whole && frame.atMs >= claim.sinceMs),
     saved: true,
-    isLost: (claim) => !sameProcess(claim.process, process) || (idle && elapsedSince(runtime, claim) > LOST_AFTER_MS),
+    isLost: (claim) => !sameProcess(claim.process, process) || (idle && isOverdue(claim)),
   };
 }

@@ -21,8 +21,9 @@ export async function handleCall(
   { host, hooks, event }: HookCall,
   waiting: boolean,
 ): Promise<string> {
-  const agent = callingAgent(runtime);
-  if (agent === undefined) return "";
+  const caller = callingAgent(runtime);
+  if (caller === undefined) return "";
+  const agent = host.control?.locate(runtime, caller).agent ?? caller;
   const client = new Client(runtime);
   try {
     if (waiting) return await awaitMail(client, { host, process: agent, isStarting: event.kind === "session_start" });

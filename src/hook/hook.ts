@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { messageOf } from "../base/errors.ts";
 import { step } from "../base/next-step.ts";
 import type { Runtime } from "../base/runtime.ts";
+import { AGENT_HOSTS } from "../hosts/registry.ts";
 import { type HookCall, parseCall } from "./event.ts";
 import { mayMatter } from "./triage.ts";
 
@@ -16,7 +17,11 @@ export interface HookOutcome {
 export async function runHook(runtime: Runtime, args: readonly string[]): Promise<HookOutcome> {
   const waiting = args.includes("--wait");
   try {
-    const call = readCall(args.find((arg) => arg !== "--wait"));
+    const call = readCall(
+      runtime,
+      args.find((arg) => arg !== "--wait"),
+    );
+    if (call === undefined) return { exitCode: 0 };
     // A one-shot agent would wait for its background hook to end.
     if (waiting && call.host.isOneShot?.(runtime)) return { exitCode: 0 };
     if (runtime.platform === "win32" || !mayMatter(runtime, call, waiting)) return { exitCode: 0 };
@@ -27,9 +32,12 @@ export async function runHook(runtime: Runtime, args: readonly string[]): Promis
   }
 }
 
-function readCall(agent: string | undefined): HookCall {
+/** Undefined if another agent than the named one has started the hook. */
+function readCall(runtime: Runtime, agent: string | undefined): HookCall | undefined {
   try {
-    return parseCall(readFileSync(0, "utf8"), agent);
+    const json = readFileSync(0, "utf8");
+    const isBorrowed = AGENT_HOSTS.some(({ name, startedHook }) => name !== agent && startedHook?.(runtime));
+    return isBorrowed ? undefined : parseCall(json, agent);
   } catch (cause) {
     throw new Error(`Standard input is not an agent's hook event: ${messageOf(cause)}.`, { cause });
   }

@@ -1,12 +1,11 @@
-import { digest } from "../base/ids.ts";
 import { plural } from "../base/text.ts";
-import { admitInput, admitRun, markRunEnded, noteContextWindow } from "../delivery/activity.ts";
+import { admitPrompt, admitRun, markRunEnded, noteContextWindow } from "../delivery/activity.ts";
 import { checkReceipts, type HookedInbox } from "../delivery/hooked.ts";
 import { claimBatch, isWorkerInbox } from "../delivery/inbox.ts";
 import type { AgentEvent, HookReply } from "../hosts/hooks.ts";
 import { aboutBoard, workersOffBoard } from "../tasks/reminder.ts";
 import { announce } from "../team/scope.ts";
-import { aboutWork } from "../worker/briefing.ts";
+import { aboutWorker } from "../worker/briefing.ts";
 
 const CLOSING = "Intercom is closing this worker.";
 
@@ -32,9 +31,7 @@ export async function respond(inbox: HookedInbox, event: AgentEvent): Promise<Ho
 function onPrompt(inbox: HookedInbox, event: AgentEvent): HookReply | undefined {
   const { typed, turn } = event;
   if (isWorkerInbox(inbox)) {
-    // With this key a refused prompt is saved once, however many copies of this hook run.
-    const key = `held ${turn} ${digest(typed)}`;
-    const admitted = (typed === "" || admitInput(inbox, inbox.party, typed, key)) && admitRun(inbox, inbox.party);
+    const admitted = (typed === "" || admitPrompt(inbox, inbox.party, typed, turn)) && admitRun(inbox, inbox.party);
     if (!admitted) return { action: "refuse", text: typed ? `${CLOSING} Your prompt is saved as its mail.` : CLOSING };
   }
   return adding(mailForReply(inbox, event));
@@ -81,9 +78,7 @@ async function briefing(inbox: HookedInbox): Promise<string | undefined> {
     const parts = [names.length > 0 && `${workers} intercom_worker_status shows where each stands.`, aboutBoard(inbox)];
     return parts.filter(Boolean).join("\n") || undefined;
   }
-  const worker = ledger.workers.find(party);
-  const name = JSON.stringify(worker?.name);
-  const who = `The user runs you as the Intercom worker ${name}, to do the tasks that your coordinator and Intercom mail you.${aboutWork(ledger, party)}`;
+  const who = aboutWorker(ledger, party);
   if (host.hooks?.showsServerInstructions) return who;
   return `${who} ${(await import("../tools/catalog.ts")).instructionsFor("worker")}`;
 }

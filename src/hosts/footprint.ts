@@ -2,6 +2,8 @@
 export interface Footprint {
   /** What exists now and is this conversation's alone, in the order of deletion. */
   readonly owned: readonly OwnedPath[];
+  /** Set while a store of many conversations holds this one, which only the agent's own program may delete from it. */
+  readonly stored?: StoredConversation | undefined;
   /** The processes that the agent's own records name. */
   readonly holders: readonly Holder[];
   /** The folders in which the id may appear in other names. */
@@ -10,6 +12,14 @@ export interface Footprint {
   readonly shared: readonly string[];
   /** What the user should know about the text that a purge can't delete. */
   readonly notes?: readonly string[];
+}
+
+export interface StoredConversation {
+  /** Stands for it in a list of paths. */
+  readonly shownAs: string;
+  /** What makes the agent's program delete it. */
+  readonly args: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
 }
 
 export interface OwnedPath {

@@ -9,8 +9,8 @@ export interface HookProtocol {
   parse(payload: unknown): AgentEvent;
   /** What the hook prints for the agent. */
   format(event: AgentEvent, reply: HookReply): string;
-  /** `replies`: mail goes in the hooks' replies. `waiter`: it comes only from `intercom hook --wait`. */
-  readonly mailRoute: "replies" | "waiter";
+  /** Mail goes in the hooks' `replies`, or comes only from the `waiter`, which is `intercom hook --wait`, or the MCP `server`. */
+  readonly mailRoute: "replies" | "waiter" | "server";
   /** The most bytes of a reply's text that the agent passes on uncut, for the events at which it has a limit. */
   readonly replyBytes?: Readonly<Partial<Record<EventKind, number>>>;
   /** Whether the agent shows its model an MCP server's instructions. If not, a hook gives them. */

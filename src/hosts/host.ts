@@ -3,6 +3,7 @@ import type { Runtime } from "../base/runtime.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import type { Part } from "../settings/part.ts";
+import type { ControlSupport, DaemonSupport } from "./control.ts";
 import type { ConversationReader, KnownConversation } from "./conversation.ts";
 import type { Footprint } from "./footprint.ts";
 import type { HookProtocol } from "./hooks.ts";
@@ -29,6 +30,11 @@ interface AgentParts {
   readonly hooks?: HookProtocol;
   /** For an agent that needs more from `intercom mcp` than its tools. */
   readonly server?: ServerSupport;
+  /** For an agent that `intercom mcp` steers. */
+  readonly control?: ControlSupport;
+  readonly daemon?: DaemonSupport;
+  /** Whether this agent has started this hook. It runs the hooks of other agents too, which must then do nothing. */
+  startedHook?(runtime: Runtime): boolean;
   /** What the MCP server tells this agent about each of a worker's tools, in place of the usual annotations. */
   readonly workerAnnotations?: { readonly readOnlyHint: boolean };
   /** Whether this process runs under the agent in a mode that answers one prompt and exits, and so takes no mail. */
@@ -40,14 +46,14 @@ interface AgentParts {
   /** A setting that keeps the adapter from running in that folder, as a sentence. Undefined if none is found. */
   adapterObstacle?(runtime: Runtime, cwd: string): Promise<string | undefined>;
   /** What lets the agent coordinate. It is asynchronous so that the editors of settings load only for a set-up. */
-  setup(request: WiringRequest): Promise<SetupPlan>;
+  setup(request: SetupRequest): Promise<SetupPlan>;
   /** What a conversation has left on disk, for a purge. The id is safe to put in a path. */
   footprint(runtime: Runtime, conversation: KnownConversation): Footprint;
 }
 
 export interface HostVariables {
   /** Holds the conversation's id in the commands that the agent runs. */
-  readonly conversation: string;
+  readonly conversation?: string;
   /** All that the agent sets for those commands. A worker that inherited one would take itself for part of that agent. */
   readonly session: readonly string[];
   /** The user's choice of where the agent keeps its settings. */
@@ -72,6 +78,11 @@ export interface WiringRequest {
   readonly profileVariables: readonly string[];
 }
 
+export interface SetupRequest extends WiringRequest {
+  /** Gives a folder for a daemon's socket. A daemon that has its socket there is ended when its agent ends. */
+  socketFolder(): string;
+}
+
 export interface LaunchRequest extends WiringRequest {
   readonly name: string;
   /** The worker's folder. */
@@ -82,6 +93,10 @@ export interface LaunchRequest extends WiringRequest {
   readonly resumeFrom: string | null;
   /** The user's own, from the configuration and the command line. */
   readonly args: readonly string[];
+  /** Intercom's state folder, for files that the agent must read. */
+  readonly stateDir: string;
+  /** A new path for a daemon's socket, in a folder that only this user can enter. */
+  daemonSocket(): string;
 }
 
 export interface Launch {
@@ -94,7 +109,7 @@ export interface SetupPlan {
   /** One for each of the agent's files that the set-up edits. */
   readonly parts: readonly Part[];
   /** What the user must do once they are written. */
-  readonly notes: readonly string[];
+  notes(): readonly string[];
   /** Why the parts would have no effect even once they are written, with the fix. */
   readonly warning?: string | undefined;
 }

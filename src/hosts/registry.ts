@@ -3,11 +3,13 @@ import { printableLine, shorten } from "../base/text.ts";
 import { claude } from "./claude/claude.ts";
 import { codex } from "./codex/codex.ts";
 import { command } from "./command/command.ts";
+import { grok } from "./grok/grok.ts";
 import type { AgentHost, Host } from "./host.ts";
+import { opencode } from "./opencode/opencode.ts";
 import { pi } from "./pi/pi.ts";
 
 /** The agents that Intercom can start. Help, configuration and types all take their names from this list. */
-export const AGENT_HOSTS = [pi, claude, codex] as const;
+export const AGENT_HOSTS = [pi, claude, codex, opencode, grok] as const;
 
 export type Agent = (typeof AGENT_HOSTS)[number]["name"];
 export type HostName = Agent | typeof command.name;

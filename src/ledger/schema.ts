@@ -133,6 +133,9 @@ export const MIGRATIONS: readonly string[] = [
   `,
   `
   ALTER TABLE workers ADD COLUMN contextWindow INTEGER;
+  ALTER TABLE workers ADD COLUMN steeredBy TEXT;
+  ALTER TABLE workers ADD COLUMN daemon TEXT;
+  CREATE INDEX workersWithDaemon ON workers (teamId) WHERE daemon IS NOT NULL;
   ALTER TABLE board ADD COLUMN budgetFrom INTEGER;
   CREATE TABLE usages (
     id TEXT PRIMARY KEY, teamId TEXT NOT NULL, final INTEGER NOT NULL, inputTokens INTEGER, cachedTokens INTEGER,

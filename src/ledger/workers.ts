@@ -1,6 +1,7 @@
 import type { Moment } from "../base/clock.ts";
 import type { Worktree } from "../git/types.ts";
 import type { Head } from "../git/worktree-head.ts";
+import type { Daemon } from "../hosts/control.ts";
 import type { Profile } from "../hosts/profile.ts";
 import type { HostName } from "../hosts/registry.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
@@ -93,6 +94,10 @@ export interface Worker {
   readonly tookMailMs?: number | null;
   /** The size of its model's context, from the adapter of an agent whose conversation doesn't show that. */
   readonly contextWindow?: number | null;
+  /** The MCP server that steers its agent, if one does. */
+  readonly steeredBy?: ProcessIdentity | null;
+  /** A process of its agent's that does not end with the terminal. It is null again once that is seen to have ended. */
+  readonly daemon?: Daemon | null;
 }
 
 /** The mark is inside the report, so the next report clears it, even one that an older build saves. */
@@ -112,6 +117,8 @@ export class Workers extends Table<Worker> {
       transcriptSeen: "boolean",
       earlier: "json",
       process: "json",
+      steeredBy: "json",
+      daemon: "json",
       owed: "json",
       closer: "json",
       leaseTaken: "json",
@@ -154,6 +161,11 @@ export class Workers extends Table<Worker> {
   /** Forgotten workers are included. */
   withWorktreeStep(teamId: string): Worker[] {
     return this.many("teamId = ? AND worktreeStep IS NOT NULL", teamId);
+  }
+
+  /** Forgotten workers are included. */
+  withDaemon(teamId: string): Worker[] {
+    return this.many("teamId = ? AND daemon IS NOT NULL", teamId);
   }
 
   /** The forgotten workers whose worktree or branch was kept. */

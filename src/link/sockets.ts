@@ -1,8 +1,8 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { connect } from "node:net";
-import { basename, isAbsolute, join, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { mapAtOnce } from "../base/at-once.ts";
-import { systemCodeOf } from "../base/errors.ts";
+import { IntercomError, systemCodeOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 
 /** The shortest limit among the platforms (macOS's). Node would cut a longer path short silently. */
@@ -14,18 +14,42 @@ const PROBES_AT_ONCE = 16;
 
 /** New paths to listen on, best first, each in a folder that only this user can enter. */
 export function* socketPaths(runtime: Runtime, stateDir: string): Generator<string> {
-  const { env, pid, platform, temp, uid } = runtime;
+  const { pid, platform } = runtime;
   if (platform === "win32") {
     yield `\\\\.\\pipe\\intercom-${pid}-${crypto.randomUUID().replaceAll("-", "")}.sock`;
     return;
   }
-  const name = `${pid}-${crypto.randomUUID().slice(0, 8)}.sock`;
-  const shared = [env.XDG_RUNTIME_DIR ?? "", temp, "/tmp"].filter((folder) => isAbsolute(folder));
-  const folders = [resolve(runtime.cwd, stateDir, "link"), ...shared.map((folder) => join(folder, `intercom-${uid}`))];
-  for (const folder of folders) {
+  yield* privatePaths(runtime, stateDir, `${pid}-${crypto.randomUUID().slice(0, 8)}.sock`);
+}
+
+/** A new path for the socket of an agent's daemon. Its name is not one that the link tidies away. */
+export function daemonSocketPath(runtime: Runtime, stateDir: string): string {
+  const [path] = privatePaths(runtime, stateDir, `agent.${crypto.randomUUID().slice(0, 8)}.sock`);
+  if (path !== undefined) return path;
+  throw new IntercomError(
+    "access_denied",
+    "There is no private folder with a path that is short enough for a socket.",
+    {
+      hint: "Set XDG_RUNTIME_DIR to a short path of a folder that is yours.",
+    },
+  );
+}
+
+/** Whether a socket lies in one of Intercom's own folders. */
+export function isOwnSocket(runtime: Runtime, stateDir: string, path: string): boolean {
+  return socketFolders(runtime, stateDir).includes(dirname(path));
+}
+
+function* privatePaths(runtime: Runtime, stateDir: string, name: string): Generator<string> {
+  for (const folder of socketFolders(runtime, stateDir)) {
     const path = join(folder, name);
-    if (Buffer.byteLength(path) <= MAX_PATH_BYTES && makePrivate(folder, uid)) yield path;
+    if (Buffer.byteLength(path) <= MAX_PATH_BYTES && makePrivate(folder, runtime.uid)) yield path;
   }
+}
+
+function socketFolders({ env, cwd, temp, uid }: Runtime, stateDir: string): string[] {
+  const shared = [env.XDG_RUNTIME_DIR ?? "", temp, "/tmp"].filter((folder) => isAbsolute(folder));
+  return [resolve(cwd, stateDir, "link"), ...shared.map((folder) => join(folder, `intercom-${uid}`))];
 }
 
 function makePrivate(folder: string, uid: number | undefined): boolean {

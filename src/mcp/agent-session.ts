@@ -15,13 +15,8 @@ import type { ProcessIdentity } from "../process/identity.ts";
 import { callerTerminal } from "../team/caller.ts";
 import type { Client } from "../team/client.ts";
 import { nameOfParty } from "../team/names.ts";
-
-/** The agent that started the server. */
-export interface ServedAgent {
-  readonly process: ProcessIdentity;
-  /** Undefined for another MCP client, and under a set-up that an earlier version saved. */
-  readonly name: Agent | undefined;
-}
+import type { ServedAgent } from "./served-agent.ts";
+import { SteeredSession } from "./steered-session.ts";
 
 /** What the server does for its agent besides serving tools. It is the only lasting process that Intercom has there. */
 export class McpAgentSession {
@@ -30,6 +25,8 @@ export class McpAgentSession {
   /** Set only for an agent whose host needs the server's support. */
   readonly #host: AgentHost<Agent> | undefined;
   readonly #waker: Waker | undefined;
+  /** Set only for an agent that the server steers. */
+  readonly #steered: SteeredSession | undefined;
   readonly #watcher: MailWatcher;
   readonly #role: Role;
   #toolsReady: Promise<Lock | undefined> | undefined;
@@ -38,12 +35,8 @@ export class McpAgentSession {
   #waking: Promise<void> | undefined;
   #nextLook: NodeJS.Timeout | undefined;
 
-  constructor(
-    client: Client,
-    { process: agent, name }: ServedAgent,
-    role: Role,
-    onFault: (error: IntercomError) => void,
-  ) {
+  constructor(client: Client, served: ServedAgent, role: Role, onFault: (error: IntercomError) => void) {
+    const { agent, name } = served;
     this.#client = client;
     this.#agent = agent;
     this.#role = role;
@@ -51,9 +44,11 @@ export class McpAgentSession {
       name === undefined ? server?.recognises(client.runtime, agent) : server && known === name,
     );
     this.#waker = this.#host?.server && new Waker(this.#host.server);
+    this.#steered = SteeredSession.of(client, served, onFault);
     // A worker is proven by its ancestry, at every call.
     this.#inOwnTerminal = role === "worker";
     const onLook = (): void => {
+      this.#steered?.lookSoon();
       this.#waking ??= this.#wakeIfDue()
         .catch((error: unknown) => onFault(toIntercomError(error)))
         .finally(() => {
@@ -66,6 +61,7 @@ export class McpAgentSession {
   /** Throws if the agent may not act for its terminal. Otherwise its mail is watched from now on. */
   async admit(): Promise<void> {
     const { runtime } = this.#client;
+    this.#steered?.assertAdmitted();
     if (!this.#inOwnTerminal) {
       await this.#host?.server?.assertOwnTerminal(runtime, this.#agent, () => this.#namedTerminal());
     }
@@ -76,8 +72,9 @@ export class McpAgentSession {
     await this.#watching;
   }
 
-  /** Lets a worker's first mail go, now that its agent has the tools. */
+  /** Lets the first mail go, now that the agent has its tools. */
   afterListing(): void {
+    this.#steered?.start();
     if (this.#role !== "worker") return;
     // If the ledger can't be used, every call says so, and the mail goes after its own time limit.
     this.#toolsReady ??= markToolsReady(this.#client, this.#agent).catch(() => undefined);
@@ -87,6 +84,8 @@ export class McpAgentSession {
   afterCall(): string {
     // The call may have made the team.
     this.#watcher.lookSoon();
+    const obstacle = this.#steered?.takeWarning();
+    if (obstacle) return `\n[${obstacle}]`;
     const warning = this.#host?.server?.noHooksWarning;
     const inbox = warning && this.#watcher.inbox;
     // Every prompt runs a hook that records the conversation, so a tool call without that record shows that none ran.
@@ -105,6 +104,7 @@ export class McpAgentSession {
   }
 
   async stop(): Promise<void> {
+    await this.#steered?.stop();
     await this.#watcher.stop();
     await this.#waking;
     clearTimeout(this.#nextLook);

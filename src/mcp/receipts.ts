@@ -47,10 +47,10 @@ export class ResultReceipts {
     const { id, transcript } = this.#client.ledger.conversations.heldBy(this.#agent) ?? {};
     if (!id || !transcript) return undefined;
     const host = AGENT_HOSTS.find(({ conversation }) => conversation.verify({ id, transcript }).kind === "ours");
-    return host?.hooks && findHookedInbox(this.#client, host, this.#agent);
+    return host && (host.hooks ?? host.control) && findHookedInbox(this.#client, host, this.#agent);
   }
 
-  /** Mail that takes longer is left to the agent's hooks. */
+  /** Mail that takes longer is left to the agent's hooks, or to whatever steers it. */
   #check(): void {
     const inbox = this.#awaited;
     this.#reportingFaults(() => {

@@ -5,11 +5,14 @@ import { failureText, type IntercomError, toIntercomError } from "../base/errors
 import { packageVersion } from "../base/package.ts";
 import { hostOf } from "../hosts/registry.ts";
 import type { Client } from "../team/client.ts";
+import { findOwnRun } from "../team/own-run.ts";
 import { instructionsFor, type Listing, listingOf } from "../tools/catalog.ts";
 import { roleOf } from "../tools/role.ts";
 import { Toolbox } from "../tools/toolbox.ts";
-import { McpAgentSession, type ServedAgent } from "./agent-session.ts";
+import { aboutWorker } from "../worker/briefing.ts";
+import { McpAgentSession } from "./agent-session.ts";
 import { ResultReceipts } from "./receipts.ts";
+import type { ServedAgent } from "./served-agent.ts";
 import { ReceiptTransport } from "./transport.ts";
 
 /** Serves the caller's tools until the client hangs up or the signal aborts. */
@@ -23,8 +26,11 @@ export async function serveMcp(
   const transport = new ReceiptTransport(stdin, stdout);
   const report = faultReporter(stderr);
   const session = new McpAgentSession(client, agent, toolbox.role, report);
-  const receipts = new ResultReceipts(client, agent.process, report);
-  const served = serveStdio(() => createServer(agent, toolbox, session, transport, receipts), { transport });
+  const receipts = new ResultReceipts(client, agent.agent, report);
+  const instructions = await instructionsOf(client, agent, toolbox);
+  const served = serveStdio(() => createServer(agent, instructions, toolbox, session, transport, receipts), {
+    transport,
+  });
   const admitted = session.admit().catch((error: unknown) => report(toIntercomError(error)));
   await transport.ended(signal);
   await served.close();
@@ -36,6 +42,7 @@ export async function serveMcp(
 
 function createServer(
   agent: ServedAgent,
+  instructions: string,
   toolbox: Toolbox,
   session: McpAgentSession,
   transport: ReceiptTransport,
@@ -43,7 +50,7 @@ function createServer(
 ): Server {
   const server = new Server(
     { name: "intercom", version: packageVersion() },
-    { capabilities: { tools: {} }, instructions: instructionsFor(toolbox.role) },
+    { capabilities: { tools: {} }, instructions },
   );
   server.setRequestHandler("tools/list", () => {
     session.afterListing();
@@ -60,6 +67,14 @@ function createServer(
     return { content: [{ type: "text", text: result.text + session.afterCall() }], isError: result.isError };
   });
   return server;
+}
+
+/** No hook tells a steered worker who it is. */
+async function instructionsOf(client: Client, { name }: ServedAgent, { role }: Toolbox): Promise<string> {
+  const isSteeredWorker = role === "worker" && name !== undefined && hostOf(name).control !== undefined;
+  // If the run can't be found, every call says why.
+  const run = isSteeredWorker ? await findOwnRun(client.runtime, client.ledger).catch(() => undefined) : undefined;
+  return run ? `${aboutWorker(client.ledger, run.workerId)} ${instructionsFor(role)}` : instructionsFor(role);
 }
 
 function listingsFor({ name }: ServedAgent, { role, tools }: Toolbox): Listing[] {

@@ -7,7 +7,8 @@ import { showWorker } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
 import { findWorker, requireWorker } from "../team/names.ts";
 import { type ClosedWorker, closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
-import { interruptWorker, readWorker } from "../worker/screen.ts";
+import { interruptWorker, NO_KEY } from "../worker/interrupt.ts";
+import { readWorker } from "../worker/screen.ts";
 import { IGNORE_FLAG } from "./command.ts";
 import { chosenWorkers, onEachWorker } from "./each-worker.ts";
 import { list, onOff, optionalText, seconds, text } from "./fields.ts";
@@ -182,8 +183,9 @@ export const workerInterrupt: Operation<"interruptWorker"> = {
   input: { name: text },
   audit: ({ name }) => ({ subject: name }),
   run: (context, { name }) => interruptWorker(context, requireWorker(context, name)),
-  render: ({ terminal, key, outcome }) => `Pressed ${key} in ${terminal}. Core reports: ${outcome}.`,
-  command: { description: "press the worker's interrupt key", fields: { name: "<name>" } },
+  render: ({ terminal, key, outcome }) =>
+    `${key === NO_KEY ? "Asked its adapter to stop the run" : `Pressed ${key}`} in ${terminal}. Core reports: ${outcome}.`,
+  command: { description: "stop a worker's turn, as its interrupt key does", fields: { name: "<name>" } },
 };
 
 export const workerForget: Operation<"forgetWorker"> = {

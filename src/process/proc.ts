@@ -4,6 +4,8 @@ import type { ProcessEntry, ProcessScope, ProcessTable } from "./table.ts";
 
 /** Linux reports process times in hundredths of a second, whatever the kernel's own rate. */
 const MS_PER_TICK = 10;
+/** Their major device number. */
+const PSEUDO_TERMINALS = 136;
 
 /** The process table in Linux's /proc. */
 export function procTable(): ProcessTable {
@@ -12,6 +14,7 @@ export function procTable(): ProcessTable {
     scope,
     entry,
     command,
+    terminal,
     isSuspended: (pid) => /^State:\s+[Tt]/m.test(read(`/proc/${pid}/status`) ?? ""),
     startedAtMs: ({ start }) => bootTimeMs() + Number(start) * MS_PER_TICK,
     children(pid) {
@@ -56,6 +59,13 @@ function listedChildren(pid: number): number[] {
 
 function command(pid: number): string | undefined {
   return read(`/proc/${pid}/cmdline`)?.replaceAll("\0", " ").trim() || read(`/proc/${pid}/comm`)?.trim();
+}
+
+function terminal(pid: number): string | undefined {
+  const stat = read(`/proc/${pid}/stat`) ?? "";
+  const device = Number(stat.slice(stat.lastIndexOf(") ") + 2).split(" ")[4]);
+  const [major, minor] = [(device >> 8) & 0xfff, (device & 0xff) | ((device >> 12) & 0xfff00)];
+  return major === PSEUDO_TERMINALS ? `/dev/pts/${minor}` : undefined;
 }
 
 let ownScope: ProcessScope | undefined;

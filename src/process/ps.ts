@@ -24,6 +24,10 @@ export function psTable(runtime: Runtime): ProcessTable {
     entry: row,
     command: (pid) => row(pid)?.command,
     isSuspended: (pid) => /^[Tt]/.test(row(pid)?.state ?? ""),
+    terminal(pid) {
+      const name = psOutput(runtime, ["-o", "tty="], ["-p", String(pid)]).trim();
+      return /^(pts\/|ttys)\d+$/.test(name) ? `/dev/${name}` : undefined;
+    },
     startedAtMs: ({ start }) => Date.parse(start),
     children(pid) {
       allProcesses ??= runPs(runtime, ["-A"]);
@@ -33,11 +37,15 @@ export function psTable(runtime: Runtime): ProcessTable {
 }
 
 function runPs(runtime: Runtime, selection: readonly string[]): Row[] {
+  return psOutput(runtime, COLUMNS, selection).split("\n").flatMap(parseRow);
+}
+
+function psOutput(runtime: Runtime, columns: readonly string[], selection: readonly string[]): string {
   const ps = findProgram(runtime, "ps");
   if (ps === undefined) throw psFailed("it is not on PATH");
   // Loaded here because Linux never needs it, and every command would pay for it at start-up.
   const { spawnSync } = process.getBuiltinModule("node:child_process");
-  const { error, status, stdout, stderr } = spawnSync(ps, ["-ww", ...COLUMNS, ...selection], {
+  const { error, status, stdout, stderr } = spawnSync(ps, ["-ww", ...columns, ...selection], {
     env: { PATH: runtime.env.PATH, LC_ALL: "C", TZ: "UTC0" },
     encoding: "utf8",
     maxBuffer: 64 * 1024 * 1024,
@@ -46,7 +54,7 @@ function runPs(runtime: Runtime, selection: readonly string[]): Row[] {
   if (error) throw isDenial(error) ? accessDenied(ps, error) : psFailed(error.message);
   const noMatch = status === 1 && selection[0] === "-p" && stdout.trim() === "" && stderr.trim() === "";
   if (status !== 0 && !noMatch) throw psFailed(stderr.trim() || "it failed without a word");
-  return stdout.split("\n").flatMap(parseRow);
+  return stdout;
 }
 
 function parseRow(line: string): Row[] {

@@ -21,5 +21,7 @@ export interface ProcessTable {
   command(pid: number): string | undefined;
   /** Stopped by a signal, as after Ctrl+Z, or by a debugger. */
   isSuspended(pid: number): boolean;
+  /** The device of its controlling terminal, if that is a pseudo-terminal. */
+  terminal(pid: number): string | undefined;
   startedAtMs(entry: ProcessEntry): number;
 }

@@ -1,13 +1,14 @@
 import { oldMonitorRecord } from "../compat/monitor.ts";
 import type { Context } from "../team/context.ts";
 import type { TeamScope } from "../team/scope.ts";
+import { daemons } from "./daemons.ts";
 import { merges } from "./merges.ts";
 import type { Examination, PendingWork, Recoverable, Recovered, Recovery } from "./recoverable.ts";
 import { terminalRuns } from "./terminal-runs.ts";
 import { worktreeSteps } from "./worktree-steps.ts";
 
 /** Everything that can be left half done. `status`, `doctor` and `recover` all read this list. */
-const KINDS: readonly Recoverable[] = [terminalRuns, worktreeSteps, merges, oldMonitorRecord];
+const KINDS: readonly Recoverable[] = [terminalRuns, worktreeSteps, merges, daemons, oldMonitorRecord];
 
 /** Lists what has stopped part of the way. It does not call core. */
 export function pendingOf(scope: TeamScope, conversation: string | null): PendingWork {

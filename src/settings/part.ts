@@ -7,6 +7,8 @@ export interface Part {
   readonly what: string;
   /** Set if the file is a copy of this one. The copy and its folder are then Intercom's alone. */
   readonly original?: string;
+  /** The file is a program that Intercom writes whole. */
+  readonly isWholeFile?: true;
   /** The absolute paths that the part relies on, or undefined if the file doesn't hold the part. */
   find(source: Source): string[] | undefined;
   /** Whether something that is not Intercom's stands in the part's place. */

@@ -55,7 +55,7 @@ export async function setUp(runtime: Runtime, agent: Agent, options: SetupOption
   }
   const notes = undo
     ? []
-    : [...plan.notes, ...(plan.warning ? [plan.warning] : []), ...oldPackageWarnings(runtime, agent)];
+    : [...plan.notes(), ...(plan.warning ? [plan.warning] : []), ...oldPackageWarnings(runtime, agent)];
   return { agent, written: !dryRun && needed.length > 0, changes: edits.map(describe), notes };
 }
 
@@ -128,6 +128,7 @@ function describe({ part, file, text, action }: Edit): SetupChange {
   const { path, what, original } = part;
   if (original) return { path, what, action, removed: [], added: [] };
   // An update changes values inside Intercom's entries, which mean little without their keys.
-  const listed = action === "update" ? changedSettings(file, { path, text }) : changedLines(file.text, text);
+  const listed =
+    action === "update" && !part.isWholeFile ? changedSettings(file, { path, text }) : changedLines(file.text, text);
   return { path, what, action, ...listed };
 }

@@ -30,16 +30,18 @@ export function adapterGap(
   return waitedMs < (state || worker.process ? DUE_AFTER_READY_MS : DUE_AFTER_LAUNCH_MS) ? "awaited" : "missing";
 }
 
-/** Whether the worker is an agent whose adapter never bound, or one that has ended under a wrapper that still runs. */
-export function lacksAdapter(runtime: Runtime, { agent, process }: Worker, record: TerminalRun): boolean {
+/** Whether the worker is an agent whose adapter never bound or has ended, or that has ended under a wrapper which still runs. */
+export function lacksAdapter(runtime: Runtime, { agent, process, steeredBy }: Worker, record: TerminalRun): boolean {
   if (!isAgent(agent)) return false;
-  if (process === null) return true;
+  if (process === null || (steeredBy && !mayLive(runtime, steeredBy) && mayLive(runtime, process))) return true;
   return record.process !== null && !sameProcess(process, record.process) && !mayLive(runtime, process);
 }
 
 /** What to say of such a worker: the consequence, the cause if it can be found, and a way on. */
 export async function explainNoAdapter(runtime: Runtime, { name, agent, cwd, process }: Worker): Promise<string> {
   const anew = "close it without a handoff and resume it";
+  if (process && mayLive(runtime, process))
+    return `Intercom's server in ${name} has ended, so it gets no mail. Restart that server in its tab, or ${anew}.`;
   if (process)
     return `The agent in ${name} has ended while its terminal runs on, so it gets no mail. If it does not come back, ${anew}.`;
   const obstacle = await hostOf(agent).adapterObstacle?.(runtime, cwd);

@@ -81,7 +81,7 @@ export class Client {
   /** The calling agent's conversation id: `--session`, else its host's. It never selects a core. */
   get conversation(): string | null {
     const { env } = this.runtime;
-    const fromHost = AGENT_HOSTS.map(({ variables }) => env[variables.conversation]).find(Boolean);
+    const fromHost = AGENT_HOSTS.map(({ variables }) => env[variables.conversation ?? ""]).find(Boolean);
     return this.options.session || this.options.agent?.conversation() || fromHost || null;
   }
 

@@ -22,6 +22,11 @@ export function partyTopic(team: TeamKey, party: Party): string {
   return `${team.id}/${party}`;
 }
 
+/** Only the adapter that steers a worker listens here. */
+export function interruptTopic(team: TeamKey, workerId: string): string {
+  return `${partyTopic(team, workerId)}/interrupt`;
+}
+
 /**
  * Tells waiting processes that the ledger has changed. Inside a transaction, they are told after the commit. A process
  * that starts to listen before then has to wait for the commit, so its first read already shows the change.

@@ -28,3 +28,9 @@ function aboutTask({ name, reviewerId, target }: Task, workerId: string): string
     ? ` You work on ${task}. Change none of the project's files. Report done with your whole result as the summary: that ends the task.`
     : ` You are the author of ${task}. Report done to submit your work, with a summary for its reviewer and for later tasks. Don't merge it yourself. A failed check, a conflict or a reviewer's findings come back as mail: mend them, and report done again.`;
 }
+
+/** Tells a worker's model who it is. */
+export function aboutWorker(ledger: Ledger, workerId: string): string {
+  const name = JSON.stringify(ledger.workers.nameOf(workerId));
+  return `The user runs you as the Intercom worker ${name}, to do the tasks that your coordinator and Intercom mail you.${aboutWork(ledger, workerId)}`;
+}

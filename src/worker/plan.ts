@@ -12,6 +12,7 @@ import { type Agent, COMMAND_HOST, hostOf, isAgent, PROFILE_VARIABLES } from "..
 import { workerSlot } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Intent } from "../lifecycle/open.ts";
+import { daemonSocketPath } from "../link/sockets.ts";
 import { assertMessageText } from "../mail/send.ts";
 import { portOf } from "../project/ports.ts";
 import type { Context } from "../team/context.ts";
@@ -116,13 +117,15 @@ export function blankWorker({ runtime, team }: Context, name: string): Worker {
 
 /** How to run the worker. `resumeFrom` is the transcript to reopen. */
 export async function intentFor(context: Context, worker: Worker, resumeFrom: string | null): Promise<Intent> {
-  const { runtime, config } = context;
+  const { runtime, config, ledger } = context;
   const { id, name, cwd, agent, model, conversation } = worker;
   const host = hostOf(agent);
   const launch = await host.launch({
     runtime: inProfile(withStableNode(runtime), worker),
     cwd,
     profileVariables: PROFILE_VARIABLES,
+    stateDir: ledger.stateDir,
+    daemonSocket: () => daemonSocketPath(runtime, ledger.stateDir),
     name,
     model,
     conversation,
@@ -144,7 +147,7 @@ function configuredArgs(config: Config, { agent, role: roleName }: Worker): read
   return [...config.agents[agent].args, ...(role && suits(config, role, agent) ? role.args : [])];
 }
 
-function agentProgram(context: Context, agent: Agent): string {
+export function agentProgram(context: Context, agent: Agent): string {
   const fix = hint`Install it, choose another with ${flag("worker start", "agent")}, or set agents.${agent}.program in your configuration.`;
   return requireProgram(context, context.config.agents[agent].program ?? agent, context.runtime.cwd, fix);
 }

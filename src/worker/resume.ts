@@ -140,7 +140,7 @@ async function closeOldRun(context: Context, run: TerminalRun): Promise<string |
 /** Two agents that append to one transcript would corrupt it, and not every host prevents that. */
 function assertConversationFree({ ledger, runtime }: Context, worker: Worker): void {
   const others = worker.conversation === null ? [] : ledger.conversations.holdersOf(worker.conversation);
-  const holder = [worker.process, ledger.records.latestOf(worker.id)?.process, ...others].find(
+  const holder = [worker.process, worker.daemon?.process, ledger.records.latestOf(worker.id)?.process, ...others].find(
     (process) => process && mayLive(runtime, process),
   );
   if (!holder) return;
@@ -164,7 +164,7 @@ function transcriptToReopen(worker: Worker): string | null {
 
 function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean, greeting: Greeting): void {
   const { ledger, team } = context;
-  const cleared = { process: null, activity: null, activityMs: null, worktreeStep: null };
+  const cleared = { process: null, steeredBy: null, activity: null, activityMs: null, worktreeStep: null };
   ledger.workers.update(worker, { ...cleared, transcriptSeen, imported: false, forgotten: false });
   ledger.usages.reopen(worker.id);
   resetForNewRun(context, worker);

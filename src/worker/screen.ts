@@ -7,7 +7,6 @@ import { statusOf, type Terminal } from "../core-client/terminal.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { addressOf, currentCondition, describe } from "../lifecycle/condition.ts";
-import { excusing } from "../mail/owed.ts";
 import type { Context } from "../team/context.ts";
 
 /** An agent reports a dialog or an error first, and draws it a moment later. */
@@ -55,17 +54,6 @@ export async function readWorker(
   throw new IntercomError("wrong_state", `Core no longer has the terminal of ${worker.name}.`, {
     hint: hint`${step("worker show", { name: worker.id })} has what was saved of it.`,
   });
-}
-
-/** Presses the interrupt key. `outcome` is what core answered: Intercom does not check that the agent stopped. */
-export async function interruptWorker(
-  context: Context,
-  worker: Worker,
-): Promise<{ terminal: string; key: string; outcome: string }> {
-  const { address: terminal } = await requireRunning(context, worker);
-  const core = await context.core();
-  const interrupt = (): Promise<{ key: string; outcome: string }> => core.mutate("terminal.interrupt", { terminal });
-  return { terminal, ...(await excusing(context, worker.id, interrupt)) };
 }
 
 /** The worker's record, once core has confirmed that its terminal still runs its program. */

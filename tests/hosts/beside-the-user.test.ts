@@ -2,7 +2,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { actor } from "../support/team.ts";
-import { HOSTS, startRig } from "./rig.ts";
+import { HOOKED } from "./agents.ts";
+import { startRig } from "./rig.ts";
 
 const HOOKS_FILE = { claude: ".claude/settings.json", codex: ".codex/hooks.json" };
 
@@ -12,7 +13,7 @@ async function expectToWork({ lead, startWorker }, host, ...args) {
   expect((await lead.ok("worker", "close", "api")).workers[0].handoff.summary).toBe("api hands off");
 }
 
-test.each(HOSTS)("a %s worker works beside the user's own server named intercom", async (host) => {
+test.each(HOOKED)("a %s worker works beside the user's own server named intercom", async (host) => {
   // The server is switched off, so nothing connects to this address.
   const url = "https://example.com/mcp";
   const rig = await startRig({ codexConfig: `[mcp_servers.intercom]\nurl = "${url}"\nenabled = false` });

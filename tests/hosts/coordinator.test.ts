@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, gate, occurrences, type Seen } from "../support/model.ts";
-import { COORDINATOR_ARGS, dutiful, inOrder, openCoordinator, PROGRAMS, startRig } from "./rig.ts";
+import { PROGRAMS } from "./agents.ts";
+import { COORDINATOR_ARGS, dutiful, inOrder, openCoordinator, startRig } from "./rig.ts";
 
 const create = (name: string, agent: string, model = name) =>
   call("intercom_create_worker", { name, agent, model, task: `Task for ${name}` });
@@ -83,23 +84,6 @@ test("a Claude Code coordinator's wait ends for news that its hook took, and a r
   await send("coordinator", "While you were away");
   sandbox.type(address, "\r");
   expect((await hears("boss", "While you were away")).text).not.toContain("b is done");
-});
-
-test("a Codex coordinator is woken by a report, and its Codex worker needs no second review of the hooks", async () => {
-  const working = gate();
-  const boss = inOrder(
-    [["Begin"], create("c", "codex")],
-    [["c is done"], call("intercom_close_worker", { names: ["c"] })],
-  );
-  const c = inOrder([["kind=task"], (seen) => working.hold(dutiful(seen))], [["kind=handoff_request"], dutiful]);
-  const rig = await startRig({ script: (seen) => (seen.model === "boss" ? boss : c)(seen) });
-  const terminal = await openCoordinator(rig, "codex");
-  await rig.prompt(terminal, "Begin");
-  await working.reached;
-  await expect.poll(() => rig.seenBy("boss")).toHaveLength(2);
-  await rig.rests(terminal);
-  working.release();
-  await rig.hears("boss", "c hands off");
 });
 
 test("a Codex coordinator whose tools run in the shared server is refused, with the remedy", async () => {

@@ -1,17 +1,33 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { brotliDecompressSync } from "node:zlib";
 import manifest from "./package.json" with { type: "json" };
 
 const here = import.meta.dirname;
+const modules = join(here, "node_modules");
+
+/** The programs that are taken from their packages without an install script. Grok's would write to the home folder. */
+export const UNPACKED = { opencode: join(modules, ".programs", "opencode"), grok: join(modules, ".programs", "grok") };
 
 function installedVersion(name: string) {
-  const path = join(here, "node_modules", name, "package.json");
+  const path = join(modules, name, "package.json");
   return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")).version : undefined;
 }
 
-/** The two agents take about 700 MB, so they are installed only when these tests run. */
-export default function install() {
-  if (Object.entries(manifest.dependencies).every(([name, version]) => installedVersion(name) === version)) return;
-  execFileSync("npm", ["ci", "--prefix", here, "--no-audit", "--no-fund"], { cwd: here, stdio: "inherit" });
+/** The agents take about 1.3 GB, so they are installed only when these tests run. */
+export function install() {
+  const npm = (...args: string[]) => execFileSync("npm", [...args, "--prefix", here], { cwd: here, stdio: "inherit" });
+  if (Object.entries(manifest.dependencies).some(([name, version]) => installedVersion(name) !== version)) {
+    npm("ci", "--ignore-scripts", "--no-audit", "--no-fund");
+    npm("rebuild", "@anthropic-ai/claude-code");
+  }
+  const platform = `${process.platform}-${process.arch}`;
+  mkdirSync(dirname(UNPACKED.grok), { recursive: true });
+  if (!existsSync(UNPACKED.opencode))
+    symlinkSync(join(modules, `opencode-${platform}`, "bin", "opencode"), UNPACKED.opencode);
+  if (existsSync(UNPACKED.grok)) return;
+  const packed = readFileSync(join(modules, "@xai-official", `grok-${platform}`, "bin", "grok.br"));
+  writeFileSync(`${UNPACKED.grok}.part`, brotliDecompressSync(packed), { mode: 0o755 });
+  renameSync(`${UNPACKED.grok}.part`, UNPACKED.grok);
 }

@@ -3,14 +3,15 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { shellWord } from "../../src/base/shell-word.ts";
 import { call } from "../support/model.ts";
-import { CAN_SANDBOX, dutiful, HOSTS, inOrder, PROGRAMS, SANDBOXED, shell, startRig } from "./rig.ts";
+import { HOOKED, PROGRAMS, shell } from "./agents.ts";
+import { CAN_SANDBOX, dutiful, inOrder, SANDBOXED, startRig } from "./rig.ts";
 
 const UNRESTRICTED = {
   claudeSettings: { permissions: { defaultMode: "default", allow: ["Bash", "mcp__intercom"] } },
   codexConfig: 'sandbox_mode = "danger-full-access"',
 };
 
-describe.each(HOSTS)("a %s worker", (host) => {
+describe.each(HOOKED)("a %s worker", (host) => {
   test("in a folder that isn't trusted is reported as blocked, with its dialog", async () => {
     const { lead, seenBy } = await startRig({ trusted: false });
     await lead.ok("worker", "start", "api", "--agent", host, "--model", "api", "--task", "Go");

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, gate, occurrences } from "../support/model.ts";
 import { actor } from "../support/team.ts";
-import { inOrder, PROGRAMS, type Rig, startRig, transcriptIn } from "./rig.ts";
+import { PROGRAMS } from "./agents.ts";
+import { inOrder, type Rig, startRig, transcriptIn } from "./rig.ts";
 
 const GIVES_UP = { CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: "1000" };
 const MOVES_ON = { CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: "1000" };

@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { commit, git, makeRepository } from "../support/git.ts";
 import { call } from "../support/model.ts";
-import { CAN_SANDBOX, dutiful, HOSTS, inOrder, SANDBOXED, shell, startRig } from "./rig.ts";
+import { HOOKED, shell } from "./agents.ts";
+import { CAN_SANDBOX, dutiful, inOrder, SANDBOXED, startRig } from "./rig.ts";
 
-describe.each(HOSTS)("a %s worker in its own sandbox", (host) => {
+describe.each(HOOKED)("a %s worker in its own sandbox", (host) => {
   test.runIf(CAN_SANDBOX)("edits files in its worktree, resolves a conflict there, and is merged", async () => {
     const { sandbox, lead, startWorker, hears, rests, behaviour } = await startRig(SANDBOXED);
     const root = makeRepository(sandbox.root);

@@ -1,23 +1,23 @@
-// The pinned Claude Code and Codex in the sandbox's terminals, with a home of their own and a scripted model.
+// The pinned agents in the sandbox's terminals, with a home of their own and a scripted model.
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { expect, onTestFailed } from "vitest";
+import { expect, onTestFailed, onTestFinished } from "vitest";
 import { statusOf } from "../../src/core-client/terminal.ts";
 import { tempFolder } from "../support/folders.ts";
 import { call, type Reply, type Script, type Seen, startModel } from "../support/model.ts";
-import { chatCompletions } from "../support/model-chat.ts";
+import { inTerminal } from "../support/monitor.ts";
 import { PI, setUpPi } from "../support/pi.ts";
 import { testTeam } from "../support/team.ts";
+import { type Host, modelOf, PROGRAMS } from "./agents.ts";
+import { type HomeOptions, OFFLINE, writeHome } from "./home.ts";
+import { endLeaders } from "./leaders.ts";
+import { chat } from "./wire-chat.ts";
 import { messages } from "./wire-messages.ts";
 import { responses } from "./wire-responses.ts";
 
-const BIN = join(import.meta.dirname, "node_modules", ".bin");
-
-export const HOSTS = ["claude", "codex"] as const;
-export type Host = (typeof HOSTS)[number];
-
-export const PROGRAMS = { claude: join(BIN, "claude"), codex: join(BIN, "codex") };
+/** Grok takes a short summary for a failed compaction. */
+const SUMMARY = `<summary>${"The work goes on. ".repeat(60)}</summary>`;
 
 export const CAN_SANDBOX = spawnSync("bwrap", ["--unshare-all", "--ro-bind", "/", "/", "true"]).status === 0;
 
@@ -29,10 +29,6 @@ export const SANDBOXED = {
   codexConfig:
     'sandbox_mode = "workspace-write"\n[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true',
 };
-
-/** The model's call that runs a shell command. */
-export const shell = (host: Host, command: string) =>
-  host === "claude" ? call("Bash", { command }) : call("exec_command", { cmd: command, yield_time_ms: 30_000 });
 
 /** A worker that reports each task done, and hands off when it is asked to. */
 export function dutiful({ news, model }: Seen) {
@@ -53,40 +49,31 @@ export function inOrder(...steps: [needs: string[], reply: Reply | ((seen: Seen)
 export const filesIn = (folder: string) =>
   readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => join(folder, name));
 
-/** The one transcript that an agent has written. */
-export const transcriptIn = (home: string) =>
-  filesIn(home).find((path) => /(\/projects\/[^/]+\/|\/rollout-)[^/]+\.jsonl$/.test(path)) ?? "";
+export const notices = async (lead) => (await lead.library.history()).messages.filter(({ kind }) => kind === "notice");
 
-interface RigOptions {
+interface RigOptions extends HomeOptions {
   script?: Script;
-  claudeSettings?: object;
-  /** Top-level lines of Codex's config.toml. */
-  codexConfig?: string;
-  trusted?: boolean;
 }
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
 export async function startRig({ script = dutiful, ...options }: RigOptions = {}) {
   const home = tempFolder();
-  for (const folder of ["t", ".claude", ".codex"]) mkdirSync(join(home, folder));
+  mkdirSync(join(home, "t"));
   const behaviour = { script };
-  // Both agents also ask for a title, with no tools.
+  // The agents also ask for a title, with no tools.
   const isTurn = (seen: Seen) => seen.tools.length > 0;
-  const model = await startModel([messages, responses, chatCompletions], (seen) =>
-    isTurn(seen) ? behaviour.script(seen) : "ok",
+  const model = await startModel([messages, responses, chat], (seen) =>
+    isTurn(seen) ? behaviour.script(seen) : seen.news.includes("produce your summary") ? SUMMARY : "ok",
   );
   const env = {
     ...setUpPi(home, model),
-    PATH: [BIN, dirname(PI), "/usr/bin", "/bin"].join(delimiter),
+    PATH: [dirname(PROGRAMS.grok), dirname(PROGRAMS.claude), dirname(PI), "/usr/bin", "/bin"].join(delimiter),
     TMPDIR: join(home, "t"),
     LANG: "C.UTF-8",
     SHELL: "/bin/bash",
     ANTHROPIC_BASE_URL: model.url,
-    ANTHROPIC_AUTH_TOKEN: "none",
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
-    DISABLE_AUTOUPDATER: "1",
+    ...OFFLINE,
     // Whatever else they try to fetch ends at the scripted model, which is no proxy.
     HTTP_PROXY: model.url,
     HTTPS_PROXY: model.url,
@@ -94,6 +81,7 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
   };
   const { sandbox, lead } = await testTeam({ env });
   writeHome(home, sandbox.root, model.url, options);
+  onTestFinished(() => endLeaders(home));
   onTestFailed(() =>
     console.error(
       model.seen
@@ -139,7 +127,7 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
 
   /** Starts a worker whose model has its name. */
   async function startWorker(agent: Host, name: string, ...args: string[]) {
-    const started = await lead.ok("worker", "start", name, "--agent", agent, "--model", name, ...args);
+    const started = await lead.ok("worker", "start", name, "--agent", agent, "--model", modelOf(agent, name), ...args);
     await reaches(started.terminal, /./);
     if (stateIn(started.terminal) === "blocked") await trustHooks(started.terminal);
     return started.terminal as string;
@@ -168,6 +156,30 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
       return first() as Seen;
     },
     rests: (terminal: string) => reaches(terminal, /idle|done/),
+    turns: () => model.seen.filter(isTurn),
+    /** Answers from outside, as a person at a terminal does, the dialog that shows this text. */
+    async answer(name: string, word: string, text: string) {
+      const offered = { text: expect.stringContaining(text), command: `intercom worker answer ${name} <allow|deny>` };
+      await expect.poll(async () => (await lead.library.status()).attention).toMatchObject([offered]);
+      const person = await inTerminal(sandbox, ["worker", "answer", name, word]);
+      await person.shows(new RegExp(`${text}[\\s\\S]*\\[y/N\\]`));
+      await person.press("y\r", /(Allowed|Denied) \w+ this use of/);
+    },
+    /** Stops the turn as a person does. OpenCode says when it has seen the first Esc. */
+    async stop(host: Host, terminal: string) {
+      if (host === "opencode") {
+        await shows(terminal, "esc interrupt");
+        sandbox.type(terminal, "\x1b");
+        await shows(terminal, "again to interrupt");
+      }
+      sandbox.type(terminal, host === "grok" ? "\x03" : "\x1b");
+    },
+    /** Resolves once a busy agent has been handed this mail. Pi and Codex take theirs only when a tool ends. */
+    async isHandedOver(host: Host, terminal: string, text: string) {
+      const transcript = async () => readFileSync((await lead.ok("worker", "show", "api")).transcript, "utf8");
+      if (host === "claude") await expect.poll(transcript).toContain(text);
+      else if (host === "opencode" || host === "grok") await shows(terminal, text);
+    },
     stateOf: async (id: string) => (await lead.library.history({ with: id })).messages[0].state,
     send: async (to: string, text: string) => (await lead.library.send({ to, text })).messages[0].id as string,
   };
@@ -175,6 +187,9 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
 
 /** The user's own arguments approve the coordinator's tools. */
 export const COORDINATOR_ARGS = {
+  pi: [],
+  opencode: [],
+  grok: ["--always-approve"],
   claude: ["--allowedTools", "mcp__intercom"],
   codex: [
     "--no-daemon",
@@ -190,45 +205,15 @@ export async function openCoordinator(
   host: Host,
   args = COORDINATOR_ARGS[host],
 ) {
-  await lead.ok("setup", host);
+  const { notes } = await lead.ok("setup", host);
+  // Grok is started by the very command that the set-up shows.
+  const program = host === "grok" ? ["sh", "-c", `exec ${/`(.*)`/.exec(notes[0])?.[1]} "$@"`, "sh"] : [PROGRAMS[host]];
   const { address } = await sandbox.openTerminal({
     tab: "boss",
     keep: false,
-    argv: [PROGRAMS[host], "--model", "boss", ...args],
+    argv: [...program, "--model", modelOf(host, "boss"), ...args],
   });
   await reaches(address, /./);
   if (stateIn(address) === "blocked") await trustHooks(address);
   return address;
-}
-
-function writeHome(
-  home: string,
-  root: string,
-  url: string,
-  { claudeSettings, codexConfig = "", trusted = true }: RigOptions,
-) {
-  const files = {
-    ".claude.json": JSON.stringify({
-      hasCompletedOnboarding: true,
-      hasSeenAutoDefaultNudge: true,
-      projects: { [root]: { hasTrustDialogAccepted: trusted } },
-    }),
-    ".claude/settings.json": JSON.stringify({ permissions: { defaultMode: "default" }, ...claudeSettings }),
-    ".codex/config.toml": `model = "m"
-model_provider = "mock"
-check_for_update_on_startup = false
-${codexConfig}
-[model_providers.mock]
-name = "mock"
-base_url = "${url}/v1"
-wire_api = "responses"
-[analytics]
-enabled = false
-[features]
-apps = false
-plugins = false
-daemon_auto_start = false
-${trusted ? `[projects.${JSON.stringify(root)}]\ntrust_level = "trusted"\n` : ""}`,
-  };
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(home, name), text);
 }

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { tempFolder } from "../support/folders.ts";
 import { actor } from "../support/team.ts";
-import { filesIn, inOrder, shell, startRig } from "./rig.ts";
+import { shell } from "./agents.ts";
+import { filesIn, inOrder, startRig } from "./rig.ts";
 
 test("in plan mode a Claude Code worker reports and hands off alone, and nothing else is approved", async () => {
   const { sandbox, lead, startWorker, send, reaches, behaviour } = await startRig({

@@ -2,43 +2,12 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/files.ts";
-import { call, gate, occurrences } from "../support/model.ts";
+import { call, gate } from "../support/model.ts";
 import { actor } from "../support/team.ts";
-import { HOSTS, inOrder, startRig } from "./rig.ts";
+import { HOOKED } from "./agents.ts";
+import { notices, startRig } from "./rig.ts";
 
-const notices = async (lead) => (await lead.library.history()).messages.filter(({ kind }) => kind === "notice");
-
-describe.each(HOSTS)("a quiet %s worker", (host) => {
-  test("has its prose passed on once, and is reminded once of a question", async () => {
-    const { lead, startWorker, seenBy } = await startRig({
-      script: inOrder([["kind=task"], "It is 42."], [["kind=question"], "Seven."], [["not answered"], "I said seven."]),
-    });
-    await startWorker(host, "api", "--task", "Count");
-    expect((await lead.ok("wait", "--timeout", "60")).messages).toMatchObject([
-      { reason: "silent", about: "api", text: expect.stringMatching(/ended its turn.*\n> It is 42\.$/) },
-    ]);
-    expect(await lead.cli("ask", "api", "How many?", "--timeout", "60")).toMatchObject({
-      code: 4,
-      error: { code: "no_answer", details: { lastWords: "I said seven." } },
-    });
-    expect(occurrences(seenBy("api").at(-1), "not answered")).toBe(1);
-    expect((await notices(lead)).map(({ reason }) => reason)).toEqual(["silent", "reminder", "no_answer"]);
-  });
-
-  test("is news when its model fails, and when a person presses Esc", async () => {
-    const thinking = gate();
-    const { sandbox, lead, startWorker, send, behaviour } = await startRig({ script: () => ({ fail: 400 }) });
-    const terminal = await startWorker(host, "api", "--task", "Count");
-    expect((await lead.ok("wait", "--timeout", "40")).messages[0].text).toMatch(/Scripted failure/);
-
-    behaviour.script = inOrder([[], call("intercom_report_work", { status: "working" })], [[], () => thinking.hold()]);
-    await send("api", "Try again");
-    await thinking.reached;
-    sandbox.type(terminal, "\x1b");
-    expect((await lead.ok("wait", "--timeout", "40")).messages[0].text).toContain("api was interrupted with no report");
-    expect((await notices(lead)).map(({ reason }) => reason)).toEqual(["error", "silent"]);
-  });
-
+describe.each(HOOKED)("a quiet %s worker", (host) => {
   test("gets its mail after a wrapper has run it again", async () => {
     const { sandbox, home, lead, hears, send, rests, reaches, stateIn, trustHooks, prompt, shows } = await startRig();
     const program = join(home, "wrapper");

@@ -4,8 +4,8 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     root: fileURLToPath(new URL("../..", import.meta.url)),
-    include: ["tests/hosts/*.test.ts"],
-    globalSetup: ["tests/hosts/install.ts", "tests/support/build.ts"],
+    include: ["tests/hosts/{,conformance/}*.test.ts"],
+    globalSetup: "tests/support/build.ts",
     setupFiles: "tests/support/isolate.ts",
     // Much of the time goes on waiting for Codex, which looks at its queue every 10 s.
     maxWorkers: 3,

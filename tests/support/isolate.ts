@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
 
-const INHERITED = /^(HC_|HERDR_|INTERCOM_|PI_|CLAUDE|ANTHROPIC_|CODEX_|OPENAI_|XDG_|GIT_)/;
+const INHERITED = /^(HC_|HERDR_|INTERCOM_|PI_|CLAUDE|ANTHROPIC_|CODEX_|OPENAI_|OPENCODE|GROK_|XAI_|XDG_|GIT_)/;
 /** Settings of the test run itself. They name files, never an endpoint. */
 const TEST_SETTINGS = /^(HC_SCHEMA|INTERCOM_TEST_.*)$/;
 

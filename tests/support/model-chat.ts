@@ -44,7 +44,14 @@ export const chatCompletions: Wire = {
 
   events({ text, calls, promptTokens }, { model }) {
     const chunk = (choice: object, rest = {}) => ({
-      data: { id: "reply", object: "chat.completion.chunk", model, choices: [{ index: 0, ...choice }], ...rest },
+      data: {
+        id: "reply",
+        object: "chat.completion.chunk",
+        created: 0,
+        model,
+        choices: [{ index: 0, ...choice }],
+        ...rest,
+      },
     });
     const toolCalls = calls.map(({ id, name, input }, index) => ({
       index,

@@ -5,6 +5,9 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
+/** For the agents that take only the models that their settings list. A test tells agents apart by these. */
+export const MODEL_NAMES = ["m", "lead", "a", "b", "c", "api", "boss", "inner"];
+
 export interface ToolCall {
   name: string;
   input: Record<string, unknown>;

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { packagePath } from "../../src/base/package.ts";
-import type { Model } from "./model.ts";
+import { MODEL_NAMES, type Model } from "./model.ts";
 
 const BIN = packagePath("node_modules", ".bin");
 
@@ -14,7 +14,7 @@ export const WITH_REAL_AGENT = { retry: 1 };
 /** Sets Pi up in `home` to use `model`, and gives the variables that it needs. Any model of `mock/` is that one. */
 export function setUpPi(home: string, model: Model, settings: object = {}) {
   const folder = join(home, ".pi", "agent");
-  const models = ["m", "lead", "a", "b"].map((id) => ({ id, contextWindow: 128_000 }));
+  const models = MODEL_NAMES.map((id) => ({ id, contextWindow: 128_000 }));
   const mock = { baseUrl: `${model.url}/v1`, api: "openai-completions", apiKey: "none", models };
   const defaults = { defaultProvider: "mock", defaultModel: "m", compaction: { keepRecentTokens: 1 } };
   mkdirSync(folder, { recursive: true });

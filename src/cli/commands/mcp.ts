@@ -1,7 +1,5 @@
 import { Argument, type Command } from "commander";
-import { AGENT_HOSTS, AGENTS, type Agent } from "../../hosts/registry.ts";
-import { identifySelf } from "../../process/identity.ts";
-import { ancestry } from "../../process/tree.ts";
+import { AGENTS, type Agent } from "../../hosts/registry.ts";
 import type { Cli } from "../cli.ts";
 
 export function addMcpCommand(program: Command, cli: Cli): void {
@@ -11,12 +9,11 @@ export function addMcpCommand(program: Command, cli: Cli): void {
     .addArgument(new Argument("[agent]", "the agent that starts it").choices(AGENTS))
     .action(async (name: Agent | undefined) => {
       const { serveMcp } = await import("../../mcp/server.ts");
-      const { runtime } = cli;
-      // The agent is the server's parent process. Windows doesn't give the parent, so there it is the server itself.
-      const [, agent = identifySelf(runtime)] = runtime.platform === "win32" ? [] : ancestry(runtime, runtime.pid);
+      const { findServedAgent } = await import("../../mcp/served-agent.ts");
+      const served = findServedAgent(cli.runtime, name);
+      const { agent, isOneShot } = served;
       const conversation = (): string | undefined => cli.client.ledger.conversations.heldBy(agent)?.id;
-      const isOneShot = AGENT_HOSTS.some((host) => host.isOneShot?.(runtime));
       cli.options = { ...cli.options, agent: { process: agent, conversation, isOneShot } };
-      await serveMcp(cli.client, { process: agent, name }, cli.streams, cli.signal);
+      await serveMcp(cli.client, served, cli.streams, cli.signal);
     });
 }

@@ -1,15 +1,15 @@
-import { field, listOf } from "../../base/loose.ts";
-import { formatReply, parsePayload, textField } from "../common/hook-payload.ts";
+import { field, listOf, textAt } from "../../base/loose.ts";
+import { formatReply, parsePayload } from "../common/hook-payload.ts";
 import type { HookedRequest, HookProtocol } from "../hooks.ts";
 
 /** Begins each prompt that Claude Code makes itself: for our mail, or for word from a background task. */
 const NOTIFICATION = "<task-notification>";
 
 /** A background shell doesn't count, as it may be a server that never ends. */
-const isHelper = (task: unknown): boolean => ["subagent", "workflow"].includes(textField(task, "type"));
+const isHelper = (task: unknown): boolean => ["subagent", "workflow"].includes(textAt(task, "type"));
 
 export const claudeHookProtocol: HookProtocol = {
-  recognises: (payload) => textField(payload, "turn_id") === "",
+  recognises: (payload) => textAt(payload, "turn_id") === "",
   parse(payload) {
     const event = parsePayload(payload);
     const typed = event.typed.startsWith(NOTIFICATION) ? "" : event.typed;
@@ -24,7 +24,7 @@ export const claudeHookProtocol: HookProtocol = {
 
 /** The payload has no id for the call. The status reads like `approve Bash: touch one`, and may be cut short. */
 function requestIn(payload: unknown): HookedRequest {
-  const [tool, input] = [textField(payload, "tool_name"), field(payload, "tool_input")];
+  const [tool, input] = [textAt(payload, "tool_name"), field(payload, "tool_input")];
   const plain = (text: unknown): string => String(text).replace(/\s+/g, " ").trim();
   return {
     tool,

@@ -6,7 +6,7 @@ import { freeServerName, hasSavedHooks, readSaved, withParents } from "../common
 import { hookSettings, WORKER_TOOLS } from "../common/wiring.ts";
 import type { Launch, LaunchRequest } from "../host.ts";
 import { claudeHome, claudeStatePath } from "./home.ts";
-import { claudeHooks, claudeServer, mailHooks } from "./wiring.ts";
+import { ARGS_FORM, claudeHooks, claudeServer, mailHooks } from "./wiring.ts";
 
 export function launchClaude(request: LaunchRequest): Launch {
   const { runtime, name, model, conversation, resumeFrom } = request;
@@ -37,13 +37,16 @@ function savedServers({ runtime, cwd }: LaunchRequest): unknown[] {
 
 /** Claude Code takes only the last `--settings`, so ours must be merged into the user's own. */
 function argsWithHooks({ runtime, args }: LaunchRequest): readonly string[] {
-  const hooks = claudeHooks(runtime);
+  const saved = join(claudeHome(runtime), "settings.json");
+  const hasEarlierForm = hasSavedHooks(saved, runtime, (each) => mailHooks(each, ARGS_FORM));
+  // Claude Code runs a hook twice unless both definitions are equal.
+  const hooks = claudeHooks(runtime, hasEarlierForm ? ARGS_FORM : undefined);
   const split = args.flatMap((arg) =>
     arg.startsWith("--settings=") ? ["--settings", arg.slice("--settings=".length)] : arg,
   );
   const at = split.lastIndexOf("--settings") + 1;
   if (at === 0) return ["--settings", JSON.stringify({ hooks: hookSettings(hooks) }), ...args];
-  if (hasSavedHooks(join(claudeHome(runtime), "settings.json"), runtime, mailHooks)) return args;
+  if (hasEarlierForm || hasSavedHooks(saved, runtime, mailHooks)) return args;
   const theirs = inlineSettings(split[at] ?? "");
   return split.with(at, JSON.stringify({ ...theirs, hooks: hookSettings(hooks, field(theirs, "hooks")) }));
 }

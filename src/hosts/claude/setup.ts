@@ -18,7 +18,7 @@ export function claudeSetup({ runtime }: WiringRequest): SetupPlan {
       hooksPart(join(home, "settings.json"), claudeHooks(runtime)),
       skillPart(home),
     ],
-    notes: ["Restart Claude Code."],
+    notes: () => ["Restart Claude Code."],
     warning: skippedFileWarning("Claude Code", join(home, "settings.json"), true),
   };
 }

@@ -1,6 +1,6 @@
 import { cliScript } from "../../base/package.ts";
 import type { Runtime } from "../../base/runtime.ts";
-import { HOOK_LABEL, HOOK_SECONDS, type Hooks, SERVER_NAME, TOOL_SECONDS } from "../common/wiring.ts";
+import { HOOK_LABEL, HOOK_SECONDS, type Hooks, hookCommand, SERVER_NAME, TOOL_SECONDS } from "../common/wiring.ts";
 
 /** Claude Code ends a background hook at its time-out. This is 23 days, about the most that its timers hold. */
 const WAIT_SECONDS = 2_000_000;
@@ -10,20 +10,32 @@ export function claudeServer({ execPath }: Runtime): Record<string, unknown> {
   return { type: "stdio", command: execPath, args: [cliScript(), "mcp", "claude"], timeout: TOOL_SECONDS * 1000 };
 }
 
+/** How a hook's definition runs `intercom hook` with these arguments. */
+export type HookForm = (runtime: Runtime, ...args: string[]) => object;
+
+/** Grok runs these hooks too, and drops their `args`. With `exec`, no shell stays between the agent and its hook. */
+const SHELL_FORM: HookForm = (runtime, ...args) => ({ command: `exec ${hookCommand(runtime, ...args)}` });
+
+/** What the set-up of earlier versions wrote. */
+export const ARGS_FORM: HookForm = ({ execPath }, ...args) => ({
+  command: execPath,
+  args: [cliScript(), "hook", ...args],
+});
+
 /** The hook for a permission waits for a person, while Claude Code shows its own dialog. */
-export function claudeHooks(runtime: Runtime): Hooks {
-  return { ...mailHooks(runtime), PermissionRequest: { hooks: [{ ...hookOf(runtime), timeout: WAIT_SECONDS }] } };
+export function claudeHooks(runtime: Runtime, form: HookForm = SHELL_FORM): Hooks {
+  const permission = { ...hookOf(form(runtime, "claude")), timeout: WAIT_SECONDS };
+  return { ...mailHooks(runtime, form), PermissionRequest: { hooks: [permission] } };
 }
 
 /**
  * Those that a worker can't do without. A waiter ends when it delivers, and Esc fires no hook, so each prompt starts
  * the next waiter.
  */
-export function mailHooks(runtime: Runtime): Hooks {
-  const hook = hookOf(runtime);
+export function mailHooks(runtime: Runtime, form: HookForm = SHELL_FORM): Hooks {
+  const hook = hookOf(form(runtime, "claude"));
   const waiter = {
-    ...hook,
-    args: [...hook.args, "--wait"],
+    ...hookOf(form(runtime, "claude", "--wait")),
     timeout: WAIT_SECONDS,
     asyncRewake: true,
     rewakeSummary: "Intercom mail",
@@ -39,7 +51,6 @@ export function mailHooks(runtime: Runtime): Hooks {
   };
 }
 
-function hookOf({ execPath }: Runtime): Readonly<Record<string, unknown>> & { readonly args: readonly string[] } {
-  const args = [cliScript(), "hook", "claude"];
-  return { type: "command", command: execPath, args, timeout: HOOK_SECONDS, statusMessage: HOOK_LABEL };
+function hookOf(command: object): Readonly<Record<string, unknown>> {
+  return { type: "command", ...command, timeout: HOOK_SECONDS, statusMessage: HOOK_LABEL };
 }

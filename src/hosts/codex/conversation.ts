@@ -1,5 +1,4 @@
-import { field, listOf } from "../../base/loose.ts";
-import { textField } from "../common/hook-payload.ts";
+import { field, listOf, textAt } from "../../base/loose.ts";
 import type { Entry } from "../common/lines.ts";
 import { type TranscriptFormat, transcriptReader } from "../common/transcript.ts";
 import type { RunState } from "../conversation.ts";
@@ -31,9 +30,9 @@ export const codexTranscript: TranscriptFormat = {
   runOf,
   endOf(entries) {
     const end = entries.findLast(({ payload }) => RUN_STATES.has(field(payload, "type")))?.payload;
-    const failure = textField(field(end, "error"), "message");
+    const failure = textAt(end, "error", "message");
     const outcome = runOf(entries) === "paused" ? "interrupted" : failure ? "failed" : "completed";
-    return { outcome, lastWords: failure || textField(end, "last_agent_message") };
+    return { outcome, lastWords: failure || textAt(end, "last_agent_message") };
   },
   inputOf(entry) {
     if (field(entry.payload, "role") === "developer") return textOf(field(entry.payload, "content"));

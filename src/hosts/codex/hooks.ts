@@ -1,11 +1,12 @@
-import { formatReply, parsePayload, textField } from "../common/hook-payload.ts";
+import { textAt } from "../../base/loose.ts";
+import { formatReply, parsePayload } from "../common/hook-payload.ts";
 import type { HookProtocol } from "../hooks.ts";
 
 /** The prompt that wakes Codex. Its hook then adds the mail, or refuses the prompt if there is none. */
 export const WAKE_PROMPT = "You have Intercom mail. If it doesn't follow, call intercom_inbox.";
 
 export const codexHookProtocol: HookProtocol = {
-  recognises: (payload) => textField(payload, "turn_id") !== "",
+  recognises: (payload) => textAt(payload, "turn_id") !== "",
   parse(payload) {
     const event = parsePayload(payload);
     return event.kind === "prompt" && event.typed === WAKE_PROMPT ? { ...event, kind: "wake", typed: "" } : event;

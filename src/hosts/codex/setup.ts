@@ -1,11 +1,10 @@
 import { join } from "node:path";
 import { field } from "../../base/loose.ts";
 import type { Part } from "../../settings/part.ts";
-import { readTable, removeTable, setKeys } from "../../settings/toml-edit.ts";
+import { readTable, setKeys } from "../../settings/toml-edit.ts";
 import { hooksPart } from "../common/hooks-part.ts";
 import { skippedFileWarning } from "../common/saved.ts";
-import { ownServer, skillPart } from "../common/setup-parts.ts";
-import { SERVER_NAME } from "../common/wiring.ts";
+import { skillPart, tomlServerPart } from "../common/setup-parts.ts";
 import type { SetupPlan, WiringRequest } from "../host.ts";
 import { codexHome } from "./home.ts";
 import { CODEX_TOOL_LIMITS, codexHooks, codexServer } from "./wiring.ts";
@@ -18,7 +17,7 @@ export function codexSetup(request: WiringRequest): SetupPlan {
       hooksPart(join(home, "hooks.json"), codexHooks(request.runtime)),
       skillPart(home),
     ],
-    notes: [
+    notes: () => [
       "Start a coordinator with `codex --no-daemon`: Codex's shared server can't tell which terminal is calling.",
       "Codex will ask you to review the new hooks, once.",
     ],
@@ -27,20 +26,12 @@ export function codexSetup(request: WiringRequest): SetupPlan {
 }
 
 function serverPart(path: string, server: Record<string, unknown>): Part {
-  const at = ["mcp_servers", SERVER_NAME];
-  return {
-    path,
-    what: "the MCP server",
-    find: (source) => ownServer(readTable(source, at)),
-    isTaken: (source) => readTable(source, at) !== undefined && !ownServer(readTable(source, at)),
-    add(source) {
-      // The user may have added variables that their workers need, and those stay.
-      const variables = [field(readTable(source, at), "env_vars") ?? [], server.env_vars].flat();
-      return Object.entries(CODEX_TOOL_LIMITS).reduce(
-        (text, [tool, limits]) => setKeys({ path, text }, [...at, "tools", tool], limits),
-        setKeys(source, at, { ...server, env_vars: [...new Set(variables)] }),
-      );
-    },
-    remove: (source) => removeTable(source, at),
-  };
+  return tomlServerPart(path, (source, at) => {
+    // The user may have added variables that their workers need, and those stay.
+    const variables = [field(readTable(source, at), "env_vars") ?? [], server.env_vars].flat();
+    return Object.entries(CODEX_TOOL_LIMITS).reduce(
+      (text, [tool, limits]) => setKeys({ path, text }, [...at, "tools", tool], limits),
+      setKeys(source, at, { ...server, env_vars: [...new Set(variables)] }),
+    );
+  });
 }

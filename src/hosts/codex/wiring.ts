@@ -1,7 +1,6 @@
 import { cliScript } from "../../base/package.ts";
 import type { Runtime } from "../../base/runtime.ts";
-import { shellWord } from "../../base/shell-word.ts";
-import { HOOK_LABEL, HOOK_SECONDS, type Hooks, TOOL_SECONDS } from "../common/wiring.ts";
+import { HOOK_LABEL, HOOK_SECONDS, type Hooks, hookCommand, TOOL_SECONDS } from "../common/wiring.ts";
 import type { WiringRequest } from "../host.ts";
 
 /** These tools cut their own results into pages. Codex's default limit could cut the middle out of a page. */
@@ -43,8 +42,8 @@ export function codexServer({ runtime, profileVariables }: WiringRequest): Recor
   };
 }
 
-export function codexHooks({ execPath }: Runtime): Hooks {
-  const command = [execPath, cliScript(), "hook", "codex"].map(shellWord).join(" ");
+export function codexHooks(runtime: Runtime): Hooks {
+  const command = hookCommand(runtime, "codex");
   const hook = { type: "command", command, timeout: HOOK_SECONDS, statusMessage: HOOK_LABEL };
   // Intercom bounds its own mail. Codex's default limit would cut the middle out of a message.
   const withMail = { ...hook, additionalContextLimit: 0 };

@@ -1,5 +1,5 @@
 // The form of hook events and replies that Claude Code began, and that Codex follows.
-import { countOf, field } from "../../base/loose.ts";
+import { countOf, field, textAt } from "../../base/loose.ts";
 import type { AgentEvent, EventKind, HookReply } from "../hooks.ts";
 
 const KINDS = new Map<string, EventKind>([
@@ -12,7 +12,7 @@ const KINDS = new Map<string, EventKind>([
 
 /** It takes every prompt for a person's. A host corrects that for the prompts that it knows to be its own. */
 export function parsePayload(payload: unknown): AgentEvent {
-  const text = (key: string): string => textField(payload, key);
+  const text = (key: string): string => textAt(payload, key);
   const name = text("hook_event_name");
   if (!name || !text("session_id")) throw new Error("it has no hook_event_name or no session_id");
   return {
@@ -35,10 +35,4 @@ export function formatReply({ name }: AgentEvent, { action, text }: HookReply): 
       ? { hookSpecificOutput: { hookEventName: name, additionalContext: text } }
       : { decision: "block", reason: text },
   );
-}
-
-/** Empty if the payload has no text under that key. */
-export function textField(payload: unknown, key: string): string {
-  const value = field(payload, key);
-  return typeof value === "string" ? value : "";
 }

@@ -35,10 +35,11 @@ export function packageNameIn(folder: string | undefined): unknown {
   }
 }
 
-/** A definition has `command` and `args`, or else one shell line in `command`, as `shellWord` quotes it. */
+/** A definition has its words in `command` and `args`, or else one shell line in `command`, as `shellWord` quotes it. */
 function wordsOf(definition: unknown): string[] {
   const [command, args] = [field(definition, "command"), field(definition, "args")];
-  if (args !== undefined) return [command, args].flat().filter((word) => typeof word === "string");
+  if (args !== undefined || Array.isArray(command))
+    return [command, args].flat().filter((word) => typeof word === "string");
   const words = typeof command === "string" ? command.match(/(?:'[^']*'|\\'|[^\s'])+/g) : null;
   return words?.map((word) => word.replace(/'([^']*)'|\\(')/g, "$1$2")) ?? [];
 }

@@ -26,11 +26,13 @@ export interface TranscriptFormat extends Pick<ConversationReader, "newId" | "un
   /** How the last turn ended, given entries in which it has. An adapter inside the agent needs none. */
   readonly endOf?: (entries: readonly Entry[]) => TurnEnd;
   /** What a hook, a prompt or a tool gave the model in this entry. An adapter inside the agent needs none. */
-  readonly inputOf?: (entry: Entry) => string;
+  readonly inputOf?: (entry: Entry, index: number, entries: readonly Entry[]) => string;
+  /** When an entry was written. By default that is the date in its `timestamp`. */
+  readonly timeOf?: (entry: Entry) => number;
 }
 
 export function transcriptReader(format: TranscriptFormat): ConversationReader {
-  const { newId, unproven, usage, runOf, endOf, inputOf } = format;
+  const { newId, unproven, usage, runOf, endOf, inputOf, timeOf = dateOf } = format;
   const lastRun = (path: string): Entry[] => lastEntries(path, (entries) => runOf?.(entries) !== undefined);
   return {
     newId,
@@ -47,7 +49,7 @@ export function transcriptReader(format: TranscriptFormat): ConversationReader {
     inputsSince({ transcript }, sinceMs) {
       if (inputOf === undefined) return [];
       const recent = lastEntries(transcript, (entries) => entries.some((entry) => timeOf(entry) < sinceMs));
-      return recent.map((entry) => ({ text: inputOf(entry), atMs: timeOf(entry) }));
+      return recent.map((entry, index) => ({ text: inputOf(entry, index, recent), atMs: timeOf(entry) }));
     },
   };
 }
@@ -101,7 +103,7 @@ function entriesSince(path: string, offset: number): Entry[] {
 }
 
 /** The last entries of a transcript, reaching back until they are `enough`, or to its start. */
-function lastEntries(path: string, enough: (entries: readonly Entry[]) => boolean): Entry[] {
+export function lastEntries(path: string, enough: (entries: readonly Entry[]) => boolean): Entry[] {
   const size = sizeOf(path);
   for (let bytes = FIRST_READ_BYTES; ; bytes *= 4) {
     const entries = entriesSince(path, Math.max(0, size - bytes));
@@ -109,7 +111,7 @@ function lastEntries(path: string, enough: (entries: readonly Entry[]) => boolea
   }
 }
 
-function timeOf({ timestamp }: Entry): number {
+function dateOf({ timestamp }: Entry): number {
   return Date.parse(String(timestamp));
 }
 

@@ -2,8 +2,22 @@
 // very same definitions, because Claude Code runs equal hooks once, and Codex asks for a review of every new one.
 import { LIMITS } from "../../base/limits.ts";
 import { field, listOf } from "../../base/loose.ts";
+import { cliScript } from "../../base/package.ts";
+import type { Runtime } from "../../base/runtime.ts";
+import { shellWord } from "../../base/shell-word.ts";
 
 export const SERVER_NAME = "intercom";
+/** Tells a worker's server the name that its launch gave it. */
+export const SERVER_NAME_VARIABLE = "INTERCOM_SERVER_NAME";
+
+export function serverNameOf({ env }: Runtime): string {
+  return env[SERVER_NAME_VARIABLE] ?? SERVER_NAME;
+}
+
+/** A shell's line that runs `intercom hook`. */
+export function hookCommand({ execPath }: Runtime, ...args: string[]): string {
+  return [execPath, cliScript(), "hook", ...args].map(shellWord).join(" ");
+}
 
 /** All that a launch pre-approves. */
 export const WORKER_TOOLS = [

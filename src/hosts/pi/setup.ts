@@ -10,7 +10,7 @@ import type { SetupPlan, WiringRequest } from "../host.ts";
 import { piHome } from "./home.ts";
 
 export function piSetup({ runtime }: WiringRequest): SetupPlan {
-  return { parts: [packagePart(runtime)], notes: ["Restart Pi, or give it /reload."] };
+  return { parts: [packagePart(runtime)], notes: () => ["Restart Pi, or give it /reload."] };
 }
 
 export function piSettingsPath(runtime: Runtime): string {

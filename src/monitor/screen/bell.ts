@@ -2,6 +2,7 @@
 // monitor reports for them.
 import type { Attention } from "../../attention/entry.ts";
 import { printableLine, shorten } from "../../base/text.ts";
+import { statusSequence } from "../../core-client/status-report.ts";
 
 /** The app rings only as a terminal becomes blocked, so for a further entry the monitor is idle for this long first. */
 const IDLE_MS = 300;
@@ -35,20 +36,20 @@ export class Bell {
 
   close(): void {
     clearTimeout(this.#pause);
-    if (this.#reported) this.#report("state=clear");
+    if (this.#reported) this.#report(statusSequence({ state: "clear" }));
   }
 
   #report(status: string): void {
-    if (status !== this.#reported) this.#output.write(`\x1b]7501;${status}\x1b\\`);
+    if (status !== this.#reported) this.#output.write(status);
     this.#reported = status;
   }
 }
 
 function statusFor(calls: readonly Attention[]): string {
   const [newest] = calls.toSorted((a, b) => a.ageMs - b.ageMs);
-  if (newest === undefined) return "state=idle:app=intercom";
+  if (newest === undefined) return statusSequence({ state: "idle", app: "intercom" });
   const more = calls.length > 1 ? ` (and ${calls.length - 1} more)` : "";
   const message = shorten(printableLine(`${newest.subject}: ${newest.text}`), MESSAGE_CHARACTERS) + more;
   const kind = newest.reason === "dialog" ? "permission" : "question";
-  return `state=blocked:kind=${kind}:app=intercom:msg=${Buffer.from(message).toString("base64")}`;
+  return statusSequence({ state: "blocked", kind, app: "intercom", msg: message });
 }

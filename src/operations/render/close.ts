@@ -16,6 +16,7 @@ const PROOF_WORDS: Readonly<Record<Proof, string | null>> = {
   settled: null,
   same_epoch_commit: "its handoff was up to date",
   process_gone: "it has ended",
+  daemon_gone: "so has its daemon",
 };
 
 /** First what the reader may have to act on, then the handoff, and last how sure the close is. */

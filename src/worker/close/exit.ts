@@ -8,6 +8,7 @@ import { closeStep } from "../../lifecycle/fence.ts";
 import { livenessOf, mayLive, type ProcessIdentity } from "../../process/identity.ts";
 import type { Context } from "../../team/context.ts";
 import { workerOf } from "../../team/names.ts";
+import { endDaemon } from "../daemon.ts";
 import { saveLastScreenIfNeeded } from "../handoff.ts";
 import { NOTHING_OBSERVED, type Observed, type Proof } from "./proofs.ts";
 
@@ -29,7 +30,7 @@ export interface Exit {
 
 /**
  * The end of step 6, once the terminal has ended. Saves the last screen if the worker left no current handoff, and
- * refuses to go on while the worker's own process still runs.
+ * refuses to go on while the worker's own process still runs. It ends the agent's daemon, if there is one.
  */
 export async function confirmExit(
   context: Context,
@@ -41,19 +42,31 @@ export async function confirmExit(
   if (end.kind === "replaced") return { proofs, survivors: [] };
 
   const own = [run.process, workerOf(context, run).process].filter((process) => process !== null);
-  const [stillRunning] = await aliveAfter(context, own, EXIT_WAIT_MS);
-  if (stillRunning) {
-    const message = `The terminal of ${describe(run)} has ended, but its process ${stillRunning.pid} still runs.`;
-    throw new IntercomError("wrong_state", message, {
-      hint: hint`When that process has ended, ${closeStep(run)} finishes the close.`,
-    });
-  }
+  const [survivor] = await aliveAfter(context, own, EXIT_WAIT_MS);
+  if (survivor) throw stillRuns(run, survivor.pid);
+  // An agent that still ran would start its daemon again.
+  const daemon = await endDaemon(context, workerOf(context, run), run);
+  if (daemon.kind === "running") throw stillRuns(run, daemon.pid);
   const seenGone = own.length > 0 && !own.some((process) => mayLive(context.runtime, process));
   const survivors = await aliveAfter(context, subprocesses, SUBPROCESS_WAIT_MS);
   return {
-    proofs: seenGone ? [...proofs, "process_gone"] : proofs,
+    proofs: [
+      ...proofs,
+      ...(seenGone ? (["process_gone"] as const) : []),
+      ...(daemon.kind === "gone" ? (["daemon_gone"] as const) : []),
+    ],
     survivors: survivors.map(({ pid, command }) => ({ pid, command: shorten(command, 200) })),
   };
+}
+
+function stillRuns(run: TerminalRun, pid: number): IntercomError {
+  return new IntercomError(
+    "wrong_state",
+    `The terminal of ${describe(run)} has ended, but its process ${pid} still runs.`,
+    {
+      hint: hint`When that process has ended, ${closeStep(run)} finishes the close.`,
+    },
+  );
 }
 
 /** Waits up to `waitMs` for the processes to end, and returns those that have not. */

@@ -11,7 +11,8 @@ export type Proof =
   | "result_in_transcript"
   | "settled"
   | "same_epoch_commit"
-  | "process_gone";
+  | "process_gone"
+  | "daemon_gone";
 
 /** What a close saw of its worker just before the kill. */
 export interface Observed {

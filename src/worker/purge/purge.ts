@@ -9,12 +9,14 @@ import type { Worker } from "../../ledger/workers.ts";
 import { dropLogs, logsOf } from "../../project/logs.ts";
 import type { Context } from "../../team/context.ts";
 import { openRecordOf } from "../../team/names.ts";
+import { agentProgram } from "../plan.ts";
 import { whileClosed } from "../slot.ts";
 import { deleteOwned, holdersOf, shownPaths } from "./files.ts";
 import { type Conversation, footprintOf } from "./footprint.ts";
 import { type Remnant, residueOf } from "./residue.ts";
 import { countRows, deleteTexts, deleteWorker, findRows, partnerOf, type RowCounts, type Rows } from "./rows.ts";
 import { isQuickToRewrite, scrub } from "./scrub.ts";
+import { deleteStored } from "./stored.ts";
 
 const HOLD_WAIT_MS = 5000;
 
@@ -40,6 +42,8 @@ export interface Purge {
 interface Survey {
   readonly conversations: readonly Conversation[];
   readonly owned: readonly OwnedPath[];
+  /** How each conversation that lies in a store of many is shown. */
+  readonly stored: readonly string[];
   readonly holders: readonly Holder[];
   /** What the host says about the text that stays. */
   readonly notes: readonly string[];
@@ -67,6 +71,9 @@ export function purgeWorker(context: Context, named: Worker, compact: boolean): 
     const rows = findRows(ledger, worker);
     const listed = listing(context, worker, found, rows);
     await deleteOwned(found.owned);
+    for (const each of found.conversations) {
+      await deleteStored(inProfile(runtime, worker), each, () => agentProgram(context, each.agent));
+    }
     dropLogs(context, worker.id);
     const ids = found.conversations.map(({ id }) => id);
     await deleteTexts(ledger, worker, rows, signal);
@@ -121,7 +128,9 @@ async function awaitRelease(context: Context, worker: Worker): Promise<Survey> {
 function survey(context: Context, worker: Worker): Survey {
   const { ledger, runtime } = context;
   const conversations = conversationsOf(worker).filter(({ id }) => sharerOf(context, worker, id) === undefined);
-  const own = [worker.process, ledger.records.latestOf(worker.id)?.process].flatMap((process) => process ?? []);
+  const own = [worker.process, worker.daemon?.process, ledger.records.latestOf(worker.id)?.process].flatMap(
+    (process) => process ?? [],
+  );
   const footprints = conversations.map((conversation) => {
     const footprint = footprintOf(inProfile(runtime, worker), conversation);
     const agents = [...own, ...ledger.conversations.holdersOf(conversation.id)];
@@ -131,8 +140,9 @@ function survey(context: Context, worker: Worker): Survey {
   return {
     conversations,
     owned: footprints.flatMap(({ owned }) => owned),
+    stored: footprints.flatMap(({ stored }) => stored?.shownAs ?? []),
     holders: [...holders.values()],
-    notes: footprints.flatMap(({ notes = [] }) => notes),
+    notes: [...new Set(footprints.flatMap(({ notes = [] }) => notes))],
   };
 }
 
@@ -163,7 +173,7 @@ function listing(context: Context, worker: Worker, found: Survey, rows: Rows): P
     name,
     agent,
     purged: false,
-    paths: [...shownPaths(found.owned), ...logsOf(context, id)],
+    paths: [...shownPaths(found.owned), ...found.stored, ...logsOf(context, id)],
     rows: countRows(rows),
     holders: found.holders,
     remains: [],
@@ -175,7 +185,7 @@ function notesOn(context: Context, worker: Worker, found: Survey): string[] {
   const { agent, worktree, keptBranch } = worker;
   const notes: string[] = [];
   if (!isAgent(agent)) notes.push("A command worker has no conversation of Intercom's, so only its rows go.");
-  else if (found.owned.length === 0) notes.push("No file of its conversation was found.");
+  else if (found.owned.length + found.stored.length === 0) notes.push("No file of its conversation was found.");
   for (const { id } of conversationsOf(worker)) {
     const sharer = sharerOf(context, worker, id);
     if (sharer) notes.push(`Conversation ${id} stays, as ${sharer.name} has it now.`);

@@ -1,8 +1,9 @@
 // Mail that is `delivered` has reached the model as it was sent, by every route of every agent.
 import { describe, expect, test } from "vitest";
-import { printable } from "../../src/base/text.ts";
-import { call, gate, type Reply, type Seen } from "../support/model.ts";
-import { type Rig, startRig } from "./rig.ts";
+import { printable } from "../../../src/base/text.ts";
+import { call, gate, type Reply, type Seen } from "../../support/model.ts";
+import { HOSTS } from "../agents.ts";
+import { type Rig, startRig } from "../rig.ts";
 
 const numbered = (count: number, line: string) => Array.from({ length: count }, (_, at) => `${at} ${line}`).join("\n");
 
@@ -60,21 +61,19 @@ async function answer({ lead }: Rig, text: string, before?: () => Promise<unknow
 
 const asking = call("intercom_ask", { to: "coordinator", text: "Which?" });
 
-describe.each(["pi", "claude", "codex"] as const)("%s reads all of its mail", (agent) => {
+describe.each(HOSTS)("%s reads all of its mail", (agent) => {
   /** A worker whose model does what `next` says whenever it has nothing to read on. */
   async function reader(next: (seen: Seen) => ReturnType<Rig["behaviour"]["script"]>, task = "Begin") {
     const rig = await startRig({ script: (seen) => readingOn(seen) ?? next(seen) });
-    if (agent === "pi") await rig.lead.ok("worker", "start", "api", "--agent", agent, "--task", task);
-    else await rig.startWorker(agent, "api", "--task", task);
-    await expect.poll(() => rig.seenBy(name).length).toBeGreaterThan(0);
+    await rig.startWorker(agent, "api", "--task", task);
+    await expect.poll(() => rig.seenBy("api").length).toBeGreaterThan(0);
     return rig;
   }
-  const name = agent === "pi" ? "m" : "api";
 
   test("that starts a run", async () => {
     const task = LOADS.slice(0, 3).join("\n");
     const rig = await reader(() => undefined, task);
-    await expectWhole(rig, name, new Map([["m1", task]]));
+    await expectWhole(rig, "api", new Map([["m1", task]]));
   });
 
   test.for([
@@ -91,13 +90,13 @@ describe.each(["pi", "claude", "codex"] as const)("%s reads all of its mail", (a
     });
     const sent = await sendAll(rig, "api", LOADS.flat());
     pause.release();
-    await expectWhole(rig, name, sent);
+    await expectWhole(rig, "api", sent);
     held = gate().hold();
   });
 
   test("that answers its questions", async () => {
     const rig = await reader(() => asking);
-    for (const [text] of LOADS.slice(0, 3)) await expectWhole(rig, name, await answer(rig, text));
+    for (const [text] of LOADS.slice(0, 3)) await expectWhole(rig, "api", await answer(rig, text));
   });
 });
 
