@@ -91,7 +91,7 @@ function stuckCause({ worker: { id, name, report }, terminal, evidence }: Observ
 function isWaitingOn({ runtime, ledger, team }: TeamScope, observed: Observed, question: Message): boolean {
   if (isClaimLive(runtime, question.awaited)) return true;
   const { worker, terminal, evidence } = observed;
-  const lastStepMs = Math.max(worker.tookMailMs ?? 0, worker.report?.atMs ?? 0);
+  const lastStepMs = Math.max(worker.tookMailMs ?? 0, worker.promptedMs ?? 0, worker.report?.atMs ?? 0);
   const isAtRest = terminal !== undefined && evidence.state !== "working" && lastStepMs <= question.sentMs;
   return isAtRest && !ledger.messages.anyQueuedFor(team.id, worker.id);
 }

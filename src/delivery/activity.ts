@@ -14,7 +14,7 @@ import { breakSilence } from "./silence.ts";
 export function admitInput(scope: TeamScope, workerId: string, text: string, key?: string): boolean {
   return admit(scope, workerId, (admitted) => {
     if (!admitted) store(scope, { sender: USER, recipient: workerId, kind: "message", text, key });
-    else scope.ledger.workers.outdateReport(workerId);
+    else scope.ledger.workers.notePrompt(workerId, scope.runtime.now());
   });
 }
 

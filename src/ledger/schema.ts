@@ -133,6 +133,7 @@ export const MIGRATIONS: readonly string[] = [
   `,
   `
   ALTER TABLE workers ADD COLUMN contextWindow INTEGER;
+  ALTER TABLE workers ADD COLUMN promptedMs INTEGER;
   ALTER TABLE workers ADD COLUMN steeredBy TEXT;
   ALTER TABLE workers ADD COLUMN daemon TEXT;
   CREATE INDEX workersWithDaemon ON workers (teamId) WHERE daemon IS NOT NULL;

@@ -92,6 +92,8 @@ export interface Worker {
   readonly report: Report | null;
   /** When it last took mail. */
   readonly tookMailMs?: number | null;
+  /** When a person last typed a prompt in its tab. */
+  readonly promptedMs?: number | null;
   /** The size of its model's context, from the adapter of an agent whose conversation doesn't show that. */
   readonly contextWindow?: number | null;
   /** The MCP server that steers its agent, if one does. */
@@ -209,6 +211,11 @@ export class Workers extends Table<Worker> {
       owed = iif(? IS NULL, owed, json_object('mail', CAST(? AS INTEGER), 'after', (SELECT max(id) FROM messages))),
       report = iif(?, ${OUTDATED_REPORT}, report) WHERE id = ?`;
     this.database.run(sql, atMs, owed, owed, Number(instructed), id);
+  }
+
+  notePrompt(id: string, atMs: number): void {
+    this.database.run("UPDATE workers SET promptedMs = ? WHERE id = ?", atMs, id);
+    this.outdateReport(id);
   }
 
   outdateReport(id: string): void {

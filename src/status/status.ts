@@ -1,3 +1,4 @@
+import type { Attention } from "../attention/entry.ts";
 import { Lookout } from "../attention/lookout.ts";
 import { readTerminals } from "../core-client/inventory.ts";
 import type { Usage } from "../hosts/usage.ts";
@@ -53,10 +54,11 @@ export interface WorkerDetails extends WorkerStatus {
 export async function readStatus(context: Context, all: boolean): Promise<Status> {
   const { ledger, runtime, link, team, signal } = context;
   const core = await lookAtCore(context);
-  const snapshot = await withScreens(context, snapshotOf(context, core, { conversation: context.client.conversation }));
+  const snapshot = snapshotOf(context, core, { conversation: context.client.conversation });
   const lookout = new Lookout(context);
-  lookout.saw(snapshot.attention);
-  const [own] = await Promise.all([withAccounts(context, snapshot), lookout.settle()]);
+  // Nothing is awaited before this, or an entry that came meanwhile would be saved as gone.
+  lookout.saw(seenByAll(context, snapshot.attention), core.withoutPane ? [] : ["no_tab"]);
+  const [own] = await Promise.all([withAccounts(context, await withScreens(context, snapshot)), lookout.settle()]);
   const board = showTasks(context, ledger.tasks.unsettled(team.id));
   const status = { ...own, board, you: nameOfParty(ledger, context.party), nearbyTeams: nearbyTeams(context) };
   if (!all) return status;
@@ -101,6 +103,13 @@ export async function showWorker(context: Context, worker: Worker): Promise<Work
       .recent(team.id, { party: worker.id }, RECENT_MAIL)
       .map((message) => viewMail(context, message)),
   };
+}
+
+/** Leaves out a fence that holds back only the caller's conversation, which every other process would save as gone. */
+function seenByAll(context: Context, entries: readonly Attention[]): Attention[] {
+  const isShared = ({ id }: Attention): boolean =>
+    pendingOf(context, null).fences.some((fence) => id.startsWith(`${fence.id} `));
+  return entries.filter((entry) => entry.reason !== "fence" || isShared(entry));
 }
 
 async function lookAtCore(context: Context): Promise<CoreSnapshot> {

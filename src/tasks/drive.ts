@@ -31,15 +31,24 @@ interface Attempt {
   readonly endedMs: number;
 }
 
+/** A driver that is killed can't say when it stopped, so it says this often that it drives. */
+const NOTE_DRIVEN_MS = 30_000;
+
 /** Drives until no task is left, or until the context's signal aborts. It waits while another process drives. */
 export async function drive(context: Context, onFault: (error: IntercomError) => void): Promise<void> {
   const { ledger, team, client } = context;
   const jobs = new Jobs(context, onFault);
   let lock: Lock | undefined;
+  let notedMs = Number.NEGATIVE_INFINITY;
+  const noteDriven = (): void => {
+    notedMs = monotonicMs();
+    ifLedgerAllows(() => ledger.teams.update(ledger.teams.ensure(team), { drivenMs: context.runtime.now() }));
+  };
   const look = async (): Promise<true | undefined> => {
     if (jobs.isEmpty && !ledger.tasks.anyUnsettled(team.id)) return true;
     lock ??= ledger.locks.tryAcquire(boardLock(team));
     if (lock === undefined || !client.watch.hasHeard) return undefined;
+    if (monotonicMs() - notedMs > NOTE_DRIVEN_MS) noteDriven();
     await jobs.takeSteps().catch((error: unknown) => jobs.report(toIntercomError(error)));
     return undefined;
   };
@@ -47,7 +56,7 @@ export async function drive(context: Context, onFault: (error: IntercomError) =>
     await waitFor(context, { parties: "everyone", watchCore: true, timeoutMs: undefined }, look);
   } finally {
     await jobs.cancelAll();
-    if (lock) ifLedgerAllows(() => ledger.teams.update(ledger.teams.ensure(team), { drivenMs: context.runtime.now() }));
+    if (lock) noteDriven();
     lock?.release();
     if (lock) announce(context);
   }

@@ -3,15 +3,18 @@ import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { AGENT_GRACE_MS } from "../../src/attention/attention.ts";
 import { currentRuntime } from "../../src/base/runtime.ts";
+import { ledgerPath } from "../../src/ledger/place.ts";
+import { openSqlite } from "../../src/ledger/sqlite.ts";
 import { runOperation } from "../../src/operations/run.ts";
 import { status } from "../../src/operations/status.ts";
 import { identifySelf } from "../../src/process/identity.ts";
 import { Client } from "../../src/team/client.ts";
+import { teamWithStandIn } from "../hook/stand-in.ts";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { watchTerminal } from "../support/monitor.ts";
 import { startPuppet } from "../support/puppet.ts";
-import { actor, DEAF, testTeam } from "../support/team.ts";
+import { actor, DEAF, startCli, testTeam } from "../support/team.ts";
 import { testBoard } from "../tasks/board.ts";
 
 const listOf = async ({ library }) => (await library.status()).attention;
@@ -122,6 +125,30 @@ describe("the attention list", () => {
     expect(await listLater(sandbox, lead, 60_000)).toMatchObject([{ since }]);
     await lead.ok(...command.split(" ").slice(1));
     expect(await listOf(lead)).toEqual([]);
+  });
+
+  it("drops a question whose ask has given up, once a person has answered in the tab", async () => {
+    const { lead, worker } = await teamWithStandIn("claude");
+    await worker.order("cli", { args: ["ask", "coordinator", "Cents?", "--timeout", "0"] });
+    await worker.hook("Stop");
+    await shows(lead).toMatchObject([{ reason: "question" }]);
+    await worker.hook("UserPromptSubmit", { prompt: "Yes, cents." });
+    await worker.hook("Stop");
+    expect(await listOf(lead)).toEqual([]);
+  });
+
+  it("dates a board without a driver from when that driver was killed", async () => {
+    const board = await testBoard();
+    const { sandbox, lead } = board;
+    await board.add("api");
+    const driver = startCli(["run"], { env: lead.env, cwd: sandbox.root });
+    await board.worker("api");
+    driver.child.kill("SIGKILL");
+    await driver.ended;
+    const ledger = openSqlite(ledgerPath(sandbox.stateDir));
+    ledger.exec("UPDATE taskEntries SET atMs = atMs - 3600000");
+    ledger.close();
+    expect(await listOf(lead)).toMatchObject([{ reason: "no_driver", needsPerson: false }]);
   });
 
   it("has a board that nothing drives, and then a hold, but not a crash that the board has held", async () => {

@@ -140,6 +140,20 @@ describe("the monitor's keys", () => {
     await monitor.press("y", /api .*· dropped/);
   });
 
+  it("don't retry a hold that has replaced the one that was shown", async () => {
+    const board = await testBoard();
+    await board.add("api");
+    board.drive();
+    await (await board.worker("api")).order("exit", { code: 1 });
+    const monitor = await openMonitor(board.sandbox, board.lead);
+    await monitor.shows("t retry");
+    await monitor.press("t", "Retry api?");
+    await board.lead.ok("task", "retry", "api");
+    await (await board.resumed("api")).order("exit", { code: 2 });
+    await board.held("api", "crashed");
+    await monitor.press("y", "Not retried");
+  });
+
   it("merge a worker's commit, and refuse one that has moved since it was shown", async () => {
     const { sandbox, lead } = await testTeam();
     const root = makeRepository(sandbox.root);

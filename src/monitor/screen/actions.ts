@@ -76,10 +76,7 @@ export const ACTIONS: readonly KeyAction[] = [
     key: "t",
     label: "retry",
     help: "end a task's hold, and take its step again",
-    offer: ({ task }) =>
-      task?.held && task.held.reason !== "approval"
-        ? () => asking(`Retry ${task.name}?`, task.held?.text ?? "", (run) => run(taskRetry, { name: task.id }))
-        : undefined,
+    offer: ({ task }) => (task?.held && task.held.reason !== "approval" ? (scope) => retrying(scope, task) : undefined),
   },
   {
     key: "m",
@@ -151,6 +148,16 @@ export const ACTIONS: readonly KeyAction[] = [
 
 function asking(title: string, text: string, run: Choice["run"]): Proposal {
   return { title, text, choices: [{ key: "y", label: "yes", run }] };
+}
+
+function retrying({ ledger }: TeamScope, { id, name, held }: TaskStatus): Proposal {
+  const holdNow = (): string | undefined => ledger.tasks.find(id)?.hold?.text;
+  const shown = holdNow();
+  return asking(`Retry ${name}?`, shown ?? held?.text ?? "", async (run) =>
+    holdNow() === shown
+      ? run(taskRetry, { name: id })
+      : `Not retried: the hold of ${name} has changed since it was shown.`,
+  );
 }
 
 function approving({ id, name, head, target, held }: TaskStatus): Proposal {
