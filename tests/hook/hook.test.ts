@@ -19,6 +19,15 @@ test.each(["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "Something
   },
 );
 
+test("Claude Code's hooks do nothing under Grok, which runs them too", async () => {
+  const input = JSON.stringify({ hook_event_name: "SessionStart", session_id: CONVERSATION });
+  const env = { ...process.env, GROK_HOOK_EVENT: "session_start", HC_TERMINAL_ID: "t1" };
+  for (const args of [[], ["claude"], ["claude", "--wait"]]) {
+    expect(await startCli(["hook", ...args], { input, env }).ended).toMatchObject(QUIET);
+  }
+  expect(existsSync(process.env.INTERCOM_STATE_DIR)).toBe(false);
+});
+
 test.each([
   ["", "claude"],
   ["{", "claude"],

@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { hostOf } from "../../src/hosts/registry.ts";
 import { sumUsage, UNKNOWN_USAGE } from "../../src/hosts/usage.ts";
+import { openSqlite } from "../../src/ledger/sqlite.ts";
 import { describeUsage, formatTokens } from "../../src/worker/usage-words.ts";
 import { tempFolder } from "../support/folders.ts";
 import { claudeReply, piReply } from "./entries.ts";
@@ -157,4 +158,56 @@ it("marks a total's cost as short when a part has tokens and no cost", () => {
 it("writes a count in at most four characters", () => {
   const counts = [0, 999, 1000, 9949, 9950, 999_499, 999_500, 12_345_678, 2e9];
   expect(counts.map(formatTokens)).toEqual(["0", "999", "1.0k", "9.9k", "10k", "999k", "1.0M", "12M", "2.0G"]);
+});
+
+describe("Grok", () => {
+  const update = (sessionUpdate, rest = {}, _meta = {}) => ({ params: { update: { sessionUpdate, ...rest }, _meta } });
+  const turn = (inputTokens, modelCalls = 1) =>
+    update("turn_completed", {
+      usage: { inputTokens, cachedReadTokens: 10, outputTokens: 5, modelCalls, costUsdTicks: 1e8 },
+    });
+  const subagent = (what, id) => update(`subagent_${what}`, { child_session_id: id });
+
+  it("takes the context from a turn of one call, and otherwise from its own estimate", () => {
+    const { write, read } = conversation("grok", "sessions/p/c/updates.jsonl");
+    write([update("agent_message_chunk", {}, { totalTokens: 1012 }), turn(3000, 2)]);
+    expect(read()).toMatchObject({ inputTokens: 3000, contextTokens: 1012, contextWindow: null });
+    write([turn(4000)]);
+    write([{ contextWindowTokens: 128_000 }], "sessions/p/c/signals.json");
+    expect(read()).toMatchObject({
+      inputTokens: 7000,
+      cachedTokens: 20,
+      costUsd: 0.02,
+      contextTokens: 4005,
+      contextWindow: 128_000,
+    });
+  });
+
+  it("adds only the subagents that outlast their turn, as the turn includes the others", () => {
+    const { write, read } = conversation("grok", "sessions/p/c/updates.jsonl");
+    for (const id of ["quick", "slow"]) write([turn(1000)], `sessions/q/${id}/updates.jsonl`);
+    write([subagent("spawned", "quick"), subagent("spawned", "slow"), subagent("finished", "quick"), turn(1100, 2)]);
+    write([subagent("finished", "slow"), turn(100)]);
+    expect(read().inputTokens).toBe(2200);
+  });
+});
+
+describe("OpenCode", () => {
+  it("adds the cache, the reasoning and the subagents, and reads while a writer holds the file", () => {
+    const { transcript, read } = conversation("opencode", "opencode.db");
+    expect(read()).toEqual(UNKNOWN_USAGE);
+    const database = openSqlite(transcript);
+    const tokens = { input: 2700, output: 27, reasoning: 3, cache: { read: 300, write: 0 } };
+    database.exec(`PRAGMA journal_mode = WAL;
+      CREATE TABLE session (id, parent_id, cost, tokens_input, tokens_output, tokens_reasoning, tokens_cache_read, tokens_cache_write);
+      CREATE TABLE message (session_id, time_created, data);
+      INSERT INTO session VALUES ('c', NULL, 0.5, 5400, 54, 6, 600, 0), ('s', 'c', 0.25, 90, 1, 0, 0, 10), ('x', NULL, 9, 9, 9, 9, 9, 9);
+      INSERT INTO message VALUES ('c', 1, '${JSON.stringify({ tokens })}'), ('c', 2, '{"tokens":{"output":0}}');
+      BEGIN IMMEDIATE; DELETE FROM session;`);
+    const expected = { inputTokens: 6100, cachedTokens: 600, outputTokens: 61, costUsd: 0.75, contextTokens: 3030 };
+    expect(read()).toMatchObject(expected);
+    database.exec("COMMIT");
+    expect(read()).toMatchObject(expected);
+    database.close();
+  });
 });
