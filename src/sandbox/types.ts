@@ -1,6 +1,7 @@
 import type { Environment } from "../base/runtime.ts";
 import type { App, AppOptions } from "./app/app.ts";
 import type { Call } from "./core/faults.ts";
+import type { LineFaults } from "./core/line.ts";
 import type { TerminalRecord } from "./core/record.ts";
 import type { Faults } from "./faults.ts";
 
@@ -40,6 +41,20 @@ export interface TerminalOptions {
   readonly size?: { readonly cols: number; readonly rows: number };
 }
 
+export interface MachineOptions extends SandboxOptions {
+  /** Added to the machine's own `HOME`, and to home's `PATH` and `SHELL`. It gets nothing else of home's. */
+  readonly env?: Environment;
+  /** Home's `machine_timeout`: how long it waits for an answer, on top of the call's own time. Default 30,000. */
+  readonly timeoutMs?: number;
+}
+
+/** A second sandbox, which the first has added as a machine. It closes with the first. */
+export interface JoinedMachine extends Sandbox {
+  /** The id of its core when it was added. */
+  readonly id: string;
+  readonly line: LineFaults;
+}
+
 /** A private stand-in for herdr: a core that runs real programs in real PTYs, and an app. */
 export interface Sandbox {
   /** Core's endpoint. */
@@ -60,6 +75,8 @@ export interface Sandbox {
   openTerminal(options?: TerminalOptions): Promise<TerminalRecord>;
   /** Calls core. A refusal throws an error that has core's `kind`. */
   call<Result = unknown>(method: string, params?: object): Promise<Result>;
+  /** Starts another core, with its own home folder, state folder and app, and joins it as `hc machine add` does. */
+  addMachine(name: string, options?: MachineOptions): Promise<JoinedMachine>;
   /** The layout document, or null. `documentText` keeps large integers exact. */
   document<Value = unknown>(): Value;
   documentText(): string;

@@ -1,15 +1,18 @@
 import { readFileSync } from "node:fs";
+import { delimiter } from "node:path";
 import { Ajv } from "ajv";
 
-/** Checks calls against an OpenRPC file, as `hc schema` prints it. Each check returns the faults that it found. */
-export function schemaChecker(path: string) {
-  const { methods, components } = JSON.parse(readFileSync(path, "utf8"));
+/** Checks calls against OpenRPC files, as `hc schema` prints them. Each check returns the faults that it found. */
+export function schemaChecker(...paths: string[]) {
+  const files = paths.map((path) => JSON.parse(readFileSync(path, "utf8")));
+  const methods = files.flatMap(({ methods, components }) => methods.map((method) => ({ ...method, components })));
   const ajv = new Ajv({ strict: false, validateFormats: false, validateSchema: false });
   const compiled = new Map();
 
   function check(name, part, value) {
     const method = methods.find((each) => each.name === name);
     if (!method) return [`${name} is not a method of core`];
+    const { components } = method;
     const key = `${name} ${part}`;
     if (!compiled.has(key)) {
       compiled.set(key, ajv.compile({ ...(part === "params" ? paramsOf(method) : method.result.schema), components }));
@@ -40,4 +43,4 @@ function paramsOf({ params }) {
 }
 
 /** Undefined where `HC_SCHEMA` names no file. */
-export const coreSchema = process.env.HC_SCHEMA ? schemaChecker(process.env.HC_SCHEMA) : undefined;
+export const coreSchema = process.env.HC_SCHEMA ? schemaChecker(...process.env.HC_SCHEMA.split(delimiter)) : undefined;

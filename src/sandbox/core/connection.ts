@@ -3,6 +3,7 @@ import type { Socket } from "node:net";
 import { CoreError, toCoreError } from "./errors.ts";
 import type { Subscription } from "./events.ts";
 import type { Call, Fault, TriggeredFault } from "./faults.ts";
+import type { Caller } from "./methods.ts";
 import { errorLine, type Request, readRequest, resultLine } from "./request.ts";
 import { delay } from "./timing.ts";
 
@@ -13,7 +14,7 @@ export interface CallHandler {
   /** Logs the call, waits while core is not answering, and returns the fault to apply to it, if any. */
   admit(call: Call): Promise<TriggeredFault | undefined>;
   /** Runs the call and returns core's reply as a line of JSON, before any fault alters it. */
-  execute(request: Request, call: Call, onSubscribe: (subscription: Subscription) => void): Promise<string>;
+  execute(request: Request, call: Call, caller: Caller): Promise<string>;
 }
 
 /** One connection in core's plain mode: each line is a message, and messages are answered in order. */
@@ -21,6 +22,7 @@ export class Connection {
   readonly #handler: CallHandler;
   readonly #socket: Socket;
   readonly #origin: Pick<Call, "from" | "connection">;
+  readonly #gone = new AbortController();
   #partial: Buffer[] = [];
   #queue: Promise<unknown> = Promise.resolve();
   #subscription: Subscription | undefined;
@@ -33,6 +35,7 @@ export class Connection {
     this.#origin = origin;
     socket.on("data", (chunk: Buffer) => this.#receive(chunk));
     socket.on("end", () => this.#enqueue(() => socket.end()));
+    for (const event of ["end", "close"]) socket.on(event, () => this.#gone.abort());
     socket.on("error", () => socket.destroy());
     socket.on("close", () => this.#enqueue(() => this.#subscription?.end()));
   }
@@ -84,8 +87,11 @@ export class Connection {
     await fault.before?.(call);
     if (fault.drop || this.#dropped) return this.drop();
     if (fault.refuse) return this.#write(errorLine(request.id, injected(fault.refuse)));
-    const reply = await this.#handler.execute(request, call, (subscription) => {
-      this.#subscription = subscription;
+    const reply = await this.#handler.execute(request, call, {
+      onSubscribe: (subscription) => {
+        this.#subscription = subscription;
+      },
+      gone: this.#gone.signal,
     });
     await fault.after?.(call);
     if (request.id !== undefined) await this.#deliver(request.id, reply, fault.reply);

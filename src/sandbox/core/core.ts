@@ -2,8 +2,10 @@ import { randomBytes } from "node:crypto";
 import { Documents } from "./documents.ts";
 import { CoreError } from "./errors.ts";
 import { Events } from "./events.ts";
+import { Execs } from "./exec.ts";
 import { programEnvironment, type Variables } from "./launch.ts";
 import type { Libraries } from "./libraries.ts";
+import type { Line } from "./line.ts";
 import { lastKnownRecords, type Machine, remoteRecords } from "./machines.ts";
 import { addressAt, assertName, mergeLabels } from "./names.ts";
 import type { Params } from "./params.ts";
@@ -31,7 +33,11 @@ interface CoreOptions {
 export class Core {
   readonly version: string;
   readonly terminals = new Map<string, Terminal>();
-  readonly events = new Events(() => [...this.localRecords(), ...this.machines.flatMap(lastKnownRecords)]);
+  readonly events: Events = new Events(() => [
+    ...this.localRecords(),
+    ...this.machines.flatMap(lastKnownRecords),
+    ...this.lines.flatMap(({ mirror }) => mirror.records()),
+  ]);
   readonly documents = new Documents(this.events);
   readonly changes = new Changes();
   readonly notifier = new ParentNotifier(this.terminals);
@@ -40,7 +46,11 @@ export class Core {
   startedMs = Date.now();
   /** How many addresses have been used up. */
   counter = 0;
+  /** Machines that are only listed. */
   machines: readonly Machine[] = [];
+  /** Machines that calls can reach. */
+  lines: readonly Line[] = [];
+  readonly execs: Execs;
   /** How long it takes to scroll a full-screen program for its history, and back. */
   scrollMs = 0;
   readonly #options: CoreOptions;
@@ -51,6 +61,7 @@ export class Core {
   constructor(options: CoreOptions) {
     this.#options = options;
     this.version = options.version;
+    this.execs = new Execs(options.env);
     this.#owner = {
       libraries: options.libraries,
       shell: options.env.SHELL || "/bin/sh",
@@ -132,6 +143,7 @@ export class Core {
 
   /** Kills every program at once, and any processes that they left running. */
   async killAllPrograms(reason: "host_shutdown" | "killed"): Promise<void> {
+    this.execs.killAll();
     await Promise.all([...this.terminals.values()].map((terminal) => terminal.killAtOnce(reason)));
     await killByEnvironment([...this.#owner.scopes].map((scope) => `HC_SCOPE=${scope}`));
     this.#owner.scopes.clear();

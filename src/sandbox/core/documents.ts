@@ -36,7 +36,7 @@ export class Documents {
     }
     const version = current + 1;
     this.#stored.set(name, { value: new Encoded(text), version });
-    this.#events.emitForDocument(name, version);
+    this.#events.emitForDocument({ name, version });
     return { version };
   }
 

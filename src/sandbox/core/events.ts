@@ -11,10 +11,18 @@ export interface Filter {
   readonly labels: Labels;
 }
 
+export interface CoreEvent {
+  readonly type: string;
+  /** Absent for a document's event. */
+  readonly terminal?: string;
+  readonly data: unknown;
+}
+
 /** The numbered stream of what happens in core. */
 export class Events {
   seq = 0;
   readonly #subscriptions = new Set<Subscription>();
+  readonly #observers = new Set<(event: CoreEvent) => void>();
   readonly #records: () => TerminalRecord[];
 
   constructor(records: () => TerminalRecord[]) {
@@ -31,8 +39,14 @@ export class Events {
     return subscription;
   }
 
+  /** For a core that has added this one as a machine. */
+  observe(observer: (event: CoreEvent) => void): void {
+    this.#observers.add(observer);
+  }
+
   emitForTerminal(record: TerminalRecord, type: string, data: unknown): void {
     const event = { seq: ++this.seq, type, terminal: record.address, data };
+    for (const observer of this.#observers) observer(event);
     for (const each of this.#subscriptions) if (matches(each.filter, record)) each.queue(event);
   }
 
@@ -42,6 +56,7 @@ export class Events {
    */
   emitLabels(record: TerminalRecord, before: Labels): void {
     const event = { seq: ++this.seq, type: "labels", terminal: record.address };
+    for (const observer of this.#observers) observer({ ...event, data: { labels: record.labels } });
     for (const each of this.#subscriptions) {
       if (matches(each.filter, { ...record, labels: before }))
         each.queue({ ...event, data: { labels: record.labels } });
@@ -49,8 +64,9 @@ export class Events {
     }
   }
 
-  emitForDocument(name: string, version: number): void {
-    const event = { seq: ++this.seq, type: "doc", data: { name, version } };
+  emitForDocument(data: unknown, machine?: string): void {
+    const event = { seq: ++this.seq, type: "doc", ...(machine && { machine }), data };
+    for (const observer of this.#observers) observer(event);
     for (const each of this.#subscriptions) {
       const { terminal, childrenOf, labels } = each.filter;
       if (terminal === undefined && childrenOf === undefined && Object.keys(labels).length === 0) each.queue(event);

@@ -1,7 +1,7 @@
 /** A request that reached core. */
 export interface Call {
-  /** `client` is whatever connects to the sandbox's socket. The other two are the sandbox's own. */
-  readonly from: "client" | "app" | "sandbox";
+  /** `client` is whatever connects to the sandbox's socket. The others are the sandbox's own: `peer` is a home core. */
+  readonly from: "client" | "app" | "sandbox" | "peer";
   /** Calls on one connection share this number. */
   readonly connection: number;
   readonly method: string;

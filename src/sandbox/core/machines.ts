@@ -1,3 +1,5 @@
+import type { Line } from "./line.ts";
+import { asSeenAtHome } from "./mirror.ts";
 import { newRecord, type TerminalRecord } from "./record.ts";
 import { delay } from "./timing.ts";
 
@@ -27,7 +29,12 @@ export function machineView({ name, state, host = name }: Machine, version: stri
 }
 
 /** Asks all machines at once. Nothing marks the gap that a late or failing one leaves. */
-export async function askMachines(machines: readonly Machine[]): Promise<TerminalRecord[]> {
+export async function askMachines(machines: readonly Machine[], lines: readonly Line[]): Promise<TerminalRecord[]> {
+  const joined = lines.map(async (line) => asSeenAtHome(line.name, (await line.list(LIST_WAIT_MS)) ?? []));
+  return (await Promise.all([askListed(machines), ...joined])).flat();
+}
+
+async function askListed(machines: readonly Machine[]): Promise<TerminalRecord[]> {
   const asked = machines.filter(({ state }) => state === "connected");
   const slowestMs = Math.max(0, ...asked.map(({ delayMs = 0 }) => delayMs));
   if (slowestMs > 0) await delay(Math.min(slowestMs, LIST_WAIT_MS));

@@ -1,9 +1,11 @@
 import type * as z from "zod/mini";
 import type { Core } from "./core.ts";
+import { crossIfRemote } from "./crossing.ts";
 import { CoreError } from "./errors.ts";
 import type { Subscription } from "./events.ts";
 import { interrupt, pressKeys, send } from "./input.ts";
-import { askMachines, machineView } from "./machines.ts";
+import { machineViews, removeMachine, renameMachine } from "./machine-methods.ts";
+import { askMachines } from "./machines.ts";
 import { hasLabels, mergeLabels } from "./names.ts";
 import { PARAMS, type Params, readParams } from "./params.ts";
 import { untilExecuted } from "./processes.ts";
@@ -14,8 +16,15 @@ import { wait, waitWhileWorking } from "./waiting.ts";
 const GENERATION = 1;
 const FEATURES = ["framed", "attach", "events", "status", "shell", "resize_notifications", "automatic_input"];
 
-/** `onSubscribe` turns the calling connection into a stream of events. */
-type Method = (core: Core, params: unknown, onSubscribe: (subscription: Subscription) => void) => unknown;
+/** The connection on which a call has come. */
+export interface Caller {
+  /** Turns it into a stream of events. */
+  onSubscribe(subscription: Subscription): void;
+  /** Aborts when it closes, or is half closed. */
+  readonly gone: AbortSignal;
+}
+
+type Method = (core: Core, params: unknown, caller: Caller) => unknown;
 
 const METHODS = new Map<string, Method>(
   Object.entries({
@@ -35,19 +44,18 @@ const METHODS = new Map<string, Method>(
     "terminal.interrupt": method(PARAMS.interrupt, interrupt),
     "doc.get": method(PARAMS.docGet, getDocument),
     "doc.set": method(PARAMS.docSet, setDocument),
+    "machine.exec": exec,
+    "machine.list": (core: Core) => ({ machines: machineViews(core) }),
+    "machine.rename": method(PARAMS.renameMachine, renameMachine),
+    "machine.rm": method(PARAMS.machine, removeMachine),
     "events.subscribe": subscribe,
   }),
 );
 
-export async function dispatch(
-  core: Core,
-  name: string,
-  params: unknown,
-  onSubscribe: Parameters<Method>[2],
-): Promise<unknown> {
+export async function dispatch(core: Core, name: string, params: unknown, caller: Caller): Promise<unknown> {
   const found = METHODS.get(name);
   if (!found) throw new CoreError("unknown_method", `unknown method ${name}`);
-  return found(core, params, onSubscribe);
+  return crossIfRemote(core, name, params, caller.gone) ?? found(core, params, caller);
 }
 
 function method<T>(schema: z.ZodMiniType<T>, handle: (core: Core, params: T) => unknown): Method {
@@ -105,10 +113,10 @@ async function run(core: Core, params: Params<"run">): Promise<object> {
 
 /** The local terminals are copied first, so they are out of date by as long as the machines take. */
 async function list(core: Core, { all, labels }: Params<"list">): Promise<object> {
-  const records = [...core.localRecords(), ...(await askMachines(core.machines))];
+  const records = [...core.localRecords(), ...(await askMachines(core.machines, core.lines))];
   const matching = records.filter((record) => hasLabels(record.labels, labels));
   const terminals = matching.filter(({ state }) => all || state === "live");
-  const machines = core.machines.map((machine) => machineView(machine, core.version));
+  const machines = machineViews(core);
   return { terminals, hidden_finished: matching.length - terminals.length, ...(machines.length > 0 && { machines }) };
 }
 
@@ -156,7 +164,13 @@ function setDocument(core: Core, { name, on, value, version }: Params<"docSet">)
   return core.documents.set(name, value, version);
 }
 
-function subscribe(core: Core, raw: unknown, onSubscribe: Parameters<Method>[2]): object {
+function exec(core: Core, raw: unknown, { gone }: Caller): Promise<object> {
+  const params = readParams(PARAMS.exec, raw);
+  core.assertLocal(params.on);
+  return core.execs.run(params, gone);
+}
+
+function subscribe(core: Core, raw: unknown, { onSubscribe }: Caller): object {
   const { terminal, children_of, labels } = readParams(PARAMS.subscribe, raw);
   const addressOf = (target?: string | null): string | undefined =>
     target ? core.find(target).record.address : undefined;

@@ -51,6 +51,9 @@ export const PARAMS = {
   interrupt: z.object({ terminal: z.string(), timeout }),
   docGet: z.object({ name: z.string(), on: text }),
   docSet: z.object({ name: z.string(), on: text, version: count, value: z.unknown() }),
+  exec: z.object({ argv: strings, line: text, cwd: text, env: map, input: text, timeout, on: text }),
+  machine: z.object({ machine: z.string() }),
+  renameMachine: z.object({ machine: z.string(), new_name: z.string() }),
   subscribe: z.object({ terminal: text, children_of: text, labels: map }),
 };
 

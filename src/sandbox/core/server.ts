@@ -2,11 +2,12 @@ import { once } from "node:events";
 import { createServer, type Server as Listener } from "node:net";
 import { type CallHandler, Connection } from "./connection.ts";
 import type { Core } from "./core.ts";
-import { toCoreError } from "./errors.ts";
-import type { Subscription } from "./events.ts";
+import { CoreError, toCoreError } from "./errors.ts";
 import { type Call, FaultPlan, type TriggeredFault } from "./faults.ts";
-import { dispatch } from "./methods.ts";
-import { errorLine, type Request, resultLine } from "./request.ts";
+import { decodeExactly, encode } from "./json.ts";
+import type { Line } from "./line.ts";
+import { type Caller, dispatch } from "./methods.ts";
+import { errorLine, type Request, readRequest, resultLine } from "./request.ts";
 
 /** Core's sockets, with the log of calls and the faults that apply to them. */
 export class Server implements CallHandler {
@@ -18,6 +19,9 @@ export class Server implements CallHandler {
   readonly #onReply: ((call: Call, line: string) => void) | undefined;
   readonly #listeners = new Map<string, Listener>();
   readonly #connections = new Set<Connection>();
+  readonly #lines: Line[] = [];
+  /** Those that core's going down has cut. */
+  readonly #droppedLines: Line[] = [];
   #accepted = 0;
   #down = false;
   #closed = false;
@@ -46,11 +50,11 @@ export class Server implements CallHandler {
     return this.faults.take(call);
   }
 
-  async execute(request: Request, call: Call, onSubscribe: (subscription: Subscription) => void): Promise<string> {
+  async execute(request: Request, call: Call, caller: Caller): Promise<string> {
     const { id = null, method, exactParams } = request;
     let line: string;
     try {
-      line = resultLine(id, await dispatch(this.#core, method, exactParams, onSubscribe));
+      line = resultLine(id, await dispatch(this.#core, method, exactParams, caller));
       call.outcome = "ok";
     } catch (thrown) {
       const error = toCoreError(thrown);
@@ -61,12 +65,32 @@ export class Server implements CallHandler {
     return line;
   }
 
+  /** Runs a call that comes on no socket. A refusal throws. A document's numbers stay exact for a peer. */
+  async call(
+    from: Call["from"],
+    method: string,
+    params: object,
+    gone = new AbortController().signal,
+  ): Promise<unknown> {
+    const request = readRequest(encode({ id: 0, method, params }));
+    const call: Call = { from, connection: 0, method, params: request.params };
+    await this.admit(call);
+    const line = await this.execute(request, call, { onSubscribe: (subscription) => subscription.end(), gone });
+    const { result, error } = JSON.parse(line);
+    if (error) throw new CoreError(error.data.kind, error.message, error.data.hint);
+    return from === "peer" && method === "doc.get" ? Object(decodeExactly(line)).result : result;
+  }
+
+  /** A line to or from this core drops while the core is down. */
+  attach(line: Line): void {
+    this.#lines.push(line);
+  }
+
   /** Drops every connection, and accepts none until `whileDown` has run. */
   async restart(whileDown?: () => Promise<void>): Promise<void> {
     this.#goDown();
     await whileDown?.();
-    this.#core.restart();
-    this.#down = false;
+    this.#comeUp();
   }
 
   /** Drops every connection and deletes the sockets. The returned function brings core back, unless it has closed. */
@@ -74,8 +98,7 @@ export class Server implements CallHandler {
     await this.#stopListening();
     return async () => {
       if (this.#closed || !this.#down) return;
-      this.#core.restart();
-      this.#down = false;
+      this.#comeUp();
       await Promise.all([...this.#listeners].map(([path, listener]) => once(listener.listen(path), "listening")));
     };
   }
@@ -95,5 +118,13 @@ export class Server implements CallHandler {
   #goDown(): void {
     this.#down = true;
     for (const connection of this.#connections) connection.drop();
+    this.#droppedLines.push(...this.#lines.filter(({ isConnected }) => isConnected));
+    for (const line of this.#lines) line.cut();
+  }
+
+  #comeUp(): void {
+    this.#core.restart();
+    this.#down = false;
+    for (const line of this.#droppedLines.splice(0)) line.restore();
   }
 }
