@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { call, gate, occurrences } from "../support/model.ts";
 import { actor } from "../support/team.ts";
 import { PROGRAMS } from "./agents.ts";
-import { inOrder, type Rig, startRig, transcriptIn } from "./rig.ts";
+import { filesIn, inOrder, type Rig, startRig } from "./rig.ts";
 
 const GIVES_UP = { CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: "1000" };
 const MOVES_ON = { CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: "1000" };
@@ -64,7 +64,14 @@ async function askingCoordinator(env: object, server: (saved: object) => object 
 
 test("the answer to a coordinator's call in the background is delivered when it reaches the model, once", async () => {
   const { answer, address, home, carryOn, hears, stateOf, seenBy, rests } = await askingCoordinator(MOVES_ON);
-  await expect.poll(() => readFileSync(transcriptIn(home), "utf8")).toContain("&amp; that");
+  await expect
+    .poll(() =>
+      readFileSync(
+        filesIn(home).find((path) => /\/projects\/[^/]+\/[^/]+\.jsonl$/.test(path)),
+        "utf8",
+      ),
+    )
+    .toContain("&amp; that");
   expect(await stateOf(answer)).toBe("queued");
   carryOn();
   await hears("boss", "&amp; that");

@@ -58,10 +58,12 @@ describe.each(HOSTS)("a %s worker", (host) => {
 
   test("is not closed while its run goes on after the handoff, and new input brings a new request", async () => {
     const lingering = gate();
-    const first = inOrder(
-      [["kind=handoff_request"], call("intercom_report_handoff", { summary: "first" })],
-      [[], () => lingering.hold()],
-    );
+    // Pi ends its run at a handoff, unless the same reply calls another tool too.
+    const calls = [
+      { name: "intercom_worker_status", input: {} },
+      { name: "intercom_report_handoff", input: { summary: "first" } },
+    ];
+    const first = inOrder([["kind=handoff_request"], { calls }], [[], () => lingering.hold()]);
     const again = ({ news }) =>
       news.includes("kind=handoff_request") ? call("intercom_report_handoff", { summary: "second" }) : undefined;
     const { sandbox, lead, startWorker, prompt, seenBy } = await startRig({

@@ -3,7 +3,7 @@ import { writeFiles } from "../../support/files.ts";
 import { call, gate, occurrences } from "../../support/model.ts";
 import { HOSTS, NEW_CONVERSATION } from "../agents.ts";
 import { inOrder, startRig } from "../rig.ts";
-import { promised } from "./table.ts";
+import { documented, promised } from "./table.ts";
 
 describe.each(HOSTS)("mail to a %s worker", (host) => {
   test("wakes one that was never prompted, leaves a draft alone, and comes mid-turn and at a turn's end", async () => {
@@ -56,7 +56,12 @@ describe.each(HOSTS)("mail to a %s worker", (host) => {
     const after = await hears("api", "After compaction");
     expect(after.system + after.text).toMatch(/(Intercom worker|Your name is) \\?"api/);
     await rests(terminal);
+    const transcript = async () => (await lead.library.showWorker({ name: "api" })).transcript;
+    const old = await transcript();
     await prompt(terminal, NEW_CONVERSATION[host]);
+    if (documented("Mail goes to a new conversation", host).startsWith("At once")) {
+      await expect.poll(async () => [old, null].includes(await transcript())).toBe(false);
+    }
     await expect.poll(() => sandbox.screen(terminal)).not.toMatch(/compacted|compaction/i);
     await prompt(terminal, "Start afresh");
     expect((await hears("api", "Start afresh")).text).not.toContain("After compaction");
