@@ -66,7 +66,6 @@ ${trusted ? `[projects.${JSON.stringify(root)}]\ntrust_level = "trusted"\n` : ""
       },
       ...opencodeConfig,
     },
-    // Grok starts a crashed server again only now and then. A test that kills one needs to know what follows.
-    ".grok/config.toml": `[models]\ndefault = "m"\n[features]\nmcp_auto_restart = false\n[permission]\n${grokShell} = ["Bash"]\n${MODEL_NAMES.map(grokModel).join("")}`,
+    ".grok/config.toml": `[models]\ndefault = "m"\n[permission]\n${grokShell} = ["Bash"]\n${MODEL_NAMES.map(grokModel).join("")}`,
   });
 }

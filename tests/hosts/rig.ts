@@ -79,7 +79,8 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
     HTTPS_PROXY: model.url,
     NO_PROXY: "127.0.0.1",
   };
-  const { sandbox, lead } = await testTeam({ env });
+  // An older core ends the processes that a terminal leaves behind, and would hide a leader that Intercom had left.
+  const { sandbox, lead } = await testTeam({ env, coreVersion: "0.1.21" });
   writeHome(home, sandbox.root, model.url, options);
   onTestFinished(() => endLeaders(home));
   onTestFailed(() =>
