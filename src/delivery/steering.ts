@@ -46,6 +46,8 @@ export class Steering {
   #worker: HookedInbox | undefined;
   #interrupts: { close(): void } | undefined;
   #isRunning = false;
+  /** When the ledger says that this conversation's run began. A hook can note that too, a moment later. */
+  #runSinceMs: number | undefined;
   #lastEnd: TurnEnd | undefined;
   #lastChangeMs = monotonicMs();
 
@@ -66,6 +68,7 @@ export class Steering {
     this.#report();
     if (inbox === undefined || !this.#isCurrent()) return false;
     if (isWorkerInbox(inbox)) noteSteering(inbox);
+    if (this.#isRunning) this.#runSinceMs = inbox.ledger.workers.find(inbox.party)?.activityMs ?? undefined;
 
     const isAtRest = !this.#isRunning && monotonicMs() - this.#lastChangeMs > AT_REST_MS;
     const arriving = checkReceipts(inbox, isAtRest);
@@ -153,7 +156,7 @@ export class Steering {
         this.#onRun(worker);
         break;
       case "end":
-        this.#onEnd(event.end, worker);
+        this.#onEnd(event.end, worker ?? this.#workerInOwnRun());
         break;
       case "dialog":
         this.#dialogs.open(event.dialog, this.#worker);
@@ -170,6 +173,12 @@ export class Steering {
     this.#isRunning = true;
     this.#lastEnd = undefined;
     if (worker && !admitRun(worker, worker.party)) this.#control?.interrupt();
+  }
+
+  /** A run goes on after a person has turned to another conversation. Its end counts, unless that one has run since. */
+  #workerInOwnRun(): HookedInbox | undefined {
+    const record = this.#worker && this.#client.ledger.workers.find(this.#worker.party);
+    return record?.activity === "working" && record.activityMs === this.#runSinceMs ? this.#worker : undefined;
   }
 
   #onEnd(end: TurnEnd, worker: HookedInbox | undefined): void {

@@ -8,7 +8,7 @@ import { call, gate, occurrences } from "../support/model.ts";
 import { actor } from "../support/team.ts";
 import { ASKING, PROGRAMS, shell } from "./agents.ts";
 import { leadersIn, processesIn } from "./leaders.ts";
-import { dutiful, inOrder, notices, startRig } from "./rig.ts";
+import { dutiful, inOrder, notices, openCoordinator, startRig } from "./rig.ts";
 
 const SUBAGENT = {
   opencode: [call("task", { description: "d", prompt: "Help out", subagent_type: "general" })],
@@ -189,6 +189,26 @@ describe("Grok", () => {
     await expect.poll(() => processesIn(home, / mcp | agent /)).toEqual([]);
   });
 
+  test("takes no word of an argument's text for a flag", async () => {
+    const { startWorker, hears } = await startRig();
+    await startWorker("grok", "api", "--task", "Go", "--", "--rules", "Use mkdir -p for folders");
+    await hears("api", "Reported done");
+  });
+
+  test("is news when a turn that /new has left behind ends without a report", async () => {
+    const thinking = gate();
+    const { lead, startWorker, prompt, reaches } = await startRig({
+      script: inOrder([[], shell("grok", "true")], [[], () => thinking.hold("It is 42.")]),
+    });
+    const terminal = await startWorker("grok", "api", "--task", "Go", "--", "--always-approve");
+    await thinking.reached;
+    await reaches(terminal, /working/);
+    await prompt(terminal, "/new");
+    await reaches(terminal, /idle/);
+    thinking.release();
+    await expect.poll(() => notices(lead)).toMatchObject([{ text: expect.stringContaining("It is 42.") }]);
+  });
+
   test("gets mail again that Ctrl+C has taken back", async () => {
     const thinking = gate();
     const { lead, startWorker, stop, seenBy, stateOf } = await startRig({
@@ -243,6 +263,52 @@ describe("OpenCode", () => {
     await rig.isHandedOver("opencode", terminal, "Meanwhile");
     await rig.stop("opencode", terminal);
     expect(occurrences(await rig.hears("api", "Meanwhile"), "Meanwhile")).toBe(1);
+  });
+
+  test("is no longer blocked when an interrupt has closed its dialog and queued mail runs", async () => {
+    const [thinking, reading] = [gate(), gate()];
+    const rig = await startRig({
+      opencodeConfig: { permission: { bash: "ask" } },
+      script: inOrder([[], () => thinking.hold(shell("opencode", "touch a"))], [[], () => reading.hold()]),
+    });
+    const terminal = await rig.startWorker("opencode", "api", "--task", "Go");
+    await thinking.reached;
+    await rig.send("api", "Meanwhile");
+    await rig.isHandedOver("opencode", terminal, "Meanwhile");
+    thinking.release();
+    await rig.reaches(terminal, /blocked/);
+    const interrupt = rig.lead.ok("worker", "interrupt", "api");
+    await reading.reached;
+    await rig.reaches(terminal, /working/);
+    reading.release();
+    await interrupt;
+  });
+
+  test("is at work until a turn that /new has left behind has ended", async () => {
+    const thinking = gate();
+    const rig = await startRig({ script: inOrder([[], () => thinking.hold("It is 42.")], [["Aside"], "Noted."]) });
+    const terminal = await rig.startWorker("opencode", "api", "--task", "Go");
+    await thinking.reached;
+    await rig.shows(terminal, "esc interrupt");
+    await rig.prompt(terminal, "/new");
+    await expect.poll(() => rig.sandbox.screen(terminal)).not.toContain("esc interrupt");
+    await rig.prompt(terminal, "Aside");
+    await rig.shows(terminal, "Noted.");
+    await expect.poll(() => rig.sandbox.screen(terminal)).not.toContain("esc interrupt");
+    expect(rig.stateIn(terminal)).toBe("working");
+    thinking.release();
+    await expect.poll(() => notices(rig.lead)).toMatchObject([{ text: expect.stringContaining("It is 42.") }]);
+  });
+
+  test("that is started with --continue gets its mail in the conversation that it continues", async () => {
+    const rig = await startRig({ script: ({ news }) => (news.includes("Remember") ? "Noted." : undefined) });
+    const first = await openCoordinator(rig, "opencode");
+    await rig.prompt(first, "Remember 42");
+    await rig.reaches(first, /done/);
+    process.kill(rig.sandbox.terminal(first).pid, "SIGHUP");
+    await expect.poll(() => processesIn(rig.home, / mcp /)).toEqual([]);
+    await rig.startWorker("opencode", "api", "--task", "Go", "--", "--continue");
+    expect((await rig.hears("api", "kind=task")).text).toContain("Remember 42");
   });
 
   test("stays in plan mode when mail wakes it, also after a resume", async () => {

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { newId } from "../../base/ids.ts";
-import { commandOf } from "../../process/tree.ts";
 import { serverNameOf } from "../common/wiring.ts";
 import type { AgentControl, ControlRequest } from "../control.ts";
+import { argumentsOf } from "./arguments.ts";
 import { GrokEvents } from "./events.ts";
 import { grokHome, sessionFolders, TRANSCRIPT } from "./home.ts";
 import { MAIL_PROMPT } from "./hooks.ts";
@@ -10,7 +10,7 @@ import { MODEL_VARIABLE } from "./leader.ts";
 import { LeaderClient, unreachable } from "./leader-client.ts";
 import { withoutMentions } from "./mentions.ts";
 
-const NAMES_CONVERSATION = / (-[src]|--session-id|--resume|--continue)\b/;
+const NAMES_CONVERSATION = /^(-[src]|--session-id|--resume|--continue)(=|$)/;
 /** Chosen by id, never by kind: the option that approves everything from now on has the kind `allow_once` too. */
 const OPTIONS = { allow: "allow-once", deny: "reject-once" } as const;
 
@@ -39,7 +39,7 @@ export async function connectGrok({ runtime, location, hear, onLost }: ControlRe
     hear({ kind: "end", end: { outcome: "failed", lastWords: `The model ${modelId} can't be used: ${refusal}` } });
 
   // Behind its welcome screen Grok has a conversation ready, which it shows only when a person prompts it.
-  const isNamed = NAMES_CONVERSATION.test(commandOf(runtime, location.agent.pid) ?? "");
+  const isNamed = argumentsOf(runtime, location.agent.pid).some((arg) => NAMES_CONVERSATION.test(arg));
   return {
     canTakeMail: () => (isNamed && !refusal) || events.hasBegun,
     deliver(mail) {

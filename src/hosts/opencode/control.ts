@@ -43,6 +43,8 @@ function argumentsIn(command: string): StartArguments {
   const [options = ""] = command.split(" --prompt");
   const last = (flags: string): string | undefined =>
     [...options.matchAll(new RegExp(` (?:${flags})[ =](\\S+)`, "g"))].at(-1)?.[1];
-  const session = / --fork\b/.test(options) ? undefined : last("-s|--session");
-  return { session, model: last("-m|--model"), agent: last("--agent") };
+  const forks = / --fork\b/.test(options);
+  const session = forks ? undefined : last("-s|--session");
+  const continues = !forks && / (-c|--continue)( |$)/.test(options);
+  return { session, continues, model: last("-m|--model"), agent: last("--agent") };
 }

@@ -12,6 +12,8 @@ export interface PluginOptions {
 /** OpenCode's arguments, which its plugins can't see. */
 export interface StartArguments {
   readonly session: string | undefined;
+  /** It opens the latest conversation. */
+  readonly continues: boolean;
   readonly model: string | undefined;
   readonly agent: string | undefined;
 }

@@ -10,6 +10,7 @@ export interface Session {
   readonly directory: string;
   readonly parentID?: string;
   readonly agent?: string;
+  readonly time: { readonly updated: number };
 }
 
 /** A call that fails resolves without `data`. */
@@ -20,6 +21,7 @@ export interface OpencodeClient {
   readonly session: {
     readonly create: Call<{ body: object }, Session>;
     readonly get: Call<OfSession, Session>;
+    readonly list: Call<object, readonly Session[]>;
     readonly promptAsync: Call<OfSession & { body: object }>;
     readonly abort: Call<OfSession>;
   };

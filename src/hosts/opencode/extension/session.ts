@@ -2,7 +2,7 @@ import { countOf, field, listOf, textAt } from "../../../base/loose.ts";
 import type { Dialog } from "../../control.ts";
 import type { TurnEnd } from "../../conversation.ts";
 import type { Command, StartArguments } from "../protocol.ts";
-import type { OpencodeClient, Part, PluginInput, UserMessage } from "./api.ts";
+import type { OpencodeClient, Part, PluginInput, Session, UserMessage } from "./api.ts";
 import type { ServerLine } from "./server-line.ts";
 
 const REFUSED = "Intercom is closing this worker. Your prompt is saved as its mail.";
@@ -22,7 +22,8 @@ export class OpenSession {
   #id: string | undefined;
   /** Mail runs with the agent and the model of the last prompt. Without them, it would leave plan mode. */
   #choice: { agent?: string | undefined; model?: object | undefined; variant?: string | undefined } = {};
-  #isRunning = false;
+  /** The conversations that are busy. One that a person has left runs on, and the agent is at work until it ends. */
+  readonly #running = new Set<string>();
   #end = NOTHING_SAID;
   /** The newest mail that is stored, and that no call of the model has taken in. */
   #unread: string | undefined;
@@ -39,7 +40,8 @@ export class OpenSession {
     if (command.type === "start") return this.#start(command.given, command.database);
     if (command.type === "deliver") return this.#deliver(command.text);
     if (command.type === "interrupt") {
-      if (this.#id) await this.#client.session.abort({ path: { id: this.#id } });
+      for (const id of new Set([...this.#running, this.#id]))
+        if (id) await this.#client.session.abort({ path: { id } });
       return;
     }
     const id = this.#dialogs.get(command.dialog)?.session;
@@ -77,29 +79,39 @@ export class OpenSession {
   take(type: string, properties: unknown): void {
     const session = textAt(properties, "sessionID");
     if (/^(permission|question)\./.test(type)) this.#onDialog(type, session, properties);
-    if (session !== this.#id) return;
-    if (type === "session.status") this.#onStatus(textAt(properties, "status", "type") !== "idle");
+    if (session !== this.#id && !this.#running.has(session)) return;
+    if (type === "session.status") this.#onStatus(session, textAt(properties, "status", "type") !== "idle");
     else if (type === "session.error") this.#onError(field(properties, "error"));
     else if (type === "message.part.updated") this.#onPart(field(properties, "part"));
-    else if (type === "message.updated" && textAt(properties, "info", "parentID") >= (this.#unread ?? "")) {
+    else if (type === "message.updated" && session === this.#id) {
       // Ids rise with time, and a reply's parent is the last message that it has read.
-      this.#unread = undefined;
-    } else if (type === "session.deleted") this.#id = undefined;
+      if (textAt(properties, "info", "parentID") >= (this.#unread ?? "")) this.#unread = undefined;
+    } else if (type === "session.deleted") {
+      if (session === this.#id) this.#id = undefined;
+      this.#onStatus(session, false);
+    }
   }
 
   /** A server that has been started again is told the present state. */
-  async #start({ session, model, agent }: StartArguments, database: string): Promise<void> {
+  async #start(given: StartArguments, database: string): Promise<void> {
+    const { model, agent } = given;
     this.#database = database;
-    const reopened = session ? (await this.#client.session.get({ path: { id: session } })).data : undefined;
+    const reopened = await this.#reopenedBy(given);
     const [, providerID, modelID] = /^([^/]+)\/(.+)$/.exec(model ?? "") ?? [];
     if (this.#id === undefined) {
       this.#choice = { agent: agent ?? reopened?.agent, model: modelID ? { providerID, modelID } : undefined };
       if (reopened?.directory === this.#directory) this.#id = reopened.id;
     }
     if (this.#id) this.#line.tell({ kind: "conversation", conversation: { id: this.#id, transcript: database } });
-    if (this.#isRunning) this.#line.tell({ kind: "run" });
+    if (this.#running.size > 0) this.#line.tell({ kind: "run" });
     for (const { dialog } of this.#dialogs.values()) this.#line.tell({ kind: "dialog", dialog });
     this.#line.tell({ kind: "ready" });
+  }
+
+  async #reopenedBy({ session, continues }: StartArguments): Promise<Session | undefined> {
+    if (session) return (await this.#client.session.get({ path: { id: session } })).data;
+    const all = continues ? (await this.#client.session.list({})).data : undefined;
+    return all?.filter(({ parentID }) => !parentID).sort((a, b) => b.time.updated - a.time.updated)[0];
   }
 
   async #deliver(text: string): Promise<void> {
@@ -108,7 +120,7 @@ export class OpenSession {
     this.#follow(id);
     // A run that nobody sees could stop at a dialog that nobody sees.
     const select = { type: "tui.session.select", properties: { sessionID: id } };
-    if (!this.#isRunning) await this.#client.tui.publish({ body: select });
+    if (!this.#running.has(id)) await this.#client.tui.publish({ body: select });
     const parts: Part[] = [{ type: "text", text, metadata: { intercom: true } }];
     await this.#client.session.promptAsync({ path: { id }, body: { ...this.#choice, parts } });
   }
@@ -120,20 +132,29 @@ export class OpenSession {
     if (this.#database) this.#line.tell({ kind: "conversation", conversation: { id, transcript: this.#database } });
   }
 
-  #onStatus(isBusy: boolean): void {
-    if (isBusy === this.#isRunning) return;
-    this.#isRunning = isBusy;
+  #onStatus(session: string, isBusy: boolean): void {
+    if (isBusy === this.#running.has(session)) return;
     if (isBusy) {
+      this.#running.add(session);
       this.#end = NOTHING_SAID;
       this.#line.tell({ kind: "run" });
       return;
     }
-    this.#dialogs.clear();
-    const end = (): void => this.#line.tell({ kind: "end", end: this.#end });
+    this.#running.delete(session);
+    // A stop closes a dialog without an event.
+    for (const [id, open] of this.#dialogs)
+      if (open.session === session || this.#running.size === 0) this.#closeDialog(id);
+    const end = (): void => this.#endIfAtRest();
     // Mail that was queued behind a run which then stopped starts no run of its own.
-    if (this.#unread === undefined) end();
-    else this.#deliver(READ_ON).catch(end);
-    this.#unread = undefined;
+    const hasUnread = session === this.#id && this.#unread !== undefined;
+    if (hasUnread) {
+      this.#unread = undefined;
+      this.#deliver(READ_ON).catch(end);
+    } else end();
+  }
+
+  #endIfAtRest(): void {
+    if (this.#running.size === 0) this.#line.tell({ kind: "end", end: this.#end });
   }
 
   #onError(error: unknown): void {
@@ -141,7 +162,7 @@ export class OpenSession {
     const wasAborted = textAt(error, "name") === "MessageAbortedError";
     this.#end = wasAborted ? { ...this.#end, outcome: "interrupted" } : { outcome: "failed", lastWords };
     // A run can fail before it begins, as for a model that doesn't exist.
-    if (!this.#isRunning && !wasAborted) this.#line.tell({ kind: "end", end: this.#end });
+    if (!wasAborted) this.#endIfAtRest();
   }
 
   #onPart(part: unknown): void {
@@ -163,12 +184,15 @@ export class OpenSession {
       this.#line.tell({ kind: "dialog", dialog });
       return;
     }
-    const id = textAt(properties, "requestID");
-    this.#dialogs.delete(id);
-    this.#line.tell({ kind: "dialog_closed", id });
+    this.#closeDialog(textAt(properties, "requestID"));
     // OpenCode ends its run at a refusal.
     const wasRefused = type === "question.rejected" || field(properties, "reply") === "reject";
     if (wasRefused && session === this.#id) this.#end = { ...this.#end, outcome: "interrupted" };
+  }
+
+  #closeDialog(id: string): void {
+    this.#dialogs.delete(id);
+    this.#line.tell({ kind: "dialog_closed", id });
   }
 }
 
