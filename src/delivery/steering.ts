@@ -95,8 +95,10 @@ export class Steering {
     const { host, support, location } = this.#agent;
     // A worker's first events must already find it bound.
     await this.#noteWorker(await findHookedInbox(this.#client, host, location.agent));
+    const wasRunning = this.#isRunning;
     this.#isRunning = false;
     return support.connect({
+      wasRunning,
       runtime: this.#client.runtime,
       location,
       hear: (event) => this.#hear(event),

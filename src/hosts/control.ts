@@ -48,6 +48,8 @@ export interface DaemonSupport {
 export interface ControlRequest {
   readonly runtime: Runtime;
   readonly location: Location;
+  /** An earlier connection was lost during a run. */
+  readonly wasRunning: boolean;
   /** It returns false to refuse a `prompt`, which the host then drops if it can. */
   hear(event: ControlEvent): boolean;
   /** The connection has ended without a call of `close`. */

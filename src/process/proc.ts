@@ -14,6 +14,7 @@ export function procTable(): ProcessTable {
     scope,
     entry,
     command,
+    arguments: (pid) => read(`/proc/${pid}/cmdline`)?.split("\0").slice(1, -1) ?? [],
     terminal,
     isSuspended: (pid) => /^State:\s+[Tt]/m.test(read(`/proc/${pid}/status`) ?? ""),
     startedAtMs: ({ start }) => bootTimeMs() + Number(start) * MS_PER_TICK,

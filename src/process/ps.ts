@@ -23,6 +23,7 @@ export function psTable(runtime: Runtime): ProcessTable {
     scope: () => ({ boot: null, namespace: null, source: "ps" }),
     entry: row,
     command: (pid) => row(pid)?.command,
+    arguments: (pid) => row(pid)?.command.split(" ").slice(1) ?? [],
     isSuspended: (pid) => /^[Tt]/.test(row(pid)?.state ?? ""),
     terminal(pid) {
       const name = psOutput(runtime, ["-o", "tty="], ["-p", String(pid)]).trim();

@@ -19,6 +19,8 @@ export interface ProcessTable {
   entry(pid: number): ProcessEntry | undefined;
   children(pid: number): ProcessEntry[];
   command(pid: number): string | undefined;
+  /** What follows the program. Only /proc keeps the bounds between arguments. From `ps`, each word counts as one. */
+  arguments(pid: number): string[];
   /** Stopped by a signal, as after Ctrl+Z, or by a debugger. */
   isSuspended(pid: number): boolean;
   /** The device of its controlling terminal, if that is a pseudo-terminal. */

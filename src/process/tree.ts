@@ -36,6 +36,12 @@ export function commandOf(runtime: Runtime, pid: number): string | undefined {
   return findEntry(table, pid) && table.command(pid);
 }
 
+/** A process's arguments, so that a word in a prompt is not taken for a flag. Empty if the process has ended. */
+export function argumentsOf(runtime: Runtime, pid: number): string[] {
+  const table = processTable(runtime);
+  return findEntry(table, pid) ? table.arguments(pid) : [];
+}
+
 function parentOf(table: ProcessTable, { parent }: ProcessEntry): ProcessEntry | undefined {
   try {
     return parent > 0 ? table.entry(parent) : undefined;

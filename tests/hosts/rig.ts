@@ -126,6 +126,9 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
     sandbox.type(terminal, "\r");
   }
 
+  const transcriptHolds = (text: string) =>
+    expect.poll(async () => readFileSync((await lead.ok("worker", "show", "api")).transcript, "utf8")).toContain(text);
+
   /** Starts a worker whose model has its name. */
   async function startWorker(agent: Host, name: string, ...args: string[]) {
     const started = await lead.ok("worker", "start", name, "--agent", agent, "--model", modelOf(agent, name), ...args);
@@ -149,6 +152,7 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
       draft,
       prompt,
       startWorker,
+      transcriptHolds,
     },
     /** Resolves with the first request of that agent's in which the text is new. */
     async hears(name: string, text: string) {
@@ -177,8 +181,7 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
     },
     /** Resolves once a busy agent has been handed this mail. Pi and Codex take theirs only when a tool ends. */
     async isHandedOver(host: Host, terminal: string, text: string) {
-      const transcript = async () => readFileSync((await lead.ok("worker", "show", "api")).transcript, "utf8");
-      if (host === "claude") await expect.poll(transcript).toContain(text);
+      if (host === "claude") await transcriptHolds(text);
       else if (host === "opencode" || host === "grok") await shows(terminal, text);
     },
     stateOf: async (id: string) => (await lead.library.history({ with: id })).messages[0].state,

@@ -339,3 +339,29 @@ describe("OpenCode", () => {
     expect(JSON.stringify(sandbox.clientCalls("terminal.run"))).not.toContain("SECRET");
   });
 });
+
+test("a Grok coordinator's /quit ends its leader, so that the same command starts it again", async () => {
+  const rig = await startRig();
+  const terminal = await openCoordinator(rig, "grok");
+  await rig.prompt(terminal, "Hello");
+  await rig.hears("boss", "Hello");
+  await rig.rests(terminal);
+  await rig.prompt(terminal, "/quit");
+  await rig.sandbox.finished(terminal);
+  await expect.poll(() => processesIn(rig.home, / mcp | agent /)).toEqual([]);
+});
+
+test("a Grok turn that ends while the adapter has no connection is still news", async () => {
+  const thinking = gate();
+  const { home, lead, startWorker, reaches, transcriptHolds } = await startRig({
+    script: () => thinking.hold("It is 42."),
+  });
+  await reaches(await startWorker("grok", "api", "--task", "Count"), /working/);
+  await thinking.reached;
+  const [client] = processesIn(home, / stdio/);
+  process.kill(client, "SIGSTOP");
+  thinking.release();
+  await transcriptHolds("turn_completed");
+  process.kill(client, "SIGKILL");
+  expect((await lead.ok("wait", "--timeout", "40")).messages[0].text).toContain("> It is 42.");
+});

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { newId } from "../../base/ids.ts";
+import { argumentsOf } from "../../process/tree.ts";
 import { serverNameOf } from "../common/wiring.ts";
 import type { AgentControl, ControlRequest } from "../control.ts";
-import { argumentsOf } from "./arguments.ts";
 import { GrokEvents } from "./events.ts";
 import { grokHome, sessionFolders, TRANSCRIPT } from "./home.ts";
 import { MAIL_PROMPT } from "./hooks.ts";
@@ -14,7 +14,13 @@ const NAMES_CONVERSATION = /^(-[src]|--session-id|--resume|--continue)(=|$)/;
 /** Chosen by id, never by kind: the option that approves everything from now on has the kind `allow_once` too. */
 const OPTIONS = { allow: "allow-once", deny: "reject-once" } as const;
 
-export async function connectGrok({ runtime, location, hear, onLost }: ControlRequest): Promise<AgentControl> {
+export async function connectGrok({
+  runtime,
+  location,
+  wasRunning,
+  hear,
+  onLost,
+}: ControlRequest): Promise<AgentControl> {
   const { conversation: sessionId = "", daemon } = location;
   const [folder] = sessionFolders(grokHome(runtime), sessionId);
   if (folder === undefined || daemon === undefined) throw unreachable("its conversation has no folder yet.");
@@ -35,6 +41,7 @@ export async function connectGrok({ runtime, location, hear, onLost }: ControlRe
       throw error;
     });
   hear({ kind: "conversation", conversation });
+  if (wasRunning) events.replayLastTurn();
   if (refusal)
     hear({ kind: "end", end: { outcome: "failed", lastWords: `The model ${modelId} can't be used: ${refusal}` } });
 

@@ -51,10 +51,15 @@ export class GrokEvents {
 
   /** After a gap in the connection, the transcript shows whether the turn has ended meanwhile. */
   catchUp(): void {
-    const ends = lastEntries(this.#conversation.transcript, () => true).filter(
-      (entry) => kindOf(entry) === "turn_completed",
-    );
-    for (const entry of ends) this.take(entry);
+    const entries = lastEntries(this.#conversation.transcript, () => true);
+    for (const entry of entries) if (kindOf(entry) === "turn_completed") this.take(entry);
+  }
+
+  /** For a new connection that replaces one which was lost during a turn. It tells that turn from its start. */
+  replayLastTurn(): void {
+    const isPrompt = (entry: Entry): boolean => kindOf(entry) === "user_message_chunk";
+    const entries = lastEntries(this.#conversation.transcript, (read) => read.some(isPrompt));
+    for (const entry of entries.slice(entries.findLastIndex(isPrompt) + 1)) this.take(entry);
   }
 
   take({ id, method, params }: Entry): void {

@@ -3,9 +3,8 @@
 import { readFileSync, statSync } from "node:fs";
 import type { Runtime } from "../../base/runtime.ts";
 import { identify, type ProcessIdentity, startedAtMs } from "../../process/identity.ts";
-import { ancestry } from "../../process/tree.ts";
+import { ancestry, argumentsOf } from "../../process/tree.ts";
 import type { DaemonSupport, Location } from "../control.ts";
-import { argumentsOf } from "./arguments.ts";
 
 export const SOCKET_FLAG = "--leader-socket";
 /** Tells a worker's server the model to choose. */

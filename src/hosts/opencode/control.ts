@@ -1,17 +1,28 @@
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
+import { parseArgs } from "node:util";
 import { IntercomError } from "../../base/errors.ts";
-import { commandOf } from "../../process/tree.ts";
+import { argumentsOf } from "../../process/tree.ts";
 import { parseEntry } from "../common/lines.ts";
 import type { AgentControl, ControlRequest } from "../control.ts";
 import { databasePath } from "./home.ts";
 import { type Command, type Report, SOCKET_VARIABLE, type StartArguments } from "./protocol.ts";
 
+const OPTIONS = {
+  session: { type: "string", short: "s" },
+  continue: { type: "boolean", short: "c" },
+  fork: { type: "boolean" },
+  model: { type: "string", short: "m" },
+  agent: { type: "string" },
+  prompt: { type: "string" },
+} as const;
+
 export async function connectOpencode({ runtime, location, hear, onLost }: ControlRequest): Promise<AgentControl> {
   const socket = connect(runtime.env[SOCKET_VARIABLE] ?? "");
   const send = (command: Command): void => void socket.write(`${JSON.stringify(command)}\n`);
-  const command = runtime.platform === "win32" ? "" : (commandOf(runtime, location.agent.pid) ?? "");
-  send({ type: "start", given: argumentsIn(command), database: databasePath(runtime) });
+  const args = runtime.platform === "win32" ? [] : argumentsOf(runtime, location.agent.pid);
+  send({ type: "start", given: argumentsIn(args), database: databasePath(runtime) });
+  let isElsewhere = false;
   await new Promise<void>((resolve, reject) => {
     const fail = (cause: unknown): void =>
       reject(
@@ -23,14 +34,19 @@ export async function connectOpencode({ runtime, location, hear, onLost }: Contr
       .on("line", (line) => {
         const report = parseEntry(line) as Report | undefined;
         if (report === undefined) return;
-        if (report.kind === "ready") return resolve();
+        if (report.kind === "ready") {
+          isElsewhere = report.isElsewhere;
+          resolve();
+          return;
+        }
+        if (report.kind === "conversation") isElsewhere = false;
         const admitted = hear(report);
         if (report.kind === "prompt") send({ type: "verdict", key: report.key, admitted });
       });
   });
   socket.on("close", onLost);
   return {
-    canTakeMail: () => true,
+    canTakeMail: () => !isElsewhere,
     deliver: (text) => send({ type: "deliver", text }),
     answer: (dialog, answer) => send({ type: "answer", dialog, answer }),
     interrupt: () => send({ type: "interrupt" }),
@@ -38,13 +54,16 @@ export async function connectOpencode({ runtime, location, hear, onLost }: Contr
   };
 }
 
-/** The process table has lost the bounds between arguments, so nothing after a prompt's text is read. */
-function argumentsIn(command: string): StartArguments {
-  const [options = ""] = command.split(" --prompt");
-  const last = (flags: string): string | undefined =>
-    [...options.matchAll(new RegExp(` (?:${flags})[ =](\\S+)`, "g"))].at(-1)?.[1];
-  const forks = / --fork\b/.test(options);
-  const session = forks ? undefined : last("-s|--session");
-  const continues = !forks && / (-c|--continue)( |$)/.test(options);
-  return { session, continues, model: last("-m|--model"), agent: last("--agent") };
+function argumentsIn(args: readonly string[]): StartArguments {
+  const { values } = parseArgs({ args: [...args], options: OPTIONS, strict: false });
+  const [session, model, agent] = [values.session, values.model, values.agent].map((value) =>
+    typeof value === "string" ? value : undefined,
+  );
+  // A fork's id is not known before its first prompt.
+  return {
+    session: values.fork ? undefined : session,
+    continues: !values.fork && Boolean(values.continue),
+    model,
+    agent,
+  };
 }

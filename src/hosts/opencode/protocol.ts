@@ -26,4 +26,10 @@ export type Command =
   | { readonly type: "verdict"; readonly key: string; readonly admitted: boolean };
 
 /** `ready` answers `start`, after the events that describe the present state. A `prompt` waits for its `verdict`. */
-export type Report = ControlEvent | { readonly kind: "ready" };
+export type Report =
+  | ControlEvent
+  | {
+      readonly kind: "ready";
+      /** The conversation that OpenCode has reopened lies in another folder, which has a plugin and a server of its own. */
+      readonly isElsewhere: boolean;
+    };

@@ -105,7 +105,7 @@ export class OpenSession {
     if (this.#id) this.#line.tell({ kind: "conversation", conversation: { id: this.#id, transcript: database } });
     if (this.#running.size > 0) this.#line.tell({ kind: "run" });
     for (const { dialog } of this.#dialogs.values()) this.#line.tell({ kind: "dialog", dialog });
-    this.#line.tell({ kind: "ready" });
+    this.#line.tell({ kind: "ready", isElsewhere: reopened !== undefined && this.#id === undefined });
   }
 
   async #reopenedBy({ session, continues }: StartArguments): Promise<Session | undefined> {
