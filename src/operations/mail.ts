@@ -38,7 +38,7 @@ export const send: Operation<"send"> = {
   },
   tool: {
     name: "intercom_send",
-    description: "Queue a message. It reaches its recipient between turns.",
+    description: "Queue a message. It arrives between turns.",
     fields: {
       to: () => described(text, "A worker's name, names joined by commas, `all` or `coordinator`"),
       text: true,
@@ -110,7 +110,7 @@ export const inbox: Operation<"inbox"> = {
   },
   tool: customTool({
     name: "intercom_inbox",
-    description: "Take queued mail or, with an id, read one message again. Mail also arrives by itself, so don't poll.",
+    description: "Take queued mail, or reread one message by id. Mail also arrives by itself, so don't poll.",
     pages: true,
     ownFields: () => ({ id: optionalText, offset: offsetField() }),
     run: async (call, { id, offset }) => {

@@ -64,7 +64,7 @@ export const workerStart: Operation<"startWorker"> = {
   },
   tool: {
     name: "intercom_create_worker",
-    description: "Start an agent in a new tab and give it a task.",
+    description: "Start an agent in a new tab, with a task.",
     fields: {
       name: "Its address and its tab's name",
       task: "All that it needs: it sees nothing of your conversation",
@@ -104,7 +104,7 @@ export const workerClose: Operation<"closeWorkers"> = {
   },
   tool: {
     name: "intercom_close_worker",
-    description: "Have workers save a handoff, then close their tabs. Returns at once: each outcome arrives as mail.",
+    description: "Close workers once they have saved a handoff. Returns at once: outcomes arrive as mail.",
     destructive: true,
     fields: {
       names: () => z.array(text).check(z.minLength(1)),

@@ -29,7 +29,7 @@ function faultOf(files) {
 test("without files, every setting has its default", () => {
   expect(load()).toEqual({
     agent: "pi",
-    agents: { pi: { args: [] }, claude: { args: [] }, codex: { args: [] } },
+    agents: { pi: { args: [] }, claude: { args: [] }, codex: { args: [] }, opencode: { args: [] }, grok: { args: [] } },
     roles: {},
     monitor: { placement: "panel", autoOpen: false },
     maxWorkers: null,
@@ -96,7 +96,7 @@ test("a role's name is only a name", () => {
 test("a program's relative path never resolves inside a project", () => {
   const agents = { pi: { program: "bin/pi" }, claude: { program: "~/bin/claude" }, codex: { program: "codex-next" } };
   const { home, load } = setUp({ user: { agents } });
-  expect(Object.values(load().agents).map(({ program }) => program)).toEqual([
+  expect(Object.values(load().agents).flatMap(({ program }) => program ?? [])).toEqual([
     join(home, ".config/herdr-intercom/bin/pi"),
     join(home, "bin/claude"),
     "codex-next",

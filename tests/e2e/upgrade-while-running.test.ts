@@ -25,7 +25,15 @@ function install() {
 
 test("no entry point has a chunk that it could load later", () => {
   const scripts = readdirSync(packagePath("dist")).filter((name) => name.endsWith(".js"));
-  expect(scripts.sort()).toEqual(["cli.js", "command.js", "index.js", "launch.js", "pi.js", "testing.js"]);
+  expect(scripts.sort()).toEqual([
+    "cli.js",
+    "command.js",
+    "index.js",
+    "launch.js",
+    "opencode.js",
+    "pi.js",
+    "testing.js",
+  ]);
 });
 
 test("a library client that has made no call yet keeps working, and says what it can't start", async () => {

@@ -1,16 +1,22 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { currentRuntime } from "../../src/base/runtime.ts";
 import { claude } from "../../src/hosts/claude/claude.ts";
 import { claudeTranscript } from "../../src/hosts/claude/conversation.ts";
 import { claudeHome } from "../../src/hosts/claude/home.ts";
+import { ARGS_FORM, mailHooks } from "../../src/hosts/claude/wiring.ts";
 import { codex } from "../../src/hosts/codex/codex.ts";
 import { codexTranscript } from "../../src/hosts/codex/conversation.ts";
 import { codexHome } from "../../src/hosts/codex/home.ts";
 import { CODEX_TOOL_LIMITS } from "../../src/hosts/codex/wiring.ts";
-import { WORKER_TOOLS } from "../../src/hosts/common/wiring.ts";
+import { hookSettings, WORKER_TOOLS } from "../../src/hosts/common/wiring.ts";
+import { grok } from "../../src/hosts/grok/grok.ts";
+import { withoutMentions } from "../../src/hosts/grok/mentions.ts";
 import { piHome } from "../../src/hosts/pi/home.ts";
 import { setUp } from "../../src/setup/setup.ts";
 import { toolsOf } from "../../src/tools/catalog.ts";
+import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 
 const newRuntime = () => currentRuntime({ env: { HOME: tempFolder() } });
@@ -58,12 +64,41 @@ test("the user's own --settings don't cost Claude Code its hooks", async () => {
   const theirs = { model: "x", hooks: { Stop: [{ hooks: [{ command: "mine" }] }] } };
   const args = await argsOf(claude, { args: [`--settings=${JSON.stringify(theirs)}`] });
   const { model, hooks } = JSON.parse(args[args.lastIndexOf("--settings") + 1]);
-  expect([model, hooks.Stop.map((group) => group.hooks[0].command)]).toEqual(["x", ["mine", process.execPath]]);
+  expect([model, hooks.Stop.map((group) => group.hooks[0].command)]).toEqual([
+    "x",
+    ["mine", expect.stringMatching(/^exec .* hook claude$/)],
+  ]);
 
   const withFile = { runtime: newRuntime(), args: ["--settings", "mine.json"] };
   await expect(argsOf(claude, withFile)).rejects.toThrow("would replace the hooks");
   await setUp(withFile.runtime, "claude", {});
   expect((await argsOf(claude, withFile)).slice(-2)).toEqual(withFile.args);
+});
+
+test("Claude Code's hooks keep the form that an earlier set-up saved, until the set-up replaces it", async () => {
+  const runtime = newRuntime();
+  const settings = join(claudeHome(runtime), "settings.json");
+  writeFiles(claudeHome(runtime), { "settings.json": { hooks: hookSettings(mailHooks(runtime, ARGS_FORM)) } });
+  const savedHooks = () => JSON.parse(readFileSync(settings, "utf8")).hooks;
+  const launchedHooks = async () => JSON.parse((await argsOf(claude, { runtime })).at(-1)).hooks;
+  expect(await launchedHooks()).toMatchObject(savedHooks());
+  await setUp(runtime, "claude", {});
+  expect(JSON.stringify(savedHooks())).not.toContain('"args"');
+  expect(await launchedHooks()).toEqual(savedHooks());
+});
+
+test.each(["--agent", "--agent=mine", "--no-leader", "--leader-socket"])("a Grok worker refuses %s", async (arg) => {
+  await expect(argsOf(grok, { args: [arg] })).rejects.toMatchObject({ code: "invalid_input" });
+});
+
+test("in mail to Grok, only an @ that could name a file is changed", () => {
+  const folder = tempFolder();
+  writeFiles(folder, { "src/a.ts": "", "My Notes.md": "" });
+  const kept = "me@src.example @types/node @property @";
+  expect(withoutMentions(kept, folder)).toBe(kept);
+  for (const path of ["src/a.ts:1-5", "SRC", "/etc/passwd", "~/.ssh/id", "../up", "!.env", '"My Notes.md"']) {
+    expect(withoutMentions(`see (@${path})`, folder)).toBe(`see (@\\${path})`);
+  }
 });
 
 test("only Pi's variable has its ~ expanded", () => {
