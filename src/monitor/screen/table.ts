@@ -15,6 +15,8 @@ interface Column {
   readonly show: (row: Row, scene: Scene) => Line;
 }
 
+type Layout = readonly (readonly [column: Column, width: number])[];
+
 export interface Table {
   readonly heading: Line;
   readonly rows: readonly Line[];
@@ -64,9 +66,15 @@ const LATEST: Column = {
 
 const LEFT_TO_RIGHT = [NAME, AGENT, STATE, AGE, UNREAD, GIT, SHORT_GIT, TOKENS, CONTEXT];
 
+/** Most frames only move the ages on, so the columns are sized once for each reading of the rows. */
+const layouts = new WeakMap<readonly Row[], { readonly width: number; readonly columns: Layout }>();
+
 /** A line for each of `shown`. The columns are sized for all of the scene's rows, so that scrolling doesn't move them. */
 export function drawTable(scene: Scene, shown: readonly Row[], width: number, longestName?: number): Table {
-  const columns = layOut(scene, width, longestName ?? Math.max(8, Math.floor(width / (width < 60 ? 2.5 : 5))));
+  const known = layouts.get(scene.rows);
+  const name = longestName ?? Math.max(8, Math.floor(width / (width < 60 ? 2.5 : 5)));
+  const columns = known?.width === width ? known.columns : layOut(scene, width, name);
+  layouts.set(scene.rows, { width, columns });
   const line = (content: (column: Column) => Line): Line =>
     clip(
       columns.flatMap(([column, room], index) => [
@@ -101,7 +109,7 @@ export function plainTable(status: Status): string {
 }
 
 /** A column is left out if it would be empty, or if those that matter more have taken its room. */
-function layOut(scene: Scene, width: number, longestName: number): (readonly [Column, number])[] {
+function layOut(scene: Scene, width: number, longestName: number): Layout {
   const state = Math.max(10, widest(scene, STATE));
   const name = Math.max(4, Math.min(widest(scene, NAME), longestName, width - state - GUTTER));
   const widths = new Map([
