@@ -73,6 +73,11 @@ const command = await build({
   legalComments: "none",
 });
 
+// One other character would make Node decode the whole bundle, and hold it at two bytes a character, in every command.
+const [other] = /.{0,40}\P{ASCII}/u.exec(readFileSync(join(dist, "command.js"), "utf8")) ?? [];
+if (other)
+  throw new Error(`The command line's bundle must be ASCII. Use a \\u escape in this regular expression: ${other}`);
+
 // The loader needs only built-in modules, and gets them with `getBuiltinModule`. An `import` would also evaluate their
 // lazy exports, such as Node's streams.
 await build({

@@ -30,7 +30,7 @@ function requestIn(payload: unknown): HookedRequest {
     tool,
     input,
     isShownBy(status) {
-      const [, subject = "", cut] = /^approve [^:]*: (.+?)(…)?$/s.exec(status) ?? [];
+      const [, subject = "", cut] = /^approve [^:]*: (.+?)(\u2026)?$/s.exec(status) ?? [];
       const isSubject = (value: string): boolean => (cut ? value.startsWith(plain(subject)) : value === plain(subject));
       return subject !== "" && Object.values(Object(input)).map(plain).some(isSubject);
     },
