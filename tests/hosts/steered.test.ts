@@ -54,6 +54,25 @@ describe.each(["opencode", "grok"] as const)("a %s worker", (host) => {
     },
   );
 
+  test("with two dialogs at once, one for a file, gets each answer for the call that was shown", async () => {
+    const rig = await startRig(ASKING);
+    const path = join(rig.sandbox.root, "written.txt");
+    const write = host === "grok" ? { file_path: path, content: "Hi" } : { filePath: path, content: "Hi" };
+    const calls = [{ name: "write", input: write }, ...shell(host, "touch made").calls];
+    rig.behaviour.script = inOrder([["kind=task"], { calls }]);
+    const terminal = await rig.startWorker(host, "api", "--task", "Go");
+    const allowed: string[] = [];
+    while (allowed.length < 2) {
+      const asked = async () =>
+        /written\.txt|touch made/.exec((await rig.lead.library.status()).attention[0]?.text)?.[0];
+      await expect.poll(asked).toSatisfy((text) => text && !allowed.includes(text));
+      allowed.push(await asked());
+      await rig.answer("api", "allow", allowed.at(-1));
+    }
+    await rig.rests(terminal);
+    expect([existsSync(path), existsSync(join(rig.sandbox.root, "made"))]).toEqual([true, true]);
+  });
+
   test("is blocked at a question for a person", async () => {
     const questions = [
       { question: "Tabs?", header: "Style", options: ["Yes", "No"].map((label) => ({ label, description: label })) },

@@ -3,7 +3,7 @@ import { newId } from "../../base/ids.ts";
 import { argumentsOf } from "../../process/tree.ts";
 import { serverNameOf } from "../common/wiring.ts";
 import type { AgentControl, ControlRequest } from "../control.ts";
-import { GrokEvents } from "./events.ts";
+import { GrokEvents, OPTIONS } from "./events.ts";
 import { grokHome, sessionFolders, TRANSCRIPT } from "./home.ts";
 import { MAIL_PROMPT } from "./hooks.ts";
 import { MODEL_VARIABLE } from "./leader.ts";
@@ -11,8 +11,6 @@ import { LeaderClient, unreachable } from "./leader-client.ts";
 import { withoutMentions } from "./mentions.ts";
 
 const NAMES_CONVERSATION = /^(-[src]|--session-id|--resume|--continue)(=|$)/;
-/** Chosen by id, never by kind: the option that approves everything from now on has the kind `allow_once` too. */
-const OPTIONS = { allow: "allow-once", deny: "reject-once" } as const;
 
 export async function connectGrok({
   runtime,

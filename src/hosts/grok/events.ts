@@ -8,6 +8,8 @@ import type { ConversationRef, TurnEnd } from "../conversation.ts";
 import { kindOf, MODEL_OUTPUT } from "./conversation.ts";
 import { isTypedPrompt } from "./hooks.ts";
 
+/** Chosen by id, never by kind: the option that approves everything from now on has the kind `allow_once` too. */
+export const OPTIONS = { allow: "allow-once", deny: "reject-once" } as const;
 /** A queued prompt, or the end of a subagent, usually starts another turn. If none has begun by now, none will. */
 const NEXT_TURN_MS = 2000;
 
@@ -67,7 +69,8 @@ export class GrokEvents {
     const isOwn = session === this.#conversation.id;
     if (!isOwn && !this.#subagents.has(session)) return;
     const update = field(params, "update");
-    if (method === "session/request_permission") this.#onPermission(id, field(params, "toolCall"));
+    if (method === "session/request_permission")
+      this.#onPermission(id, field(params, "toolCall"), listOf(field(params, "options")));
     else this.#onShared(update);
     if (!isOwn) return;
     if (method === "_x.ai/queue/changed") this.#onQueue(params);
@@ -134,14 +137,17 @@ export class GrokEvents {
     }
   }
 
-  #onPermission(request: unknown, call: unknown): void {
+  #onPermission(request: unknown, call: unknown, options: readonly unknown[]): void {
     const [id, input] = [textAt(call, "toolCallId"), field(call, "rawInput")];
     const used = field(input, "variant") === "UseTool" ? textAt(input, "tool_name") : "";
     const tool = used || textAt(call, "_meta", "x.ai/tool", "name") || textAt(call, "title");
     const ownTool = used.startsWith(this.#toolPrefix) ? used.slice(this.#toolPrefix.length) : undefined;
     this.#requests.set(id, request);
     const text = `approve ${describeCall(call)}`;
-    this.#tell({ kind: "dialog", dialog: { id, text, permission: { tool, input }, ownTool } });
+    const canAnswer = Object.values(OPTIONS).every((ours) =>
+      options.some((option) => field(option, "optionId") === ours),
+    );
+    this.#tell({ kind: "dialog", dialog: { id, text, ...(canAnswer && { permission: { tool, input }, ownTool }) } });
   }
 
   #beginTurn(id: string): void {
