@@ -26,7 +26,12 @@ export function readJson(source: Source, path: readonly string[], kind: "object"
 export function setJson(text: string, path: JsonPath, value: unknown): string {
   if (isDeepStrictEqual(valueAt(text, path), value)) return text;
   const old = nodeAt(text, path);
-  if (old) return splice(text, old.offset, endOf(old), render(text, value, indentAt(text, old.offset)));
+  if (old) {
+    // A line break here would put later members on lines of their own, and an undo could not restore the user's line.
+    const staysOnOneLine = old.children?.length && !/[\r\n]/.test(text.slice(old.offset, endOf(old)));
+    const put = staysOnOneLine ? JSON.stringify(value) : render(text, value, indentAt(text, old.offset));
+    return splice(text, old.offset, endOf(old), put);
+  }
   const step = path.at(-1);
   const end = lineEndOf(text);
   if (step === undefined) return `${text}${/[^\r\n]$/.test(text) ? end : ""}${render(text, value, "")}${end}`;
