@@ -1,6 +1,5 @@
 import { IntercomError } from "../base/errors.ts";
-import { commandLine, hint, step } from "../base/next-step.ts";
-import { shorten } from "../base/text.ts";
+import { commandLine, step } from "../base/next-step.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { ifUnlocked, withSlot } from "../lifecycle/fence.ts";
 import { livenessOf, mayLive } from "../process/identity.ts";
@@ -9,6 +8,7 @@ import { findWorker, isWorkerId, requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { endDaemon } from "../worker/daemon.ts";
 import { slotOf } from "../worker/slot.ts";
+import { noRecord } from "./no-record.ts";
 import type { Examination, Pending, PendingWork, Recoverable, Recovered, Recovery } from "./recoverable.ts";
 
 const PREFIX = "daemon-";
@@ -36,11 +36,7 @@ async function examine(context: Context): Promise<Examination> {
 
 async function recover(context: Context, id: string, { abandon }: Recovery): Promise<Recovered> {
   const named = findWorker(context, id.slice(PREFIX.length));
-  if (named === undefined) {
-    throw new IntercomError("not_found", `The team at ${context.team.root} has no record "${shorten(id, 40)}".`, {
-      hint: hint`${step("recover")} lists the ids.`,
-    });
-  }
+  if (named === undefined) throw noRecord(context.team.root, id);
   const outcome = await withSlot(context, slotOf(named), async (): Promise<Recovered["outcome"]> => {
     const worker = requireWorker(context, named.id);
     if (!hasStrayDaemon(context, worker)) return "nothing_to_do";

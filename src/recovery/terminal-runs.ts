@@ -1,7 +1,5 @@
 import { IntercomError, messageOf } from "../base/errors.ts";
 import { commandLine, forPerson, hint, step } from "../base/next-step.ts";
-import { shellWord } from "../base/shell-word.ts";
-import { shorten } from "../base/text.ts";
 import { readTerminals } from "../core-client/inventory.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { isReferenced } from "../doc-adapter/locate.ts";
@@ -20,6 +18,7 @@ import { requireTerminal } from "../team/coordinator.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { Terminals } from "../team/shared-watch.ts";
 import { closeRun, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
+import { noRecord } from "./no-record.ts";
 import type { Examination, Examined, Pending, PendingWork, Recoverable, Recovered, Recovery } from "./recoverable.ts";
 
 /** Starts and closes, of a worker or the monitor, that stopped part of the way. */
@@ -113,13 +112,7 @@ function anchorFor(context: Context, record: TerminalRun): TerminalRef {
 function requireRecord({ ledger, team }: Context, id: string, abandon: boolean): TerminalRun {
   const record = ledger.records.find(id);
   const owner = record && ledger.teams.find(record.teamId);
-  if (record === undefined || owner?.root !== team.root) {
-    throw new IntercomError("not_found", `The team at ${team.root} has no record "${shorten(id, 40)}".`, {
-      hint: owner
-        ? hint`It is another team's${forPerson(`: use \`--root ${shellWord(owner.root)}\``)}.`
-        : hint`${step("recover")} lists the ids.`,
-    });
-  }
+  if (record === undefined || owner?.root !== team.root) throw noRecord(team.root, id, owner?.root);
   if (owner.id === team.id || abandon) return record;
   throw new IntercomError("wrong_state", `${id} belongs to core ${owner.coreId}, and this is core ${team.coreId}.`, {
     hint: hint`${forPerson("Name its core with --socket or, if", "If")} that core is gone, give it up: ${abandonStep(record)}.`,

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { IntercomError } from "../base/errors.ts";
 import { commandLine, hint, step } from "../base/next-step.ts";
-import { shorten } from "../base/text.ts";
 import type { Worker, WorktreeStep } from "../ledger/workers.ts";
 import { ifUnlocked, withSlot } from "../lifecycle/fence.ts";
 import { mayLive } from "../process/identity.ts";
@@ -10,6 +9,7 @@ import { findWorker, isWorkerId, requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { slotOf } from "../worker/slot.ts";
 import { endWorktreeStep } from "../worker/worktree-step.ts";
+import { noRecord } from "./no-record.ts";
 import type { Examination, Pending, PendingWork, Recoverable, Recovered, Recovery } from "./recoverable.ts";
 
 /** Worktrees whose making or removal stopped part of the way. Each goes by its worker's id. */
@@ -42,11 +42,7 @@ async function examine(context: Context): Promise<Examination> {
 
 async function recover(context: Context, id: string, { abandon }: Recovery): Promise<Recovered> {
   const worker = findWorker(context, id);
-  if (worker?.id !== id) {
-    throw new IntercomError("not_found", `The team at ${context.team.root} has no record "${shorten(id, 40)}".`, {
-      hint: hint`${step("recover")} lists the ids.`,
-    });
-  }
+  if (worker?.id !== id) throw noRecord(context.team.root, id);
   const outcome = await (abandon ? giveUp(context, worker) : goOn(context, worker));
   return { id, subject: worker.name, terminal: null, stage: null, note: null, ...outcome };
 }
