@@ -1,13 +1,21 @@
 import { cliScript } from "../../base/package.ts";
 import type { Runtime } from "../../base/runtime.ts";
-import { HOOK_LABEL, HOOK_SECONDS, type Hooks, hookCommand, SERVER_NAME, TOOL_SECONDS } from "../common/wiring.ts";
+import {
+  HOOK_LABEL,
+  HOOK_SECONDS,
+  type Hooks,
+  hookCommand,
+  SERVER_NAME,
+  serverCommand,
+  TOOL_SECONDS,
+} from "../common/wiring.ts";
 
 /** Claude Code ends a background hook at its time-out. This is 23 days, about the most that its timers hold. */
 const WAIT_SECONDS = 2_000_000;
 
 /** Without `timeout`, Claude Code gives up on a call that has been silent for half an hour. */
-export function claudeServer({ execPath }: Runtime): Record<string, unknown> {
-  return { type: "stdio", command: execPath, args: [cliScript(), "mcp", "claude"], timeout: TOOL_SECONDS * 1000 };
+export function claudeServer(runtime: Runtime): Record<string, unknown> {
+  return { type: "stdio", ...serverCommand(runtime, "claude"), timeout: TOOL_SECONDS * 1000 };
 }
 
 /** How a hook's definition runs `intercom hook` with these arguments. */

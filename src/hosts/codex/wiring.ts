@@ -1,6 +1,5 @@
-import { cliScript } from "../../base/package.ts";
 import type { Runtime } from "../../base/runtime.ts";
-import { HOOK_LABEL, HOOK_SECONDS, type Hooks, hookCommand, TOOL_SECONDS } from "../common/wiring.ts";
+import { HOOK_LABEL, HOOK_SECONDS, type Hooks, hookCommand, serverCommand, TOOL_SECONDS } from "../common/wiring.ts";
 import type { WiringRequest } from "../host.ts";
 
 /** These tools cut their own results into pages. Codex's default limit could cut the middle out of a page. */
@@ -35,8 +34,7 @@ const PROXY_VARIABLES = [
 
 export function codexServer({ runtime, profileVariables }: WiringRequest): Record<string, unknown> {
   return {
-    command: runtime.execPath,
-    args: [cliScript(), "mcp", "codex"],
+    ...serverCommand(runtime, "codex"),
     env_vars: [...SERVER_VARIABLES, ...PROXY_VARIABLES, ...profileVariables].sort(),
     tool_timeout_sec: TOOL_SECONDS,
   };

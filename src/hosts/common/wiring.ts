@@ -14,6 +14,11 @@ export function serverNameOf({ env }: Runtime): string {
   return env[SERVER_NAME_VARIABLE] ?? SERVER_NAME;
 }
 
+/** The program and arguments that run `intercom mcp` for this agent. */
+export function serverCommand({ execPath }: Runtime, agent: string): { command: string; args: string[] } {
+  return { command: execPath, args: [cliScript(), "mcp", agent] };
+}
+
 /** A shell's line that runs `intercom hook`. */
 export function hookCommand({ execPath }: Runtime, ...args: string[]): string {
   return [execPath, cliScript(), "hook", ...args].map(shellWord).join(" ");

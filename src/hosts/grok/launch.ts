@@ -3,10 +3,9 @@ import { dirname, join } from "node:path";
 import { IntercomError } from "../../base/errors.ts";
 import { digest, newId } from "../../base/ids.ts";
 import { field } from "../../base/loose.ts";
-import { cliScript } from "../../base/package.ts";
 import { readTable } from "../../settings/toml-edit.ts";
 import { freeServerName, readSaved, withParents } from "../common/saved.ts";
-import { HOOK_SECONDS, hookCommand, SERVER_NAME_VARIABLE } from "../common/wiring.ts";
+import { HOOK_SECONDS, hookCommand, SERVER_NAME_VARIABLE, serverCommand } from "../common/wiring.ts";
 import type { Launch, LaunchRequest } from "../host.ts";
 import { grokHome, sessionFolders } from "./home.ts";
 import { MODEL_VARIABLE, SOCKET_FLAG } from "./leader.ts";
@@ -45,7 +44,7 @@ export function launchGrok(request: LaunchRequest): Launch {
 
 /** Only an agent file gives one launch a server and a hook. It is named by its content, so workers share it. */
 function writeAgentFile({ runtime, stateDir }: LaunchRequest, serverName: string): string {
-  const server = { command: runtime.execPath, args: [cliScript(), "mcp", "grok"] };
+  const server = serverCommand(runtime, "grok");
   const hook = { type: "command", command: hookCommand(runtime, "grok"), timeout: HOOK_SECONDS };
   const text = [
     "---",
