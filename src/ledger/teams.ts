@@ -25,7 +25,7 @@ export interface Team extends TeamKey {
   readonly session: string | null;
   /** The `run --auto` that is running. */
   readonly autoMerge?: ProcessClaim | null;
-  /** When a driver last let go of the board. */
+  /** When a driver was last at the board. */
   readonly drivenMs?: number | null;
 }
 

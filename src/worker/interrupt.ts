@@ -18,7 +18,7 @@ interface Interrupted {
   readonly outcome: string;
 }
 
-/** Presses the interrupt key. `outcome` is what core shows: Intercom does not check that the agent stopped. */
+/** Asks the agent to stop its turn. `outcome` is what core shows: Intercom does not check that the agent stopped. */
 export async function interruptWorker(context: Context, worker: Worker): Promise<Interrupted & { terminal: string }> {
   const { address: terminal } = await requireRunning(context, worker);
   const core = await context.core();
