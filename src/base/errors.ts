@@ -33,6 +33,9 @@ export const ERROR_KINDS = {
   ledger_damaged: "unavailable",
   ledger_too_new: "unavailable",
   ledger_unavailable: "unavailable",
+  machine_changed: "unavailable",
+  machine_unavailable: "unavailable",
+  machine_unsupported: "unavailable",
   not_in_herdr: "unavailable",
   too_many_open_files: "unavailable",
 

@@ -23,6 +23,8 @@ export type RoleFile = Partial<{
   args: string[];
   command: string[];
 }>;
+export type MachineFile = Partial<{ program: string; socket: string; root: string; maxWorkers: number | null }>;
+
 export type MergeStyle = "merge" | "squash";
 
 /** One configuration file, as written. */
@@ -42,10 +44,13 @@ export type ConfigFile = Partial<{
   merge: Partial<{ into: string | null; style: MergeStyle; auto: boolean }>;
   commands: Partial<{ wrapper: string[] }>;
   notify: string[];
+  machines: Record<string, MachineFile>;
 }>;
 
 const NO_WAIVER = "A project's file can't waive a close's checks. Set it in your own configuration.";
 const NO_WRAPPER = "A project's file can't choose what its commands run in. Set it in your own configuration.";
+const NO_MACHINES =
+  "A project's file can't choose the machines that its workers run on. List them in your own configuration.";
 const COMMAND_ALONE = "A role with a command runs no agent. Remove its agent, model and args, or its command.";
 const ROLE_OR_FALSE = 'Give the name of a role, such as "reviewer", or false.';
 const MISPLACED = { setup: 'It belongs under "worktree", as in {"worktree": {"setup": "npm ci"}}.' } as const;
@@ -88,6 +93,17 @@ export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFil
   const notify = setting(
     argv(),
     "A program and its arguments. It runs once for each thing that needs a person, with that as JSON on standard input.",
+  );
+  const pathThere = argument().check(z.minLength(1));
+  const machine = section({
+    program: setting(pathThere, "Intercom's command there: a name on its PATH, or a path. Default: intercom."),
+    socket: setting(pathThere, "Its core's socket. Needed only if that core has a configuration file."),
+    root: setting(pathThere, "The project's clone there. Default: the same path as here."),
+    maxWorkers: setting(z.nullable(z.int().check(z.gte(1))), "The most workers open there at once. Default: no limit."),
+  });
+  const machines = setting(
+    z.record(z.string(), machine),
+    "The machines that workers may run on, by core's names for them.",
   );
   const shared = {
     $schema: z.optional(z.string()),
@@ -164,12 +180,13 @@ export function configSchema(owner: "user" | "project"): z.ZodMiniType<ConfigFil
     ),
   };
   return owner === "user"
-    ? section({ ...shared, close, commands, notify }, MISPLACED)
+    ? section({ ...shared, close, commands, notify, machines }, MISPLACED)
     : section(shared, {
         ...NO_PROGRAM,
         ...MISPLACED,
         close: NO_WAIVER,
         commands: NO_WRAPPER,
         notify: NO_PROGRAM.program,
+        machines: NO_MACHINES,
       });
 }

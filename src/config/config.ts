@@ -4,6 +4,7 @@ import { type Agent, byAgent, DEFAULT_AGENT } from "../hosts/registry.ts";
 import { checkFile } from "../settings/check.ts";
 import { parseJson } from "../settings/json.ts";
 import { readSource } from "../settings/source.ts";
+import type { MachineFile } from "./config-schema.ts";
 import { type ConfigFile, configSchema } from "./config-schema.ts";
 
 export interface AgentConfig {
@@ -31,6 +32,7 @@ export interface Config {
   readonly maxWorkers: number | null;
   readonly budget: { readonly tokens: number | null };
   readonly notify: readonly string[] | undefined;
+  readonly machines: ReadonlyMap<string, MachineFile>;
   readonly layout: { readonly appGraceMs: number };
   readonly close: { readonly ignore: readonly string[] };
   readonly worktree: { readonly copy: readonly string[] };
@@ -61,6 +63,7 @@ export function loadConfig(runtime: Runtime, root: string): Config {
     // A repository that was cloned may lower the user's budget, and never raise it.
     budget: { tokens: budgets.length > 0 ? Math.min(...budgets) : null },
     notify: user.notify && anchorArgv(runtime, user.notify),
+    machines: new Map(Object.entries(user.machines ?? {})),
     layout: { appGraceMs: 1000, ...user.layout, ...project.layout },
     close: { ignore: [], ...user.close },
     worktree: { copy: project.worktree?.copy ?? user.worktree?.copy ?? [".env"] },

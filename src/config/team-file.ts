@@ -18,9 +18,10 @@ export interface TeamMember {
   readonly cwd?: string;
   readonly worktree?: boolean;
   readonly base?: string;
+  readonly on?: string;
 }
 
-export interface PlannedTask extends Pick<TeamMember, "name" | "agent" | "role" | "model"> {
+export interface PlannedTask extends Pick<TeamMember, "name" | "agent" | "role" | "model" | "on"> {
   readonly task: string;
   readonly after?: string | readonly string[];
   readonly code?: boolean;
@@ -94,6 +95,8 @@ async function parseTeamFile(path: string): Promise<{ parsed: Parsed; team: Team
 export function teamSchema(): z.ZodMiniType<TeamFile> {
   const text = z.string().check(z.minLength(1));
   const useCwd = 'Did you mean "cwd"?';
+  const on = setting(text, "The machine to run on, one of those in your own configuration. Default: this one.");
+  const elsewhere = { machine: 'Did you mean "on"?', host: 'Did you mean "on"?' };
   const member = section(
     {
       name: text.check(z.describe("The worker's name, and its tab's.")),
@@ -104,8 +107,9 @@ export function teamSchema(): z.ZodMiniType<TeamFile> {
       cwd: setting(text, "The folder to work in, relative to the team's root."),
       worktree: setting(z.boolean(), "Give the worker its own git worktree. Default: false."),
       base: setting(text, "The commit or branch that the worktree starts from. Default: HEAD."),
+      on,
     },
-    { ...NO_PROGRAM, folder: useCwd, dir: useCwd, directory: useCwd, prompt: 'Did you mean "task"?' },
+    { ...NO_PROGRAM, ...elsewhere, folder: useCwd, dir: useCwd, directory: useCwd, prompt: 'Did you mean "task"?' },
   );
   const [useAfter, useTask] = ['Did you mean "after"?', 'Did you mean "task"?'];
   const task = section(
@@ -120,9 +124,11 @@ export function teamSchema(): z.ZodMiniType<TeamFile> {
       role: setting(text, "A role from the configuration."),
       model: setting(modelName(), "The model, by the name that the agent knows it by."),
       code: setting(z.boolean(), "False for a task that changes no code, and so gets no branch. Default: true."),
+      on,
     },
     {
       ...NO_PROGRAM,
+      ...elsewhere,
       needs: useAfter,
       depends: useAfter,
       depends_on: useAfter,

@@ -23,6 +23,10 @@ export interface CoreHandlers {
   onChange(view: CoreView): void;
   /** A local document was written, or the layout may have been while events were missed. */
   onDocument?(name: string): void;
+  /** A document on another machine was written. */
+  onRemoteDocument?(name: string, version: number): void;
+  /** Events were lost, as while the line to another machine was down. */
+  onMissed?(): void;
   /** Core can't be reached, and the last view is stale until the next `onChange`. Called once for each cause. */
   onLost?(error: IntercomError): void;
 }
@@ -44,7 +48,7 @@ const eventSchema = z.object({
   machine: z.nullish(z.string()),
   data: z.optional(z.unknown()),
 });
-const documentSchema = z.object({ name: z.string() });
+const documentSchema = z.object({ name: z.string(), version: z.optional(z.number()) });
 
 /** Follows every terminal of a core, on a connection of its own, and reconnects until it is closed. */
 export function watchCore(
@@ -65,6 +69,12 @@ export function watchCore(
   const onDocument = (name: string): void => {
     if (!signal.aborted) handlers.onDocument?.(name);
   };
+  const onRemoteDocument = (name: string, version: number): void => {
+    if (!signal.aborted) handlers.onRemoteDocument?.(name, version);
+  };
+  const onMissed = (): void => {
+    if (!signal.aborted) handlers.onMissed?.();
+  };
   const onLost = (error: IntercomError): void => {
     everLost = true;
     if (!signal.aborted && error.code !== reported) handlers.onLost?.(error);
@@ -74,7 +84,16 @@ export function watchCore(
   async function subscribeOnce(): Promise<void> {
     const verified = await openVerified(runtime, endpoint, { deadlineMs: DEFAULT_DEADLINE_MS, signal });
     const started = monotonicMs();
-    const reason = await follow(verified, { onChange, onDocument, runtime, signal, silenceMs, afterLoss: everLost });
+    const reason = await follow(verified, {
+      onChange,
+      onDocument,
+      onRemoteDocument,
+      onMissed,
+      runtime,
+      signal,
+      silenceMs,
+      afterLoss: everLost,
+    });
     if (monotonicMs() - started < HEALTHY_MS) throw reason;
     onLost(reason);
   }
@@ -132,7 +151,7 @@ async function follow({ channel, core }: VerifiedChannel, following: Following):
 function track(
   coreId: string,
   snapshot: z.infer<typeof snapshotSchema>,
-  { onChange, onDocument, runtime }: Following,
+  { onChange, onDocument, onRemoteDocument, onMissed, runtime }: Following,
 ): (notification: Notification) => void {
   let covered = snapshot.seq;
   let terminals: ReadonlyMap<string, Terminal>;
@@ -147,13 +166,18 @@ function track(
     if (method === "missed") {
       const fresh = decodeAs(snapshotSchema, params, "a snapshot");
       covered = fresh.seq;
+      onMissed();
       show(byAddress(fresh.terminals));
       onDocument(LAYOUT_DOCUMENT);
     } else if (method === "event") {
       const { seq, type, terminal, machine, data } = decodeAs(eventSchema, params, "an event");
       if (seq <= covered) return;
       if (terminal) show(applyEvent(terminals, { type, terminal, data }, runtime.now()));
-      else if (type === "doc" && !machine) onDocument(decodeAs(documentSchema, data, "a doc event").name);
+      else if (type === "doc") {
+        const { name, version = 0 } = decodeAs(documentSchema, data, "a doc event");
+        if (machine) onRemoteDocument(name, version);
+        else onDocument(name);
+      }
     }
   };
 }

@@ -15,6 +15,9 @@ const KILL_MS = 3000;
 /** For history, core scrolls a full-screen program for up to 15 s, and takes up to 10 s to scroll it back. */
 const SCROLL_MS = 25_000;
 
+/** The default of core's `machine_timeout`, and what it adds to that for an exec. */
+const LINE_MS = 35_000;
+
 export interface Method<Params, Result> {
   readonly result: z.ZodMiniType<Result>;
   /** How long core may need for the work itself. It is added to the deadline. */
@@ -83,6 +86,7 @@ export const QUERIES = {
   "terminal.read": method<CalledTarget & { readonly lines?: number }>(({ lines }) => (lines ? SCROLL_MS : 0) + SAVE_MS)(
     z.object({ text: z.string(), complete: z.boolean(), how: z.string(), why: z.nullish(z.string()) }),
   ),
+  "machine.list": method<Record<string, never>>()(z.object({ machines: z.array(machineSchema) })),
   /** The value is exact JSON: see exact-json.ts. */
   "doc.get": method<{ readonly name: string }>()(
     z.object({ value: z.custom<unknown>((value) => value !== undefined), version: z.int() }),
@@ -100,6 +104,21 @@ export const MUTATIONS = {
   ),
   "doc.set": method<{ readonly name: string; readonly value: unknown; readonly version: number }>()(
     z.object({ version: z.int() }),
+  ),
+  /** `input` and the two outputs are base64. */
+  "machine.exec": method<{
+    readonly on: string;
+    readonly argv: readonly string[];
+    readonly input: string;
+    readonly timeout: number;
+  }>(({ timeout }) => timeout * 1000 + LINE_MS)(
+    z.object({
+      code: z.nullish(z.int()),
+      signal: z.nullish(z.int()),
+      stdout: z.string(),
+      stderr: z.string(),
+      timed_out: z.boolean(),
+    }),
   ),
 };
 

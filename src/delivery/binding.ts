@@ -1,9 +1,11 @@
 // Which agent runs which worker and holds which conversation, as the agents' adapters tell the ledger.
+
 import { canonicalPath } from "../base/paths.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { raiseEpoch } from "../handoff/epoch.ts";
 import type { Daemon } from "../hosts/control.ts";
 import type { Agent } from "../hosts/registry.ts";
+import { keyOfTeam } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { identifySelf, mayLive, type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { Client } from "../team/client.ts";
@@ -29,7 +31,7 @@ export async function bindWorker(client: Client, running: RunningAgent): Promise
   const run = await findOwnRun(runtime, ledger);
   const team = run && ledger.teams.find(run.teamId);
   if (!run || !team) return undefined;
-  const inbox = { runtime, ledger, link, team, party: run.workerId, process: running.process };
+  const inbox = { runtime, ledger, link, team: keyOfTeam(team), party: run.workerId, process: running.process };
   const worker = ledger.workers.find(run.workerId);
   if (worker === undefined || !mayBind(runtime, running, worker)) return "nested";
   // A write signals the worker's listeners, and they call this. So nothing is written unless something is new.

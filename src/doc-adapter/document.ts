@@ -2,7 +2,7 @@ import { IntercomError } from "../base/errors.ts";
 import { formatBytes, LIMITS } from "../base/limits.ts";
 import { stringifyExact } from "../core-client/exact-json.ts";
 import { assertLayout } from "./check.ts";
-import type { Layout, Tab } from "./shape.ts";
+import type { Layout, Space, Tab } from "./shape.ts";
 import { type Survey, survey, type TabSurvey } from "./survey.ts";
 
 /**
@@ -34,6 +34,15 @@ export class LayoutDocument {
     const { layout } = this.survey;
     const spaces = replaced(layout.spaces, space, tabs.length > 0 ? { ...space, tabs } : undefined);
     return checked({ ...layout, spaces }, replacement);
+  }
+
+  /** The document with one more tab, at the end of the space with that id. If there is none, `space` is added. */
+  withTabIn(space: Space, tab: Tab): LayoutDocument {
+    const { layout } = this.survey;
+    const found = layout.spaces?.find(({ id }) => id === space.id);
+    const filled = { ...(found ?? space), tabs: [...(found?.tabs ?? []), tab] };
+    const spaces = found ? replaced(layout.spaces, found, filled) : [...(layout.spaces ?? []), filled];
+    return checked({ ...layout, spaces }, tab);
   }
 
   /** The document with one more tab, at the end of another tab's space. */

@@ -1,4 +1,5 @@
 // Each edit is pure, returns the same document when there is nothing to do, and throws rather than guess.
+
 import { randomBytes } from "node:crypto";
 import { IntercomError } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -7,6 +8,7 @@ import { cleanLabel } from "../base/text.ts";
 import { floatingPanesOf } from "./check.ts";
 import type { LayoutDocument } from "./document.ts";
 import { assertUniqueId, describeTab, isReferenced, soleSlot } from "./locate.ts";
+import type { Space, Tab } from "./shape.ts";
 import { type Block, type Container, type LayoutNode, resized } from "./shape.ts";
 import type { Feature, IdKind, Slot, TabSurvey } from "./survey.ts";
 import { holdsAnything, replaceBlock, withoutBlock } from "./tree.ts";
@@ -36,9 +38,16 @@ export function appendTab(document: LayoutDocument, { beside, terminal, name }: 
   if (isPlacedOnce(document, terminal)) return document;
   const anchor = soleSlot(document, beside);
   assertUniqueId(document, anchor, "space");
-  const id = freshId("tb");
-  const root: Container = { id, type: "row", children: [paneFor(terminal)] };
-  return document.withTabBeside(anchor.within, { id, name: cleanTitle(name), root });
+  return document.withTabBeside(anchor.within, tabFor(terminal, name));
+}
+
+/** Adds the tab to the space with that id, which is made if the layout lacks it. */
+export function appendTabToSpace(
+  document: LayoutDocument,
+  space: Space,
+  { terminal, name }: Omit<NewTab, "beside">,
+): LayoutDocument {
+  return isPlacedOnce(document, terminal) ? document : document.withTabIn(space, tabFor(terminal, name));
 }
 
 /** Wraps a pane in a column that takes its size, so that the layout is restored even if the app removes the panel. */
@@ -87,6 +96,11 @@ function containerRoot({ tab: { id = "", root } }: TabSurvey): Container {
   if (root !== undefined && root.type !== "block") return root;
   const children: LayoutNode[] = root ? [(root.id ?? "") === id ? { ...root, id: freshId("p") } : root] : [];
   return { id, type: "row", children };
+}
+
+function tabFor(terminal: string, name: string): Tab {
+  const id = freshId("tb");
+  return { id, name: cleanTitle(name), root: { id, type: "row", children: [paneFor(terminal)] } };
 }
 
 function paneFor(terminal: string): Block {

@@ -83,5 +83,9 @@ export async function commitTree(runtime: Runtime, place: GitPlace, commit: NewC
 
 /** Keeps a worker's commit from being collected, whatever becomes of its branch. */
 export async function pinCommit(runtime: Runtime, place: GitPlace, workerId: string, commit: string): Promise<void> {
-  await git(runtime, place, ["update-ref", `refs/intercom/${workerId}/${commit}`, commit]);
+  await git(runtime, place, ["update-ref", pinOf(workerId, commit), commit]);
+}
+
+export function pinOf(workerId: string, commit: string): string {
+  return `refs/intercom/${workerId}/${commit}`;
 }

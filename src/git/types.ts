@@ -9,6 +9,16 @@ export interface Worktree {
   readonly base: string;
   /** The branch that the team's checkout was on when it was made. Null for a detached HEAD; earlier versions saved none. */
   readonly target?: string | null;
+  /**
+   * Set if `target` is a branch of the team's home, on another machine.
+   * @internal
+   */
+  readonly home?: {
+    /** The commit that it was at when it was last sent here. Null if it didn't exist. */
+    readonly tip: string | null;
+    /** The worker's commits that home has said are merged. */
+    readonly merged: readonly string[];
+  };
 }
 
 /** What git showed in a worktree, or why it couldn't be read. */

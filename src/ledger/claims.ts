@@ -9,6 +9,8 @@ export interface ProcessClaim extends Moment {
   readonly untilMs: number | null;
   /** On an agent's claim on mail: a tool has returned that mail, so no later call needs to make way for it. */
   readonly inResult?: true;
+  /** Its real holder is on another machine, so it lasts until `untilMs` whatever becomes of `process`. */
+  readonly isRemote?: true;
 }
 
 /** How long a claim without an end counts when we can't tell whether its process is alive. */
@@ -29,6 +31,7 @@ export function isClaimLive(runtime: Runtime, claim: ProcessClaim | null): boole
   if (claim === null) return false;
   const ageMs = elapsedSince(runtime, claim);
   if (claim.untilMs !== null && ageMs >= claim.untilMs - claim.sinceMs) return false;
+  if (claim.isRemote) return true;
   const liveness = livenessOf(runtime, claim.process);
   if (liveness !== "unknown") return liveness === "alive";
   return claim.untilMs !== null || ageMs < UNSEEN_HOLDER_MS;

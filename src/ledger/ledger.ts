@@ -2,13 +2,16 @@ import { mkdirSync } from "node:fs";
 import { currentRuntime, type Runtime } from "../base/runtime.ts";
 import { Checks } from "./checks.ts";
 import { Conversations } from "./conversations.ts";
+import { Crossings } from "./crossings.ts";
 import { Database } from "./database.ts";
 import { Events } from "./events.ts";
 import { ledgerFault } from "./faults.ts";
 import { Handoffs } from "./handoffs.ts";
+import { HomeCalls } from "./home-calls.ts";
 import { LayoutWrites } from "./layout-writes.ts";
 import { Listeners } from "./listeners.ts";
 import { Locks } from "./locks.ts";
+import { Machines } from "./machines.ts";
 import { Merges } from "./merges.ts";
 import { Messages } from "./messages.ts";
 import { Permissions } from "./permissions.ts";
@@ -47,6 +50,9 @@ export class Ledger {
   readonly permissions: Permissions;
   readonly sightings: Sightings;
   readonly usages: Usages;
+  readonly machines: Machines;
+  readonly crossings: Crossings;
+  readonly homeCalls: HomeCalls;
 
   constructor(stateDir: string, runtime: Runtime = currentRuntime()) {
     const path = ledgerPath(stateDir);
@@ -77,6 +83,9 @@ export class Ledger {
     this.sightings = new Sightings(database);
     this.permissions = new Permissions(database);
     this.listeners = new Listeners(database);
+    this.machines = new Machines(database);
+    this.crossings = new Crossings(database);
+    this.homeCalls = new HomeCalls(database);
   }
 
   transaction<T>(work: () => T): T {

@@ -37,7 +37,8 @@ export type NoticeReason =
   | "merged"
   | "merge_failed"
   | "called_off"
-  | "imported";
+  | "imported"
+  | "machine";
 
 export interface Message {
   readonly id: number;
@@ -66,6 +67,8 @@ export interface Message {
   readonly lastWords: string | null;
   /** Git's account of the worktree of the worker that it is from or about. Its reader adds it. */
   readonly git?: GitAccount | null;
+  /** For the copy of a message that was sent on another machine: the tag of its team there, a colon, and its id there. */
+  readonly origin?: string | null;
 }
 
 /** A queued message without its text, which may be large. */
@@ -176,7 +179,7 @@ export class Messages extends Table<Message> {
       `SELECT id, coalesce(about, sender) AS workerId FROM messages INDEXED BY unaccountedNews
        WHERE teamId = ? AND recipient = 'coordinator' AND state = 'queued' AND git IS NULL
          AND (kind = 'report' OR reason IN ('exited', 'lost', 'error', 'silent'))
-         AND coalesce(about, sender) IN (SELECT id FROM workers WHERE teamId = ? AND worktree IS NOT NULL)`,
+         AND coalesce(about, sender) IN (SELECT id FROM workers WHERE teamId = ? AND coalesce(worktree, remote ->> '$.seen.worktree') IS NOT NULL)`,
       teamId,
       teamId,
     );
@@ -189,6 +192,10 @@ export class Messages extends Table<Message> {
 
   withKey(teamId: string, sender: Party, recipient: Party, key: string): Message | undefined {
     return this.one("teamId = ? AND sender = ? AND recipient = ? AND key = ?", teamId, sender, recipient, key);
+  }
+
+  withOrigin(teamId: string, origin: string): Message | undefined {
+    return this.one("teamId = ? AND origin = ?", teamId, origin);
   }
 
   taskOf(workerId: string): Message | undefined {

@@ -1,5 +1,6 @@
 import type { ProcessIdentity } from "../process/identity.ts";
 import type { Database } from "./database.ts";
+import type { RemoteRun } from "./remote.ts";
 import { Table } from "./table.ts";
 import type { TerminalRef } from "./teams.ts";
 
@@ -61,7 +62,12 @@ export interface TerminalRun {
   readonly argv: readonly string[];
   /** Saved when the coordinator is told of it, as core later forgets the terminal and a reboot blurs the cause. */
   readonly programEnd?: ProgramEnd | null;
+  /** Set if it is on another machine, whose ledger has the run under the same id. It then has no `pid` or `process`. */
+  readonly remote?: RemoteRun | null;
 }
+
+/** The `caller` of a run that no terminal of this core opened. */
+export const NO_TERMINAL: TerminalRef = { address: "", createdMs: 0 };
 
 export const MONITOR_SLOT = "monitor";
 
@@ -80,6 +86,7 @@ export class Records extends Table<TerminalRun> {
       env: "json",
       argv: "json",
       programEnd: "json",
+      remote: "json",
     });
   }
 

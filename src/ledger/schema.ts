@@ -160,4 +160,30 @@ export const MIGRATIONS: readonly string[] = [
     tool TEXT NOT NULL, input TEXT NOT NULL
   );
   `,
+  `
+  ALTER TABLE teams ADD COLUMN tag TEXT;
+  ALTER TABLE teams ADD COLUMN home TEXT;
+  ALTER TABLE records ADD COLUMN remote TEXT;
+  ALTER TABLE workers ADD COLUMN homeTask TEXT;
+  ALTER TABLE workers ADD COLUMN remote TEXT;
+  ALTER TABLE board ADD COLUMN machine TEXT;
+  ALTER TABLE messages ADD COLUMN origin TEXT;
+  CREATE UNIQUE INDEX messageOrigins ON messages (teamId, origin) WHERE origin IS NOT NULL;
+
+  CREATE TABLE machines (
+    id TEXT PRIMARY KEY, teamId TEXT NOT NULL, coreId TEXT NOT NULL, name TEXT NOT NULL, listedAs TEXT NOT NULL,
+    program TEXT NOT NULL, socket TEXT, root TEXT NOT NULL, tag TEXT, cursor INTEGER NOT NULL,
+    counter INTEGER NOT NULL, roster TEXT, skewMs INTEGER NOT NULL, heard TEXT, missed TEXT, trouble TEXT
+  );
+  CREATE INDEX machinesByTeam ON machines (teamId);
+
+  CREATE TABLE crossings (
+    machineId TEXT NOT NULL, messageId INTEGER NOT NULL, step TEXT NOT NULL, PRIMARY KEY (machineId, messageId)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE homeCalls (
+    id TEXT PRIMARY KEY, workerId TEXT, atMs INTEGER NOT NULL, runner TEXT, calledOff INTEGER NOT NULL, outcome TEXT
+  );
+  CREATE INDEX homeCallsByTime ON homeCalls (atMs);
+  `,
 ];

@@ -20,7 +20,8 @@ export type HoldReason =
   | "dependency_dropped"
   | "layout_conflict"
   | "fenced"
-  | "close_refused";
+  | "close_refused"
+  | "machine";
 
 /** Why a task can't go on by itself. */
 export interface Hold {
@@ -108,6 +109,8 @@ export interface Task {
   readonly argv: readonly string[];
   /** The tokens that it had used when it was last granted another budget. */
   readonly budgetFrom?: number | null;
+  /** The name of the machine that its author runs on. Null for this one. */
+  readonly machine?: string | null;
 }
 
 export function isFinished({ state }: Pick<Task, "state">): boolean {
@@ -193,12 +196,21 @@ export class Tasks extends Table<Task> {
     return this.page(`teamId = ? AND settled AND ${HOLDS_TEXT}`, "rowid DESC", limit, teamId, text, text, text);
   }
 
-  /** The first tasks that could start: nothing holds them, and all that they depend on is merged or done. */
-  ready(teamId: string, limit: number): Task[] {
-    const clause = `${UNSETTLED} AND state = 'waiting' AND hold IS NULL AND NOT EXISTS (
+  /** The machines that waiting tasks are for. Null stands for this one. */
+  awaitedMachines(teamId: string): (string | null)[] {
+    const sql = `SELECT DISTINCT machine FROM board WHERE ${UNSETTLED} AND state = 'waiting'`;
+    return this.database.all<{ machine: string | null }>(sql, teamId).map(({ machine }) => machine);
+  }
+
+  /**
+   * The first tasks that could start: nothing holds them, and all that they depend on is merged or done. With
+   * `machine`, only that machine's.
+   */
+  ready(teamId: string, limit: number, machine?: string | null): Task[] {
+    const clause = `${UNSETTLED} AND state = 'waiting' AND hold IS NULL AND (? OR machine IS ?) AND NOT EXISTS (
       SELECT 1 FROM json_each(board."after") AS needed JOIN board AS earlier ON earlier.id = needed.value
       WHERE earlier.state NOT IN ('merged', 'done')) ORDER BY rowid LIMIT +?`;
-    return this.many(clause, teamId, limit);
+    return this.many(clause, teamId, Number(machine === undefined), machine ?? null, limit);
   }
 
   /** A reminder would start an agent that someone has just stopped. Its task is held instead. */

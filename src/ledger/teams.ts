@@ -1,4 +1,4 @@
-import { digest } from "../base/ids.ts";
+import { digest, newId } from "../base/ids.ts";
 import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { ProcessClaim } from "./claims.ts";
 import type { Database } from "./database.ts";
@@ -15,6 +15,21 @@ export interface TeamKey {
   readonly id: string;
   readonly root: string;
   readonly coreId: string;
+  /** Set if another machine leads the team: the document to bump, so that its home pulls what has changed. */
+  readonly counter?: string;
+}
+
+/** The team on another machine whose workers this one runs. */
+export interface Home {
+  readonly tag: string;
+  /** Its core's name. */
+  readonly name: string;
+  /** The last message that home is known to have. Earlier ones are never sent there. */
+  readonly acknowledged: number;
+  /** Counts the readings that have been sent there. */
+  readonly serial: number;
+  /** The digest of the list of home's other workers. */
+  readonly roster: string | null;
 }
 
 export interface Team extends TeamKey {
@@ -27,10 +42,21 @@ export interface Team extends TeamKey {
   readonly autoMerge?: ProcessClaim | null;
   /** When a driver was last at the board. */
   readonly drivenMs?: number | null;
+  /** Tells this team in this ledger from any other, as a wiped ledger gives its ids out again. Made at first need. */
+  readonly tag?: string | null;
+  readonly home?: Home | null;
 }
 
 export function teamKey(root: string, coreId: string): TeamKey {
   return { id: digest(JSON.stringify([root, coreId])), root, coreId };
+}
+
+export function keyOfTeam({ id, root, coreId, tag, home }: Team): TeamKey {
+  return { id, root, coreId, ...(home && tag && { counter: counterName(tag) }) };
+}
+
+export function counterName(tag: string): string {
+  return `intercom-${tag}`;
 }
 
 export function sameTerminal(a: TerminalRef | null | undefined, b: TerminalRef | null | undefined): boolean {
@@ -42,7 +68,7 @@ export class Teams extends Table<Team> {
   readonly #existing = new Set<string>();
 
   constructor(database: Database) {
-    super(database, "teams", { seat: "json", agent: "json", autoMerge: "json" });
+    super(database, "teams", { seat: "json", agent: "json", autoMerge: "json", home: "json" });
   }
 
   ensure({ id, root, coreId }: TeamKey): Team {
@@ -53,6 +79,16 @@ export class Teams extends Table<Team> {
       this.insert(team);
       return team;
     });
+  }
+
+  tagOf(key: TeamKey): string {
+    const make = (): string => {
+      const team = this.ensure(key);
+      const tag = team.tag ?? newId("") + newId("");
+      this.update(team, { tag });
+      return tag;
+    };
+    return this.find(key.id)?.tag ?? this.database.transaction(make);
   }
 
   /** The team whose mail this agent gets. */
@@ -104,6 +140,6 @@ export class Teams extends Table<Team> {
 
   #keyWhere(clause: string, ...values: string[]): TeamKey | undefined {
     const team = this.one(clause, ...values);
-    return team && { id: team.id, root: team.root, coreId: team.coreId };
+    return team && keyOfTeam(team);
   }
 }

@@ -8,6 +8,7 @@ import type { ProcessIdentity } from "../process/identity.ts";
 import type { ProcessClaim } from "./claims.ts";
 import type { Database } from "./database.ts";
 import { workerSlot } from "./records.ts";
+import type { RemoteWorker } from "./remote.ts";
 import { type Page, Table } from "./table.ts";
 
 export const REPORT_STATUSES = [
@@ -100,6 +101,10 @@ export interface Worker {
   readonly steeredBy?: ProcessIdentity | null;
   /** A process of its agent's that does not end with the terminal. It is null again once that is seen to have ended. */
   readonly daemon?: Daemon | null;
+  /** Set if it runs on another machine. Its `cwd` is then a path there. */
+  readonly remote?: RemoteWorker | null;
+  /** The task that it writes, if that is on the board of another machine. */
+  readonly homeTask?: { readonly name: string; readonly target: string | null } | null;
 }
 
 /** The mark is inside the report, so the next report clears it, even one that an older build saves. */
@@ -121,6 +126,8 @@ export class Workers extends Table<Worker> {
       process: "json",
       steeredBy: "json",
       daemon: "json",
+      remote: "json",
+      homeTask: "json",
       owed: "json",
       closer: "json",
       leaseTaken: "json",
@@ -172,7 +179,19 @@ export class Workers extends Table<Worker> {
 
   /** The forgotten workers whose worktree or branch was kept. */
   withLeftovers(teamId: string): Worker[] {
-    return this.many("teamId = ? AND forgotten AND coalesce(worktree, keptBranch) IS NOT NULL ORDER BY rowid", teamId);
+    const kept = "worktree, keptBranch, remote ->> '$.seen.worktree', remote ->> '$.seen.keptBranch'";
+    return this.many(`teamId = ? AND forgotten AND coalesce(${kept}) IS NOT NULL ORDER BY rowid`, teamId);
+  }
+
+  /** The team's workers on one machine, without the forgotten ones. */
+  onMachine(teamId: string, machineId: string): Worker[] {
+    return this.many("teamId = ? AND NOT forgotten AND remote ->> 'machine' = ? ORDER BY rowid", teamId, machineId);
+  }
+
+  openOn(teamId: string, machineId: string): Worker[] {
+    const open =
+      "SELECT workerId FROM records WHERE teamId = ? AND stage <> 'closed' AND records.remote ->> 'machine' = ?";
+    return this.many(`id IN (${open}) ORDER BY rowid`, teamId, machineId);
   }
 
   /** The open worker of that name, else the newest. */

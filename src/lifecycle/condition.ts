@@ -1,3 +1,4 @@
+import { IntercomError } from "../base/errors.ts";
 import { pollUntil } from "../base/wait.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import type { TerminalRun } from "../ledger/records.ts";
@@ -29,6 +30,8 @@ export function noLongerRunning(terminal: Terminal): TerminalCondition {
 }
 
 export async function currentCondition(context: Context, record: TerminalRun): Promise<TerminalCondition> {
+  // Every step that acts on a terminal begins here, and only its own machine can prove anything of it.
+  if (record.remote) throw runsElsewhere(record.title);
   return conditionOf(record, await findTerminal(await context.core(), addressOf(record)));
 }
 
@@ -55,4 +58,10 @@ export function subjectOf(record: TerminalRun): string {
 /** Such as `reviewer (t7)`. */
 export function describe(record: TerminalRun): string {
   return record.terminal ? `${subjectOf(record)} (${record.terminal.address})` : subjectOf(record);
+}
+
+export function runsElsewhere(name: string): IntercomError {
+  return new IntercomError("not_allowed", `${name} runs on another machine, and this can't be done to it from here.`, {
+    hint: "Give the command on the machine that leads its team, or do it in its tab.",
+  });
 }

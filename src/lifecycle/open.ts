@@ -1,13 +1,20 @@
+import { basename } from "node:path";
 import { hasCode, IntercomError } from "../base/errors.ts";
 import { newId, newToken } from "../base/ids.ts";
 import { hint, step } from "../base/next-step.ts";
+import type { Queryable } from "../core-client/connection.ts";
 import { refusalKind } from "../core-client/connection.ts";
+import { readTerminals } from "../core-client/inventory.ts";
+import type { Terminal } from "../core-client/terminal.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
-import { appendTab, openPanel } from "../doc-adapter/edits.ts";
+import { appendTab, appendTabToSpace, openPanel } from "../doc-adapter/edits.ts";
 import { locate, type Whereabouts } from "../doc-adapter/locate.ts";
+import type { Space } from "../doc-adapter/shape.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
 import type { TerminalRun } from "../ledger/records.ts";
+import { NO_TERMINAL } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
+import { sameTerminal } from "../ledger/teams.ts";
 import type { Context } from "../team/context.ts";
 import { findTerminal, isLive } from "../team/terminals.ts";
 import { addressOf, currentCondition, describe } from "./condition.ts";
@@ -17,7 +24,8 @@ import { findOrRun, runOnce } from "./run.ts";
 import { newTerminalName } from "./terminal-name.ts";
 import { editLayout } from "./turns.ts";
 
-export type Intent = Pick<TerminalRun, "slot" | "workerId" | "title" | "placement" | "cwd" | "env" | "argv">;
+export type Intent = Pick<TerminalRun, "slot" | "workerId" | "title" | "placement" | "cwd" | "env" | "argv"> &
+  Partial<Pick<TerminalRun, "id" | "remote">>;
 type Pane = Pick<TerminalRun, "title" | "placement">;
 
 /** Stands in for the address of a terminal that doesn't exist yet. No real address is longer, or equal to it. */
@@ -26,7 +34,7 @@ const PLACEHOLDER = "t9zzzzzzzzz";
 /** Refuses, before any effect, an open that couldn't be finished from this terminal. */
 export async function preflight(context: Context, pane: Pane, anchor: TerminalRef): Promise<void> {
   await assertAnchorLive(context, anchor);
-  tryPlacing((await readLayout(await context.core())).document, pane, anchor.address);
+  place((await readLayout(await context.core())).document, pane, placeFor(context, anchor), PLACEHOLDER);
 }
 
 /** Throws what adding the pane would throw. */
@@ -40,7 +48,7 @@ export function saveIntent(context: Context, intent: Intent, caller: TerminalRef
   const token = newToken();
   const record: TerminalRun = {
     ...intent,
-    id: newId("r"),
+    id: intent.id ?? newId("r"),
     teamId: team.id,
     stage: "run_pending",
     inFlight: "run",
@@ -102,11 +110,11 @@ async function attach(
 ): Promise<TerminalRun> {
   const core = await context.core();
   const address = addressOf(record);
-  const hasApp = await detectApp(context, await findTerminal(core, anchor.address));
+  const hasApp = await detectApp(context, await witnessOfApp(core, anchor));
   const { document } = await editLayout(
     context,
     withInFlightMark(context, core, record, "attach"),
-    (current) => place(current, record, anchor.address, address),
+    (current) => place(current, record, placeFor(context, anchor), address),
     { hasApp, witness: address },
   ).catch(async (error: unknown) => {
     throw hasCode(error, "conflict") ? await withoutPane(context, record, error) : error;
@@ -155,14 +163,33 @@ function submit({ ledger }: Context, record: TerminalRun): TerminalRun {
   return ledger.records.update(record, { stage: "submitted", inFlight: null });
 }
 
-function place(document: LayoutDocument, { placement, title }: Pane, anchor: string, terminal: string): LayoutDocument {
+/** Without an anchor, a tab goes into a space of the team's own. That space's id is made from the team's. */
+function placeFor({ ledger, team }: Context, anchor: TerminalRef): string | Space {
+  if (!sameTerminal(anchor, NO_TERMINAL)) return anchor.address;
+  const name = `${basename(team.root)} (${ledger.teams.find(team.id)?.home?.name})`;
+  return { id: `sp${team.id.padStart(32, "0")}`, name, folder: team.root };
+}
+
+/** A terminal that the app, if one is running, has labelled. */
+async function witnessOfApp(core: Queryable, anchor: TerminalRef): Promise<Terminal | undefined> {
+  if (!sameTerminal(anchor, NO_TERMINAL)) return findTerminal(core, anchor.address);
+  return [...(await readTerminals(core)).values()].find(({ labels }) => labels.where !== undefined);
+}
+
+function place(
+  document: LayoutDocument,
+  { placement, title }: Pane,
+  anchor: string | Space,
+  terminal: string,
+): LayoutDocument {
+  if (typeof anchor !== "string") return appendTabToSpace(document, anchor, { terminal, name: title });
   return placement === "panel"
     ? openPanel(document, { above: anchor, terminal, title })
     : appendTab(document, { beside: anchor, terminal, name: title });
 }
 
 async function assertAnchorLive(context: Context, anchor: TerminalRef): Promise<void> {
-  if (await isLive(await context.core(), anchor)) return;
+  if (sameTerminal(anchor, NO_TERMINAL) || (await isLive(await context.core(), anchor))) return;
   throw new IntercomError("not_placed", `${anchor.address}, beside which the new pane belongs, has ended.`, {
     hint: hint`Give the command from a live herdr-app pane, after ${step("takeover")} if it is for the monitor.`,
   });

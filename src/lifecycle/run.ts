@@ -7,6 +7,7 @@ import { readTerminals } from "../core-client/inventory.ts";
 import type { Terminal } from "../core-client/terminal.ts";
 import { inProfile } from "../hosts/profile.ts";
 import type { TerminalRun } from "../ledger/records.ts";
+import { NO_TERMINAL } from "../ledger/records.ts";
 import { identify, type ProcessIdentity } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
 import { refOf } from "../team/terminals.ts";
@@ -82,7 +83,7 @@ async function run(context: Context, record: TerminalRun, parent: string): Promi
     labels: { [TOKEN_LABEL]: record.token },
     name: terminalNameOf(record),
     // As a child, the monitor would never finish for a coordinator that runs `hc wait --children all`.
-    ...(record.workerId === null ? { no_parent: true } : { parent }),
+    ...(record.workerId === null || parent === NO_TERMINAL.address ? { no_parent: true } : { parent }),
     outlive_parent: true,
     no_notify: true,
   });

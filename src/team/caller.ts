@@ -1,7 +1,7 @@
 import type { CoreConnection, Queryable } from "../core-client/connection.ts";
 import { callerAddress } from "../core-client/endpoint.ts";
 import type { Terminal } from "../core-client/terminal.ts";
-import { sameTerminal, teamKey } from "../ledger/teams.ts";
+import { keyOfTeam, sameTerminal, teamKey } from "../ledger/teams.ts";
 import type { Client, ResolvedCaller } from "./client.ts";
 import { findOwnRun, runsInside, type WorkerRun } from "./own-run.ts";
 import { namedRoot, nearestTeam, realFolder } from "./root.ts";
@@ -58,7 +58,7 @@ export function asWorker({ ledger }: Client, record: WorkerRun, root: string | u
   const team = ledger.teams.find(record.teamId);
   if (!team || (root !== undefined && root !== team.root)) return undefined;
   return {
-    team: { id: team.id, root: team.root, coreId: team.coreId },
+    team: keyOfTeam(team),
     caller: { workerId: record.workerId, terminal: record.terminal },
   };
 }

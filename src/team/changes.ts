@@ -80,6 +80,7 @@ const RULES: Readonly<Record<string, (write: Write, circumstances: Circumstances
   merges: mergeChange,
   target: targetChange,
   commit: commitChange,
+  machine: ({ after }: Write<Change>) => !!after?.kind && change(after.kind, after.subject ?? "", after.text ?? ""),
   conflict: ({ id }) => change("conflict_begun", id, `began a merge in the worktree ${id}`),
   leftovers: ({ id }) => change("merge_taken_back", id, `took an unfinished merge's files back out of ${id}`),
 };
@@ -92,6 +93,7 @@ const MUTATIONS: Readonly<Record<keyof Mutations, readonly [kind: string, verb: 
   "terminal.keep": ["keep_set", "set keep on terminal"],
   "terminal.interrupt": ["terminal_interrupted", "interrupted terminal"],
   "doc.set": ["layout_edited", "edited the"],
+  "machine.exec": ["program_run", "ran a program on"],
 };
 
 function coreChange({ after }: Write<CoreWrite>): Verdict {

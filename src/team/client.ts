@@ -2,6 +2,7 @@ import type { Runtime } from "../base/runtime.ts";
 import { type Endpoint, resolveEndpoint } from "../core-client/endpoint.ts";
 import { AGENT_HOSTS } from "../hosts/registry.ts";
 import { Ledger } from "../ledger/ledger.ts";
+import type { Party } from "../ledger/messages.ts";
 import { stateDirOf } from "../ledger/place.ts";
 import { preloadSqlite } from "../ledger/sqlite.ts";
 import type { TeamKey, TerminalRef } from "../ledger/teams.ts";
@@ -14,6 +15,8 @@ export interface Caller {
   readonly workerId: string | null;
   /** Null outside a live terminal of this core. */
   readonly terminal: TerminalRef | null;
+  /** Set for a call from the team's home, on another machine: who has made it there. */
+  readonly atHome?: Party;
 }
 
 /** Which team a call is for, and who makes it. It doesn't say whether that is the coordinator, as that can change. */

@@ -41,6 +41,8 @@ export class Context implements TeamScope {
   readonly longStepSignal: AbortSignal | undefined;
   /** Callbacks for when the result has been written out, or could not be. Undefined without `deferredOutput`. */
   readonly afterOutput: ((written: boolean) => void)[] | undefined;
+  /** Is called at each look of a wait that this operation makes. */
+  onLook: (() => void) | undefined;
   readonly #awaitsRestart: boolean;
   #config: Config | undefined;
   #connection: Promise<CoreConnection> | undefined;
@@ -98,6 +100,7 @@ export class Context implements TeamScope {
   /** Who the caller is at this moment: the coordinator can change during an operation. */
   get party(): Party {
     if (this.caller.workerId !== null) return this.caller.workerId;
+    if (this.caller.atHome) return this.caller.atHome;
     return sameTerminal(this.ledger.teams.coordinatorOf(this.team.id), this.caller.terminal) ? COORDINATOR : USER;
   }
 

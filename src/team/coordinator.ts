@@ -4,9 +4,11 @@ import { TRY_THE_DEMO } from "../core-client/failures.ts";
 import { locate } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
+import { NO_TERMINAL } from "../ledger/records.ts";
 import { sameTerminal, type Team, type TerminalRef } from "../ledger/teams.ts";
 import { mayLive, sameProcess } from "../process/identity.ts";
 import type { Context } from "./context.ts";
+import { assertNotLedFromHome, homesClaimOn, leaveHome } from "./home.ts";
 import { logEvent } from "./log.ts";
 import { announce } from "./scope.ts";
 import { isLive } from "./terminals.ts";
@@ -21,6 +23,7 @@ export async function claimCoordinator(context: Context): Promise<void> {
   if (seen && sameTerminal(seen.seat, caller.terminal)) return bindCoordinatorAgent(context);
   if (caller.terminal === null || teamOwns(context, caller.terminal) || teamAbandoned(context, caller.terminal)) return;
 
+  if (seen?.home && homesClaimOn(context, seen.home)) return;
   const core = await context.core();
   const replacesIdleTerminal = client.options.agent !== undefined && !hasLiveAgent(context, seen);
   if (seen?.seat && !replacesIdleTerminal && (await isLive(core, seen.seat))) return;
@@ -29,6 +32,8 @@ export async function claimCoordinator(context: Context): Promise<void> {
     const team = ledger.teams.ensure(context.team);
     // Another command may have claimed it while core was being asked.
     if (team.seat && !sameTerminal(team.seat, seen?.seat)) return false;
+    if (team.home && homesClaimOn(context, team.home)) return false;
+    leaveHome(context, team);
     makeCoordinator(context, team);
     return true;
   });
@@ -58,6 +63,7 @@ export async function takeOver(context: Context): Promise<Takeover> {
   locate((await readLayout(await context.core())).document, terminal.address);
   const previous = context.ledger.durably(() => {
     const team = context.ledger.teams.ensure(context.team);
+    leaveHome(context, team);
     makeCoordinator(context, team);
     return team.seat;
   });
@@ -106,6 +112,14 @@ export function requireTerminal({ caller, client }: Context, purpose: string): T
   if (caller.terminal) return caller.terminal;
   const message = `Only a herdr terminal can ${purpose}, and HC_TERMINAL_ID names no live terminal of the core at ${client.endpoint.label}.`;
   throw new IntercomError("not_in_herdr", message, { hint: hint`Run it in a herdr-app pane. ${TRY_THE_DEMO}` });
+}
+
+/** The terminal beside which a worker's tab belongs. A call from the team's home has none on this core. */
+export function requireAnchor(context: Context, purpose: string): TerminalRef {
+  if (context.caller.atHome) return NO_TERMINAL;
+  const terminal = requireTerminal(context, purpose);
+  assertNotLedFromHome(context);
+  return terminal;
 }
 
 function makeCoordinator({ ledger, caller, client }: Context, team: Team): void {

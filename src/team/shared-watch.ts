@@ -10,6 +10,10 @@ export class SharedWatch {
   layoutChanges = 0;
   /** Rises with every event. */
   changes = 0;
+  /** Rises whenever events may have been lost. */
+  gaps = 0;
+  /** The versions that other machines' documents were last seen to get, by name. */
+  readonly remoteVersions: Map<string, number> = new Map();
   readonly #runtime: Runtime;
   readonly #endpoint: Endpoint;
   readonly #listeners = new Set<{ readonly onEvent: () => void }>();
@@ -28,6 +32,11 @@ export class SharedWatch {
     this.#listeners.add(listener);
     this.#subscription ??= watchCore(this.#runtime, this.#endpoint, {
       onChange: (view) => this.#update(view),
+      onRemoteDocument: (name, version) => {
+        this.remoteVersions.set(name, version);
+        this.#update(this.#view);
+      },
+      onMissed: () => void this.gaps++,
       onDocument: () => {
         this.layoutChanges++;
         this.#update(this.#view);
@@ -63,6 +72,7 @@ export class SharedWatch {
 
   #update(view: CoreView | undefined): void {
     if (this.#view === undefined) this.layoutChanges++;
+    if (this.#view === undefined) this.gaps++;
     this.changes++;
     this.#view = view;
     this.#hasHeard = true;
