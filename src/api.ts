@@ -111,6 +111,8 @@ export interface StartWorkerInput {
   worktree?: boolean | undefined;
   /** The commit that the worktree starts from, `HEAD` by default. */
   base?: string | undefined;
+  /** Another machine to run on, by core's name for it. `cwd` and the program are then that machine's. */
+  on?: string | undefined;
   /** The program to run or, with `agent`, extra arguments for the agent. */
   argv?: readonly string[] | undefined;
 }

@@ -43,7 +43,7 @@ export function causesOf(scope: TeamScope, { workers, pending, withoutPane }: Ev
     return causesOfWorker(scope, observed, {
       questions: questions.filter(({ sender }) => sender === worker.id),
       isOnBoard: isOnBoard(worker.id),
-      hasNoTab: withoutPane?.has(record?.id ?? "") ?? false,
+      hasNoTab: worker.remote?.seen?.lacksTab ?? withoutPane?.has(record?.id ?? "") ?? false,
     });
   });
   return [
@@ -53,6 +53,7 @@ export function causesOf(scope: TeamScope, { workers, pending, withoutPane }: Ev
       begun.filter(({ hold }) => hold && !isToldOtherwise(hold)),
     ),
     ...(lost.length > 0 ? [lostCause(scope, lost)] : []),
+    ...machineCauses(workers),
     ...pending.fences.map((each) => pendingCause("fence", each, ownerOf(each))),
     ...pending.unfinished
       .filter((each) => !isOnBoard(ownerOf(each)?.worker.id))
@@ -103,9 +104,25 @@ function lostCause({ ledger, team }: TeamScope, lost: readonly Observed[]): Caus
   };
 }
 
+/** One entry for each machine that has open workers and can't be used. */
+function machineCauses(workers: readonly Observed[]): Cause[] {
+  const troubled = new Map(
+    workers.flatMap(({ worker: { remote } }) => (remote?.trouble ? [[remote.machine, remote] as const] : [])),
+  );
+  return [...troubled].map(([id, { name, trouble }]) => ({
+    id: `${id} machine ${trouble?.sinceMs}`,
+    reason: "machine",
+    subject: name,
+    text: `${trouble?.text} The state of its workers is unknown, and their mail waits.`,
+    sinceMs: trouble?.sinceMs ?? null,
+    next: step("recover"),
+    waitsFor: "nobody_yet",
+  }));
+}
+
 function pendingCause(kind: "fence" | "unfinished", pending: Pending, owner: Observed | undefined): Cause {
   const { id, subject, why, command, stage } = pending;
-  const hasNoTab = kind === "unfinished" && stage === "attach_pending" && owner?.terminal !== undefined;
+  const hasNoTab = kind === "unfinished" && stage === "attach_pending" && owner?.turn !== undefined;
   return {
     id: `${id} ${kind}`,
     reason: hasNoTab ? "no_tab" : kind,

@@ -13,7 +13,8 @@ export type AttentionReason =
   | "fence"
   | "unfinished"
   | "no_tab"
-  | "no_driver";
+  | "no_driver"
+  | "machine";
 
 /** Something that won't go on until someone acts. */
 export interface Attention {

@@ -1,7 +1,6 @@
 // What one open worker needs.
 import { digest } from "../base/ids.ts";
 import { step } from "../base/next-step.ts";
-import { statusOf } from "../core-client/terminal.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import type { Message } from "../ledger/messages.ts";
 import { USER } from "../ledger/messages.ts";
@@ -26,7 +25,7 @@ export interface WorkerFacts {
 export function causesOfWorker(scope: TeamScope, observed: Observed, facts: WorkerFacts): Cause[] {
   const { worker, record } = observed;
   const noTab: Found | false = facts.hasNoTab &&
-    observed.terminal !== undefined && {
+    observed.turn !== undefined && {
       id: `${record?.id} no tab`,
       reason: "no_tab",
       text: "It is running, but has no tab.",
@@ -42,11 +41,10 @@ export function causesOfWorker(scope: TeamScope, observed: Observed, facts: Work
 }
 
 function causeInState(scope: TeamScope, observed: Observed, isOnBoard: boolean): Found | undefined {
-  const { worker, record, terminal, evidence } = observed;
+  const { worker, record, turn, evidence } = observed;
   const { state, detail, sinceMs, exitCode } = evidence;
   const { name } = worker;
-  // Core's turn count rises whenever a program stops working, so it tells one dialog or error from the next.
-  const report = terminal && digest(JSON.stringify([terminal.turn, statusOf(terminal)]));
+  const report = turn && digest(turn);
   if (state === "blocked") {
     const canAnswer = openRequestOf(scope, worker.id) !== undefined;
     const text = `It waits at a dialog${detail ? ` (${detail})` : ""}.${canAnswer ? "" : " Answer it in its tab."}`;
@@ -72,10 +70,10 @@ function causeInState(scope: TeamScope, observed: Observed, isOnBoard: boolean):
   return { id: `${record.id} crash`, reason: "crash", text, sinceMs, next, waitsFor: "coordinator" };
 }
 
-function stuckCause({ worker: { id, name, report }, terminal, evidence }: Observed): Found | false {
+function stuckCause({ worker: { id, name, report }, turn, evidence }: Observed): Found | false {
   return (
     isStuck(report) &&
-    terminal !== undefined &&
+    turn !== undefined &&
     evidence.state !== "working" && {
       id: `${id} stuck ${report.atMs}`,
       reason: "stuck",
@@ -90,9 +88,9 @@ function stuckCause({ worker: { id, name, report }, terminal, evidence }: Observ
 /** An `ask` gives up after a while. Its question counts while the worker rests, even if it is resumed meanwhile. */
 function isWaitingOn({ runtime, ledger, team }: TeamScope, observed: Observed, question: Message): boolean {
   if (isClaimLive(runtime, question.awaited)) return true;
-  const { worker, terminal, evidence } = observed;
+  const { worker, turn, evidence } = observed;
   const lastStepMs = Math.max(worker.tookMailMs ?? 0, worker.promptedMs ?? 0, worker.report?.atMs ?? 0);
-  const isAtRest = terminal !== undefined && evidence.state !== "working" && lastStepMs <= question.sentMs;
+  const isAtRest = turn !== undefined && evidence.state !== "working" && lastStepMs <= question.sentMs;
   return isAtRest && !ledger.messages.anyQueuedFor(team.id, worker.id);
 }
 

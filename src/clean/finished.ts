@@ -1,21 +1,31 @@
 // Forgets one closed worker and removes what it has, if its work is merged.
+
+import type { NextStep } from "../base/next-step.ts";
 import { step } from "../base/next-step.ts";
 import { shellWord } from "../base/shell-word.ts";
 import { printableLine } from "../base/text.ts";
+import { describeFiles } from "../git/account.ts";
 import { gitRuntime } from "../git/git.ts";
 import { folderOf } from "../git/remove-worktree.ts";
 import { hasBranch } from "../git/repository.ts";
 import type { Worktree } from "../git/types.ts";
 import type { KeptBranch, Worker } from "../ledger/workers.ts";
+import { removeWorktreeThere } from "../remote/forget.ts";
+import { askMachines } from "../remote/sync.ts";
 import type { Context } from "../team/context.ts";
+import { requireWorker } from "../team/names.ts";
 import { markForgotten } from "../worker/forget.ts";
+import { pathOn } from "../worker/remote-state.ts";
 import { obstacleToDeleting } from "../worker/removal/commits.ts";
 import { planKeptBranch, removeKeptBranch } from "../worker/removal/kept-branch.ts";
 import { failureAsObstacle, type Obstacle } from "../worker/removal/obstacle.ts";
 import { planRemoval } from "../worker/removal/plan.ts";
 import { carryOut, stopped } from "../worker/removal/remove.ts";
 import { targetBranchOf } from "../worker/target.ts";
+import { viewWorktree } from "../worker/worktree-view.ts";
 import { type Hold, hold, type Kept, kept } from "./kept.ts";
+
+const MACHINE_MS = 10_000;
 
 export interface Removed {
   readonly id: string;
@@ -39,7 +49,8 @@ export interface Verdict {
 export async function cleanWorker(context: Context, worker: Worker, dryRun: boolean): Promise<Verdict> {
   const { worktree, keptBranch } = worker;
   let verdict: Verdict = { removed: removedOf(worker) };
-  if (worktree) verdict = await cleanWorktree(context, worker, worktree, dryRun);
+  if (worker.remote) verdict = await cleanRemote(context, worker, dryRun);
+  else if (worktree) verdict = await cleanWorktree(context, worker, worktree, dryRun);
   else if (keptBranch) verdict = await cleanBranch(context, worker, keptBranch, dryRun);
   if (verdict.removed?.forgotten && !dryRun) markForgotten(context, worker);
   return verdict;
@@ -89,6 +100,39 @@ async function cleanBranch(context: Context, worker: Worker, saved: KeptBranch, 
   }
   const outcome = await removeKeptBranch(context, worker, saved);
   return verdict(outcome !== undefined, outcome?.obstacle);
+}
+
+/** Its machine is told to forget it only once the account here shows nothing unmerged. It then looks for itself. */
+async function cleanRemote(context: Context, listed: Worker, dryRun: boolean): Promise<Verdict> {
+  const worker = (await askMachines(context, { about: listed, limitMs: MACHINE_MS, accountsMs: MACHINE_MS / 2 }))(
+    requireWorker(context, listed.id),
+  );
+  const [view, keptBranch] = [await viewWorktree(context, worker), worker.remote?.seen?.keptBranch ?? null];
+  const subject = view ? pathOn(worker, view.path) : keptBranch;
+  const forget = step("worker forget", { name: worker.id });
+  const keep = (why: Obstacle["why"], reason: string, next: NextStep = forget): Verdict => ({
+    kept: kept(worker, !worker.forgotten ? "worker" : view ? "worktree" : "branch", subject, hold(why, reason, next)),
+  });
+  const git = view?.git;
+  if (git && !git.known) return keep("failed", git.why);
+  if (git && git.uncommitted > 0)
+    return keep("unsaved", `It has ${describeFiles(git.uncommittedFiles, git.uncommitted)}.`);
+  if (git?.committed && !git.merged)
+    return keep("unmerged", "It has commits that are not merged.", step("merge", { names: [worker.id] }));
+  if (dryRun)
+    return keptBranch
+      ? keep("unmerged", `${worker.remote?.name} has kept it.`)
+      : { removed: removedOf(worker, { worktree: subject, branch: view?.branch }) };
+
+  const outcome = await removeWorktreeThere(context, worker).catch(failureAsObstacle);
+  if (outcome && "reason" in outcome) return keep(outcome.why, outcome.reason);
+  const branch = outcome?.branchDeleted ? outcome.branch : null;
+  return {
+    removed: removedOf(worker, { worktree: view && subject, branch }),
+    kept: outcome?.branchKept
+      ? kept(worker, "branch", outcome.branch, hold("unmerged", outcome.branchKept, forget))
+      : undefined,
+  };
 }
 
 /** Undefined if nothing changes. */

@@ -1,10 +1,12 @@
 // What `clean` keeps, and why.
+
 import { commandLine, type NextStep, step } from "../base/next-step.ts";
 import { plural } from "../base/text.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { closeStep } from "../lifecycle/fence.ts";
 import type { Context } from "../team/context.ts";
 import { openRecordOf } from "../team/names.ts";
+import { worktreeOf } from "../worker/remote-state.ts";
 import type { Obstacle } from "../worker/removal/obstacle.ts";
 
 export interface Kept {
@@ -27,7 +29,7 @@ export type Hold = Pick<Kept, "why" | "reason" | "command">;
 /** Why `clean` must leave a worker and all that it has alone, whatever git shows. Add any new reason here. */
 export function holdOn(context: Context, worker: Worker): Hold | undefined {
   const { ledger, team } = context;
-  const { id, imported, forgotten, worktree, worktreeStep } = worker;
+  const { id, imported, forgotten, worktreeStep } = worker;
   const task = ledger.tasks.unsettledOf(id);
   if (task) return hold("task", `Its task is ${task.state}.`, step("task show", { name: task.name }));
   const record = openRecordOf(context, id);
@@ -40,7 +42,7 @@ export function holdOn(context: Context, worker: Worker): Hold | undefined {
     return hold("unfinished", "The making of its worktree is unfinished.", step("recover", { id }));
   }
   // Without a worktree no merge shows that its work is done, so any sign that it is not counts.
-  if (forgotten || worktree || worktreeStep) return undefined;
+  if (forgotten || worktreeOf(worker) || worktreeStep) return undefined;
   const forget = step("worker forget", { name: id });
   if (imported) return hold("imported", "It was imported, and has not been resumed.", forget);
   const unread = ledger.messages.queuedFor(team.id, id).length;

@@ -23,6 +23,7 @@ const CACHED_COMMANDS = [
   "tab",
   "worker",
   "monitor",
+  "remote",
 ];
 
 const SEAL_BYTES = 64;

@@ -1,6 +1,7 @@
 // Nobody reads what a worker says in prose. So when its turn ends while someone still waits for its word, Intercom
 // speaks for it. Everything is decided from the ledger in one transaction, so any number of processes may ask.
 // The coordinator is left alone: its prose has a reader, to whom it is usually putting a worker's question.
+
 import { printable } from "../base/text.ts";
 import type { TurnEnd } from "../hosts/conversation.ts";
 import { isClaimLive } from "../ledger/claims.ts";
@@ -9,7 +10,7 @@ import { arriving } from "../mail/mailbox.ts";
 import { unreported } from "../mail/owed.ts";
 import { notifyCoordinator, post } from "../mail/post.ts";
 import { noAnswerKey, noAnswerTo, reminderKey, reminderOf } from "../mail/unanswered.ts";
-import { mailId } from "../mail/view.ts";
+import { idForSender, mailId } from "../mail/view.ts";
 import { isWorkerParty, nameOfParty, openRecordOf } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 
@@ -50,7 +51,7 @@ function tellOfInstruction(scope: TeamScope, party: Party, end: TurnEnd): void {
   workers.update(worker, { owed: null });
   if (instruction === undefined) return;
   if (end.outcome === "interrupted") scope.ledger.tasks.spareReminder(party);
-  const what = `${worker.name} ${HOW_IT_ENDED[end.outcome]} with no report on ${mailId(instruction.id)}, and is idle.`;
+  const what = `${worker.name} ${HOW_IT_ENDED[end.outcome]} with no report on ${idForSender(instruction)}, and is idle.`;
   const { lastWords } = end;
   notifyCoordinator(scope, { about: party, reason: "silent", text: `${what}${quoted(lastWords)}`, lastWords });
 }
@@ -82,7 +83,7 @@ function remind(scope: TeamScope, question: Message, { lastWords }: TurnEnd): vo
 /** Like an answer, the notice is reserved for an `ask` that still waits. Otherwise it arrives as mail. */
 function giveUp(scope: TeamScope, question: Message, { outcome, lastWords }: TurnEnd): void {
   const { sender: asker, recipient: asked, awaited } = question;
-  const what = `${nameOfParty(scope.ledger, asked)} ${HOW_IT_ENDED[outcome]} without answering ${mailId(question.id)}.`;
+  const what = `${nameOfParty(scope.ledger, asked)} ${HOW_IT_ENDED[outcome]} without answering ${idForSender(question)}.`;
   const heading = { sender: INTERCOM, recipient: asker, about: asked, key: noAnswerKey(question) };
   const claim = isClaimLive(scope.runtime, awaited) ? awaited : null;
   post(scope, {

@@ -4,6 +4,7 @@ import { Wakeup } from "../base/wait.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { REREAD_MS } from "../mail/waiting.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
+import { Follower } from "../remote/follower.ts";
 import { Driver } from "../tasks/driver.ts";
 import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
@@ -23,7 +24,7 @@ export interface MailWatcherEvents {
 /**
  * Runs for as long as its agent does. It finds the agent's team, also one that is started later, and says when mail may
  * be waiting. For a coordinator it also records the agent as the team's, turns core's events into mail,
- * drives the board, and looks out for what needs a person.
+ * drives the board, moves the mail of other machines, and looks out for what needs a person.
  */
 export class MailWatcher {
   readonly #client: Client;
@@ -37,6 +38,7 @@ export class MailWatcher {
   #coreEvents: { close(): void } | undefined;
   #driver: Driver | undefined;
   #lookout: Lookout | undefined;
+  #follower: Follower | undefined;
   #running: Promise<void> | undefined;
 
   constructor(client: Client, agent: ProcessIdentity, events: MailWatcherEvents) {
@@ -132,6 +134,8 @@ export class MailWatcher {
       this.#coreEvents ??= this.#client.watch.listen(this.#wakeup.notify);
       this.#driver ??= new Driver(context, (error) => this.#events.onFault(error));
       this.#driver.offer();
+      this.#follower ??= new Follower(context);
+      this.#follower.offer();
       this.#lookout ??= new Lookout(context);
       this.#lookout.look();
       // A report is due its account even if core's news can't be read.
@@ -144,7 +148,8 @@ export class MailWatcher {
 
   async #stopDriving(): Promise<void> {
     await this.#driver?.stop();
+    await this.#follower?.stop();
     await this.#lookout?.settle();
-    this.#driver = this.#lookout = undefined;
+    this.#driver = this.#lookout = this.#follower = undefined;
   }
 }

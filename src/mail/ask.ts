@@ -126,6 +126,7 @@ function whyGone(context: Context, party: Party): string | undefined {
   if (!isWorkerParty(party)) return undefined;
   const record = openRecordOf(context, party);
   if (record === undefined) return "was closed";
+  if (record.remote) return record.programEnd ? "has exited" : undefined;
   const terminal = record.terminal ? terminals?.get(record.terminal.address) : undefined;
   const { kind } = conditionOf(record, terminal);
   const ended = kind === "finished" || kind === "replaced" || (record.process && !mayLive(runtime, record.process));

@@ -12,6 +12,8 @@ export interface Inbox {
   readonly messages: readonly Mail[];
   /** How many more are waiting, as one call returns a bounded batch. */
   readonly remaining: number;
+  /** Names each machine that could not be asked for its mail. */
+  readonly warnings?: readonly string[];
 }
 
 export interface InboxRequest {

@@ -1,3 +1,4 @@
+import type { Party } from "../ledger/messages.ts";
 import { COORDINATOR, INTERCOM, type Message, type NoticeReason } from "../ledger/messages.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { longExchange } from "./exchange.ts";
@@ -60,13 +61,16 @@ export function store(scope: TeamScope, draft: Draft): Posted {
 }
 
 /** The board deals with these for a task's workers, and tells the coordinator only if it has to hold the task. */
-const BOARD_REASONS: readonly NoticeReason[] = ["silent", "error", "exited", "lost", "closed"];
+const BOARD_REASONS: readonly NoticeReason[] = ["silent", "error", "exited", "lost", "closed", "machine"];
 
 /** Tells the coordinator about a worker. A notice with a key is stored once, however many processes post it. */
 export function notifyCoordinator(scope: TeamScope, notice: Notice): void {
-  const { about, reason } = notice;
-  const isForBoard = about && BOARD_REASONS.includes(reason) && scope.ledger.tasks.unsettledOf(about);
-  post(scope, { ...notice, sender: INTERCOM, recipient: isForBoard ? INTERCOM : COORDINATOR, kind: "notice" });
+  post(scope, { ...notice, sender: INTERCOM, recipient: readerOfNotice(scope, notice), kind: "notice" });
+}
+
+/** The board or the coordinator. */
+export function readerOfNotice({ ledger }: TeamScope, { about, reason }: Pick<Draft, "about" | "reason">): Party {
+  return about && reason && BOARD_REASONS.includes(reason) && ledger.tasks.unsettledOf(about) ? INTERCOM : COORDINATOR;
 }
 
 /** The notice with that key, whether it went to the coordinator or to the board. */

@@ -19,6 +19,8 @@ export interface Receipt {
   readonly state: MessageState;
   /** The key had been used before, so nothing new was stored. */
   readonly duplicate: boolean;
+  /** Why it has not reached its recipient's machine yet. It stays queued here until it has. */
+  readonly waiting?: string;
 }
 
 export interface Outgoing {
@@ -79,16 +81,12 @@ function storeReply(context: Context, id: string, text: string): Receipt {
 
 /** Takes back a message that no reader has started on. */
 export function withdraw(context: Context, id: string): Receipt {
-  const { ledger, party } = context;
+  const { ledger } = context;
   const message = ledger.transaction(() => {
-    const found = requireMessage(context, id);
-    if (found.sender !== party && !(party === USER && found.sender === COORDINATOR)) {
-      throw new IntercomError("not_allowed", `${mailId(found.id)} was sent by ${nameOfParty(ledger, found.sender)}.`, {
-        hint: "Only its sender can withdraw a message.",
-      });
-    }
+    const found = requireOwnMessage(context, id);
     // Even a claim whose reader has died may have reached the recipient.
-    const state = found.state === "queued" && found.claim ? "being delivered" : found.state;
+    const isTaken = found.claim !== null || mayHaveLeft(context, found);
+    const state = found.state === "queued" && isTaken ? "being delivered" : found.state;
     if (state === "queued" || state === "withdrawn") return ledger.messages.update(found, { state: "withdrawn" });
     throw new IntercomError("wrong_state", `${mailId(found.id)} can't be withdrawn: it is already ${state}.`, {
       hint: "Send a correction instead.",
@@ -96,6 +94,22 @@ export function withdraw(context: Context, id: string): Receipt {
   });
   announce(context, message.sender);
   return receiptOf(context, { message, duplicate: false });
+}
+
+export function requireOwnMessage(context: Context, id: string): Message {
+  const { ledger, party } = context;
+  const found = requireMessage(context, id);
+  if (found.sender === party || (party === USER && found.sender === COORDINATOR)) return found;
+  throw new IntercomError("not_allowed", `${mailId(found.id)} was sent by ${nameOfParty(ledger, found.sender)}.`, {
+    hint: "Only its sender can withdraw a message.",
+  });
+}
+
+/** Whether another machine may have a copy for its recipient. Nothing here shows when a team's home pulls one. */
+function mayHaveLeft({ ledger, team }: TeamScope, { id, recipient }: Message): boolean {
+  const worker = ledger.workers.find(recipient);
+  if (team.counter) return worker === undefined || Boolean(worker.remote);
+  return !!worker?.remote && ledger.crossings.stepOf(worker.remote.machine, id) !== undefined;
 }
 
 export function assertMessageText(what: string, text: string, limit: number = LIMITS.messageBytes): void {

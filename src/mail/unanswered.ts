@@ -1,14 +1,15 @@
 // The mail about a question that was read and not answered: one reminder, and then one notice to the asker.
+
 import { INTERCOM, type Message } from "../ledger/messages.ts";
 import type { TeamScope } from "../team/scope.ts";
-import { mailId } from "./view.ts";
+import { idForSender, mailId } from "./view.ts";
 
 export function reminderKey(question: Message): string {
   return `reminder ${mailId(question.id)}`;
 }
 
 export function noAnswerKey(question: Message): string {
-  return `no answer ${mailId(question.id)}`;
+  return `no answer ${idForSender(question)}`;
 }
 
 export function reminderOf({ ledger, team }: TeamScope, question: Message): Message | undefined {

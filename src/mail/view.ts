@@ -55,6 +55,11 @@ export function mailId(id: number): string {
   return `m${id}`;
 }
 
+/** The id that its sender knows it by. Each machine's ledger numbers the messages that it holds. */
+export function idForSender({ id, origin }: Pick<Message, "id" | "origin">): string {
+  return origin ? `m${origin.split(":")[1]}` : mailId(id);
+}
+
 export function requireMessage({ ledger, team }: TeamScope, id: string): Message {
   const number = /^m?(\d{1,15})$/.exec(id)?.[1];
   const message = number === undefined ? undefined : ledger.messages.find(Number(number));

@@ -39,6 +39,7 @@ export async function waitFor<T>(
     for (;;) {
       const heardFromCore = !watchCore || client.watch.hasHeard;
       const deadline = began + (heardFromCore ? timeoutMs : Math.max(timeoutMs, FIRST_LIST_MS));
+      context.onLook?.();
       const found = await look();
       const left = deadline - monotonicMs();
       if (found !== undefined || left <= 0) return found;

@@ -1,4 +1,5 @@
 // Finds the commit that holds a worker's work. An agent in a sandbox can't commit, so Intercom can do that for it.
+
 import { basename, join } from "node:path";
 import { IntercomError } from "../base/errors.ts";
 import { recordWrite } from "../base/journal.ts";
@@ -14,6 +15,7 @@ import { commitAll, readWork, statsOf, type WorkInTree } from "../git/work-in-tr
 import { inspectFolder } from "../git/worktree-folder.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
+import { pathOn, worktreeOf } from "../worker/remote-state.ts";
 import { isSetAside, listPaths } from "./paths.ts";
 import { type Site, siteOf } from "./site.ts";
 
@@ -26,9 +28,10 @@ export interface Uncommitted {
   readonly kind: "uncommitted";
   /** It can be empty while a merge is under way. */
   readonly files: readonly string[];
-  readonly tree: RegisteredTree;
-  readonly work: WorkInTree;
+  readonly isMerging: boolean;
 }
+
+type InTree = Uncommitted & { readonly tree: RegisteredTree; readonly work: WorkInTree };
 
 /**
  * Commits whatever is uncommitted, which completes a merge that was begun, and pins the result. It throws
@@ -39,8 +42,9 @@ export async function commitWork(
   worker: Worker,
   { message }: { readonly message: string },
 ): Promise<Committed> {
+  if (worker.remote) return (await import("./remote-work.ts")).commitRemoteWork(context, worker, message);
   const site = await siteOf(context);
-  const found = await findWork(context, site, worker);
+  const found = await findWorkHere(context, site, worker);
   const result = found.kind === "uncommitted" ? await commit(site, worker, found, message) : found;
   if (result.kind === "committed") await pinCommit(site.runtime, site.top, worker.id, result.head);
   return result;
@@ -48,6 +52,11 @@ export async function commitWork(
 
 /** It changes nothing. The commit is the one that the worktree is really on, whatever its branch is called now. */
 export async function findWork(context: Context, site: Site, worker: Worker): Promise<Committed | Uncommitted> {
+  if (worker.remote) return (await import("./remote-work.ts")).findRemoteWork(context, worker);
+  return findWorkHere(context, site, worker);
+}
+
+async function findWorkHere(context: Context, site: Site, worker: Worker): Promise<Committed | InTree> {
   const worktree = requireWorktree(worker);
   const folder = inspectFolder(site.repository, worktree.path);
   if (folder.kind === "missing") {
@@ -85,21 +94,24 @@ export async function findWork(context: Context, site: Site, worker: Worker): Pr
     });
   }
   const files = [...work.changed, ...work.untracked];
-  return files.length > 0 || work.mergingSinceMs !== undefined
-    ? { kind: "uncommitted", files, tree, work }
+  const isMerging = work.mergingSinceMs !== undefined;
+  return files.length > 0 || isMerging
+    ? { kind: "uncommitted", files, isMerging, tree, work }
     : { kind: "committed", head: work.head, files: [] };
 }
 
+/** It may lie on another machine. */
 export function requireWorktree(worker: Worker): Worktree {
-  if (worker.worktree) return worker.worktree;
+  const worktree = worktreeOf(worker);
+  if (worktree) return worktree;
   throw new IntercomError("nothing_to_merge", `${worker.name} has no worktree, and so no branch to merge.`, {
     hint: worker.forgotten
       ? "It has been forgotten. If its branch was kept, merge that with git."
-      : `Whatever it has changed is already in ${worker.cwd}.`,
+      : `Whatever it has changed is already in ${pathOn(worker, worker.cwd)}.`,
   });
 }
 
-async function commit(site: Site, worker: Worker, { tree, work }: Uncommitted, message: string): Promise<Committed> {
+async function commit(site: Site, worker: Worker, { tree, work }: InTree, message: string): Promise<Committed> {
   const text = message.replaceAll("\0", "").trim() || `Commit the work of ${worker.name}`;
   const { head, files } = await commitAll(site.runtime, tree, work, text);
   if (head !== work.head) recordWrite({ place: "commit", id: head, before: null, after: { name: worker.name, files } });

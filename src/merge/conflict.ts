@@ -24,8 +24,17 @@ export type Begun =
   /** `reason` can follow "because". `working` ends by itself, so the step is worth taking again. */
   | { readonly kind: "not_begun"; readonly cause: "working" | "worktree"; readonly reason: string };
 
-/** Begins the merge of the target's tip in the author's worktree, if that can lose nothing. It commits nothing. */
-export async function beginConflictMerge(context: Context, worker: Worker, tip: string): Promise<Begun> {
+/**
+ * Begins the merge of the target's tip in the author's worktree, if that can lose nothing. It commits nothing.
+ * `standIn` is what `tipToMerge` has given at the team's home.
+ */
+export async function beginConflictMerge(
+  context: Context,
+  worker: Worker,
+  tip: string,
+  standIn?: string,
+): Promise<Begun> {
+  if (worker.remote) return (await import("./remote-work.ts")).beginRemoteConflict(context, worker, tip);
   const refuse = (reason: string): Begun => ({ kind: "not_begun", cause: "worktree", reason });
   const path = worker.worktree?.path;
   if (path === undefined || !existsSync(path)) return refuse("the worktree's folder is gone");
@@ -41,7 +50,7 @@ export async function beginConflictMerge(context: Context, worker: Worker, tip: 
   const obstacles = await filesInTheWay(site, tree, head, tip);
   if (obstacles.length > 0) return refuse(`it would overwrite files that git doesn't track (${listPaths(obstacles)})`);
 
-  const theirs = await tipToMerge(context, site, tip, head);
+  const theirs = standIn ?? (await tipToMerge(context, site, tip, head));
   if ((await authorState(context, worker.id)) === "working") {
     return { kind: "not_begun", cause: "working", reason: `${worker.name} may be at work there` };
   }

@@ -117,8 +117,8 @@ async function headOf(
     : await findWork(context, site, worker);
   if (found.kind === "committed") return found;
   if (found.kind === "markers") throw await markersRefusal(context, attempt, found.paths);
-  const { files, work } = found;
-  const what = work.mergingSinceMs === undefined ? describeFiles(files) : "a merge that is resolved but not committed";
+  const { files, isMerging } = found;
+  const what = isMerging ? "a merge that is resolved but not committed" : describeFiles(files);
   throw new IntercomError("uncommitted_work", `${worker.name} has ${what}, so it was not merged.`, {
     hint: hint`Have it commit, or commit everything for it with ${again({ commitAll: true })}.`,
     details: { files },

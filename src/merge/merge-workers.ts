@@ -6,11 +6,13 @@ import { flag, hint, joinHints, step } from "../base/next-step.ts";
 import { cleanLabel } from "../base/text.ts";
 import { assertGitCanMerge } from "../git/merge-settings.ts";
 import type { Worker } from "../ledger/workers.ts";
+import { closeAnywhere, forgetAnywhere } from "../remote/anywhere.ts";
 import type { Context } from "../team/context.ts";
 import { claimCoordinatorIfPlaced } from "../team/coordinator.ts";
 import { logged } from "../team/log.ts";
 import { requireWorker } from "../team/names.ts";
 import type { ClosedWorker } from "../worker/close/close.ts";
+import { DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import type { Forgotten } from "../worker/forget.ts";
 import { assertNoOpenTask } from "../worker/slot.ts";
 import { requireWorktree } from "./commit-work.ts";
@@ -108,10 +110,7 @@ async function dismiss(context: Context, ending: Ending): Promise<Ending> {
   let { merged } = ending;
   if (merged === undefined) return ending;
   const { id: workerId, name } = merged;
-  const [{ closeWorker, DEFAULT_TIMEOUT_S }, { forgetWorker }] = await Promise.all([
-    import("../worker/close/close.ts"),
-    import("../worker/forget.ts"),
-  ]);
+
   const take = <T>(action: string, work: (fork: Context, worker: Worker) => Promise<T>): Promise<T> =>
     context.fork((fork) =>
       logged(fork, { action, subject: name, workerId }, () => work(fork, requireWorker(fork, workerId))),
@@ -119,10 +118,10 @@ async function dismiss(context: Context, ending: Ending): Promise<Ending> {
   try {
     const closed = await take("worker close", async (fork, worker) => {
       await claimCoordinatorIfPlaced(fork);
-      return closeWorker(fork, worker, { timeoutMs: DEFAULT_TIMEOUT_S * 1000, noHandoff: false, ignore: [] });
+      return closeAnywhere(fork, worker, { timeoutMs: DEFAULT_TIMEOUT_S * 1000, noHandoff: false, ignore: [] });
     });
     merged = { ...merged, closed };
-    return { name, merged: { ...merged, forgotten: await take("worker forget", forgetWorker) } };
+    return { name, merged: { ...merged, forgotten: await take("worker forget", forgetAnywhere) } };
   } catch (error) {
     const failure = toIntercomError(error);
     const message = `${name} is merged, but was not ${merged.closed ? "forgotten" : "closed"}: ${failure.message}`;

@@ -19,7 +19,10 @@ export async function nothingRefusal(site: Site, attempt: Attempt, head: string)
 async function causeOf(site: Site, { worker, target, again }: Attempt, head: string): Promise<[string, Hint]> {
   const { runtime, top } = site;
   const { base, branch, path } = requireWorktree(worker);
-  const [tip, own] = await Promise.all([requireTip(site, target), tipOfBranch(runtime, top, branch)]);
+  const [tip, own] = await Promise.all([
+    requireTip(site, target),
+    worker.remote ? undefined : tipOfBranch(runtime, top, branch),
+  ]);
   const isInTarget = (commit: string): Promise<boolean> => holdsCommit(runtime, top, tip.commit, commit);
   if (own && own.commit !== head && own.commit !== base && !(await isInTarget(own.commit))) {
     return [

@@ -7,6 +7,7 @@ import type { Worker } from "../ledger/workers.ts";
 import { post } from "../mail/post.ts";
 import { mailId } from "../mail/view.ts";
 import type { Context } from "../team/context.ts";
+import { pathOn, worktreeOf } from "../worker/remote-state.ts";
 import { authorState } from "./author.ts";
 import { checkMail, conflictMail, endingOf, evidenceOf, markersMail } from "./author-mail.ts";
 import { beginConflictMerge } from "./conflict.ts";
@@ -86,8 +87,9 @@ function mailAuthor(context: Context, { id }: Worker, text: string): string {
   return mailId(message.id);
 }
 
-async function awaitAuthor(context: Context, { id, name, worktree }: Worker): Promise<Hint> {
-  const byHand = forPerson(`, or mend it yourself in ${worktree?.path}`);
+async function awaitAuthor(context: Context, worker: Worker): Promise<Hint> {
+  const { id, name } = worker;
+  const byHand = forPerson(`, or mend it yourself in ${pathOn(worker, worktreeOf(worker)?.path ?? "")}`);
   return (await authorState(context, id)) !== "ended"
     ? hint`Wait for its report with ${step("wait", { names: [name] })}${byHand}`
     : hint`${name} has ended. Bring it back with ${step("worker resume", { names: [name] })}${byHand}`;

@@ -1,4 +1,5 @@
 // Builds, checks and merges one commit of one worker. These steps return what happened, and send no mail.
+
 import { hint } from "../base/next-step.ts";
 import { plural, printableLine, shorten, shortId } from "../base/text.ts";
 import { commitTree, pathsBetween, pinCommit, type Tip } from "../git/build-merge.ts";
@@ -7,6 +8,7 @@ import type { HistoryEntry } from "../git/merge-history.ts";
 import { type WorkSettings, workSettings } from "../project/settings.ts";
 import type { GuardedKey } from "../project/trust.ts";
 import type { Context } from "../team/context.ts";
+import { worktreeOf } from "../worker/remote-state.ts";
 import { buildMerge, type MergedEarlier, upTo } from "./build.ts";
 import { type CheckRecord, type Commands, checkCommit, passOf, type Verdict } from "./check.ts";
 import { withMergeLock } from "./lock.ts";
@@ -126,7 +128,7 @@ async function buildAndCheck(
 ): Promise<CheckOutcome> {
   const { worker, head, target, style, rerun = false } = request;
   const tip = await requireTip(site, target, request.trailers?.task && "drop the task");
-  if (head === worker.worktree?.base) return { kind: "nothing_to_merge" };
+  if (head === worktreeOf(worker)?.base) return { kind: "nothing_to_merge" };
   const build = await buildMerge(context, site, tip, head);
   // They are read under the lock, as the merge before this one may have changed them.
   const settings = workSettings(context);
@@ -171,7 +173,7 @@ async function buildAndCheck(
  * a person has since dropped or amended a commit.
  */
 function inheritedWarnings({ worker, target }: WorkRequest, brought: readonly HistoryEntry[]): string[] {
-  const inherited = upTo(brought, worker.worktree ? [worker.worktree.base] : []);
+  const inherited = upTo(brought, [worktreeOf(worker)?.base ?? []].flat());
   const [newest] = inherited;
   if (newest === undefined) return [];
   const named = `${shortId(newest.commit)} (${shorten(printableLine(newest.subject), 80)})`;

@@ -51,3 +51,5 @@ export const IGNORE_FLAG = {
   value: "what",
   help: "leave this machine or terminal out of the check for descendants",
 } as const;
+
+export const ON_FLAG = { value: "machine", help: "run it on another machine, by core's name for that" } as const;

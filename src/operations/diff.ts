@@ -1,3 +1,4 @@
+import { diffAnywhere } from "../remote/anywhere.ts";
 import { requireWorker } from "../team/names.ts";
 import { onOff, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
@@ -9,8 +10,7 @@ export const workerDiff: Operation<"diffWorker"> = {
   effect: "reads",
   readsLedgerOnly: true,
   input: { name: text, stat: onOff },
-  run: async (context, { name, stat }) =>
-    (await import("../worker/diff.ts")).diffWorker(context, requireWorker(context, name), !stat),
+  run: (context, { name, stat }) => diffAnywhere(context, requireWorker(context, name), !stat),
   render: (diff) => renderDiff(diff),
   command: {
     description: "show a worker's change against its target branch, uncommitted files included",

@@ -11,6 +11,7 @@ import { assertOffers } from "../core-client/handshake.ts";
 import { MUTATIONS, QUERIES } from "../core-client/methods.ts";
 import { locate } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
+import { enclosingCheckout } from "../git/project-checkout.ts";
 import { AGENT_HOSTS, AGENTS } from "../hosts/registry.ts";
 import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import { tryPlacing } from "../lifecycle/open.ts";
@@ -46,6 +47,7 @@ export async function doctor(client: Client, signal?: AbortSignal): Promise<Doct
   if (config) checkAgents(runtime, config, checks);
   if (config?.notify)
     await checks.attempt("notify", "warn", async () => checkNotify(runtime, config.notify?.[0] ?? "", checks));
+  if (config && reached) await checkMachines(client, config, root, checks, signal);
   await checkSetups(runtime, checks);
   await checkObstacles(runtime, root, checks);
   if (checks.failure) throw checks.failure.with({ details: { checks: checks.all } });
@@ -150,6 +152,36 @@ async function checkAdapters(context: Context, checks: Checks): Promise<void> {
     const worker = workerOf(context, record);
     if (!lacksAdapter(runtime, worker, record)) continue;
     checks.all.push({ name: "adapters", status: "warn", detail: await explainNoAdapter(runtime, worker) });
+  }
+}
+
+/** A machine that is asleep is no fault of this one, so it gets only a warning. */
+async function checkMachines(
+  client: Client,
+  { machines }: Config,
+  root: string,
+  checks: Checks,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  if (machines.size === 0) return;
+  const { checkMachine } = await import("../remote/check.ts");
+  const asked = [...machines].map(([name, settings]) => ({
+    name: `machine ${name}`,
+    found: checkMachine(client, name, settings, root, signal),
+  }));
+  await Promise.allSettled(asked.map(({ found }) => found));
+  for (const { name, found } of asked) {
+    await checks.attempt(name, "warn", async () => {
+      const { version, coreVersion, root: there, isRepository, agents } = await found;
+      const detail = `Intercom ${version} on core ${coreVersion}, project at ${there}, agents: ${agents.join(", ") || "none"}`;
+      if (isRepository || enclosingCheckout(root) === undefined) checks.ok(name, detail);
+      else
+        checks.warn(
+          name,
+          `${detail}. That folder is no git repository.`,
+          "Clone the project there, for worktrees and tasks.",
+        );
+    });
   }
 }
 

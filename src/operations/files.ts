@@ -1,12 +1,15 @@
 // The operations that read a team from a file.
+
 import { onOff, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { renderImported, renderUp } from "./render/files.ts";
+import { ONE_LOOK_MS } from "./run.ts";
 
 export const up: Operation<"up"> = {
   name: "up",
   access: "lead",
   effect: "acts",
+  machinesMs: ONE_LOOK_MS,
   input: { file: text, dryRun: onOff },
   run: async (context, { file, dryRun = false }) => (await import("./up.ts")).teamUp(context, file, dryRun),
   render: renderUp,

@@ -6,13 +6,15 @@ import { REPORT_STATUSES } from "../ledger/workers.ts";
 import { ask as askQuestion } from "../mail/ask.ts";
 import { readHistory, readInbox } from "../mail/inbox.ts";
 import { replyTo, sendMail, withdraw as withdrawMessage } from "../mail/send.ts";
+import { pushed } from "../remote/around.ts";
 import { reportToBoard } from "../tasks/reports.ts";
 import { saveHandoff } from "../worker/handoff.ts";
 import { saveReport } from "../worker/report.ts";
 import { count, onOff, optionalText, seconds, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { historyBlocks, mailBlocks, renderedByBlocks, renderReceipt, withRemaining } from "./render/mail.ts";
-import { callingWorker } from "./run.ts";
+import { lines } from "./render/text.ts";
+import { callingWorker, ONE_LOOK_MS } from "./run.ts";
 import { customTool, described, offsetField, TOOL_WAIT_SECONDS, type ToolCall, waitField } from "./tool.ts";
 
 export const send: Operation<"send"> = {
@@ -22,7 +24,7 @@ export const send: Operation<"send"> = {
   input: { to: z.union([text, z.readonly(z.array(text).check(z.minLength(1)))]), text, key: optionalText },
   audit: ({ to }) => ({ subject: [to].flat().join(", ") }),
   run: async (context, { to, text, key }) => ({
-    messages: sendMail(context, { to: typeof to === "string" ? [to] : to, text, key }),
+    messages: [...(await pushed(context, sendMail(context, { to: typeof to === "string" ? [to] : to, text, key })))],
   }),
   render: ({ messages }) => messages.map(renderReceipt).join("\n"),
   command: {
@@ -52,6 +54,7 @@ export const ask: Operation<"ask"> = {
   effect: "mail",
   input: { to: text, text, timeout: seconds },
   audit: ({ to }) => ({ subject: to }),
+  machinesMs: 0,
   run: askQuestion,
   render: ({ answer }) => answer.text,
   command: {
@@ -74,7 +77,11 @@ export const reply: Operation<"reply"> = {
   effect: "mail",
   input: { id: text, text },
   audit: ({ id }) => ({ subject: id }),
-  run: async (context, { id, text }) => replyTo(context, id, text),
+  run: async (context, { id, text }) => {
+    const stored = replyTo(context, id, text);
+    const [receipt = stored] = await pushed(context, [stored]);
+    return receipt;
+  },
   render: renderReceipt,
   command: {
     description: "answer a message",
@@ -92,13 +99,20 @@ export const inbox: Operation<"inbox"> = {
   name: "inbox",
   access: "anyone",
   effect: "mail",
+  machinesMs: ONE_LOOK_MS,
   input: { wait: onOff, timeout: seconds, maxBytes: count },
   run: async (context, input) =>
     context.caller.workerId === null
       ? (await import("../status/inbox.ts")).readInboxWithNews(context, input)
       : readInbox(context, input),
-  ...renderedByBlocks(({ messages, remaining }) =>
-    mailBlocks(messages, withRemaining(messages.length > 0 ? "" : "No mail.", remaining)),
+  ...renderedByBlocks(({ messages, remaining, warnings = [] }) =>
+    mailBlocks(
+      messages,
+      lines(
+        withRemaining(messages.length > 0 ? "" : "No mail.", remaining),
+        ...warnings.map((each) => `Warning: ${each}`),
+      ),
+    ),
   ),
   command: {
     description: "take your queued mail",
@@ -115,8 +129,8 @@ export const inbox: Operation<"inbox"> = {
     ownFields: () => ({ id: optionalText, offset: offsetField() }),
     run: async (call, { id, offset }) => {
       if (id !== undefined) return readAgain(call, id, offset);
-      const { messages, remaining } = await call.run(inbox, { maxBytes: OUTPUT_CHARACTERS });
-      return withRemaining(call.show(messages) || "No mail.", remaining);
+      const { messages, remaining, warnings = [] } = await call.run(inbox, { maxBytes: OUTPUT_CHARACTERS });
+      return lines(withRemaining(call.show(messages) || "No mail.", remaining), ...warnings);
     },
   }),
 };
@@ -132,6 +146,7 @@ export const history: Operation<"history"> = {
   access: "anyone",
   effect: "reads",
   readsLedgerOnly: true,
+  machinesMs: ONE_LOOK_MS,
   input: { with: optionalText, limit: count },
   run: async (context, input) => ({ messages: readHistory(context, input) }),
   ...renderedByBlocks(({ messages }) => historyBlocks(messages)),
@@ -147,7 +162,12 @@ export const withdraw: Operation<"withdraw"> = {
   effect: "acts",
   input: { id: text },
   audit: ({ id }) => ({ subject: id }),
-  run: async (context, { id }) => withdrawMessage(context, id),
+  run: async (context, { id }) => {
+    const there =
+      context.ledger.machines.any(context.team.id) &&
+      (await (await import("../remote/inspect.ts")).withdrawRemote(context, id));
+    return there || withdrawMessage(context, id);
+  },
   render: ({ id, to }) => `Withdrew ${id}: ${to} won't see it.`,
   command: { description: "take back a message that is still queued", fields: { id: "<id>" } },
 };

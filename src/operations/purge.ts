@@ -1,5 +1,6 @@
 import { IntercomError, toIntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
+import { purgeAnywhere } from "../remote/anywhere.ts";
 import { logEvent } from "../team/log.ts";
 import { requireWorker } from "../team/names.ts";
 import { onOff, text } from "./fields.ts";
@@ -12,11 +13,10 @@ export const workerPurge: Operation<"purgeWorker"> = {
   effect: "acts",
   input: { name: text, dryRun: onOff, yes: onOff, compact: onOff },
   run: async (context, { name, dryRun, yes, compact = false }) => {
-    const { listPurge, purgeWorker } = await import("../worker/purge/purge.ts");
     const worker = requireWorker(context, name);
-    if (dryRun) return listPurge(context, worker, compact);
+    if (dryRun) return purgeAnywhere(context, worker, { dryRun: true, compact });
     if (!yes) {
-      const listing = await listPurge(context, worker, compact);
+      const listing = await purgeAnywhere(context, worker, { dryRun: true, compact });
       throw new IntercomError("confirmation_required", renderPurge(listing), {
         hint: hint`This can't be undone. To go ahead: ${step("worker purge", { name: worker.id, yes: true, ...(compact && { compact }) })}.`,
         details: { ...listing },
@@ -24,7 +24,7 @@ export const workerPurge: Operation<"purgeWorker"> = {
     }
     // A failure is logged under the worker, so a later purge deletes that line too. A success is logged with only the
     // worker's id, and that line stays.
-    const purged = await purgeWorker(context, worker, compact).catch((error: unknown) => {
+    const purged = await purgeAnywhere(context, worker, { dryRun: false, compact }).catch((error: unknown) => {
       logEvent(context, { action: "worker purge", subject: worker.name, workerId: worker.id }, toIntercomError(error));
       throw error;
     });

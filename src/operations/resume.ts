@@ -1,4 +1,5 @@
 // `intercom resume`: brings a team back after a reboot.
+
 import type { ResumeTeamResult } from "../api.ts";
 import { MONITOR_SLOT } from "../ledger/records.ts";
 import { sameTerminal } from "../ledger/teams.ts";
@@ -6,13 +7,14 @@ import type { Worker } from "../ledger/workers.ts";
 import { requireTeam } from "../mail/recipients.ts";
 import { isMonitorRunning, openMonitor } from "../monitor/monitor.ts";
 import { type Progress, progressOf } from "../recovery/progress.ts";
+import { resumeAnywhere } from "../remote/anywhere.ts";
 import { change, withCurrent } from "../tasks/change.ts";
 import type { Context } from "../team/context.ts";
 import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { logged } from "../team/log.ts";
 import { openRecordOf } from "../team/names.ts";
 import { eachTarget } from "../team/targets.ts";
-import { lostWorkers, resumeWorker } from "../worker/resume.ts";
+import { lostWorkers } from "../worker/resume.ts";
 import { renderTeamWorker } from "./render/resume.ts";
 
 const RESUME_WAIT_MS = 10 * 60_000;
@@ -70,7 +72,7 @@ async function bringBack(context: Context, worker: Worker, progress: Progress): 
   const toldToContinue = progress === "cut_off";
   const entry = { action: "worker resume", subject: worker.name, workerId: worker.id };
   const greeting = toldToContinue ? "continue" : "none";
-  return { ...(await logged(context, entry, () => resumeWorker(context, worker, { greeting }))), toldToContinue };
+  return { ...(await logged(context, entry, () => resumeAnywhere(context, worker, { greeting }))), toldToContinue };
 }
 
 /** The driver then resumes it when its turn comes, and doesn't take its end for a crash. */

@@ -3,6 +3,7 @@ import { type CommandName, forPerson, hint, type Reader, step } from "../base/ne
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { sameProcess } from "../process/identity.ts";
+import { followingMachines, pushingMail } from "../remote/around.ts";
 import { reportingChanges } from "../team/changes.ts";
 import type { Client } from "../team/client.ts";
 import { Context } from "../team/context.ts";
@@ -23,6 +24,8 @@ export interface Action<Input, Result> {
   readonly effect: "reads" | "mail" | "acts";
   /** It shows only what the ledger holds, so it works while core is down. */
   readonly readsLedgerOnly?: true;
+  /** It needs the news of the team's other machines. It first waits this long for that, and follows them while it runs. */
+  readonly machinesMs?: number;
   /** Its entry in the log. An operation on several targets has none, and logs each target itself. */
   audit?(input: Input): Omit<AuditEntry, "action">;
   run(context: Context, input: Input): Promise<Result>;
@@ -31,6 +34,10 @@ export interface Action<Input, Result> {
   /** The same text as blocks of whole lines, for a result so large that its text shouldn't be in memory at once. */
   renderBlocks?(result: Rooted<Result>): Iterable<string>;
 }
+
+/** Values for `machinesMs`: for an operation that looks once, and for one that goes on waiting anyway. */
+export const ONE_LOOK_MS = 2000;
+export const FIRST_LOOK_MS = 1000;
 
 export interface RunOptions<Result> {
   readonly signal?: AbortSignal | undefined;
@@ -108,13 +115,24 @@ async function perform<Input, Result>(
   try {
     await checkAccess(context, operation);
     allowed = true;
-    const result = await operation.run(context, input);
+    const result = await withMachines(context, operation, () => operation.run(context, input));
     if (operation.audit && operation.effect === "acts") log();
     return result;
   } catch (error) {
     if (operation.audit || !allowed) log(toIntercomError(error));
     throw error;
   }
+}
+
+/** `send` and `reply` push their own mail, as their results tell how that went. */
+function withMachines<Result>(
+  context: Context,
+  { effect, machinesMs }: Pick<Action<never, never>, "effect" | "machinesMs">,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  if (machinesMs === undefined && effect !== "acts") return work();
+  const following = machinesMs === undefined ? work : () => followingMachines(context, machinesMs, work);
+  return pushingMail(context, { withBacklog: effect === "acts" }, following);
 }
 
 async function checkAccess(

@@ -82,13 +82,25 @@ function workerAndTask(reader: Reader): Action<{ name: string }, { readonly text
 }
 
 /** A person can read the configuration, and a model can't. */
-const statusWithRoles: Action<Record<string, never>, Status & { readonly roles: string | undefined }> = {
+const statusWithRoles: Action<
+  Record<string, never>,
+  Status & { readonly roles: string | undefined; readonly listed: string | undefined }
+> = {
   name: status.name,
   access: status.access,
   effect: status.effect,
   input: {},
-  run: async (context) => ({ ...(await readStatus(context, false)), roles: describeRoles(context) }),
-  render: (result, reader) => lines(renderStatus(result, reader), result.roles && `Roles: ${result.roles}`),
+  run: async (context) => ({
+    ...(await readStatus(context, false)),
+    roles: describeRoles(context),
+    listed: describeMachines(context),
+  }),
+  render: (result, reader) =>
+    lines(
+      renderStatus(result, reader),
+      result.roles && `Roles: ${result.roles}`,
+      result.listed && `Machines: ${result.listed}`,
+    ),
 };
 
 function describeRoles(context: Context): string | undefined {
@@ -102,5 +114,18 @@ function describeRoles(context: Context): string | undefined {
   } catch (error) {
     // A mistake in the configuration must not hide the team.
     return `unknown. ${messageOf(error)}`;
+  }
+}
+
+function describeMachines(context: Context): string | undefined {
+  if (context.caller.workerId !== null) return undefined;
+  try {
+    const machines = [...context.config.machines].map(([name, { maxWorkers }]) =>
+      maxWorkers ? `${name} (at most ${maxWorkers})` : name,
+    );
+    return printableLine(machines.join(", "));
+  } catch {
+    // The line of the roles names the mistake.
+    return undefined;
   }
 }

@@ -1,3 +1,4 @@
+import { findWorker } from "../team/names.ts";
 import { onOff, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { overridesOf } from "./overrides.ts";
@@ -9,7 +10,15 @@ export const tabRename: Operation<"renameTab"> = {
   effect: "acts",
   input: { target: text, title: text, unmanaged: onOff },
   audit: ({ target, title, unmanaged }) => ({ subject: target, detail: title, overrides: overridesOf({ unmanaged }) }),
-  run: async (context, input) => (await import("../worker/rename.ts")).renameWorkerTab(context, input),
+  run: async (context, input) => {
+    const { ledger, team } = context;
+    const byAddress = (): string => ledger.records.openAt(input.target, team.coreId)[0]?.workerId ?? "";
+    const worker = ledger.machines.any(team.id)
+      ? (findWorker(context, input.target) ?? findWorker(context, byAddress()))
+      : undefined;
+    if (worker?.remote) return (await import("../remote/inspect.ts")).renameRemote(context, worker, input.title);
+    return (await import("../worker/rename.ts")).renameWorkerTab(context, input);
+  },
   render: ({ terminal, title, written }) =>
     `The tab of ${terminal} ${written ? "is now" : "was already"} named "${title}".`,
   command: {

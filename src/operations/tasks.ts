@@ -13,19 +13,40 @@ import { requireTask } from "../tasks/names.ts";
 import { showTask, showTasks, type TaskStatus, viewTask } from "../tasks/view.ts";
 import type { Context } from "../team/context.ts";
 import { isCoordinatorAgent } from "../team/coordinator.ts";
+import { ON_FLAG } from "./command.ts";
 import { commitId, list, onOff, optionalText, seconds, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { renderAdded, renderBoard, renderDecided, renderRan, renderTaskDetails } from "./render/tasks.ts";
+import { FIRST_LOOK_MS } from "./run.ts";
 import { customTool, described } from "./tool.ts";
 
 const agent = z.optional(z.enum(AGENTS));
-const planned = { name: text, task: text, after: list, agent, role: optionalText, model: optionalText, code: onOff };
+const planned = {
+  name: text,
+  task: text,
+  after: list,
+  agent,
+  role: optionalText,
+  model: optionalText,
+  code: onOff,
+  on: optionalText,
+};
 
 export const taskAdd: Operation<"addTask"> = {
   name: "task add",
   access: "lead",
   effect: "acts",
-  input: { name: text, text, after: list, agent, role: optionalText, model: optionalText, noCode: onOff, argv: list },
+  input: {
+    name: text,
+    text,
+    after: list,
+    agent,
+    role: optionalText,
+    model: optionalText,
+    noCode: onOff,
+    on: optionalText,
+    argv: list,
+  },
   audit: ({ name }) => ({ subject: name }),
   run: (context, { text: task, noCode, ...rest }) =>
     add(context, [{ ...rest, task, code: !noCode }], { repeatable: false, place: (_index, _key, fault) => fault }),
@@ -44,6 +65,7 @@ export const taskAdd: Operation<"addTask"> = {
       role: { value: "role", help: "a role from the configuration" },
       model: { value: "model", help: "the agent's model" },
       noCode: { help: "it changes no code: it gets no branch, and is done once its worker reports" },
+      on: ON_FLAG,
     },
     stdin: { field: "text", what: "task", maxBytes: LIMITS.taskBytes },
     strayArgumentHint: hint`Put the task's text in quotes, and put -- before a program or its arguments.`,
@@ -86,6 +108,7 @@ export const taskList: Operation<"listTasks"> = {
   access: "anyone",
   effect: "reads",
   readsLedgerOnly: true,
+  machinesMs: FIRST_LOOK_MS,
   input: {},
   run: async (context) => showTasks(context, context.ledger.tasks.ofTeam(context.team.id)),
   render: renderBoard,
@@ -97,6 +120,7 @@ export const taskShow: Operation<"showTask"> = {
   access: "anyone",
   effect: "reads",
   readsLedgerOnly: true,
+  machinesMs: FIRST_LOOK_MS,
   input: { name: text },
   run: async (context, { name }) => showTask(context, requireTask(context, name)),
   render: renderTaskDetails,
@@ -174,6 +198,7 @@ export const run: Operation<"run"> = {
   name: "run",
   access: "lead",
   effect: "acts",
+  machinesMs: FIRST_LOOK_MS,
   input: { file: optionalText, auto: onOff, wait: onOff, timeout: seconds },
   audit: ({ file, auto }) => ({ subject: file, overrides: auto ? ["--auto"] : [] }),
   run: async (context, request) => {

@@ -9,6 +9,7 @@ import type { Operation } from "./operation.ts";
 import { renderLog } from "./render/log.ts";
 import { renderTeamResumed } from "./render/resume.ts";
 import { MARKDOWN, PLAIN, renderSummary } from "./render/summary.ts";
+import { FIRST_LOOK_MS, ONE_LOOK_MS } from "./run.ts";
 
 export const layout: Operation<"layout"> = {
   name: "layout",
@@ -28,6 +29,7 @@ export const log: Operation<"log"> = {
   access: "lead",
   effect: "reads",
   readsLedgerOnly: true,
+  machinesMs: FIRST_LOOK_MS,
   input: { name: optionalText, since: optionalText, limit: count },
   run: async (context, request) => ({ entries: readLog(context, request) }),
   render: ({ entries }) => renderLog(entries) || "No entries.",
@@ -62,6 +64,7 @@ export const resumeTeam: Operation<"resumeTeam"> = {
   access: "lead",
   effect: "acts",
   input: {},
+  machinesMs: ONE_LOOK_MS,
   audit: () => ({}),
   run: async (context) => (await import("./resume.ts")).resumeTeam(context),
   render: renderTeamResumed,

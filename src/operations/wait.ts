@@ -8,12 +8,14 @@ import { count, list, onOff, seconds } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { mailBlocks, renderedByBlocks, withRemaining } from "./render/mail.ts";
 import { lines } from "./render/text.ts";
+import { FIRST_LOOK_MS } from "./run.ts";
 import { TOOL_WAIT_SECONDS, type ToolCall, waitField } from "./tool.ts";
 
 export const wait: Operation<"wait"> = {
   name: "wait",
   access: "anyone",
   effect: "mail",
+  machinesMs: FIRST_LOOK_MS,
   input: { names: list, all: onOff, timeout: seconds, maxBytes: count },
   run: async (context, input) => (await import("../status/wait.ts")).waitForNews(context, input),
   ...renderedByBlocks((news) => mailBlocks(news.messages, renderNews(news, ""))),

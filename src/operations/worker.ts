@@ -3,13 +3,21 @@ import { flag, hint } from "../base/next-step.ts";
 import { assertOldSessionsEnded } from "../compat/resume.ts";
 import { AGENTS } from "../hosts/registry.ts";
 import type { Worker } from "../ledger/workers.ts";
+import {
+  closeAnywhere,
+  forgetAnywhere,
+  interruptAnywhere,
+  readAnywhere,
+  resumeAnywhere,
+  startAnywhere,
+} from "../remote/anywhere.ts";
+import { askMachines } from "../remote/sync.ts";
 import { showWorker } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
 import { findWorker, requireWorker } from "../team/names.ts";
-import { type ClosedWorker, closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
-import { interruptWorker, NO_KEY } from "../worker/interrupt.ts";
-import { readWorker } from "../worker/screen.ts";
-import { IGNORE_FLAG } from "./command.ts";
+import { type ClosedWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
+import { NO_KEY } from "../worker/interrupt.ts";
+import { IGNORE_FLAG, ON_FLAG } from "./command.ts";
 import { chosenWorkers, onEachWorker } from "./each-worker.ts";
 import { list, onOff, optionalText, seconds, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
@@ -17,6 +25,7 @@ import { overridesOf } from "./overrides.ts";
 import { renderClosed } from "./render/close.ts";
 import { renderForgotten } from "./render/forget.ts";
 import { renderDetails, renderResumed, renderStarted } from "./render/worker.ts";
+import { ONE_LOOK_MS } from "./run.ts";
 
 export const workerStart: Operation<"startWorker"> = {
   name: "worker start",
@@ -31,13 +40,13 @@ export const workerStart: Operation<"startWorker"> = {
     cwd: optionalText,
     worktree: onOff,
     base: optionalText,
+    on: optionalText,
     argv: list,
   },
   audit: ({ name }) => ({ subject: name }),
   run: async (context, request) => {
-    const { startWorker } = await import("../worker/start.ts");
     const isFirst = context.config.monitor.autoOpen && context.ledger.workers.open(context.team.id).length === 0;
-    const started = await startWorker(context, request);
+    const started = await startAnywhere(context, request);
     if (!isFirst) return started;
     const { autoOpenMonitor } = await import("../monitor/monitor.ts");
     return { ...started, warnings: [...started.warnings, ...(await autoOpenMonitor(context))] };
@@ -58,6 +67,7 @@ export const workerStart: Operation<"startWorker"> = {
       cwd: { value: "folder", help: "its working folder (default: the team's root)" },
       worktree: { help: "give it a git worktree and branch of its own" },
       base: { value: "commit", help: "the commit or worker that the worktree starts from (default: HEAD)" },
+      on: ON_FLAG,
     },
     stdin: { field: "task", what: "task" },
     strayArgumentHint: hint`Give a task with ${flag("worker start", "task")}, and put -- before a program or its arguments.`,
@@ -74,6 +84,7 @@ export const workerStart: Operation<"startWorker"> = {
       cwd: "The team's root by default",
       worktree: "Give it a git worktree and branch of its own",
       base: "Commit or worker to branch from",
+      on: "A listed machine",
     },
   },
 };
@@ -88,7 +99,7 @@ export const workerClose: Operation<"closeWorkers"> = {
     const names = await chosenWorkers(action, which, async () => context.ledger.workers.open(context.team.id));
     const overrides = overridesOf({ noHandoff, ignore });
     const close = (fork: Context, worker: Worker): Promise<ClosedWorker> =>
-      closeWorker(fork, worker, { timeoutMs: timeout * 1000, noHandoff, ignore });
+      closeAnywhere(fork, worker, { timeoutMs: timeout * 1000, noHandoff, ignore });
     return { workers: await onEachWorker(context, { action, names, overrides }, close, renderClosed) };
   },
   render: ({ workers }) => workers.map(renderClosed).join("\n") || "No worker is open.",
@@ -121,12 +132,15 @@ export const workerResume: Operation<"resumeWorkers"> = {
   effect: "acts",
   input: { names: list, all: onOff, yes: onOff },
   run: async (context, { yes, ...which }) => {
-    const { lostWorkers, resumeWorker } = await import("../worker/resume.ts");
+    const { lostWorkers } = await import("../worker/resume.ts");
     const action = "worker resume";
-    const names = await chosenWorkers(action, which, () => lostWorkers(context));
+    const names = await chosenWorkers(action, which, async () => {
+      await askMachines(context, { limitMs: ONE_LOOK_MS });
+      return lostWorkers(context);
+    });
     if (!yes) assertOldSessionsEnded(names.flatMap((name) => findWorker(context, name) ?? []));
     const overrides = overridesOf({ yes });
-    return { workers: await onEachWorker(context, { action, names, overrides }, resumeWorker, renderResumed) };
+    return { workers: await onEachWorker(context, { action, names, overrides }, resumeAnywhere, renderResumed) };
   },
   render: ({ workers }, reader) =>
     workers.map((resumed) => renderResumed(resumed, reader)).join("\n") || "No worker is lost.",
@@ -165,7 +179,7 @@ export const workerRead: Operation<"readWorker"> = {
   access: "lead",
   effect: "reads",
   input: { name: text, lines: z.optional(z.int().check(z.minimum(0), z.maximum(10_000))) },
-  run: (context, { name, lines = 0 }) => readWorker(context, requireWorker(context, name), lines),
+  run: (context, { name, lines = 0 }) => readAnywhere(context, requireWorker(context, name), lines),
   render: ({ text }) => text || "(Its screen is empty.)",
   command: {
     description: "print a worker's screen",
@@ -182,7 +196,7 @@ export const workerInterrupt: Operation<"interruptWorker"> = {
   effect: "acts",
   input: { name: text },
   audit: ({ name }) => ({ subject: name }),
-  run: (context, { name }) => interruptWorker(context, requireWorker(context, name)),
+  run: (context, { name }) => interruptAnywhere(context, requireWorker(context, name)),
   render: ({ terminal, key, outcome }) =>
     `${key === NO_KEY ? "Asked its adapter to stop the run" : `Pressed ${key}`} in ${terminal}. Core reports: ${outcome}.`,
   command: { description: "stop a worker's turn, as its interrupt key does", fields: { name: "<name>" } },
@@ -194,12 +208,12 @@ export const workerForget: Operation<"forgetWorker"> = {
   effect: "acts",
   input: { name: optionalText, names: list, all: onOff },
   run: async (context, { name, names: more = [], all }) => {
-    const { closedWorkers, forgetWorker } = await import("../worker/forget.ts");
+    const { closedWorkers } = await import("../worker/forget.ts");
     const action = "worker forget";
     const given = name === undefined ? more : [name, ...more];
     const names = await chosenWorkers(action, { names: given, all }, async () => closedWorkers(context));
     const request = { action, names, overrides: [], housekeeping: true } as const;
-    const workers = await onEachWorker(context, request, forgetWorker, renderForgotten);
+    const workers = await onEachWorker(context, request, forgetAnywhere, renderForgotten);
     return name !== undefined && more.length === 0 && workers[0] ? workers[0] : { workers };
   },
   render: (result, reader) =>

@@ -23,5 +23,7 @@ export function progressOf(scope: TeamScope, worker: Worker): Progress {
   if (isStuck(report)) return isAgent(worker.agent) ? "resting" : "cut_off";
   if (task) return "cut_off";
   if (report && !report.outdated && report.status !== "working") return "finished";
-  return worker.activity === "working" || worker.owed || !isAgent(worker.agent) ? "cut_off" : "resting";
+  return worker.activity === "working" || worker.owed || worker.remote?.seen?.owesReport || !isAgent(worker.agent)
+    ? "cut_off"
+    : "resting";
 }

@@ -5,6 +5,7 @@ import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { isReferenced } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
 import type { TerminalRun } from "../ledger/records.ts";
+import { NO_TERMINAL } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import { archive } from "../lifecycle/archive.ts";
 import { closeMonitorRun } from "../lifecycle/close.ts";
@@ -13,8 +14,10 @@ import { abandonStep, closeStep, readIfUnlocked, STEP_NAMES, withSlot } from "..
 import { continueOpen } from "../lifecycle/open.ts";
 import { terminalWithToken } from "../lifecycle/run.ts";
 import { livenessOf } from "../process/identity.ts";
+import { askMachines } from "../remote/sync.ts";
 import type { Context } from "../team/context.ts";
 import { requireTerminal } from "../team/coordinator.ts";
+import { workerOf } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { Terminals } from "../team/shared-watch.ts";
 import { closeRun, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
@@ -38,11 +41,14 @@ function list(scope: TeamScope): PendingWork {
 
 async function examine(context: Context): Promise<Examination> {
   const { ledger, team } = context;
+  await askMachines(context);
   const { fences, unfinished } = list(context);
   const core = await context.core();
   const [terminals, { document }] = await Promise.all([readTerminals(core), readLayout(core)]);
-  const examined = (pending: Pending): Examined => {
+  const examined = async (pending: Pending): Promise<Examined> => {
     const record = ledger.records.find(pending.id);
+    if (record?.remote)
+      return { ...pending, evidence: await (await import("./remote-runs.ts")).remoteEvidence(context, record) };
     return {
       ...pending,
       evidence: record ? [...coreEvidence(record, terminals, document), ...processEvidence(context, record)] : [],
@@ -56,7 +62,25 @@ async function examine(context: Context): Promise<Examination> {
       evidence: processEvidence(context, record),
     })),
   );
-  return { fences: fences.map(examined), unfinished: unfinished.map(examined), otherCores };
+  const [examinedFences, examinedUnfinished] = await Promise.all([
+    Promise.all(fences.map(examined)),
+    Promise.all(unfinished.map(examined)),
+  ]);
+  return {
+    fences: examinedFences,
+    unfinished: examinedUnfinished,
+    otherCores: [...otherCores, ...outOfReach(context)],
+  };
+}
+
+/** The open workers of machines that can't be used. Only a person knows whether such a machine is gone for good. */
+function outOfReach(scope: TeamScope): Examined[] {
+  return scope.ledger.records.open(scope.team.id).flatMap((record) => {
+    const trouble = record.remote && !isPending(record) ? workerOf(scope, record).remote?.trouble : undefined;
+    if (!trouble) return [];
+    const evidence = ["It may still run. If its machine comes back, nothing needs to be done."];
+    return { ...viewPending(record), why: trouble.text, command: commandLine(abandonStep(record)), evidence };
+  });
 }
 
 function recover(context: Context, id: string, recovery: Recovery): Promise<Recovered> {
@@ -64,7 +88,10 @@ function recover(context: Context, id: string, recovery: Recovery): Promise<Reco
   return withSlot(context, { slot: found.slot, subject: describe(found), teamId: found.teamId }, async () => {
     const record = context.ledger.records.reread(found);
     const { outcome, note = null } = await continueOrAbandon(context, record, recovery);
-    const after = context.ledger.records.reread(record);
+    // A resume on another machine can leave a newer run in its place.
+    const after =
+      (record.remote && context.ledger.records.latestOf(record.workerId ?? "")) ||
+      context.ledger.records.reread(record);
     return {
       id,
       subject: describe(after),
@@ -81,11 +108,16 @@ async function continueOrAbandon(
   record: TerminalRun,
   { abandon, noHandoff, ignore }: Recovery,
 ): Promise<{ outcome: Recovered["outcome"]; note?: string | null }> {
+  const remote = record.remote && (await import("./remote-runs.ts"));
   if (abandon && record.stage !== "closed") {
+    await remote?.callOffIfReachable(context, record);
     archive(context, record, "abandoned");
     return { outcome: "abandoned", note: "No terminal or pane was touched, and its handoffs are kept." };
   }
   if (!isPending(record)) return { outcome: "nothing_to_do" };
+  const asked = record.closeOptions;
+  const options = { noHandoff: noHandoff || asked?.noHandoff === true, ignore: [...(asked?.ignore ?? []), ...ignore] };
+  if (remote) return remote.continueRemote(context, record, options);
   if (record.stage !== "close_pending") {
     const { record: opened } = await continueOpen(context, record, anchorFor(context, record));
     const runs = (await currentCondition(context, opened)).kind === "running";
@@ -94,8 +126,6 @@ async function continueOrAbandon(
       note: runs ? null : `Its program has already ended: ${closeStep(opened)} closes it.`,
     };
   }
-  const asked = record.closeOptions;
-  const options = { noHandoff: noHandoff || asked?.noHandoff === true, ignore: [...(asked?.ignore ?? []), ...ignore] };
   const closed = await (record.workerId === null
     ? closeMonitorRun(context, record, options)
     : closeRun(context, record, { ...options, timeoutMs: DEFAULT_TIMEOUT_S * 1000 }));
@@ -104,6 +134,7 @@ async function continueOrAbandon(
 
 /** The terminal that the new pane is placed by. For the monitor, that is always the current coordinator's. */
 function anchorFor(context: Context, record: TerminalRun): TerminalRef {
+  if (context.team.counter || context.caller.atHome) return NO_TERMINAL;
   const coordinator = context.ledger.teams.find(context.team.id)?.seat;
   const anchor = record.workerId === null ? coordinator : (context.caller.terminal ?? coordinator);
   return anchor ?? requireTerminal(context, "place a pane");
@@ -174,7 +205,11 @@ function viewPending(record: TerminalRun): Pending {
     subject: describe(record),
     terminal: record.terminal?.address ?? null,
     stage,
-    why: inFlight ? `A command ended while ${STEP_NAMES[inFlight]}.` : `Its ${operation} is not finished.`,
+    why: record.remote?.call
+      ? `Its machine has not said what became of its ${operation}.`
+      : inFlight
+        ? `A command ended while ${STEP_NAMES[inFlight]}.`
+        : `Its ${operation} is not finished.`,
     command: commandLine(step("recover", { id })),
   };
 }

@@ -18,7 +18,7 @@ export async function readTeamLayout(context: Context): Promise<TeamLayout> {
   // The runs are read first, or one that got its tab in between would seem to lack it.
   const placed = context.ledger.records
     .open(context.team.id)
-    .filter((run) => run.stage === "submitted" && run.terminal);
+    .filter((run) => run.stage === "submitted" && run.terminal && !run.remote);
   const { document } = await readLayout(await context.core());
   try {
     const lacking = placed.filter((run) => !isReferenced(document, addressOf(run)));

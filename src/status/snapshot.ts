@@ -17,6 +17,7 @@ import type { TeamScope } from "../team/scope.ts";
 import type { Terminals } from "../team/shared-watch.ts";
 import { isLiveAs } from "../team/terminals.ts";
 import { type Observed, observe } from "../worker/observe.ts";
+import { machineField, worktreeOf } from "../worker/remote-state.ts";
 import { type HandoffView, viewHandoff } from "../worker/show.ts";
 import type { State } from "../worker/state.ts";
 import { readUsage } from "../worker/usage.ts";
@@ -40,6 +41,8 @@ export interface WorkerStatus {
   readonly name: string;
   readonly agent: HostName;
   readonly role: string | null;
+  /** Set for a worker on another machine. Its terminal and its paths are there. */
+  readonly machine?: string;
   readonly terminal: string | null;
   readonly stage: Stage;
   readonly tab: string | null;
@@ -148,7 +151,7 @@ export function workerStatusOf(
   { fences, unread }: WorkerFacts,
 ): WorkerStatus {
   const { ledger, runtime } = scope;
-  const { id, name, agent, role, task, worktree, report } = worker;
+  const { id, name, agent, role, task, report, remote } = worker;
   const handoff = ledger.handoffs.latestOf(id);
   const terminal = record?.terminal?.address ?? null;
   const fence = fences.find((pending) => pending.id === record?.id)?.id ?? null;
@@ -158,9 +161,10 @@ export function workerStatusOf(
     name,
     agent,
     role,
+    ...machineField(worker),
     terminal,
     stage: record?.stage ?? "closed",
-    tab: (terminal && state !== "closed" ? tabNames.get(terminal) : undefined) ?? null,
+    tab: (terminal && state !== "closed" ? (remote?.seen?.tab ?? tabNames.get(terminal)) : undefined) ?? null,
     state,
     stateAgeMs: evidence.sinceMs === null ? null : ageOf(scope, evidence.sinceMs),
     detail: evidence.detail,
@@ -177,7 +181,7 @@ export function workerStatusOf(
     },
     unread: viewUnread(scope, unread),
     handoff: handoff ? viewHandoff(scope, { ...handoff, summary: preview(handoff.summary) }) : null,
-    worktree,
+    worktree: worktreeOf(worker),
     usage: readUsage(scope, worker),
     fence,
   };

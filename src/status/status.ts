@@ -5,9 +5,10 @@ import type { Usage } from "../hosts/usage.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { pendingOf } from "../recovery/recover.ts";
+import { askMachines } from "../remote/sync.ts";
 import { type Board, showTasks } from "../tasks/view.ts";
 import type { Context } from "../team/context.ts";
-import { nameOfParty } from "../team/names.ts";
+import { nameOfParty, requireWorker } from "../team/names.ts";
 import { type NearbyTeam, nearbyTeams } from "../team/nearby.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { AccountScope } from "../worker/account.ts";
@@ -21,6 +22,9 @@ import { NO_LAYOUT, readTeamLayout } from "./layout.ts";
 import { type CoreSnapshot, snapshotOf, type TeamStatus, type WorkerStatus, workerStatusOf } from "./snapshot.ts";
 
 const RECENT_MAIL = 5;
+/** Another machine gets half of the second that `status` waits for it to read its worktrees. */
+const ACCOUNTS_MS = 500;
+const SHOW_WAIT_MS = 10_000;
 
 export interface TeamInGit extends TeamStatus {
   /** The worktrees and branches of forgotten workers. */
@@ -53,12 +57,16 @@ export interface WorkerDetails extends WorkerStatus {
 
 export async function readStatus(context: Context, all: boolean): Promise<Status> {
   const { ledger, runtime, link, team, signal } = context;
-  const core = await lookAtCore(context);
-  const snapshot = snapshotOf(context, core, { conversation: context.client.conversation });
+  const [core, current] = await Promise.all([lookAtCore(context), askMachines(context, { accountsMs: ACCOUNTS_MS })]);
+  const workers = ledger.workers.ofTeam(team.id).map(current);
+  const snapshot = snapshotOf(context, core, { conversation: context.client.conversation, workers });
   const lookout = new Lookout(context);
   // Nothing is awaited before this, or an entry that came meanwhile would be saved as gone.
   lookout.saw(seenByAll(context, snapshot.attention), core.withoutPane ? [] : ["no_tab"]);
-  const [own] = await Promise.all([withAccounts(context, await withScreens(context, snapshot)), lookout.settle()]);
+  const [own] = await Promise.all([
+    withAccounts(context, await withScreens(context, snapshot), current),
+    lookout.settle(),
+  ]);
   const board = showTasks(context, ledger.tasks.unsettled(team.id));
   const status = { ...own, board, you: nameOfParty(ledger, context.party), nearbyTeams: nearbyTeams(context) };
   if (!all) return status;
@@ -75,8 +83,11 @@ export async function readStatus(context: Context, all: boolean): Promise<Status
 }
 
 /** One worker, with its task, report and handoff whole. */
-export async function showWorker(context: Context, worker: Worker): Promise<WorkerDetails> {
+export async function showWorker(context: Context, named: Worker): Promise<WorkerDetails> {
   const { ledger, team } = context;
+  const current =
+    named.remote && (await askMachines(context, { about: named, limitMs: SHOW_WAIT_MS, accountsMs: SHOW_WAIT_MS / 2 }));
+  const worker = current ? current(requireWorker(context, named.id)) : named;
   const unread = ledger.messages.unreadByRecipient(team.id).get(worker.id);
   const core = await lookAtCore(context);
   const brief = workerStatusOf(context, observe(context, worker, core.terminals), core, {
@@ -86,7 +97,8 @@ export async function showWorker(context: Context, worker: Worker): Promise<Work
   const [handoff = null, ...earlierHandoffs] = ledger.handoffs
     .allOf(worker.id)
     .map((saved) => viewHandoff(context, saved));
-  const { model, cwd, conversation, transcript } = worker;
+  const { model, cwd } = worker;
+  const { conversation, transcript } = worker.remote?.seen ?? worker;
   return {
     ...(await withScreen(context, brief)),
     task: wholeTask(context, worker),
@@ -95,7 +107,7 @@ export async function showWorker(context: Context, worker: Worker): Promise<Work
     worktree: await viewWorktree(context, worker),
     model,
     cwd,
-    pid: ledger.records.latestOf(worker.id)?.pid ?? null,
+    pid: (worker.remote?.seen ?? ledger.records.latestOf(worker.id))?.pid ?? null,
     conversation,
     transcript,
     earlierHandoffs,
@@ -118,9 +130,13 @@ async function lookAtCore(context: Context): Promise<CoreSnapshot> {
   return { ...layout, terminals };
 }
 
-async function withAccounts(scope: AccountScope & TeamScope, status: TeamStatus): Promise<TeamInGit> {
+async function withAccounts(
+  scope: AccountScope & TeamScope,
+  status: TeamStatus,
+  current = (worker: Worker): Worker => worker,
+): Promise<TeamInGit> {
   const owners = status.workers.flatMap(({ id, worktree }) => (worktree && scope.ledger.workers.find(id)) ?? []);
-  const [views, leftovers] = await Promise.all([viewWorktrees(scope, owners), leftoversOf(scope)]);
+  const [views, leftovers] = await Promise.all([viewWorktrees(scope, owners.map(current)), leftoversOf(scope)]);
   return {
     ...status,
     workers: status.workers.map((worker) => ({ ...worker, worktree: views.get(worker.id) ?? null })),

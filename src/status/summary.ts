@@ -1,4 +1,6 @@
-// `intercom summary`. It reads the ledger, git and the agents' conversations, and never core.
+// `intercom summary`. It reads the ledger, git and the agents' conversations. It needs core only to ask
+// other machines.
+
 import { waitedForPersonMs } from "../attention/sightings.ts";
 import { parseSince } from "../base/time.ts";
 import { UNKNOWN_USAGE, type Usage } from "../hosts/usage.ts";
@@ -6,6 +8,7 @@ import type { Merge } from "../ledger/merges.ts";
 import { isFinished, type Task, type TaskState } from "../ledger/tasks.ts";
 import type { ReportStatus, Worker } from "../ledger/workers.ts";
 import { requireTeam } from "../mail/recipients.ts";
+import { askMachines } from "../remote/sync.ts";
 import { summaryOf } from "../tasks/names.ts";
 import { type TaskStatus, viewTask } from "../tasks/view.ts";
 import type { Context } from "../team/context.ts";
@@ -13,6 +16,8 @@ import { openRecordOf } from "../team/names.ts";
 import { type Leftover, leftoversOf } from "../worker/leftovers.ts";
 import { readTaskUsage, readTeamUsage, readUsage } from "../worker/usage.ts";
 import { viewWorktrees, type WorktreeView } from "../worker/worktree-view.ts";
+
+const MACHINES_MS = 3000;
 
 /** A task, or the work of a worker that had none. */
 export interface Work {
@@ -64,6 +69,7 @@ export async function summarize(context: Context, since: string | undefined): Pr
   const { ledger, runtime, team } = context;
   const fromMs = since === undefined ? undefined : Math.max(0, parseSince(since, runtime.now()));
   requireTeam(context);
+  await askMachines(context, { limitMs: MACHINES_MS, accountsMs: MACHINES_MS / 2 });
   const sinceMs = fromMs ?? 0;
   const tasks = ledger.tasks.ofTeam(team.id);
   const [left, leftovers] = await Promise.all([leftIn(context, tasks), leftoversOf(context)]);

@@ -12,6 +12,7 @@ import { requireTeam } from "../mail/recipients.ts";
 import { type Mail, mailId, viewMail } from "../mail/view.ts";
 import { toMs, waitFor, whileWatchingCore } from "../mail/waiting.ts";
 import { checkingEachOnce } from "../process/checks.ts";
+import { machineWarnings } from "../remote/trouble.ts";
 import { whileDriving } from "../tasks/driver.ts";
 import type { Stall } from "../tasks/stall.ts";
 import type { Context } from "../team/context.ts";
@@ -244,10 +245,14 @@ function timedOut(context: Context, silent: readonly Worker[], timeout: number |
   const ids = silent.map(({ id }) => id);
   const question = questionsHoldingUp(context, ids).find(({ recipient }) => recipient === context.party);
 
-  return new IntercomError("timeout", `No news from ${names.join(", ") || "any worker"} within ${timeout} s.`, {
-    hint: question
-      ? hint`${nameOfParty(context.ledger, question.sender)} is waiting for your answer to ${mailId(question.id)}. Give it with ${step("reply", { id: mailId(question.id) }, "text")}.`
-      : hint`Silence is no sign of trouble. Wait again, or see ${step("status")}.`,
-    details: { silent: names, idle: false, ...(question && { question: mailId(question.id) }) },
-  });
+  return new IntercomError(
+    "timeout",
+    [`No news from ${names.join(", ") || "any worker"} within ${timeout} s.`, ...machineWarnings(context)].join(" "),
+    {
+      hint: question
+        ? hint`${nameOfParty(context.ledger, question.sender)} is waiting for your answer to ${mailId(question.id)}. Give it with ${step("reply", { id: mailId(question.id) }, "text")}.`
+        : hint`Silence is no sign of trouble. Wait again, or see ${step("status")}.`,
+      details: { silent: names, idle: false, ...(question && { question: mailId(question.id) }) },
+    },
+  );
 }

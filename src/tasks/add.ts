@@ -1,4 +1,5 @@
 // Adds a plan to the board: all of its tasks, or none.
+
 import { IntercomError } from "../base/errors.ts";
 import { digest, newId } from "../base/ids.ts";
 import { LIMITS } from "../base/limits.ts";
@@ -11,6 +12,8 @@ import { isFinished, REVIEWER_SUFFIX, type Task } from "../ledger/tasks.ts";
 import { assertMessageText } from "../mail/send.ts";
 import { requireTip, siteOf } from "../merge/site.ts";
 import { workSettings } from "../project/settings.ts";
+import { assertListed } from "../remote/room.ts";
+import { placeOf } from "../remote/start.ts";
 import type { Context } from "../team/context.ts";
 import { claimCoordinatorIfPlaced } from "../team/coordinator.ts";
 import { nameKey, nameOfParty } from "../team/names.ts";
@@ -34,6 +37,8 @@ export interface NewTask {
   model?: string | undefined;
   /** False for a task that changes no code: it gets no branch, and is done once its author reports. */
   code?: boolean | undefined;
+  /** The machine that its author runs on. Its check, its review and its merge run here. */
+  on?: string | undefined;
   /** The program to run or, with `agent`, extra arguments for the agent. */
   argv?: readonly string[] | undefined;
 }
@@ -41,6 +46,8 @@ export interface NewTask {
 export interface PlanOptions {
   /** A task that the board already has, with the same text, is passed over and not added again. */
   readonly repeatable: boolean;
+  /** The plan comes from a file, which may name only the machines in the user's configuration. */
+  readonly isFromFile?: true;
   /** Gives a fault the place of its task in the plan. */
   readonly place: Place;
 }
@@ -56,7 +63,7 @@ export async function addPlan(context: Context, given: readonly NewTask[], optio
   const { ledger, team } = context;
   if (given.length === 0) throw new IntercomError("invalid_input", "The plan has no task.", { hint: "Give one." });
   assertWithinLimit(given.length);
-  const plan = given.map((task, index) => checked(context, task, index, options.place));
+  const plan = given.map((task, index) => checked(context, task, index, options));
   // The board is read twice: now, so that a bad plan changes nothing at all, and again when the plan is saved.
   const { added: fresh } = fitToBoard(context, plan, options, null);
   const isFresh = ({ name }: NewTask): boolean => fresh.some((task) => task.name === name);
@@ -79,15 +86,17 @@ export async function addPlan(context: Context, given: readonly NewTask[], optio
   return { tasks, added, warnings: target === null ? [] : warningsOf(context) };
 }
 
-function checked(context: Context, task: NewTask, index: number, place: Place): NewTask {
+function checked(context: Context, task: NewTask, index: number, { place, isFromFile }: PlanOptions): NewTask {
   const at = <T>(key: keyof NewTask, check: () => T): T => placing(place, index, key, check);
   const longest = LIMITS.nameCharacters - REVIEWER_SUFFIX.length;
   const name = at("name", () => cleanWorkerName(cleanLabel("name", task.name, longest)));
   at("task", () => assertMessageText("task", task.task, LIMITS.taskBytes));
-  at("role", () => planWorker(context, { name, role: task.role }));
+  const { on } = task;
+  if (on !== undefined && (isFromFile || context.client.options.agent)) at("on", () => assertListed(context, on));
+  at("role", () => planWorker(context, { name, role: task.role, on }));
   const { args } = at("model", () => planWorker(context, { ...task, name })).worker;
   // A program's path is fixed now, as the driver may run in another folder.
-  return { ...task, name, argv: task.argv?.length ? args : [] };
+  return { ...task, name, argv: on === undefined && task.argv?.length ? args : (task.argv ?? []) };
 }
 
 /** Finds a missing program now, and not when its task's turn comes. Tasks that run the same are tried once. */
@@ -99,11 +108,14 @@ async function assertCanStart(
 ): Promise<void> {
   const tried = new Set<string>();
   for (const [index, task] of plan.entries()) {
-    const program = JSON.stringify([task.agent, task.role, task.argv?.[0]]);
+    const program = JSON.stringify([task.agent, task.role, task.argv?.[0], task.on]);
     if (tried.has(program) || !isFresh(task)) continue;
     tried.add(program);
-    await intentFor(context, planWorker(context, task).worker, null).catch((error: unknown) => {
-      throw error instanceof IntercomError ? place(index, "agent", error) : error;
+    // Another machine's programs are found when it starts the task, as it may be down now.
+    const found =
+      task.on === undefined ? intentFor(context, planWorker(context, task).worker, null) : placeOf(context, task.on);
+    await found.catch((error: unknown) => {
+      throw error instanceof IntercomError ? place(index, task.on === undefined ? "agent" : "on", error) : error;
     });
   }
 }
@@ -234,6 +246,7 @@ function rowOf({ runtime, team }: Context, task: NewTask, target: string | null)
     createdMs: runtime.now(),
     hold: null,
     argv: task.argv ?? [],
+    machine: task.on ?? null,
   };
 }
 

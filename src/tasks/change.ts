@@ -1,8 +1,9 @@
 // Every write to a task. Call these inside a transaction, so that a change of state and its mail are saved together.
+
 import { commandLine, type NextStep } from "../base/next-step.ts";
 import { COORDINATOR, INTERCOM, type Party } from "../ledger/messages.ts";
 import type { TaskFacts } from "../ledger/task-entries.ts";
-import type { Hold, Task } from "../ledger/tasks.ts";
+import type { Hold, HoldReason, Task } from "../ledger/tasks.ts";
 import { post } from "../mail/post.ts";
 import { isWorkerParty } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
@@ -66,6 +67,11 @@ export function outlastsReports(held: Hold | null): boolean {
   return held?.reason === "layout_conflict" || held?.reason === "budget";
 }
 
+/** The driver keeps trying a task that is held for one of these, as only a try can tell that the cause has gone. */
+export function isTriedAgain(reason: HoldReason | undefined): boolean {
+  return reason === "target_broken" || reason === "checkout_busy" || reason === "machine";
+}
+
 /** Gives the task back to its author, with this message. */
 export function giveToAuthor(scope: TeamScope, task: Task, sender: Party, text: string): Task {
   mailWorker(scope, task.authorId, sender, text);
@@ -97,9 +103,11 @@ function howToEnd(next: NextStep, needsPerson = false): string {
   return `Next: ${command}, or as a tool call: intercom_decide_task ${input}`;
 }
 
-/** One `trust` ends the hold on every task, so one notice is enough. */
-function isToldAlready({ ledger, team }: TeamScope, { reason }: NewHold): boolean {
+/** One `trust`, or one machine's return, ends the hold on every task, so one notice is enough. */
+function isToldAlready({ ledger, team }: TeamScope, { reason, cause = "" }: NewHold): boolean {
   const clause = "teamId = ? AND NOT settled AND hold ->> 'reason' = ? AND hold ->> 'notice' IS NOT NULL";
+  if (reason === "machine")
+    return ledger.tasks.one(`${clause} AND hold ->> 'cause' = ?`, team.id, reason, cause) !== undefined;
   return reason === "untrusted" && ledger.tasks.one(clause, team.id, reason) !== undefined;
 }
 

@@ -1,16 +1,18 @@
 // The steps that close a task's workers: for good once it is finished, or for a while when their place is needed.
+
 import { toIntercomError } from "../base/errors.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
 import { isFinished, type Task } from "../ledger/tasks.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { notifyCoordinator } from "../mail/post.ts";
+import { closeAnywhere, forgetAnywhere } from "../remote/anywhere.ts";
 import type { Context } from "../team/context.ts";
 import { logged } from "../team/log.ts";
 import { openRecordOf } from "../team/names.ts";
 import { announce } from "../team/scope.ts";
-import { closeWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
-import { forgetWorker } from "../worker/forget.ts";
+import { DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import { hasToldOfEnd } from "../worker/news.ts";
+import { worktreeOf } from "../worker/remote-state.ts";
 import { change, record, withCurrent } from "./change.ts";
 import { adoptMerge } from "./check.ts";
 import { isPassing } from "./failures.ts";
@@ -56,13 +58,13 @@ export function parkingSteps(context: Context, task: Task): Step[] {
 async function close(context: Context, worker: Worker): Promise<void> {
   if (openRecordOf(context, worker.id) === undefined) return;
   const options = { timeoutMs: DEFAULT_TIMEOUT_S * 1000, noHandoff: false, ignore: [] };
-  await logged(context, entryOf("worker close", worker), () => closeWorker(context, worker, options));
+  await logged(context, entryOf("worker close", worker), () => closeAnywhere(context, worker, options));
 }
 
 /** Returns a sentence for a worktree that had to be kept. */
 async function forget(context: Context, worker: Worker): Promise<string[]> {
-  if (worker.forgotten && worker.worktree === null) return [];
-  const { worktree } = await logged(context, entryOf("worker forget", worker), () => forgetWorker(context, worker));
+  if (worker.forgotten && worktreeOf(worker) === null) return [];
+  const { worktree } = await logged(context, entryOf("worker forget", worker), () => forgetAnywhere(context, worker));
   return worktree?.removed === false ? [`The worktree ${worktree.path} was kept. ${worktree.reason}`] : [];
 }
 

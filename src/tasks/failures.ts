@@ -1,4 +1,5 @@
 // Turns a step's failure into a hold, so that the driver never repeats by itself what may have had an effect.
+
 import type { IntercomError } from "../base/errors.ts";
 import { step } from "../base/next-step.ts";
 import { isAgent } from "../hosts/registry.ts";
@@ -34,6 +35,10 @@ function holdFor(context: Context, task: Task, fallback: HoldReason, error: Inte
   );
   const marked = present.find(({ run }) => run.inFlight !== null && run.id === error.details?.fence);
   if (marked) return { ...fenceHold(marked), text: error.message };
+  if (isMachineFault(error)) {
+    const text = `${error.message} It goes on by itself once that machine can be used.\n${error.hint}`;
+    return { reason: "machine", text, next: step("task retry", { name: task.name }), cause: task.machine ?? "" };
+  }
   const untrusted = error.code === "untrusted" && untrustedHold(settings);
   if (untrusted) return untrusted;
 
@@ -51,4 +56,10 @@ function holdFor(context: Context, task: Task, fallback: HoldReason, error: Inte
   }
   const text = reason === "layout_conflict" ? error.message : `${error.message}\n${error.hint}`;
   return { reason, text, next: step("task retry", { name: task.name }), ...about };
+}
+
+/** A lost call that is no start or close leaves no fence: taken again, it first reads what git shows there. */
+function isMachineFault({ code, details }: IntercomError): boolean {
+  if (code === "machine_unavailable" || code === "machine_unsupported" || code === "machine_changed") return true;
+  return code === "outcome_unknown" && details?.machine !== undefined && details.fence === undefined;
 }

@@ -7,12 +7,12 @@ import { type Hold, isFinished, type Task } from "../ledger/tasks.ts";
 import { workSettings } from "../project/settings.ts";
 import type { Context } from "../team/context.ts";
 import { budgetStep, isOverBudget } from "./budget.ts";
-import { type NewHold, NO_NUDGES, outlastsReports } from "./change.ts";
+import { isTriedAgain, type NewHold, NO_NUDGES, outlastsReports } from "./change.ts";
 import { adoptStep, checkStep } from "./check.ts";
 import { parkingSteps, settleStep } from "./close.ts";
 import { mergesUnasked, needsApproval, needsReview, untrustedHold } from "./gates.ts";
 import { PARTS, type Part } from "./names.ts";
-import { withinCap } from "./places.ts";
+import { withinCap, withinMachineCaps } from "./places.ts";
 import { type Presence, presenceOf } from "./presence.ts";
 import { judgeStep, reviewStep } from "./review.ts";
 import { placeStep, resumeStep, startStep } from "./start.ts";
@@ -26,13 +26,23 @@ const STARTS_AT_ONCE = 16;
 export function nextSteps(context: Context, running: readonly Step[] = []): Next[] {
   const { ledger, team } = context;
   const begun = ledger.tasks.begun(team.id);
-  const starting = running.filter(({ opens, task }) => opens && task.state === "waiting");
   const isIdle = (task: Task): boolean => !running.some((each) => (each.key ?? each.task.id) === task.id);
-  const ready = ledger.tasks
-    .ready(team.id, STARTS_AT_ONCE)
-    .filter(isIdle)
-    .slice(0, STARTS_AT_ONCE - starting.length);
-  const next = [...begun.filter(isIdle), ...ready].map((task) => nextOf(context, task));
+  // Each machine has its own queue, so that one which is full or slow holds up no other.
+  const ready = ledger.tasks.awaitedMachines(team.id).flatMap((machine) => {
+    const starting = running.filter(({ opens, task }) => opens && task.state === "waiting" && task.machine === machine);
+    return ledger.tasks
+      .ready(team.id, STARTS_AT_ONCE, machine)
+      .filter(isIdle)
+      .slice(0, Math.max(0, STARTS_AT_ONCE - starting.length));
+  });
+  // A try for a machine that is down must not take the place that another task could use.
+  const waitsForMachine = ({ hold }: Task): number => Number(hold?.reason === "machine");
+  const due = [...begun.filter(isIdle), ...ready].sort((a, b) => waitsForMachine(a) - waitsForMachine(b));
+  const next = withinMachineCaps(
+    context,
+    due.map((task) => nextOf(context, task)),
+    { begun, running },
+  );
   const parking = begun.flatMap((task) => parkingSteps(context, task));
   return [...parking, ...withinCap(context, next, { begun, running, isFreeing: parking.length > 0 })];
 }
@@ -47,8 +57,7 @@ function nextOf(context: Context, task: Task): Next {
     return unplacedOf(context, task) ?? (isOverBudget(context, task) ? budgetStep(task) : nextInState(context, task));
   }
   if (hasLapsed(context, task, hold)) return changing(task, "end the hold", { hold: null, nudges: NO_NUDGES });
-  // These two are tried again while they are held, as only git can tell that their cause has gone.
-  if (hold.reason !== "target_broken" && hold.reason !== "checkout_busy") return { kind: "held" };
+  if (!isTriedAgain(hold.reason)) return { kind: "held" };
   const again = nextInState(context, task);
   return again.kind === "step" && again.failure ? again : changing(task, "end the hold", { hold: null });
 }

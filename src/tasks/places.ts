@@ -1,13 +1,16 @@
 // Keeps the board within `maxWorkers`: starts wait for a place, and idle workers give theirs up.
+
 import { IntercomError } from "../base/errors.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { isFinished, type Task } from "../ledger/tasks.ts";
 import { noticeWithKey, notifyCoordinator } from "../mail/post.ts";
 import { listPaths } from "../merge/paths.ts";
 import { workSettings } from "../project/settings.ts";
+import { capOn, workersOn } from "../remote/room.ts";
 import type { Context } from "../team/context.ts";
 import { stateOf } from "../worker/state.ts";
 import { change, record, withCurrent } from "./change.ts";
+import { parkingSteps } from "./close.ts";
 import type { Part } from "./names.ts";
 import { presenceOf } from "./presence.ts";
 import { workersOffBoard } from "./reminder.ts";
@@ -61,14 +64,55 @@ export function withinCap(context: Context, next: readonly Next[], board: Board)
   });
 }
 
+/** The same for `machines.<name>.maxWorkers`. Only authors run on other machines. */
+export function withinMachineCaps(
+  context: Context,
+  next: readonly Next[],
+  { begun, running }: Omit<Board, "isFreeing">,
+): Next[] {
+  const free = new Map<string, number>();
+  const freeing = new Set(begun.filter((task) => parkingSteps(context, task).length > 0).map(({ machine }) => machine));
+  return next.map((each): Next => {
+    const machine = each.kind === "step" && each.opens === "author" ? each.task.machine : undefined;
+    const cap = machine ? capOn(context, machine) : null;
+    if (each.kind !== "step" || !machine || cap === null) return each;
+    const left = free.get(machine) ?? cap - placesTaken(context, machine, running);
+    free.set(machine, left - 1);
+    if (left > 0) return each;
+    if (freeing.has(machine)) return WAIT;
+    const spare = spareRun(
+      context,
+      begun.filter((task) => task.machine === machine),
+      false,
+    );
+    if (spare) freeing.add(machine);
+    const why = `It waits for a place: machines.${machine}.maxWorkers is ${cap}. Close a worker there, or raise that.`;
+    return spare ? parkStep(spare) : { kind: "needs_someone", task: each.task, why, needsPlace: machine };
+  });
+}
+
+function placesTaken(context: Context, machine: string, running: readonly Step[]): number {
+  const open = workersOn(context, machine).map(({ id }) => id);
+  const isOpening = ({ opens, task }: Step): boolean =>
+    opens === "author" &&
+    task.machine === machine &&
+    !open.includes(context.ledger.tasks.find(task.id)?.authorId ?? "");
+  return open.length + running.filter(isOpening).length;
+}
+
 /** Only the coordinator closes the workers that it has started itself, and it may be waiting for the plan's end. */
 export function tellIfCrowdedOut(context: Context, next: readonly Next[]): void {
   if (next.some(({ kind }) => kind === "step" || kind === "wait")) return;
-  const [task] = next.flatMap((each) => (each.kind === "needs_someone" && each.needsPlace ? each.task : []));
-  const others = task ? workersOffBoard(context) : [];
+  const { task, needsPlace } =
+    next.flatMap((each) => (each.kind === "needs_someone" && each.needsPlace ? each : []))[0] ?? {};
+  const machine = needsPlace === true ? undefined : needsPlace;
+  const others = task ? workersOffBoard(context).filter(({ remote }) => !machine || remote?.name === machine) : [];
   if (task === undefined || others.length === 0) return;
   const names = listPaths(others.map(({ name }) => name));
-  const text = `The task ${task.name} waits for a place: maxWorkers is ${context.config.maxWorkers}. Close one of the workers that belong to no task (${names}), or raise that.`;
+  const cap = machine
+    ? `machines.${machine}.maxWorkers is ${capOn(context, machine)}`
+    : `maxWorkers is ${context.config.maxWorkers}`;
+  const text = `The task ${task.name} waits for a place: ${cap}. Close one of the workers that belong to no task (${names}), or raise that.`;
   const key = `no place ${task.id} ${task.state}`;
   if (!noticeWithKey(context, key)) notifyCoordinator(context, { about: task.id, reason: "board_fault", key, text });
 }

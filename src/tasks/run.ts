@@ -1,4 +1,5 @@
 // `intercom run`: adds a file's tasks, and drives the board until it is finished or needs someone.
+
 import { resolve } from "node:path";
 import { monotonicMs } from "../base/clock.ts";
 import { IntercomError } from "../base/errors.ts";
@@ -13,7 +14,7 @@ import type { Context } from "../team/context.ts";
 import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
 import { announce } from "../team/scope.ts";
 import { addPlan } from "./add.ts";
-import { change, withCurrent } from "./change.ts";
+import { change, isTriedAgain, withCurrent } from "./change.ts";
 import { Display } from "./display.ts";
 import { whileDriving } from "./driver.ts";
 import { type Stall, stallOf } from "./stall.ts";
@@ -84,7 +85,11 @@ export async function runTasks(context: Context, request: RunRequest, onLook: ()
 async function addFile(context: Context, file: string | undefined, display: Display): Promise<readonly Task[]> {
   if (file === undefined) return [];
   const plan = await readPlanFile(resolve(context.runtime.cwd, file));
-  const { tasks, warnings } = await addPlan(context, plan.tasks, { repeatable: true, place: plan.place });
+  const { tasks, warnings } = await addPlan(context, plan.tasks, {
+    repeatable: true,
+    isFromFile: true,
+    place: plan.place,
+  });
   for (const warning of warnings) display.say(`Warning: ${warning}`);
   return tasks;
 }
@@ -93,7 +98,7 @@ async function addFile(context: Context, file: string | undefined, display: Disp
 function endHoldToTryAgain(context: Context, task: Task): void {
   withCurrent(context, task, (current) => {
     const reason = current.hold?.reason;
-    if (reason === "target_broken" || reason === "checkout_busy") change(context, current, { hold: null });
+    if (isTriedAgain(reason)) change(context, current, { hold: null });
   });
 }
 

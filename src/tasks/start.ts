@@ -1,4 +1,5 @@
 // The steps that open a task's workers.
+
 import { cancelled } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { step } from "../base/next-step.ts";
@@ -10,13 +11,12 @@ import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen } from "../lifecycle/open.ts";
 import { requireTip, siteOf } from "../merge/site.ts";
 import { workSettings } from "../project/settings.ts";
+import { resumeAnywhere, startAnywhere } from "../remote/anywhere.ts";
 import type { Context } from "../team/context.ts";
 import { requireTerminal } from "../team/coordinator.ts";
 import { logged } from "../team/log.ts";
 import type { StartRequest } from "../worker/plan.ts";
-import { resumeWorker } from "../worker/resume.ts";
 import { slotOf } from "../worker/slot.ts";
-import { startWorker } from "../worker/start.ts";
 import { change, hold, type NewHold, NO_NUDGES, record, unlessRevised, withCurrent } from "./change.ts";
 import { untrustedHold } from "./gates.ts";
 import { type Part, quoted, summaryOf, textOf, workerIn } from "./names.ts";
@@ -37,6 +37,8 @@ export function placeStep(task: Task, worker: Worker): Step {
     withSlot(context, slotOf(worker), async (open) => {
       if (open?.workerId !== worker.id || open.stage !== "attach_pending") return;
       assertNotFenced(open);
+      if (open.remote)
+        return void (await (await import("../remote/open.ts")).openRemote(context, open, { greeting: "none" }));
       await continueOpen(context, open, requireTerminal(context, "start a worker"));
     });
   return { kind: "step", name: "place", task, failure: "setup_failed", run };
@@ -45,7 +47,7 @@ export function placeStep(task: Task, worker: Worker): Step {
 export function resumeStep(task: Task, part: Part, worker: Worker): Step {
   const run = async (context: Context): Promise<void> => {
     const entry = { action: "worker resume", subject: worker.name, workerId: worker.id };
-    await logged(context, entry, () => resumeWorker(context, worker));
+    await logged(context, entry, () => resumeAnywhere(context, worker));
     withCurrent(context, task, (current) => record(context, current, { kind: "resumed", worker: worker.name }));
   };
   return { kind: "step", name: "resume", task, opens: part, failure: "setup_failed", run };
@@ -69,7 +71,7 @@ export async function startFor(
   };
   const begun = workerIn(context, task, part);
   await logged(context, { action: "worker start", subject: request.name }, () =>
-    begun ? resumeWorker(context, begun) : startWorker(context, { ...request, alongside }),
+    begun ? resumeAnywhere(context, begun) : startAnywhere(context, { ...request, alongside }),
   );
 }
 
@@ -78,7 +80,13 @@ async function startAuthor(context: Context, task: Task): Promise<void> {
   const place = await placeOf(context, task, earlier);
   if ("reason" in place) return unlessRevised(context, task, (current) => hold(context, current, place));
   const { name, agent, role, model, argv } = task;
-  const choices = { agent: agent ?? undefined, role: role ?? undefined, model: model ?? undefined, argv };
+  const choices = {
+    agent: agent ?? undefined,
+    role: role ?? undefined,
+    model: model ?? undefined,
+    argv,
+    on: task.machine ?? undefined,
+  };
   const request = { name, task: briefOf(context, task, earlier), ...choices, ...place };
   try {
     await startFor(context, task, "author", request, (current, worker) => {

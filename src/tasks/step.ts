@@ -26,7 +26,13 @@ export type Next =
   /** A worker or another command is at work, and something will come of it. */
   | { readonly kind: "wait" }
   /** It is not held, but nothing will happen until someone acts. `why` is a sentence or two. */
-  | { readonly kind: "needs_someone"; readonly task: Task; readonly why: Hint | string; readonly needsPlace?: true }
+  | {
+      readonly kind: "needs_someone";
+      readonly task: Task;
+      readonly why: Hint | string;
+      /** True if the team is full, or the name of the machine that is. */
+      readonly needsPlace?: true | string;
+    }
   | { readonly kind: "held" };
 
 export const WAIT: Next = { kind: "wait" };

@@ -1,7 +1,7 @@
 // Watches the worker whose turn it is, so that one that stops or dies never leaves its task waiting.
+import { elapsedSince } from "../base/clock.ts";
 import { type Hint, hint, step } from "../base/next-step.ts";
 import { printableLine, shorten } from "../base/text.ts";
-import { statusOf } from "../core-client/terminal.ts";
 import { isAgent } from "../hosts/registry.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { INTERCOM } from "../ledger/messages.ts";
@@ -11,6 +11,7 @@ import type { Worker } from "../ledger/workers.ts";
 import { addressOf, describe } from "../lifecycle/condition.ts";
 import { currentReport, isStuck } from "../mail/instruction.ts";
 import { mailId } from "../mail/view.ts";
+import { OUTAGE_MS } from "../remote/trouble.ts";
 import type { Context } from "../team/context.ts";
 import { isWorkerParty } from "../team/names.ts";
 import { isPausedWithMail } from "../worker/conversation.ts";
@@ -45,12 +46,16 @@ export function supervise(context: Context, task: Task, part: Part, present: Pre
     const why = hint`${worker.name} has reported ${report.status}: ${oneLine(report.summary)} Answer with ${answer}.`;
     return { kind: "needs_someone", task, why };
   }
-  const terminal = context.client.watch.terminalsOf(context.team.coreId)?.get(addressOf(run));
-  const status = terminal && statusOf(terminal);
-  if (status?.state === "error") {
+  const { failed, detail } = stateOf(
+    context.runtime,
+    worker,
+    run,
+    context.client.watch.terminalsOf(context.team.coreId),
+  );
+  if (failed) {
     const restMs = AFTER_ERROR_MS[task.nudges.afterErrors];
     if (restMs !== undefined) return idleMs < restMs ? WAIT : nudgeStep(task, part, worker, "error");
-    const what = `stopped on an error ${AFTER_ERROR_MS.length + 1} times: ${oneLine(status.msg || status.title || "")}`;
+    const what = `stopped on an error ${AFTER_ERROR_MS.length + 1} times: ${oneLine(detail?.replace(/^error(: )?/, "") ?? "")}`;
     return holding(task, silenceHold(task, worker, what));
   }
   if (!task.nudges.reminded) return nudgeStep(task, part, worker, "silent");
@@ -73,8 +78,10 @@ export function fenceHold({ worker, run }: Present): NewHold {
 function whyItNeedsSomeone(context: Context, { worker, run }: Present): Hint | string | undefined {
   const { ledger, runtime, client, team } = context;
   const terminals = client.watch.terminalsOf(team.coreId);
-  const terminal = terminals?.get(addressOf(run));
-  if (terminal === undefined) return undefined;
+  const trouble = worker.remote?.trouble;
+  if (trouble)
+    return elapsedSince(runtime, trouble) < OUTAGE_MS ? undefined : `${describe(run)} is out of reach. ${trouble.text}`;
+  if (!worker.remote && !terminals?.has(addressOf(run))) return undefined;
   const { state, noAdapter } = stateOf(runtime, worker, run, terminals);
   if (state === "blocked") return `${describe(run)} is waiting for a person. Answer it in its tab.`;
   if (noAdapter) {

@@ -16,6 +16,8 @@ export interface TaskStatus {
   readonly id: string;
   readonly name: string;
   readonly state: TaskState;
+  /** Set if its author runs on another machine. */
+  readonly machine?: string;
   /** The names of the tasks that it comes after. */
   readonly after: readonly string[];
   readonly held: {
@@ -61,6 +63,7 @@ export function viewTask(scope: TeamScope, task: Task): TaskStatus {
     id,
     name,
     state,
+    ...(task.machine && { machine: task.machine }),
     after: task.after.flatMap((earlier) => ledger.tasks.nameOf(earlier) ?? []),
     held: hold && {
       reason: hold.reason,

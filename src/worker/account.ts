@@ -1,10 +1,11 @@
 // Git's account of workers' worktrees. Only a cancellation throws here: any other failure makes an account unknown.
+
 import { setMaxListeners } from "node:events";
 import { availableParallelism } from "node:os";
 import { mapAtOnce } from "../base/at-once.ts";
 import { cancelled, hasCode, IntercomError, messageOf } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
-import type { GitAccount } from "../git/account.ts";
+import type { GitAccount, KnownAccount } from "../git/account.ts";
 import { CONTAINED, compare, tipOf } from "../git/comparison.ts";
 import type { RegisteredTree } from "../git/git.ts";
 import { type Inspection, inspecting } from "../git/inspection.ts";
@@ -15,6 +16,7 @@ import { assertNoRebase, workingStateOf } from "../git/working-state.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { ProjectScope } from "../project/settings.ts";
 import { recordedTargetOf } from "./merged.ts";
+import { whyUnheard, worktreeOf } from "./remote-state.ts";
 import { targetBranchOf } from "./target.ts";
 
 const READING_MS = 60_000;
@@ -42,13 +44,18 @@ export async function readAccounts(
   const signal = AbortSignal.any([limit.signal, ...(scope.signal ? [scope.signal] : [])]);
   // Each running git listens to it.
   setMaxListeners(0, signal);
-  const owners = workers.filter((worker): worker is WorktreeWorker => worker.worktree !== null);
+  const owners = workers.flatMap((worker): WorktreeWorker | [] => {
+    const worktree = worktreeOf(worker);
+    return worktree ? { ...worker, worktree } : [];
+  });
   const readAll = (inspection: Inspection): Promise<GitAccount[]> => {
-    const targets = new Map<Worktree["target"], Promise<Target | undefined>>();
+    const targets = new Map<string, Promise<Target | undefined>>();
     return mapAtOnce(owners, 2 * availableParallelism(), async (worker) => {
-      const target = targets.get(worker.worktree.target) ?? findTarget(scope, inspection, worker.worktree);
-      targets.set(worker.worktree.target, target);
-      return target.then((found) => accountOf(scope, inspection, worker, found)).catch(unknown);
+      const key = JSON.stringify([worker.worktree.target, worker.worktree.home?.tip]);
+      const target = targets.get(key) ?? findTarget(scope, inspection, worker.worktree);
+      targets.set(key, target);
+      const read = worker.remote ? remoteAccountOf : accountOf;
+      return target.then((found) => read(scope, inspection, worker, found)).catch(unknown);
     });
   };
   const accounts = await inspecting({ runtime: scope.runtime, signal }, scope.team.root, readAll).catch(
@@ -81,6 +88,8 @@ export async function findTarget(
   inspection: Inspection,
   worktree: Worktree,
 ): Promise<Target | undefined> {
+  const { home, target } = worktree;
+  if (home) return home.tip && target ? { branch: target, tip: home.tip } : undefined;
   const branch = await targetBranchOf(scope, worktree);
   const tip = branch === null ? undefined : await tipOf(inspection, branch);
   return branch !== null && tip !== undefined ? { branch, tip } : undefined;
@@ -108,23 +117,57 @@ async function accountOf(
   assertNoRebase(tree);
   const state = await workingStateOf(inspection, tree);
   const { head, branch, uncommitted } = state;
-  const recorded = await recordedTargetOf(scope, inspection, head);
-  const { contained, squashed, ahead, added, removed, conflicts } =
-    recorded === undefined ? await compare(inspection, target?.tip ?? base, head) : CONTAINED;
-  const isPlainAncestor = contained && !squashed && recorded === undefined;
-  const committed = head !== base && (!isPlainAncestor || (await hasOwnCommit(state, base)));
   return {
     known: true,
     branch,
     head,
+    ...(await standingOf(scope, inspection, { head, base, target }, () => hasOwnCommit(state, base))),
+    uncommitted: uncommitted.length,
+    uncommittedFiles: uncommitted.slice(0, FILES_IN_ACCOUNT).map(({ path }) => path),
+    ...(state.merging.length > 0 && { merging: true }),
+  };
+}
+
+/** Its machine has read the worktree, but only this one knows where the target is now, and what has been merged. */
+async function remoteAccountOf(
+  scope: ProjectScope,
+  inspection: Inspection,
+  { remote, worktree: { base } }: WorktreeWorker,
+  target: Target | undefined,
+): Promise<GitAccount> {
+  const { git, worktree, state } = remote?.seen ?? {};
+  const why = remote && (state !== "closed" || remote.trouble) ? whyUnheard(scope.runtime, remote) : undefined;
+  if (why || !git) return { known: false, why: why ?? `${remote?.name} has not read it yet.` };
+  if (!git.known) return git;
+  if ((await inspection.commits.ask(["cat-file", "-e", git.head])).yes) {
+    return { ...git, ...(await standingOf(scope, inspection, { head: git.head, base, target }, () => git.committed)) };
+  }
+  return worktree?.home?.tip === target?.tip ? git : { ...git, conflicts: null, conflictingFiles: [] };
+}
+
+type Standing = Pick<
+  KnownAccount,
+  "target" | "committed" | "ahead" | "added" | "removed" | "merged" | "conflicts" | "conflictingFiles"
+>;
+
+/** `isOwn` tells a commit of the worker's that the target holds from one of the target's that it only caught up with. */
+async function standingOf(
+  scope: ProjectScope,
+  inspection: Inspection,
+  { head, base, target }: { readonly head: string; readonly base: string; readonly target: Target | undefined },
+  isOwn: () => boolean | Promise<boolean>,
+): Promise<Standing> {
+  const recorded = await recordedTargetOf(scope, inspection, head);
+  const { contained, squashed, ahead, added, removed, conflicts } =
+    recorded === undefined ? await compare(inspection, target?.tip ?? base, head) : CONTAINED;
+  const isPlainAncestor = contained && !squashed && recorded === undefined;
+  const committed = head !== base && (!isPlainAncestor || (await isOwn()));
+  return {
     target: (committed ? recorded : undefined) ?? target?.branch ?? null,
     committed,
     ahead,
     added,
     removed,
-    uncommitted: uncommitted.length,
-    uncommittedFiles: uncommitted.slice(0, FILES_IN_ACCOUNT).map(({ path }) => path),
-    ...(state.merging.length > 0 && { merging: true }),
     merged: committed && contained,
     conflicts: conflicts && conflicts.length > 0,
     conflictingFiles: conflicts?.slice(0, FILES_IN_ACCOUNT) ?? [],

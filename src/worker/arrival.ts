@@ -21,6 +21,8 @@ export interface Started {
   readonly id: string;
   readonly name: string;
   readonly agent: HostName;
+  /** Set for a worker on another machine. */
+  readonly machine?: string;
   readonly terminal: string;
   readonly stage: Stage;
   readonly cwd: string;

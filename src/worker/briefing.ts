@@ -5,8 +5,9 @@ import type { Task } from "../ledger/tasks.ts";
 import type { Worker } from "../ledger/workers.ts";
 
 export function aboutWork(ledger: Ledger, workerId: string): string {
-  const task = ledger.tasks.ofWorker(workerId);
-  return aboutWorktree(ledger.workers.find(workerId)?.worktree ?? null) + (task ? aboutTask(task, workerId) : "");
+  const worker = ledger.workers.find(workerId);
+  const task = ledger.tasks.ofWorker(workerId) ?? (worker?.homeTask && { ...worker.homeTask, reviewerId: null });
+  return aboutWorktree(worker?.worktree ?? null) + (task ? aboutTask(task, workerId) : "");
 }
 
 function aboutWorktree(worktree: Worker["worktree"]): string {
@@ -19,7 +20,10 @@ function aboutWorktree(worktree: Worker["worktree"]): string {
     : `${place} on the branch ${JSON.stringify(worktree.branch)}. Edit only there, and commit your work on that branch before you report. If your sandbox won't let you commit, leave the files as they are and say so: Intercom commits them for you when the work is merged. ${ports}`;
 }
 
-function aboutTask({ name, reviewerId, target }: Task, workerId: string): string {
+function aboutTask(
+  { name, reviewerId, target }: Pick<Task, "name" | "reviewerId" | "target">,
+  workerId: string,
+): string {
   const task = `the task ${JSON.stringify(name)}, which intercom_worker_status shows by that name`;
   if (workerId === reviewerId) {
     return ` You review ${task}. Each commit to review arrives as mail. Give your verdict on it with intercom_report_work, as approved or changes_requested.`;

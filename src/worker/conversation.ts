@@ -20,6 +20,7 @@ export function conversationOf({
 
 /** Whether an idle agent has mail that it won't take, as it was interrupted and only a person can start its next run. */
 export function isPausedWithMail({ ledger, team }: TeamScope, worker: Worker): boolean {
+  if (worker.remote) return worker.remote.seen?.isPaused ?? false;
   const conversation =
     isKnownHost(worker.agent) && ledger.messages.anyQueuedFor(team.id, worker.id) && conversationOf(worker);
   return !!conversation && conversation.reader.runState(conversation) === "paused";

@@ -11,6 +11,8 @@ import { type AccountScope, findTarget, wholeTreeOf } from "./account.ts";
 export interface WorkerDiff extends Diff {
   readonly id: string;
   readonly name: string;
+  /** Set for a worker on another machine. */
+  readonly machine?: string;
   /** The branch that the worktree is on. Null for a detached HEAD. */
   readonly branch: string | null;
   /** Null if there is no such branch. The change is then shown from the worktree's base. */
@@ -50,7 +52,7 @@ export async function diffWorker(scope: AccountScope, worker: Worker, withPatch:
   });
 }
 
-function submissionOf({ ledger }: AccountScope, workerId: string): string | null {
+export function submissionOf({ ledger }: AccountScope, workerId: string): string | null {
   const task = ledger.tasks.unsettledOf(workerId);
   if (task?.authorId !== workerId || task.state === "working" || isFinished(task)) return null;
   return task.submission?.head ?? null;

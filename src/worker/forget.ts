@@ -8,6 +8,8 @@ import { whileClosed } from "./slot.ts";
 export interface Forgotten {
   readonly id: string;
   readonly name: string;
+  /** Set for a worker on another machine. Its worktree's path then begins with that name and a colon. */
+  readonly machine?: string;
   /** What became of its worktree, if it had one. */
   readonly worktree: (Worktree & Removal) | null;
 }

@@ -9,6 +9,8 @@ import type { TeamScope } from "../team/scope.ts";
 export interface Leftover {
   readonly id: string;
   readonly name: string;
+  /** Set if they lie on another machine, and are listed as it last showed them. */
+  readonly machine?: string;
   /** The folder of its worktree, or of what remains of it. Null if only its branch is left. */
   readonly worktree: string | null;
   /** Null if the branch is gone, or it never had one. */
@@ -24,12 +26,17 @@ export async function leftoversOf(scope: TeamScope): Promise<Leftover[]> {
   // If git can't tell, each branch is listed as the ledger has it.
   const refs = await refNames(withoutHooks(scope.runtime), scope.team.root, ["refs/heads"]).catch(() => undefined);
   return workers.flatMap((worker) => {
-    const { id, name, worktree, keptBranch } = worker;
+    const { id, name, worktree, keptBranch, remote } = worker;
+    const command = commandLine(step("worker forget", { name: id }));
+    if (remote?.seen) {
+      const { worktree: there, keptBranch: kept } = remote.seen;
+      return { id, name, machine: remote.name, worktree: there?.path ?? null, branch: there?.branch ?? kept, command };
+    }
     const saved = worktree ?? (keptBranch && !isTakenOver(scope, worker, keptBranch) ? keptBranch : null);
     const branch =
       saved && !saved.detached && refs?.includes(`refs/heads/${saved.branch}`) !== false ? saved.branch : null;
     const path = worktree && folderOf(worktree);
-    const command = commandLine(step("worker forget", { name: id }));
+
     return path === null && branch === null ? [] : { id, name, worktree: path, branch, command };
   });
 }

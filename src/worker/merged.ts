@@ -14,6 +14,7 @@ export function isMerged(
   commit: string,
 ): Promise<boolean> {
   return inspecting(scope, scope.team.root, async (inspection) => {
+    if (worktree?.home?.merged.includes(commit)) return true;
     if ((await recordedTargetOf(scope, inspection, commit)) !== undefined) return true;
     const target = await targetBranchOf(scope, worktree ?? {});
     const tip = target === null ? undefined : await tipOf(inspection, target);

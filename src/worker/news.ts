@@ -44,6 +44,8 @@ export function hasUntoldNews(context: Context, record: TerminalRun): boolean {
   const { client, team } = context;
   const terminals = client.watch.terminalsOf(team.coreId);
   if (terminals === undefined || record.workerId === null || record.terminal === null) return false;
+  // Its own machine tells of it.
+  if (record.remote) return false;
   const key = newsKey(context, record, terminals.get(addressOf(record)));
   return key !== undefined && noticeWithKey(context, key) === undefined;
 }

@@ -1,4 +1,5 @@
 import type { Terminal } from "../core-client/terminal.ts";
+import { statusOf } from "../core-client/terminal.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { workerSlot } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -7,6 +8,7 @@ import { ifUnlocked } from "../lifecycle/fence.ts";
 import { currentReport } from "../mail/instruction.ts";
 import type { TeamScope } from "../team/scope.ts";
 import type { Terminals } from "../team/shared-watch.ts";
+import { seenNow } from "./remote-state.ts";
 import { type Evidence, stateOf } from "./state.ts";
 
 /** A worker, with what the ledger and core show of it at one moment. */
@@ -15,8 +17,8 @@ export interface Observed {
   readonly worker: Worker;
   /** Its current run, or its last. */
   readonly record: TerminalRun | undefined;
-  /** Undefined unless core shows its program running. */
-  readonly terminal: Terminal | undefined;
+  /** Tells one dialog or error from the next. Undefined unless its program is seen to run. */
+  readonly turn: string | undefined;
   readonly evidence: Evidence;
 }
 
@@ -24,12 +26,16 @@ export interface Observed {
 export function observe(scope: TeamScope, saved: Worker, terminals: Terminals | undefined): Observed {
   const worker = { ...saved, report: currentReport(scope, saved) };
   const record = scope.ledger.records.latestOf(worker.id);
-  const address = record?.stage === "closed" ? undefined : record?.terminal?.address;
+  const isOpen = record !== undefined && record.stage !== "closed";
+  const address = isOpen && !record.remote ? record.terminal?.address : undefined;
   const condition = record && address ? conditionOf(record, terminals?.get(address)) : undefined;
   return {
     worker,
     record,
-    terminal: condition?.kind === "running" ? condition.terminal : undefined,
+    turn:
+      condition?.kind === "running"
+        ? turnOf(condition.terminal)
+        : (isOpen && seenNow(scope.runtime, worker)?.turn) || undefined,
     evidence: whileMade(scope, worker) ?? stateOf(scope.runtime, worker, record, terminals),
   };
 }
@@ -40,4 +46,9 @@ function whileMade(scope: TeamScope, { worktreeStep, nameKey }: Worker): Evidenc
   if (ifUnlocked(scope, { slot: workerSlot(nameKey) }, () => true)) return undefined;
   const detail = worktreeStep.kind === "setup" ? "setting up its worktree" : "checking out its worktree";
   return { state: "starting", sinceMs: null, detail };
+}
+
+/** Core's turn count rises whenever a program stops working. */
+function turnOf(terminal: Terminal): string {
+  return JSON.stringify([terminal.turn, statusOf(terminal)]);
 }

@@ -20,7 +20,7 @@ import { nameKey } from "../team/names.ts";
 import { cleanWorkerName } from "../team/new-name.ts";
 import { realFolder } from "../team/root.ts";
 
-const TASK_PREVIEW_CHARACTERS = 2000;
+export const TASK_PREVIEW_CHARACTERS = 2000;
 
 export interface StartRequest {
   readonly name: string;
@@ -34,12 +34,16 @@ export interface StartRequest {
   readonly base?: string | undefined;
   /** Without `agent`, the program to run. With it, extra arguments. */
   readonly argv?: readonly string[] | undefined;
+  /** The machine to run on. `cwd` and the program are then its own. */
+  readonly on?: string | undefined;
 
   // The rest is for Intercom's own callers, and is not part of any operation's input.
   /** With `worktree`: it gets no branch, and stays at `base`. */
   readonly detached?: boolean | undefined;
   /** With `worktree`: the branch that its work is for, in place of the one that the root is on. */
   readonly target?: string | undefined;
+  /** The ids that the team's home has given the worker and its first run. */
+  readonly ids?: { readonly worker: string; readonly run: string } | undefined;
   /**
    * Runs inside the durable transaction that inserts the worker, and undoes that if it throws. It is not called when an
    * unfinished start is continued. If the start then fails before anything has run, the worker is deleted again.
@@ -68,18 +72,26 @@ export function planWorker(context: Context, request: StartRequest): Plan {
   const role = request.role === undefined ? undefined : roleOf(config, request.role);
   const argv = request.argv?.length || request.agent ? (request.argv ?? []) : (role?.command ?? []);
   const agent = request.agent ?? (argv.length > 0 ? COMMAND_HOST : (role?.agent ?? config.agent));
-  const worker: Worker = {
+  const planned: Worker = {
     ...blankWorker(context, name),
+    ...(request.ids && { id: request.ids.worker }),
     agent,
     role: request.role ?? null,
     model: modelOf(config, agent, role, request.model),
+    task: task === undefined ? null : shorten(task, TASK_PREVIEW_CHARACTERS),
+  };
+  const briefing = [role?.instructions, task].filter(Boolean).join("\n\n") || null;
+  // The other machine finds the folder and the program, and has no need of the role.
+  if (request.on !== undefined)
+    return { worker: { ...planned, args: [...roleArgs(config, planned), ...argv] }, briefing };
+  const worker: Worker = {
+    ...planned,
     cwd: request.cwd === undefined ? team.root : realFolder(runtime, request.cwd, "working folder"),
     profile: currentProfile(runtime, agent),
     conversation: hostOf(agent).conversation?.newId() ?? null,
-    task: task === undefined ? null : shorten(task, TASK_PREVIEW_CHARACTERS),
     args: isAgent(agent) ? argv : withProgramPinned(context, argv),
   };
-  return { worker, briefing: [role?.instructions, task].filter(Boolean).join("\n\n") || null };
+  return { worker, briefing };
 }
 
 /** A command worker at the team's root that has never run. */
@@ -141,10 +153,13 @@ export async function intentFor(context: Context, worker: Worker, resumeFrom: st
   return { ...pane, env, argv: [program, ...launch.args] };
 }
 
-function configuredArgs(config: Config, { agent, role: roleName }: Worker): readonly string[] {
-  if (!isAgent(agent)) return [];
-  const role = roleName === null ? undefined : config.roles[roleName];
-  return [...config.agents[agent].args, ...(role && suits(config, role, agent) ? role.args : [])];
+function configuredArgs(config: Config, worker: Worker): readonly string[] {
+  return isAgent(worker.agent) ? [...config.agents[worker.agent].args, ...roleArgs(config, worker)] : [];
+}
+
+function roleArgs(config: Config, { agent, role: name }: Worker): readonly string[] {
+  const role = name === null ? undefined : config.roles[name];
+  return role && isAgent(agent) && suits(config, role, agent) ? role.args : [];
 }
 
 export function agentProgram(context: Context, agent: Agent): string {

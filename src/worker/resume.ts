@@ -18,7 +18,7 @@ import { withdrawCloseMail } from "../mail/closing.ts";
 import { store } from "../mail/post.ts";
 import { mayLive } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
-import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
+import { claimCoordinator, requireAnchor } from "../team/coordinator.ts";
 import { requireWorker } from "../team/names.ts";
 import { realFolder } from "../team/root.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
@@ -37,11 +37,13 @@ export interface Resumed extends Started {
 }
 
 /** `continue` also tells it to go on with its work. `none` doesn't wake it, unless it must learn of its handoff. */
-type Greeting = "welcome" | "continue" | "none";
+export type Greeting = "welcome" | "continue" | "none";
 
 export interface ResumeOptions {
   readonly onPlaced?: () => void;
   readonly greeting?: Greeting;
+  /** The id that the team's home has given the new run. */
+  readonly runId?: string;
 }
 
 const CUT_OFF =
@@ -54,10 +56,10 @@ const CUT_OFF =
 export async function resumeWorker(
   context: Context,
   named: Worker,
-  { onPlaced, greeting = "welcome" }: ResumeOptions = {},
+  { onPlaced, greeting = "welcome", runId }: ResumeOptions = {},
 ): Promise<Resumed> {
   const { ledger } = context;
-  const caller = requireTerminal(context, "resume a worker");
+  const caller = requireAnchor(context, "resume a worker");
   await claimCoordinator(context);
   return withSlot(context, slotOf(named), async (existing) => {
     const worker = requireWorker(context, named.id);
@@ -74,7 +76,7 @@ export async function resumeWorker(
     const warnings = await restoredWorktree(context, worker);
     assertHasFolder(context, worker);
     const transcript = transcriptToReopen(worker);
-    const intent = await intentFor(context, worker, transcript);
+    const intent = { ...(await intentFor(context, worker, transcript)), id: runId };
     await preflight(context, intent, caller);
 
     const note = own ? await closeOldRun(context, own) : null;
@@ -182,10 +184,11 @@ function prepareNewRun(context: Context, worker: Worker, transcriptSeen: boolean
 }
 
 /** A run without the old conversation knows nothing of its task, and the board would wait for it in vain. */
-function repeatTask(context: Context, { id }: Worker, wasCutOff: boolean): void {
+function repeatTask(context: Context, { id, homeTask }: Worker, wasCutOff: boolean): void {
   const { tasks, messages } = context.ledger;
   const task = tasks.unsettledOf(id);
-  const isDue = task?.authorId === id ? task.state === "working" : task?.round?.verdict === null;
+  // A board on another machine resumes an author only when it is its turn.
+  const isDue = !!homeTask || (task?.authorId === id ? task.state === "working" : task?.round?.verdict === null);
   const last = isDue || wasCutOff ? messages.one("recipient = ? AND kind = 'task' ORDER BY id DESC", id) : undefined;
   if (last?.state !== "delivered") return;
   store(context, { sender: INTERCOM, recipient: id, about: id, kind: "task", text: last.text });

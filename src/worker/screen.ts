@@ -8,6 +8,7 @@ import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { addressOf, currentCondition, describe } from "../lifecycle/condition.ts";
 import type { Context } from "../team/context.ts";
+import { workerOf } from "../team/names.ts";
 
 /** An agent reports a dialog or an error first, and draws it a moment later. */
 const DRAW_MS = 300;
@@ -36,7 +37,12 @@ async function untilDrawn({ runtime, signal }: Context, terminal: Terminal): Pro
 
 /** The last lines that hold anything: enough to see a dialog or an error. */
 export async function screenTail(context: Context, record: TerminalRun): Promise<string> {
-  const lines = ((await readScreen(context, record)) ?? "").split("\n").filter((line) => line.trim() !== "");
+  if (record.remote) return workerOf(context, record).remote?.seen?.screen ?? "";
+  return tailOf((await readScreen(context, record)) ?? "");
+}
+
+export function tailOf(screen: string): string {
+  const lines = screen.split("\n").filter((line) => line.trim() !== "");
   return lines
     .slice(-TAIL_LINES)
     .map((line) => shorten(line.trimEnd(), TAIL_LINE_CHARACTERS))

@@ -11,6 +11,7 @@ import { assertNotFenced, closeStep, type Slot, targetOf, withSlot } from "../li
 import { assertNotClosing, conditionForRetiring } from "../lifecycle/retire.ts";
 import { withdrawCloseMail } from "../mail/closing.ts";
 import type { Context } from "../team/context.ts";
+import { ownWorkers } from "../team/home.ts";
 import { requireWorker, workerOf } from "../team/names.ts";
 import { saveLastScreenIfNeeded } from "./handoff.ts";
 
@@ -21,6 +22,11 @@ export function slotOf(worker: Worker): Slot {
 /** Frees a worker's name if its terminal and its pane are both gone, and refuses otherwise. */
 export async function retireOrRefuse(context: Context, record: TerminalRun): Promise<void> {
   assertNotClosing(record);
+  if (record.remote) {
+    throw new IntercomError("name_taken", `${describe(record)} is open on another machine.`, {
+      hint: hint`Choose another name, or close it first: ${closeStep(record)}.`,
+    });
+  }
   if ((await conditionForRetiring(context, record)).kind === "running") {
     throw new IntercomError("name_taken", `${describe(record)} is already running.`, {
       hint: hint`Choose another name, give it more work with ${step("send", { to: targetOf(record) }, "text")}, or close it first.`,
@@ -52,7 +58,7 @@ export function assertNoOpenTask({ ledger }: Context, { id, name }: Worker): voi
 
 /** Called in the transaction that saves the intent, so that starts made together can't pass the cap. */
 export function assertRoom({ config: { maxWorkers }, ledger, team }: Context): void {
-  if (maxWorkers === null || ledger.workers.open(team.id).length < maxWorkers) return;
+  if (maxWorkers === null || ownWorkers({ ledger, team }).length < maxWorkers) return;
   throw new IntercomError("not_allowed", `The team already has its cap of ${maxWorkers} open workers.`, {
     hint: "Close one, or raise maxWorkers in the configuration.",
   });

@@ -5,7 +5,7 @@ import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
 import { continueOpen, type Intent, openOwned, preflight, saveIntent } from "../lifecycle/open.ts";
 import { store } from "../mail/post.ts";
 import type { Context } from "../team/context.ts";
-import { claimCoordinator, requireTerminal } from "../team/coordinator.ts";
+import { claimCoordinator, requireAnchor } from "../team/coordinator.ts";
 import { awaitArrival, type Started } from "./arrival.ts";
 import { intentFor, type Plan, planWorker, type StartRequest } from "./plan.ts";
 import { assertSameStart } from "./same-start.ts";
@@ -19,8 +19,8 @@ import { endWorktreeStep, isUnfinishedStart } from "./worktree-step.ts";
 export async function startWorker(context: Context, request: StartRequest, onPlaced?: () => void): Promise<Started> {
   const plan = planWorker(context, request);
   if (!request.alongside) assertNotReserved(context, plan.worker);
-  const intent = await intentFor(context, plan.worker, null);
-  const caller = requireTerminal(context, "start a worker");
+  const intent = { ...(await intentFor(context, plan.worker, null)), id: request.ids?.run };
+  const caller = requireAnchor(context, "start a worker");
   await claimCoordinator(context);
   return withSlot(context, slotOf(plan.worker), async (existing) => {
     if (existing) assertNotFenced(existing);
@@ -81,12 +81,12 @@ async function saveWithWorktree(
   const { worker, warnings } = await giveWorktree(context, planned, request, (worker) =>
     saveWorker(context, { worker, briefing }, request),
   );
-  return { record: await saveFirstRun(context, worker, caller), warnings };
+  return { record: await saveFirstRun(context, worker, caller, request.ids?.run), warnings };
 }
 
 /** The worktree's step ends as the run begins, so at every moment the ledger shows the start as unfinished. */
-async function saveFirstRun(context: Context, worker: Worker, caller: TerminalRef): Promise<TerminalRun> {
-  const intent = await intentFor(context, worker, null);
+async function saveFirstRun(context: Context, worker: Worker, caller: TerminalRef, id?: string): Promise<TerminalRun> {
+  const intent = { ...(await intentFor(context, worker, null)), id };
   // Making the worktree may have taken minutes.
   await preflight(context, intent, caller);
   return context.ledger.durably(() => {
@@ -96,7 +96,7 @@ async function saveFirstRun(context: Context, worker: Worker, caller: TerminalRe
   });
 }
 
-function saveWorker(context: Context, { worker, briefing }: Plan, { alongside }: StartRequest): void {
+export function saveWorker(context: Context, { worker, briefing }: Plan, { alongside }: StartRequest): void {
   const { ledger, team, party: sender } = context;
   ledger.durably(() => {
     assertRoom(context);
@@ -111,7 +111,7 @@ function saveWorker(context: Context, { worker, briefing }: Plan, { alongside }:
  * Deletes a worker that never ran, which would otherwise hide an older one of the same name. Its archived record stays.
  * If its worktree can't be removed, the worker stays too, so that `forget` can find that worktree.
  */
-async function dropIfNeverRan(context: Context, workerId: string): Promise<void> {
+export async function dropIfNeverRan(context: Context, workerId: string): Promise<void> {
   const { ledger, team } = context;
   const record = ledger.records.latestOf(workerId);
   const worker = ledger.workers.find(workerId);

@@ -1,11 +1,13 @@
 import type { Runtime } from "../base/runtime.ts";
 import { statusOf, type Terminal } from "../core-client/terminal.ts";
 import type { TerminalRun } from "../ledger/records.ts";
+import type { RemoteWorker } from "../ledger/remote.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { conditionOf } from "../lifecycle/condition.ts";
 import { identifySelf } from "../process/identity.ts";
 import { adapterGap } from "../team/adapter.ts";
 import type { Terminals } from "../team/shared-watch.ts";
+import { whyUnheard } from "./remote-state.ts";
 
 /** `blocked` means waiting for a person at a dialog. `lost` means ended by a reboot or by core. */
 export type State = "starting" | "working" | "idle" | "blocked" | "exited" | "lost" | "closed" | "unknown";
@@ -39,6 +41,7 @@ export function stateOf(
   if (record.stage === "closed") {
     return { state: "closed", sinceMs: record.closedMs, detail: record.ending === "abandoned" ? "abandoned" : null };
   }
+  if (worker.remote) return remoteState(runtime, worker.remote, record);
   if (record.terminal === null) return { state: "starting", sinceMs: record.startedMs, detail: null };
   if (terminals === undefined) {
     return record.programEnd ?? { state: "unknown", sinceMs: null, detail: "its core is out of reach" };
@@ -53,6 +56,19 @@ export function stateOf(
   return ranBeforeReboot(runtime, record)
     ? { state: "lost", sinceMs: null, detail: REBOOTED }
     : { state: "exited", sinceMs: null, detail: "core no longer lists its terminal" };
+}
+
+/** For an open run on another machine. Silence never counts as an end. */
+function remoteState(runtime: Runtime, remote: RemoteWorker, record: TerminalRun): Evidence {
+  if (record.programEnd) return record.programEnd;
+  const why = whyUnheard(runtime, remote);
+  if (why) return { state: "unknown", sinceMs: remote.trouble?.sinceMs ?? null, detail: why.replace(/\.$/, "") };
+  if (remote.seen === null || record.terminal === null)
+    return { state: "starting", sinceMs: record.startedMs, detail: null };
+  const { state, sinceMs, detail, exitCode, fromReport, failed, noAdapter } = remote.seen;
+  // A call that is not settled yet has closed it there.
+  if (state === "closed") return { state: "unknown", sinceMs, detail: `closed on ${remote.name}` };
+  return { state, sinceMs, detail, exitCode, fromReport, failed, noAdapter };
 }
 
 function liveState(runtime: Runtime, worker: Worker, record: TerminalRun, terminal: Terminal): Evidence {

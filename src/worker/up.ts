@@ -8,6 +8,8 @@ import { conditionOf, describe } from "../lifecycle/condition.ts";
 import { assertNotFenced, readIfUnlocked } from "../lifecycle/fence.ts";
 import { assertNotClosing } from "../lifecycle/retire.ts";
 import { assertMessageText } from "../mail/send.ts";
+import { resumeAnywhere, startAnywhere } from "../remote/anywhere.ts";
+import { assertListed } from "../remote/room.ts";
 import type { Context } from "../team/context.ts";
 import { logged } from "../team/log.ts";
 import { findWorker, nameKey, requireWorker, workerOf } from "../team/names.ts";
@@ -16,8 +18,6 @@ import { realFolder } from "../team/root.ts";
 import type { Terminals } from "../team/shared-watch.ts";
 import type { Started } from "./arrival.ts";
 import { intentFor, planWorker } from "./plan.ts";
-import { resumeWorker } from "./resume.ts";
-import { startWorker } from "./start.ts";
 import { stateOf } from "./state.ts";
 
 export type UpStep = { readonly member: TeamMember } & (
@@ -38,6 +38,7 @@ export function loadTeam(context: Context, file: string): Promise<LoadedTeam> {
     role: ({ name, role }) => planWorker(context, { name, role }),
     task: ({ task = "" }) => assertMessageText("task", task),
     cwd: (member) => folderOf(context, member),
+    on: ({ on = "" }) => assertListed(context, on),
   });
 }
 
@@ -57,6 +58,7 @@ export async function planUp(context: Context, { workers, placed }: LoadedTeam):
 
 async function assertCanStart(context: Context, member: TeamMember): Promise<void> {
   const { worker } = planWorker(context, { ...member, cwd: folderOf(context, member) });
+  if (member.on !== undefined) return void (await (await import("../remote/start.ts")).placeOf(context, member.on));
   await intentFor(context, worker, null);
   if (member.worktree) await (await import("./worktree.ts")).planFor(context, worker, member);
 }
@@ -89,8 +91,8 @@ async function take(context: Context, { action, member }: UpStep, onPlaced: () =
   };
   return logged(context, entry, () =>
     action === "resume"
-      ? resumeWorker(context, requireWorker(context, name), { onPlaced })
-      : startWorker(context, { ...member, cwd: folderOf(context, member) }, onPlaced),
+      ? resumeAnywhere(context, requireWorker(context, name), { onPlaced })
+      : startAnywhere(context, { ...member, cwd: folderOf(context, member) }, onPlaced),
   );
 }
 
@@ -137,6 +139,6 @@ function assertRoomFor({ config: { maxWorkers }, ledger, team }: Context, starti
   });
 }
 
-function folderOf({ runtime, team }: Context, { cwd = "." }: TeamMember): string {
-  return realFolder({ ...runtime, cwd: team.root }, cwd, "working folder");
+function folderOf({ runtime, team }: Context, { cwd, on }: TeamMember): string | undefined {
+  return on === undefined ? realFolder({ ...runtime, cwd: team.root }, cwd ?? ".", "working folder") : cwd;
 }

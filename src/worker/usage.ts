@@ -14,6 +14,7 @@ import type { TeamScope } from "../team/scope.ts";
 export function readUsage(scope: TeamScope, worker: Worker): Usage {
   const { ledger } = scope;
   const { id, teamId, conversation, transcript } = worker;
+  if (worker.remote) return ledger.usages.of(id);
   if (conversation === null) return UNKNOWN_USAGE;
   const final = openRecordOf(scope, id) === undefined;
   const saved = ledger.usages.find(id);

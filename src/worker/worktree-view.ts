@@ -2,6 +2,7 @@ import type { GitAccount } from "../git/account.ts";
 import type { Worktree } from "../git/types.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { AccountScope } from "./account.ts";
+import { worktreeOf } from "./remote-state.ts";
 
 /** A worktree as git shows it now. */
 export interface WorktreeView extends Worktree {
@@ -13,11 +14,11 @@ export async function viewWorktrees(
   scope: AccountScope,
   workers: readonly Worker[],
 ): Promise<Map<string, WorktreeView>> {
-  if (workers.every(({ worktree }) => worktree === null)) return new Map();
+  if (workers.every((worker) => worktreeOf(worker) === null)) return new Map();
   const accounts = await (await import("./account.ts")).readAccounts(scope, workers);
-  const views = workers.flatMap(({ id, worktree }) => {
-    const git = accounts.get(id);
-    return worktree && git ? [[id, withAccount(worktree, git)] as const] : [];
+  const views = workers.flatMap((worker) => {
+    const [worktree, git] = [worktreeOf(worker), accounts.get(worker.id)];
+    return worktree && git ? [[worker.id, withAccount(worktree, git)] as const] : [];
   });
   return new Map(views);
 }

@@ -6,6 +6,7 @@ import type { GitAccount } from "../../git/account.ts";
 import { type RegisteredTree, withoutHooks } from "../../git/git.ts";
 import { registeredTrees } from "../../git/registered-tree.ts";
 import { checkoutOf } from "../../git/repository.ts";
+import { askMachines } from "../../remote/sync.ts";
 import type { WorkerStatus } from "../../status/snapshot.ts";
 import type { Context } from "../../team/context.ts";
 import { readAccounts } from "../../worker/account.ts";
@@ -13,6 +14,7 @@ import { readAccounts } from "../../worker/account.ts";
 /** After a reading, the next waits this many times as long as that one took, and at least `REST_MS`. */
 const REST_FACTOR = 4;
 const REST_MS = 1000;
+const MACHINES_MS = 4000;
 
 /**
  * Keeps git's account of each worktree for the screen. Git runs in the background, and only for a worker of which there
@@ -58,6 +60,8 @@ export class Accounts {
     try {
       this.#trees = await treesOf(this.#context);
       for (const worker of due) this.#marks.set(worker.id, this.#markOf(worker, activity));
+      if (due.some(({ machine }) => machine))
+        await askMachines(this.#context, { limitMs: MACHINES_MS, accountsMs: MACHINES_MS / 2 });
       const workers = due.flatMap(({ id }) => ledger.workers.find(id) ?? []);
       for (const [id, git] of await readAccounts(this.#context, workers)) this.#read.set(id, git);
     } catch (error) {

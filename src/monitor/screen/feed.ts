@@ -7,6 +7,7 @@ import { type CoreView, watchCore } from "../../core-client/events.ts";
 import { LAYOUT_DOCUMENT } from "../../core-client/methods.ts";
 import { tokensOf, UNKNOWN_USAGE } from "../../hosts/usage.ts";
 import type { Signal } from "../../link/frames.ts";
+import { Follower } from "../../remote/follower.ts";
 import type { TeamStatus, WorkerStatus } from "../../status/snapshot.ts";
 import type { Context } from "../../team/context.ts";
 import { nameKey } from "../../team/names.ts";
@@ -34,13 +35,14 @@ interface Read extends Pick<Scene, "status" | "rows" | "unlisted"> {
   readonly ledgerVersion: number;
 }
 
-/** Keeps the screen's data up to date from core's events and the link's signals. It never changes the team. */
+/** Keeps the screen's data up to date from core's events and the link's signals. It only moves other machines' mail. */
 export class Feed {
   readonly #context: Context;
   readonly #onChange: () => void;
   readonly #lookups: Lookups;
   readonly #accounts: Accounts;
   readonly #lookout: Lookout;
+  readonly #follower: Follower;
   readonly #activity = new Map<string, string>();
   readonly #dossiers = new Map<string, Dossier>();
   readonly #subscriptions: { close(): void }[] = [];
@@ -58,6 +60,7 @@ export class Feed {
     this.#lookups = new Lookups(context, () => this.#changed(), onChange);
     this.#accounts = new Accounts(context, () => this.#changed());
     this.#lookout = new Lookout(context);
+    this.#follower = new Follower(context);
   }
 
   /** Resolves once core has answered or proved unreachable, so that the first frame is accurate. */
@@ -111,6 +114,7 @@ export class Feed {
     for (const subscription of this.#subscriptions) subscription.close();
     this.#lookups.close();
     this.#accounts.close();
+    await this.#follower.stop();
     await this.#lookout.settle();
   }
 
@@ -164,6 +168,7 @@ export class Feed {
   #read(filter: string): Read {
     const { ledger, runtime } = this.#context;
     const { layout } = this.#lookups;
+    this.#follower.offer();
     const ledgerVersion = ledger.database.version();
     const read = readTeam(this.#context, { ...layout, terminals: this.#terminals }, filter);
     const status = { ...read.status, workers: read.status.workers.map((worker) => this.#withAccount(worker)) };

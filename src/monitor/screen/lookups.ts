@@ -3,11 +3,13 @@ import { IntercomError } from "../../base/errors.ts";
 import type { Terminal } from "../../core-client/terminal.ts";
 import { workerDiff } from "../../operations/diff.ts";
 import { renderDiff } from "../../operations/render/diff.ts";
+import { readAnywhere } from "../../remote/anywhere.ts";
 import { NO_LAYOUT, readTeamLayout, type TeamLayout } from "../../status/layout.ts";
 import type { WorkerStatus } from "../../status/snapshot.ts";
 import type { TaskStatus } from "../../tasks/view.ts";
 import type { Context } from "../../team/context.ts";
-import { screenTail } from "../../worker/screen.ts";
+import { workerOf } from "../../team/names.ts";
+import { screenTail, tailOf } from "../../worker/screen.ts";
 
 /** A delay before asking, so that a burst of layout writes can end and a dialog can finish drawing. */
 const SETTLE_MS = 150;
@@ -59,6 +61,8 @@ export class Lookups {
     const maxAgeMs = isExpanded ? EXPANDED_SCREEN_MS : hasStopped ? Infinity : SCREEN_MS;
     return this.#textOf("screen", subject, maxAgeMs, async (context) => {
       const record = context.ledger.records.latestOf(id);
+      if (record?.remote && !hasStopped)
+        return tailOf((await readAnywhere(context, workerOf(context, record), 0)).text);
       return record && screenTail(context, record);
     });
   }

@@ -50,8 +50,8 @@ export function renderLeftovers(leftovers: readonly Leftover[], reader: Reader):
     leftovers.length > 0 &&
     lines(
       `Left by forgotten workers. ${reader.step(step("clean", { dryRun: true }))} says why:`,
-      ...leftovers.slice(-LEFTOVERS_SHOWN).map(({ id, name, worktree, branch }) => {
-        return `  ${name} (${id}): ${joined(", ", worktree && `worktree ${worktree}`, branch && `branch ${branch}`)}`;
+      ...leftovers.slice(-LEFTOVERS_SHOWN).map(({ id, name, machine, worktree, branch }) => {
+        return `  ${name} (${id})${machine ? `, on ${machine}` : ""}: ${joined(", ", worktree && `worktree ${worktree}`, branch && `branch ${branch}`)}`;
       }),
       hidden > 0 && `  and ${hidden} more`,
     )

@@ -41,8 +41,13 @@ export function* historyBlocks(messages: readonly Mail[]): Generator<string> {
   }
 }
 
-export function renderReceipt({ id, to, state, duplicate }: Receipt): string {
-  return duplicate ? `${id} to ${to} was sent before under this key, and is ${state}.` : `${id} is queued for ${to}.`;
+export function renderReceipt({ id, to, state, duplicate, waiting }: Receipt): string {
+  const what = duplicate
+    ? `${id} to ${to} was sent before under this key, and is ${state}.`
+    : `${id} is queued for ${to}.`;
+  return waiting
+    ? `${what} It has not reached that machine: ${waiting} It goes with the next command or wait that does.`
+    : what;
 }
 
 /** No sender can write this line, as every line of a message's text is marked. */

@@ -31,7 +31,7 @@ export function workerHeading(worker: WorkerStatus): string {
   const showTab = tab !== null && tab !== "" && (tab !== name || state === "blocked");
   const where = joined(
     ", ",
-    state !== "closed" && terminal,
+    (state !== "closed" && terminal) || (worker.machine && `on ${worker.machine}`),
     agent,
     role && `role ${role}`,
     showTab && `tab "${printableLine(tab)}"`,

@@ -8,6 +8,7 @@ import { reopeningOnRefusal } from "../../lifecycle/reopen.ts";
 import type { Context } from "../../team/context.ts";
 import { workerOf } from "../../team/names.ts";
 import { announce } from "../../team/scope.ts";
+import { machineField } from "../remote-state.ts";
 import { type HandoffView, viewHandoff } from "../show.ts";
 import { slotOf } from "../slot.ts";
 import { readUsage } from "../usage.ts";
@@ -20,6 +21,8 @@ export const DEFAULT_TIMEOUT_S = 120;
 export interface ClosedWorker extends Omit<Closed, "terminal">, Exit {
   readonly id: string;
   readonly name: string;
+  /** Set for a worker on another machine. */
+  readonly machine?: string;
   readonly terminal: string | null;
   readonly stage: "closed";
   /** Its record was given up with `recover --abandon`, so nothing was closed, and it may still run. */
@@ -54,15 +57,15 @@ export async function closeRun(context: Context, run: TerminalRun, options: Work
   readUsage(context, workerOf(context, run));
   announce(context, COORDINATOR);
   const unproven = (closed.stopped && hostOf(worker.agent).conversation?.unproven) || [];
-  return { ...(await summaryOf(context, worker)), ...closed, abandoned: false, proofs, unproven, survivors };
+  return { ...(await summaryOfClosed(context, worker)), ...closed, abandoned: false, proofs, unproven, survivors };
 }
 
-async function alreadyClosed(context: Context, worker: Worker): Promise<ClosedWorker> {
+export async function alreadyClosed(context: Context, worker: Worker): Promise<ClosedWorker> {
   const record = context.ledger.records.latestOf(worker.id);
   const abandoned = record?.ending === "abandoned";
   const nothing = { waived: [], proofs: [], unproven: [], survivors: [] };
   return {
-    ...(await summaryOf(context, worker)),
+    ...(await summaryOfClosed(context, worker)),
     ...nothing,
     terminal: record?.terminal?.address ?? null,
     abandoned,
@@ -74,10 +77,10 @@ async function alreadyClosed(context: Context, worker: Worker): Promise<ClosedWo
   };
 }
 
-async function summaryOf(
+export async function summaryOfClosed(
   context: Context,
   worker: Worker,
-): Promise<Pick<ClosedWorker, "id" | "name" | "stage" | "handoff" | "worktree" | "unread">> {
+): Promise<Pick<ClosedWorker, "id" | "name" | "machine" | "stage" | "handoff" | "worktree" | "unread">> {
   const { runtime, ledger, team } = context;
   const { id, name } = worker;
   const saved = ledger.handoffs.latestOf(id);
@@ -85,5 +88,5 @@ async function summaryOf(
   const unread = ledger.messages.unreadByRecipient(team.id).get(id)?.count ?? 0;
   // Without the caller's signal: the close is done, so it must not end as cancelled.
   const worktree = await viewWorktree({ runtime, ledger, team }, worker);
-  return { id, name, stage: "closed", handoff, ...(worktree && { worktree }), unread };
+  return { id, name, ...machineField(worker), stage: "closed", handoff, ...(worktree && { worktree }), unread };
 }

@@ -26,18 +26,20 @@ export type Commit =
   /** The worker went back to work after its handoff. `close_pending` has been taken back. */
   | { readonly kind: "stale"; readonly terminal: Terminal };
 
+type Terms = CloseOptions & { readonly handoffAtHome?: string | undefined };
+
 interface Lease {
   readonly taken: Moment;
   readonly observed: Observed;
 }
 
 /** Step 5. Takes the lease if the worker's handoff is still current, then marks the kill. */
-export function commitHandoff(context: Context, pending: PendingClose, { noHandoff }: CloseOptions): Commit {
+export function commitHandoff(context: Context, pending: PendingClose, terms: Terms): Commit {
   const { run, condition } = pending;
   if (condition.kind !== "running") return { kind: "ended", end: condition, observed: NOTHING_OBSERVED };
   const { terminal } = condition;
 
-  const lease = proveAndLease(context, run, terminal, noHandoff);
+  const lease = proveAndLease(context, run, terminal, terms);
   if (lease === undefined) {
     reopen(context, pending.before);
     return { kind: "stale", terminal };
@@ -47,7 +49,7 @@ export function commitHandoff(context: Context, pending: PendingClose, { noHando
 
   // The lease and the mark both wait for the disk, and a slow one has used up the lease. Take it once more.
   try {
-    const renewed = proveAndLease(context, run, terminal, noHandoff);
+    const renewed = proveAndLease(context, run, terminal, terms);
     if (renewed && !leavesTimeForKill(context, renewed)) throw ledgerTooSlow(run);
     if (renewed) return { kind: "committed", kill, observed: renewed.observed };
   } catch (error) {
@@ -59,12 +61,18 @@ export function commitHandoff(context: Context, pending: PendingClose, { noHando
 }
 
 /** Proves the worker's identity and handoff again, and takes the lease. Undefined if the handoff is out of date. */
-function proveAndLease(context: Context, run: TerminalRun, terminal: Terminal, noHandoff: boolean): Lease | undefined {
+function proveAndLease(
+  context: Context,
+  run: TerminalRun,
+  terminal: Terminal,
+  { noHandoff, handoffAtHome }: Terms,
+): Lease | undefined {
   const worker = workerOf(context, run);
   const hasTranscript = assertIdentity(context, worker, run);
   const settlement = noHandoff ? undefined : settlementOf(context, run, terminal);
   if (settlement && settlement.kind !== "settled") return undefined;
   const handoff = settlement?.handoff ?? null;
+  if (handoff && handoffAtHome !== undefined && handoff.id !== handoffAtHome) return undefined;
   const subprocesses = run.pid === null ? [] : descendants(context.runtime, run.pid);
 
   const taken = takeLease(context, worker, handoff);

@@ -2,17 +2,19 @@ import type { TerminalRun } from "../../ledger/records.ts";
 import type { ProcessIdentity } from "../../process/identity.ts";
 
 /** docs/closing.md says what each one means. */
-export type Proof =
-  | "process_identity"
-  | "process_identity_by_ps"
-  | "transcript_identity"
-  | "no_live_descendant"
-  | "handoff_saved"
-  | "result_in_transcript"
-  | "settled"
-  | "same_epoch_commit"
-  | "process_gone"
-  | "daemon_gone";
+export const PROOFS = [
+  "process_identity",
+  "process_identity_by_ps",
+  "transcript_identity",
+  "no_live_descendant",
+  "handoff_saved",
+  "result_in_transcript",
+  "settled",
+  "same_epoch_commit",
+  "process_gone",
+  "daemon_gone",
+] as const;
+export type Proof = (typeof PROOFS)[number];
 
 /** What a close saw of its worker just before the kill. */
 export interface Observed {

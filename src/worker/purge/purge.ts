@@ -184,6 +184,7 @@ function listing(context: Context, worker: Worker, found: Survey, rows: Rows): P
 function notesOn(context: Context, worker: Worker, found: Survey): string[] {
   const { agent, worktree, keptBranch } = worker;
   const notes: string[] = [];
+  if (worker.remote) return notesOnTask(context, worker);
   if (!isAgent(agent)) notes.push("A command worker has no conversation of Intercom's, so only its rows go.");
   else if (found.owned.length + found.stored.length === 0) notes.push("No file of its conversation was found.");
   for (const { id } of conversationsOf(worker)) {

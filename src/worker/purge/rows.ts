@@ -64,11 +64,17 @@ export async function deleteTexts(ledger: Ledger, worker: Worker, rows: Rows, si
   ledger.durably(() => {
     ledger.checks.remove("workerId = ?", worker.id);
     ledger.permissions.remove("workerId = ?", worker.id);
+    ledger.homeCalls.remove("workerId = ?", worker.id);
     if (task) {
       eraseTaskTexts(ledger, task);
       eraseFromPlanEnd(ledger, task, planEnd);
     }
-    ledger.workers.update(worker, { task: null, report: null, args: [] });
+    ledger.workers.update(worker, {
+      task: null,
+      report: null,
+      args: [],
+      ...(worker.remote && { remote: { ...worker.remote, seen: null } }),
+    });
   });
 }
 

@@ -1,0 +1,55 @@
+// What an operation does about the team's other machines. With none, it costs a query, and loads nothing more.
+import { ifLedgerAllows } from "../ledger/faults.ts";
+import type { Receipt } from "../mail/send.ts";
+import { requireMessage } from "../mail/view.ts";
+import type { Context } from "../team/context.ts";
+import { Follower } from "./follower.ts";
+
+/** Runs `work` while following the machines. It first waits up to `catchUpMs` for their news. */
+export async function followingMachines<T>(context: Context, catchUpMs: number, work: () => Promise<T>): Promise<T> {
+  const follower = new Follower(context);
+  context.onLook = follower.offer;
+  try {
+    if (catchUpMs > 0) await follower.catchUp(catchUpMs);
+    return await work();
+  } finally {
+    await follower.stop();
+  }
+}
+
+/** Runs `work`, and then pushes the mail that it has stored for other machines, whether or not it has failed. */
+export async function pushingMail<T>(
+  context: Context,
+  { withBacklog }: { withBacklog: boolean },
+  work: () => Promise<T>,
+): Promise<T> {
+  const { ledger, team } = context;
+  const lastId = ledger.messages.lastId();
+  try {
+    return await work();
+  } finally {
+    let isDue = false;
+    ifLedgerAllows(() => {
+      isDue = ledger.machines.any(team.id);
+    });
+    if (isDue) {
+      const { pushMail, pushBacklog } = await import("./sync.ts");
+      await pushMail(context, lastId);
+      if (withBacklog) await pushBacklog(context);
+    }
+  }
+}
+
+/** Pushes mail that has just been stored. The receipt of a message that is still here says why. */
+export async function pushed(context: Context, receipts: readonly Receipt[]): Promise<readonly Receipt[]> {
+  const { ledger, team } = context;
+  if (!ledger.machines.any(team.id)) return receipts;
+  const messages = receipts.map(({ id }) => requireMessage(context, id));
+  const theirs = messages.filter(({ recipient }) => ledger.workers.find(recipient)?.remote).map(({ id }) => id);
+  if (theirs.length === 0) return receipts;
+  const reasons = await (await import("./sync.ts")).pushMail(context, Math.min(...theirs) - 1);
+  return receipts.map((receipt, index) => {
+    const waiting = reasons.get(messages[index]?.id ?? 0);
+    return waiting ? { ...receipt, waiting } : receipt;
+  });
+}

@@ -1,0 +1,79 @@
+// Closes a worker on another machine, in two calls. Its handoff is on home's disk between them. Home kills nothing.
+
+import { monotonicMs } from "../base/clock.ts";
+import { hasCode, IntercomError } from "../base/errors.ts";
+import { becomeCloser, clearCloser } from "../handoff/closer.ts";
+import { ifLedgerAllows } from "../ledger/faults.ts";
+import { COORDINATOR } from "../ledger/messages.ts";
+import type { TerminalRun } from "../ledger/records.ts";
+import type { Worker } from "../ledger/workers.ts";
+import { describe } from "../lifecycle/condition.ts";
+import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
+import type { Context } from "../team/context.ts";
+import { workerOf } from "../team/names.ts";
+import { announce } from "../team/scope.ts";
+import type { ClosedWorker } from "../worker/close/close.ts";
+import { alreadyClosed, summaryOfClosed } from "../worker/close/close.ts";
+import type { WorkerCloseOptions } from "../worker/close/steps.ts";
+import { slotOf } from "../worker/slot.ts";
+import { fencedCall } from "./fenced-call.ts";
+import { assertAnswers } from "./sync.ts";
+
+/** Core ends a program after 600 s, and a prepare must be able to call itself off before that. */
+const LONGEST_PREPARE_MS = 540_000;
+
+export function closeRemote(context: Context, worker: Worker, options: WorkerCloseOptions): Promise<ClosedWorker> {
+  return withSlot(context, slotOf(worker), async (run) => {
+    if (run?.workerId !== worker.id) return alreadyClosed(context, worker);
+    assertNotFenced(run);
+    return closeRemoteRun(context, run, options);
+  });
+}
+
+/** The caller holds the slot's lock. Only `recover` may give `isRecovery`, which passes a fence on the machine. */
+export async function closeRemoteRun(
+  context: Context,
+  run: TerminalRun,
+  options: WorkerCloseOptions,
+  isRecovery = false,
+): Promise<ClosedWorker> {
+  const worker = workerOf(context, run);
+  const { noHandoff, ignore, timeoutMs } = options;
+  const terms = { worker: worker.id, run: run.id, noHandoff, ignore, isRecovery };
+  const mark = { stage: "close_pending", closeOptions: { noHandoff, ignore } } as const;
+  // This also pushes its unsent mail, which it must get before the request for its handoff.
+  await assertAnswers(context, worker);
+
+  const deadline = monotonicMs() + timeoutMs;
+  becomeCloser(context, worker);
+  try {
+    while (context.ledger.records.reread(run).stage !== "closed") {
+      const leftMs = Math.max(0, deadline - monotonicMs());
+      try {
+        const prepare = { ...terms, timeoutMs: Math.min(leftMs, LONGEST_PREPARE_MS) };
+        const { handoff } = await fencedCall(context, run, { ...mark, inFlight: "recheck" }, "prepare", prepare);
+        if (handoff === null) break;
+        assertSaved(context, run, handoff);
+        const exit = await fencedCall(context, run, { ...mark, inFlight: "kill" }, "commit", { ...terms, handoff });
+        const summary = await summaryOfClosed(context, workerOf(context, run));
+        return { ...summary, ...exit, terminal: run.terminal?.address ?? null, abandoned: false };
+      } catch (error) {
+        const isOutdated = hasCode(error, "wrong_state") && error.details?.outdated === true;
+        if (monotonicMs() >= deadline || !(isOutdated || (hasCode(error, "timeout") && leftMs > LONGEST_PREPARE_MS)))
+          throw error;
+      }
+    }
+    return await alreadyClosed(context, workerOf(context, run));
+  } finally {
+    ifLedgerAllows(() => clearCloser(context, worker));
+    announce(context, COORDINATOR);
+  }
+}
+
+/** A reading is saved durably, so a handoff that the ledger shows is on disk. */
+function assertSaved({ ledger }: Context, run: TerminalRun, handoff: string): void {
+  if (ledger.handoffs.find(handoff)?.workerId === run.workerId) return;
+  throw new IntercomError("wrong_state", `Not closed: the handoff of ${describe(run)} has not reached this machine.`, {
+    hint: "It is still running. Close it again.",
+  });
+}

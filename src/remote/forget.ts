@@ -1,0 +1,95 @@
+// Forgets and purges workers of other machines.
+
+import { hasCode, IntercomError } from "../base/errors.ts";
+import { printableLine } from "../base/text.ts";
+import { pinOf } from "../git/build-merge.ts";
+import { wholeCommits } from "../git/bundles.ts";
+import { withoutHooks } from "../git/git.ts";
+import { refNames } from "../git/repository.ts";
+import type { Worker } from "../ledger/workers.ts";
+import type { Context } from "../team/context.ts";
+import type { Forgotten } from "../worker/forget.ts";
+import { markForgotten } from "../worker/forget.ts";
+import { isMerged } from "../worker/merged.ts";
+import type { Purge } from "../worker/purge/purge.ts";
+import { listPurge, purgeWorker } from "../worker/purge/purge.ts";
+import { machineField, pathOn, worktreeOf } from "../worker/remote-state.ts";
+import { whileClosed } from "../worker/slot.ts";
+import { callAbout } from "./call.ts";
+
+/** A machine that doesn't answer holds nothing up: the worktree is then listed as left, and a later `forget` tries again. */
+export function forgetRemote(context: Context, named: Worker): Promise<Forgotten> {
+  return whileClosed(context, named, async (worker) => {
+    const worktree = await removeWorktreeThere(context, worker).catch((error: unknown) => {
+      if (!(error instanceof IntercomError) || error.details?.machine === undefined || error.code === "cancelled")
+        throw error;
+      const kept = worktreeOf(worker);
+      return kept && ({ ...kept, removed: false, why: "failed", reason: printableLine(error.message) } as const);
+    });
+    markForgotten(context, worker);
+    const path = worktree && pathOn(worker, worktree.path);
+    return {
+      id: worker.id,
+      name: worker.name,
+      ...machineField(worker),
+      worktree: worktree && path ? { ...worktree, path } : null,
+    };
+  });
+}
+
+/** The commits of its worktree, as last read, that its target here holds. */
+export async function mergedAtHome(context: Context, worker: Worker): Promise<string[]> {
+  const { worktree, git } = worker.remote?.seen ?? {};
+  const runtime = withoutHooks(context.runtime);
+  if (!worktree && !worker.remote?.seen?.keptBranch) return [];
+  const pinned = (await refNames(runtime, context.team.root, [pinOf(worker.id, "")])).map((ref) =>
+    ref.slice(ref.lastIndexOf("/") + 1),
+  );
+  const commits = new Set([worktree?.base ?? [], git?.known ? git.head : [], pinned].flat());
+  const merged: string[] = [];
+  for (const commit of await wholeCommits(runtime, context.team.root, [...commits])) {
+    if (await isMerged(context, { worktree: worktreeOf(worker) }, commit)) merged.push(commit);
+  }
+  return merged;
+}
+
+/** Only home knows what it has merged, so the machine is told that. It judges all else itself. */
+export async function removeWorktreeThere(context: Context, worker: Worker): Promise<Forgotten["worktree"]> {
+  if (!worktreeOf(worker) && !worker.remote?.seen?.keptBranch && worker.remote?.trouble) return null;
+  const merged = await mergedAtHome(context, worker);
+  const { worktree, removal } = await callAbout(context, worker, "forget", { worker: worker.id, merged });
+  if (!worktree || !removal) return null;
+  const { home: _home, ...there } = worktree;
+  return { ...there, ...removal };
+}
+
+/** Its conversation and its rows there go first, so that the purge can be given again until both sides are done. */
+export async function purgeRemote(
+  context: Context,
+  named: Worker,
+  { dryRun, compact }: { dryRun: boolean; compact: boolean },
+): Promise<Purge> {
+  const input = { worker: named.id, dryRun, compact };
+  const listed = await listPurge(context, named, compact);
+  const there = await whileClosed(context, named, (worker) => callAbout(context, worker, "purge", input)).catch(
+    (error: unknown) => {
+      // Nothing there can ever be reached again, and the rows here must still be able to go.
+      if (!hasCode(error, "machine_changed")) throw error;
+      return {
+        paths: [],
+        holders: [],
+        remains: [],
+        notes: [`${error.message} Whatever it still has of this worker stays.`],
+      };
+    },
+  );
+  const here = dryRun ? listed : await purgeWorker(context, named, compact);
+  const remains = there.remains.map((path) => ({ path: pathOn(named, path), why: "content" }) as const);
+  const held = there.holders.map((holder) => `On ${named.remote?.name}, ${holder} holds its conversation.`);
+  return {
+    ...here,
+    paths: [...there.paths.map((path) => pathOn(named, path)), ...here.paths],
+    remains: [...remains, ...here.remains],
+    notes: [...new Set([...held, ...there.notes, ...here.notes])],
+  };
+}

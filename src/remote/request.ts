@@ -1,0 +1,78 @@
+// The part of every request that keeps two ledgers in step.
+
+import { hostname } from "node:os";
+import { digest } from "../base/ids.ts";
+import type { Machine } from "../ledger/machines.ts";
+import type { Message, Party } from "../ledger/messages.ts";
+import { COORDINATOR, USER } from "../ledger/messages.ts";
+import type { Worker } from "../ledger/workers.ts";
+import type { Context } from "../team/context.ts";
+import type { TeamScope } from "../team/scope.ts";
+import { worktreeOf } from "../worker/remote-state.ts";
+import { askedNow, refOfMessage, toLetter } from "./letters.ts";
+import type { Exchange, Peer } from "./protocol.ts";
+
+type Mail = Omit<Exchange, "action" | "input" | "call">;
+
+interface Wishes {
+  readonly about?: Worker | undefined;
+  readonly accountsMs?: number | undefined;
+  readonly push?: readonly Message[] | undefined;
+}
+
+export function mailFor(context: Context, machine: Machine, { about, accountsMs, push }: Wishes): Mail {
+  const { ledger, team } = context;
+  const workers = workersToRead(context, machine, about, accountsMs !== undefined);
+  const isRead = (party: Party): boolean => workers.some(({ id }) => id === party);
+  const crossings = ledger.crossings
+    .of(machine.id)
+    .map((each) => ({ ...each, ref: refOfMessage(context, { id: each.messageId, origin: each.origin }) }));
+  const roster = rosterFor(context, machine);
+  return {
+    home: { tag: ledger.teams.tagOf(team), name: hostname() },
+    tag: machine.tag,
+    party: context.party === COORDINATOR ? COORDINATOR : USER,
+    cursor: machine.cursor,
+    roster: digestOfRoster(roster) === machine.roster ? null : roster,
+    letters: push?.map((message) => toLetter(context, message)) ?? [],
+    receipts: crossings
+      .filter(({ step, state }) => step === "pulled" && state !== "queued")
+      .map(({ ref, state }) => ({ ref, state })),
+    ask: crossings.filter(({ step, recipient }) => step !== "pulled" && isRead(recipient)).map(({ ref }) => ref),
+    asking: push
+      ? askedNow(context)
+          .filter(({ recipient }) => isRead(recipient))
+          .map((question) => refOfMessage(context, question))
+      : null,
+    workers: workers.map(({ id, remote }) => ({
+      id,
+      handoff: ledger.handoffs.latestOf(id)?.id ?? null,
+      reportMs: remote?.seen?.reportMs ?? null,
+    })),
+    accountsMs: accountsMs ?? null,
+  };
+}
+
+/** The team's open workers on all other machines, this one included. */
+export function rosterFor({ ledger, team }: TeamScope, { id }: Machine): Peer[] {
+  const sql = `SELECT workers.id, name, agent, programEnd IS NOT NULL AS hasEnded FROM records JOIN workers ON workers.id = workerId
+    WHERE records.teamId = ? AND stage <> 'closed' AND records.remote ->> 'machine' IS NOT ? ORDER BY records.rowid`;
+  return ledger.database.all<Peer>(sql, team.id, id).map((peer) => ({ ...peer, hasEnded: Boolean(peer.hasEnded) }));
+}
+
+export function digestOfRoster(roster: readonly Peer[]): string {
+  return digest(roster.map(({ id, hasEnded }) => `${id} ${hasEnded}`).join());
+}
+
+/** The worker that the call is about comes first, so that its handoff is the first to fit into the reply. */
+function workersToRead(
+  { ledger, team }: TeamScope,
+  { id }: Machine,
+  about: Worker | undefined,
+  withWorktrees: boolean,
+): Worker[] {
+  const current = about && ledger.workers.find(about.id);
+  const owners = withWorktrees && !about ? ledger.workers.onMachine(team.id, id).filter(worktreeOf) : [];
+  const all = [...(current ? [current] : []), ...ledger.workers.openOn(team.id, id), ...owners];
+  return [...new Map(all.map((worker) => [worker.id, worker])).values()];
+}

@@ -1,0 +1,142 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { writeFiles } from "../support/files.ts";
+import { git } from "../support/git.ts";
+import { installed, ofAction, teamWithMachines } from "../support/machines.ts";
+import { mergedTasks } from "../support/plan.ts";
+
+/** Runs `work` for each task or message that it gets, and answers a request for its handoff. */
+const script = (work) => [
+  "sh",
+  "-c",
+  `while mail=$(intercom inbox --wait --json); do case $mail in *handoff_request*) intercom handoff "all done";; *) ${work};; esac; done`,
+];
+const AUTHOR = script('ls *.txt >"$INTERCOM_WORKER.txt"; intercom report done "$INTERCOM_WORKER is written"');
+const ROLES = { author: { command: AUTHOR }, reviewer: { command: script("intercom report approved") } };
+
+const team = (machines, config = {}) =>
+  teamWithMachines(machines, {
+    config: { roles: ROLES, ...config },
+    env: { PATH: `${installed()}:${process.env.PATH}` },
+  });
+
+function writePlan(root, tasks) {
+  const plan = tasks.map((task) => ({ task: `Write ${task.name}`, role: "author", ...task }));
+  return join(writeFiles(`${root}.plan`, { "plan.json": JSON.stringify({ tasks: plan }) }), "plan.json");
+}
+
+/** The most of its terminals that were live at one time. */
+function mostAtOnce(machine) {
+  const all = machine.terminals();
+  const liveAt = (ms) => all.filter((each) => each.created_ms <= ms && (each.finished_ms ?? Infinity) > ms).length;
+  return Math.max(...all.map(({ created_ms }) => liveAt(created_ms)));
+}
+
+describe("a plan on several machines", () => {
+  test("runs within each one's maxWorkers, and is reviewed and merged at home", { timeout: 240_000 }, async () => {
+    const { lead, root, one, two, three, sandbox } = await team(
+      { one: { maxWorkers: 1 }, two: { maxWorkers: 2 }, three: { maxWorkers: 1 } },
+      { review: "reviewer", check: "true" },
+    );
+    const plan = writePlan(root, [
+      ...["a", "b"].map((name) => ({ name, on: "one" })),
+      ...["c", "d", "e"].map((name) => ({ name, on: "two" })),
+      { name: "f" },
+      { name: "last", on: "three", after: ["a", "c", "f"] },
+    ]);
+    const { tasks } = await lead.ok("run", plan, "--auto");
+
+    expect(tasks.map(({ state, machine }) => [state, machine])).toEqual(
+      ["one", "one", "two", "two", "two", undefined, "three"].map((machine) => ["merged", machine]),
+    );
+    expect(mergedTasks(root).sort()).toEqual(["a", "b", "c", "d", "e", "f", "last"]);
+    expect(readFileSync(join(root, "last.txt"), "utf8").split("\n")).toEqual(
+      expect.arrayContaining(["a.txt", "c.txt", "f.txt"]),
+    );
+    expect([one, two, three].map((each) => [each.terminals().length, mostAtOnce(each)])).toEqual([
+      [2, 1],
+      [3, 2],
+      [1, 1],
+    ]);
+    expect(sandbox.clientCalls("terminal.run")).toHaveLength(8);
+    for (const each of [one, two, three]) expect(git(each.root, "worktree", "list").split("\n")).toHaveLength(1);
+    expect((await lead.ok("inbox")).messages.map(({ reason }) => reason)).toEqual(["plan_finished"]);
+  });
+
+  test("a machine that is down holds only its own tasks, which go on when it is back", async () => {
+    const { lead, root, one } = await team({ one: {}, two: {} });
+    one.line.cut();
+    const plan = writePlan(root, [
+      { name: "a", on: "one" },
+      { name: "b", on: "one" },
+      { name: "c", on: "two" },
+    ]);
+    const { error } = await lead.cli("run", plan, "--auto");
+
+    expect(error).toMatchObject({ code: "tasks_held", message: expect.stringContaining("one is not connected") });
+    expect(error.details.tasks.map(({ state, held }) => held?.reason ?? state)).toEqual([
+      "machine",
+      "machine",
+      "merged",
+    ]);
+    expect((await lead.ok("inbox")).messages.filter(({ reason }) => reason === "held")).toHaveLength(1);
+    const running = lead.ok("run", "--auto", "--wait");
+    one.line.restore();
+    await running;
+    expect(mergedTasks(root).sort()).toEqual(["a", "b", "c"]);
+  });
+
+  test("a start whose reply is lost is held until recover, and gets no twin", async () => {
+    const { lead, root, box } = await team({ box: {} });
+    box.line.cutAt(ofAction("open"), "after");
+    const [{ held }] = (await lead.cli("run", writePlan(root, [{ name: "a", on: "box" }]), "--auto")).error.details
+      .tasks;
+    expect(held.reason).toBe("fenced");
+
+    box.line.restore();
+    await lead.ok("recover", held.next.input.id);
+    await lead.ok("run", "--auto");
+    expect([mergedTasks(root), box.terminals().length]).toEqual([["a"], 1]);
+  });
+
+  test("an author that crashes there is held, and a retry runs it again with its task", async () => {
+    const { lead, root } = await team({ box: {} });
+    const once = ["sh", "-c", `[ -e ran ] || { intercom inbox; touch ran; exit 3; }; exec "$@"`, "sh", ...AUTHOR];
+    await lead.ok("task", "add", "a", "Write a", "--on", "box", "--", ...once);
+    expect((await lead.cli("run", "--auto")).error.details.tasks).toMatchObject([{ held: { reason: "crashed" } }]);
+
+    await lead.ok("task", "retry", "a");
+    await lead.ok("run", "--auto");
+    expect(mergedTasks(root)).toEqual(["a"]);
+  });
+
+  test("an author that stops without a report there gets a reminder", async () => {
+    const { lead, root } = await team({ box: {} });
+    const idle = String.raw`printf '\033]7501;state=working\033\\'; printf '\033]7501;state=idle\033\\'`;
+    const forgetful = script(
+      `case $mail in *"without a report"*) touch a.txt; intercom report done;; *) ${idle};; esac`,
+    );
+    await lead.ok("task", "add", "a", "Write a", "--on", "box", "--", ...forgetful);
+    await lead.ok("run", "--auto");
+
+    expect((await lead.ok("task", "show", "a")).record.filter(({ kind }) => kind === "nudge")).toHaveLength(1);
+    expect(mergedTasks(root)).toEqual(["a"]);
+  });
+
+  test("a file's unlisted machine, or one that core lacks, adds no task", async () => {
+    const { lead, root } = await team({ box: {} });
+    const { error } = await lead.cli(
+      "run",
+      writePlan(root, [
+        { name: "a", on: "box" },
+        { name: "b", on: "other" },
+      ]),
+    );
+    expect(error.message).toContain('"other" is not listed');
+    expect((await lead.cli("task", "add", "a", "x", "--on", "other")).error.message).toContain(
+      'no machine named "other"',
+    );
+    expect((await lead.ok("task", "list")).tasks).toEqual([]);
+  });
+});
