@@ -35,9 +35,14 @@ function holdFor(context: Context, task: Task, fallback: HoldReason, error: Inte
   );
   const marked = present.find(({ run }) => run.inFlight !== null && run.id === error.details?.fence);
   if (marked) return { ...fenceHold(marked), text: error.message };
-  if (isMachineFault(error)) {
+  if (isMachineFault(error) || isUnseenMachine(context, error)) {
     const text = `${error.message} It goes on by itself once that machine can be used.\n${error.hint}`;
-    return { reason: "machine", text, next: step("task retry", { name: task.name }), cause: task.machine ?? "" };
+    return {
+      reason: "machine",
+      text,
+      next: step("task retry", { name: task.name }),
+      cause: String(error.details?.machine ?? error.details?.doubts),
+    };
   }
   const untrusted = error.code === "untrusted" && untrustedHold(settings);
   if (untrusted) return untrusted;
@@ -62,4 +67,10 @@ function holdFor(context: Context, task: Task, fallback: HoldReason, error: Inte
 function isMachineFault({ code, details }: IntercomError): boolean {
   if (code === "machine_unavailable" || code === "machine_unsupported" || code === "machine_changed") return true;
   return code === "outcome_unknown" && details?.machine !== undefined && details.fence === undefined;
+}
+
+/** A worker here can't be closed while one of the user's machines can't be searched for its descendants. */
+function isUnseenMachine({ config }: Context, { code, details }: IntercomError): boolean {
+  const doubts = code === "inventory_incomplete" ? details?.doubts : undefined;
+  return Array.isArray(doubts) && doubts.every((name) => config.machines.has(name));
 }

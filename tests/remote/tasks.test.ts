@@ -87,6 +87,17 @@ describe("a plan on several machines", () => {
     expect(mergedTasks(root).sort()).toEqual(["a", "b", "c"]);
   });
 
+  test("a close at home that a machine's absence refuses is taken again once that is back", async () => {
+    const { lead, root, box } = await team({ box: {} });
+    box.line.cut();
+    const { error } = await lead.cli("run", writePlan(root, [{ name: "a" }]), "--auto");
+    expect(error.details.tasks).toMatchObject([{ state: "merged", held: { reason: "machine" } }]);
+
+    box.line.restore();
+    await lead.ok("run");
+    expect((await lead.ok("status")).workers).toEqual([]);
+  });
+
   test("a start whose reply is lost is held until recover, and gets no twin", async () => {
     const { lead, root, box } = await team({ box: {} });
     box.line.cutAt(ofAction("open"), "after");
