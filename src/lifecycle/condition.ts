@@ -62,6 +62,6 @@ export function describe(record: TerminalRun): string {
 
 export function runsElsewhere(name: string): IntercomError {
   return new IntercomError("not_allowed", `${name} runs on another machine, and this can't be done to it from here.`, {
-    hint: "Give the command on the machine that leads its team, or do it in its tab.",
+    hint: "Do it in its tab, or give the command on the machine that runs it.",
   });
 }

@@ -119,9 +119,10 @@ export async function showWorker(context: Context, named: Worker): Promise<Worke
 
 /** Leaves out a fence that holds back only the caller's conversation, which every other process would save as gone. */
 function seenByAll(context: Context, entries: readonly Attention[]): Attention[] {
-  const isShared = ({ id }: Attention): boolean =>
-    pendingOf(context, null).fences.some((fence) => id.startsWith(`${fence.id} `));
-  return entries.filter((entry) => entry.reason !== "fence" || isShared(entry));
+  const shared = entries.some(({ reason }) => reason === "fence") ? pendingOf(context, null).fences : [];
+  return entries.filter(
+    ({ reason, id }) => reason !== "fence" || shared.some((fence) => id.startsWith(`${fence.id} `)),
+  );
 }
 
 async function lookAtCore(context: Context): Promise<CoreSnapshot> {
