@@ -7,8 +7,10 @@ import { driver } from "./lines/driver.ts";
 import { hook } from "./lines/hook.ts";
 import { hop } from "./lines/hop.ts";
 import { idle } from "./lines/idle.ts";
+import { machines } from "./lines/machines.ts";
 import { merge } from "./lines/merge.ts";
 import { plan } from "./lines/plan.ts";
+import { remote } from "./lines/remote.ts";
 import { rename } from "./lines/rename.ts";
 import { scale } from "./lines/scale.ts";
 import { screen } from "./lines/screen.ts";
@@ -34,6 +36,8 @@ const LINES: Readonly<Record<string, (stage: Stage) => Promise<Result[]>>> = {
   idle,
   scale,
   account,
+  remote,
+  machines,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(LINES);

@@ -35,6 +35,15 @@ export const actions = {
     }),
 
   status: (): Promise<number> => timed(() => intercom.status()),
+  /** Also counts the machines whose workers it shows as unknown for want of an answer. */
+  async statusOfMachines(): Promise<{ ms: number; late: number }> {
+    const start = now();
+    const { workers } = await intercom.status();
+    const late = new Set(
+      workers.filter(({ detail }) => detail?.includes("did not answer")).map(({ machine }) => machine),
+    );
+    return { ms: now() - start, late: late.size };
+  },
   inbox: (): Promise<number> => timed(() => intercom.inbox()),
   rename: (target: string, title: string): Promise<number> => timed(() => intercom.renameTab({ target, title })),
 
@@ -113,6 +122,35 @@ export const actions = {
     }
     return delays;
   },
+
+  ask: (to: string): Promise<number> => timed(() => intercom.ask({ to, text: TEXT })),
+
+  sendAndWait: (to: string): Promise<number> =>
+    timed(async () => {
+      await intercom.send({ to, text: TEXT });
+      await intercom.wait({ names: [to] });
+    }),
+
+  /** Replies to that many messages, at once. */
+  async replyToAll(count: number): Promise<void> {
+    for (let left = count; left > 0; ) {
+      for (const { id } of (await intercom.inbox({ wait: true })).messages) {
+        await intercom.reply({ id, text: TEXT });
+        left--;
+      }
+    }
+  },
+
+  /** Runs the program on that machine twice, one after the other, with a request for which it does nothing. */
+  bareExecs: (on: string, argv: readonly string[]): Promise<number> =>
+    timed(async () => {
+      const core = await bareCore();
+      for (let calls = 0; calls < 2; calls++) {
+        const { code } = await core.call<{ code: number }>("machine.exec", { on, argv, input: btoa('{"protocol":0}') });
+        if (code !== 0) throw new Error(`exit ${code}`);
+      }
+      core.close();
+    }),
 
   team: (count: number): Promise<number> =>
     timed(async () => {

@@ -1,6 +1,6 @@
 export interface Result {
   readonly work: string;
-  readonly unit: "ms" | "/s" | "MB" | "% of a core";
+  readonly unit: "ms" | "/s" | "MB" | "% of a core" | "";
   readonly samples: readonly number[];
   readonly baseline?: { readonly name: string; readonly samples: readonly number[] };
   readonly target?: Target;

@@ -10,7 +10,7 @@ import { DEFAULT_AGENT } from "../../src/hosts/registry.ts";
 import { UNKNOWN_USAGE } from "../../src/hosts/usage.ts";
 import { createIntercom, type Intercom } from "../../src/index.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
-import { type Sandbox, startSandbox } from "../../src/sandbox/index.ts";
+import { type JoinedMachine, type Sandbox, startSandbox } from "../../src/sandbox/index.ts";
 import type { Actions } from "../programs/actions.ts";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
@@ -103,12 +103,21 @@ export class Stage {
     ledger.close();
   }
 
-  /** A process with the built library loaded: the coordinator, or a worker of the given name. */
-  async actor(worker?: string): Promise<Actor> {
+  /** Joins other machines, and lists them in the user's configuration beside `config`. */
+  async addMachines(names: readonly string[], config: object = {}): Promise<JoinedMachine[]> {
+    const machines: JoinedMachine[] = [];
+    for (const name of names) machines.push(await this.sandbox.addMachine(name, { env: { LANG: "C.UTF-8" } }));
+    const listed = machines.map(({ root }, index) => [names[index], { root, program: CLI }]);
+    this.configure({ ...config, machines: Object.fromEntries(listed) });
+    return machines;
+  }
+
+  /** A process with the built library loaded: the coordinator, or a worker of the given name, here or `on` a machine. */
+  async actor(worker?: string, on?: string): Promise<Actor> {
     const path = this.path(`actor-${++this.#actors}.sock`);
     const server = createServer().listen(path);
     const connected = once(server, "connection");
-    if (worker) await this.intercom.startWorker({ name: worker, argv: [process.execPath, ACTOR, path] });
+    if (worker) await this.intercom.startWorker({ name: worker, on, argv: [process.execPath, ACTOR, path] });
     else spawn(process.execPath, [ACTOR, path], { env: this.env, cwd: this.sandbox.root, stdio: "inherit" });
     const socket: Socket = (await connected)[0];
     server.close();
