@@ -90,7 +90,7 @@ interface Involving {
 }
 
 const WITH_START_OF_TEXT = `id, teamId, sender, recipient, about, kind, status, key, replyTo, state, sentMs, deliveredMs,
-  claim, awaited, substr(text, 1, 8000) AS text, reason, exitCode, lastWords, cuts, git`;
+  claim, awaited, substr(text, 1, 8000) AS text, reason, exitCode, lastWords, cuts, git, origin`;
 
 export class Messages extends Table<Message> {
   constructor(database: Database) {

@@ -42,7 +42,7 @@ export const send: Operation<"send"> = {
     name: "intercom_send",
     description: "Queue a message. It arrives between turns.",
     fields: {
-      to: () => described(text, "A worker's name, names joined by commas, `all` or `coordinator`"),
+      to: () => described(text, "Workers' names joined by commas, `all` or `coordinator`"),
       text: true,
     },
   },
@@ -124,7 +124,7 @@ export const inbox: Operation<"inbox"> = {
   },
   tool: customTool({
     name: "intercom_inbox",
-    description: "Take queued mail, or reread one message by id. Mail also arrives by itself, so don't poll.",
+    description: "Take queued mail, or reread a message by id. Mail also arrives by itself: don't poll.",
     pages: true,
     ownFields: () => ({ id: optionalText, offset: offsetField() }),
     run: async (call, { id, offset }) => {

@@ -36,7 +36,7 @@ export const merge: Operation<"merge"> = {
   },
   tool: {
     name: "intercom_merge",
-    description: "Merge worktree workers' branches in order, if the result passes the user's check.",
+    description: "Merge workers' branches in order, if the result passes the user's check.",
     destructive: true,
     fields: { names: true, commitAll: "Commit their files first", close: "Then close and forget them" },
     run: (call, input) => call.merges.run(input),

@@ -35,7 +35,7 @@ export const status: Operation<"status"> = {
     ownFields: () => ({
       name: optionalText,
       screen: described(onOff, "Show its screen instead (coordinator only)"),
-      diff: described(onOff, "Show its worktree's changes instead"),
+      diff: described(onOff, "Show its diff instead"),
       offset: offsetField(),
     }),
     run: async (call, { name, screen, diff, offset }) => {

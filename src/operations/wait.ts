@@ -30,8 +30,7 @@ export const wait: Operation<"wait"> = {
   },
   tool: {
     name: "intercom_wait",
-    description:
-      "Wait for news: a report, a question, a hold, a plan's end, or a worker that is blocked, dead or closed.",
+    description: "Wait for a report, a question, a hold, a plan's end, or a worker that is blocked, dead or closed.",
     roles: ["coordinator"],
     pages: true,
     fields: { names: "Workers or tasks, by default all", all: "Wait for news of each, not of any", timeout: waitField },
