@@ -92,24 +92,24 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
     ),
   );
 
-  const stateIn = (terminal: string) => statusOf(sandbox.terminal(terminal))?.state ?? "";
+  const stateIn = (terminal: string, machine = sandbox) => statusOf(machine.terminal(terminal))?.state ?? "";
   const shows = (terminal: string, text: string | RegExp) => expect.poll(() => sandbox.screen(terminal)).toMatch(text);
   const reaches = (terminal: string, state: RegExp) => expect.poll(() => stateIn(terminal)).toMatch(state);
   /** The requests of one agent, told by its model's name. */
   const seenBy = (name: string) => model.seen.filter((seen) => isTurn(seen) && seen.model === name);
 
   /** Answers Codex's review of new hooks as a person does. */
-  async function trustHooks(terminal: string) {
-    await press(terminal, "2", /› 2\. Trust all/);
-    sandbox.type(terminal, "\r");
-    await reaches(terminal, /idle|working|done/);
+  async function trustHooks(terminal: string, machine = sandbox) {
+    await press(terminal, "2", /› 2\. Trust all/, machine);
+    machine.type(terminal, "\r");
+    await expect.poll(() => stateIn(terminal, machine)).toMatch(/idle|working|done/);
   }
 
   /** A dialog ignores keys for a moment after it opens. */
-  function press(terminal: string, keys: string, until: RegExp) {
+  function press(terminal: string, keys: string, until: RegExp, machine = sandbox) {
     const tryOnce = async () => {
-      const screen = await sandbox.screen(terminal);
-      if (!until.test(screen) && stateIn(terminal) === "blocked") sandbox.type(terminal, keys);
+      const screen = await machine.screen(terminal);
+      if (!until.test(screen) && stateIn(terminal, machine) === "blocked") machine.type(terminal, keys);
       return screen;
     };
     return expect.poll(tryOnce, { interval: 500 }).toMatch(until);
@@ -140,6 +140,8 @@ export async function startRig({ script = dutiful, ...options }: RigOptions = {}
   return {
     ...{
       home,
+      env,
+      modelUrl: model.url,
       sandbox,
       lead,
       behaviour,

@@ -11,6 +11,7 @@ import { obedient, piTeam } from "../pi/team.ts";
 import { listFiles, writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { commit as commitFiles, git, makeRepository } from "../support/git.ts";
+import { teamWithMachines } from "../support/machines.ts";
 import { call, occurrences } from "../support/model.ts";
 import { WITH_REAL_AGENT } from "../support/pi.ts";
 import { PROGRAM, stringsOf } from "../support/puppet.ts";
@@ -56,6 +57,59 @@ describe.each(RELEASES)("from release %s", (commit) => {
   let releasedTarball = "";
   beforeAll(async () => {
     releasedTarball = await packRelease(node, commit);
+  });
+
+  describe("beside other machines", () => {
+    test("as another machine's Intercom, it is called too old, and nothing is started", async () => {
+      const released = await install(node, releasedTarball);
+      const { lead, box } = await teamWithMachines();
+      box.install(`exec ${shellWord(node.program)} ${shellWord(cliOf(released))} "$@"`);
+
+      for (const flags of [[], ["--worktree"]]) {
+        expect((await lead.cli("worker", "start", "api", "--on", "box", ...flags, "--", ...DEAF)).error).toMatchObject({
+          code: "machine_unsupported",
+          changed: "nothing",
+          message: "The Intercom on box is too old to run workers for another machine.",
+          hint: "Install the same version of herdr-intercom on both machines.",
+        });
+      }
+      expect((await lead.text("doctor")).stdout).toMatch(/machine box.*too old/);
+      expect([box.terminals(), listFiles(box.stateDir)]).toEqual([[], []]);
+      expect(await lead.ok("status")).toMatchObject({ workers: [], fences: [], unfinished: [] });
+
+      box.install();
+      expect(await lead.ok("worker", "start", "api", "--on", "box", "--", ...DEAF)).toMatchObject({
+        terminal: "box/t1",
+      });
+    });
+
+    test("a worker at home that still runs it exchanges mail with a worker on another machine", async () => {
+      const released = await install(node, releasedTarball);
+      const { lead, root, puppet, configure } = await teamWithMachines();
+      // The released build refuses a configuration with machines, so they are added after its worker has started.
+      configure({ machines: undefined });
+      const socket = join(tempFolder(), "s");
+      const before = commandLine(released, lead.env, root);
+      await before("worker", "start", "old", "--", node.program, PROGRAM, socket, cliOf(released));
+      const old = await stringsOf(socket);
+      expect((await old.order("describe")).env.XDG_CONFIG_HOME).toBe(lead.env.XDG_CONFIG_HOME);
+      configure();
+      const api = await puppet("api");
+
+      // The released build only stores its mail. The next command or wait of the current one moves it.
+      await old.ok("send", "api", "from the past");
+      await lead.ok("inbox");
+      expect(await nextMail(api.ok)).toMatchObject([{ from: "old", text: "from the past" }]);
+
+      const waiting = lead.ok("wait", "api");
+      const question = old.ok("ask", "api", "Which port?");
+      await api.ok("reply", (await nextMail(api.ok))[0].id, "8080");
+      expect((await question).answer).toMatchObject({ from: "api", text: "8080" });
+      await api.ok("send", "old", "from afar");
+      expect(await nextMail(old.ok)).toMatchObject([{ from: "api", text: "from afar" }]);
+      await api.ok("report", "done");
+      expect((await waiting).messages).toMatchObject([{ from: "api", status: "done" }]);
+    });
   });
 
   describe.each(Object.keys(UPGRADES))("upgraded %s", (way) => {

@@ -2,11 +2,15 @@
 import { chmodSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect } from "vitest";
+import { POLL_MS } from "../../src/remote/sync.ts";
 import { writeFiles } from "./files.ts";
 import { tempFolder } from "./folders.ts";
 import { git, makeRepository } from "./git.ts";
 import { startPuppet } from "./puppet.ts";
 import { actor, CLI, testTeam } from "./team.ts";
+
+/** News that comes within this time of the last call was not brought by home's timer. */
+export const BEFORE_THE_TIMER_MS = POLL_MS / 2;
 
 /** A folder for PATH, whose `intercom` runs these shell lines. */
 export function installed(lines = `exec '${process.execPath}' '${CLI}' "$@"`, folder = tempFolder()) {
@@ -15,29 +19,33 @@ export function installed(lines = `exec '${process.execPath}' '${CLI}' "$@"`, fo
 }
 
 /**
- * `machines` gives each one's settings in the user's configuration, and `config` the rest of that file. Each machine
- * has a clone of home's first commit. Its `person` acts there, and `install` replaces its `intercom`.
+ * Adds a machine with a clone of the sandbox's repository. Its `person` acts there, and `install` replaces its
+ * `intercom`, which comes before `path` on its PATH.
  */
+export async function joinMachine(sandbox, name, { path = process.env.PATH, ...options } = {}) {
+  const bin = installed();
+  const machine = await sandbox.addMachine(name, {
+    app: { tickMs: 50, flushMs: 40 },
+    ...options,
+    env: { PATH: `${bin}${delimiter}${path}`, ...options.env },
+  });
+  git(sandbox.root, "clone", "--quiet", "--no-local", sandbox.root, machine.root);
+  return {
+    ...machine,
+    home: machine.environment().HOME,
+    install: (lines) => installed(lines, bin),
+    person: actor(machine, undefined),
+    /** The actions that home has asked for, oldest first. */
+    actions: () => requestsTo(machine).map(({ exchange }) => exchange?.action ?? "greet"),
+  };
+}
+
+/** `machines` gives each one's settings in the user's configuration, and `config` the rest of that file. */
 export async function teamWithMachines(machines = { box: {} }, { config = {}, env = {}, options = {} } = {}) {
   const { sandbox, lead: plain } = await testTeam();
   const root = makeRepository(sandbox.root);
   const joined = {};
-  for (const name of Object.keys(machines)) {
-    const bin = installed();
-    const machine = await sandbox.addMachine(name, {
-      app: { tickMs: 50, flushMs: 40 },
-      ...options,
-      env: { PATH: `${bin}${delimiter}${process.env.PATH}`, ...options.env },
-    });
-    git(root, "clone", "--quiet", "--no-local", root, machine.root);
-    joined[name] = {
-      ...machine,
-      install: (lines) => installed(lines, bin),
-      person: actor(machine, undefined),
-      /** The actions that home has asked for, oldest first. */
-      actions: () => requestsTo(machine).map(({ exchange }) => exchange?.action ?? "greet"),
-    };
-  }
+  for (const name of Object.keys(machines)) joined[name] = await joinMachine(sandbox, name, options);
   const folder = tempFolder();
   const configure = (more = {}) => {
     const listed = Object.entries(machines).map(([name, own]) => [name, { root: joined[name].root, ...own }]);

@@ -8,6 +8,9 @@ const BIN = packagePath("node_modules", ".bin");
 
 export const PI = join(BIN, "pi");
 
+/** A PATH on which Pi is found. */
+export const PI_PATH = `${BIN}${delimiter}${process.env.PATH}`;
+
 /** The options of a test that runs Pi in a file of tests that don't. vitest.config.ts says why it gets a second try. */
 export const WITH_REAL_AGENT = { retry: 1 };
 
@@ -20,7 +23,7 @@ export function setUpPi(home: string, model: Model, settings: object = {}) {
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, "models.json"), JSON.stringify({ providers: { mock } }));
   writeFileSync(join(folder, "settings.json"), JSON.stringify({ ...defaults, ...settings }));
-  return { HOME: home, PATH: `${BIN}${delimiter}${process.env.PATH}`, PI_OFFLINE: "1" };
+  return { HOME: home, PATH: PI_PATH, PI_OFFLINE: "1" };
 }
 
 /** The transcripts that Pi has written in `home`, oldest first. */
