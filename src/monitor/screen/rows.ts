@@ -13,6 +13,8 @@ export interface Row {
   /** The task's id, or else the worker's. */
   readonly id: string;
   readonly name: string;
+  /** Set if its worker runs, or will run, on another machine. */
+  readonly machine: string | undefined;
   readonly task: TaskStatus | undefined;
   readonly worker: WorkerStatus | undefined;
   readonly phase: Phase;
@@ -46,7 +48,7 @@ function rowOf(status: TeamStatus, task: TaskStatus | undefined, worker: WorkerS
   const isAsking = status.questions.some(({ from }) => from === worker?.name) || has(attention, "question");
   const phase = phaseOf(task, worker, isAsking, has(attention, "stuck"));
   const ageMs = attention[0]?.ageMs ?? (!task || task.state === "working" ? (worker?.stateAgeMs ?? null) : null);
-  return { id, name, task, worker, phase, ageMs, attention, usage };
+  return { id, name, machine: worker?.machine ?? task?.machine, task, worker, phase, ageMs, attention, usage };
 }
 
 function phaseOf(

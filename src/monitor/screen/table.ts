@@ -36,6 +36,7 @@ const NAME: Column = {
   heading: "NAME",
   show: ({ name, phase }) => [span(name, PHASE_STYLES[phase].isQuiet ? "dim" : "bold")],
 };
+const MACHINE: Column = { heading: "ON", show: ({ machine }) => (machine ? [span(machine, "dim")] : []) };
 const AGENT: Column = { heading: "AGENT", show: ({ worker }) => [span(worker?.agent ?? "", "dim")] };
 const STATE: Column = {
   heading: "STATE",
@@ -64,7 +65,7 @@ const LATEST: Column = {
     row.worker?.report && currentActivity(row, scene).length === 0 ? reportCell(row) : activityCell(row, scene),
 };
 
-const LEFT_TO_RIGHT = [NAME, AGENT, STATE, AGE, UNREAD, GIT, SHORT_GIT, TOKENS, CONTEXT];
+const LEFT_TO_RIGHT = [NAME, MACHINE, AGENT, STATE, AGE, UNREAD, GIT, SHORT_GIT, TOKENS, CONTEXT];
 
 /** Most frames only move the ages on, so the columns are sized once for each reading of the rows. */
 const layouts = new WeakMap<readonly Row[], { readonly width: number; readonly columns: Layout }>();
@@ -117,8 +118,8 @@ function layOut(scene: Scene, width: number, longestName: number): Layout {
     [STATE, state],
   ]);
   let rest = width - name - state - 2 * GUTTER;
-  for (const column of [width < WIDE_COLUMNS ? SHORT_GIT : GIT, TOKENS, CONTEXT, UNREAD, AGE, AGENT]) {
-    const needed = Math.min(widest(scene, column), Math.floor(width / 4));
+  for (const column of [MACHINE, width < WIDE_COLUMNS ? SHORT_GIT : GIT, TOKENS, CONTEXT, UNREAD, AGE, AGENT]) {
+    const needed = Math.min(widest(scene, column), Math.floor(width / (column === MACHINE ? 8 : 4)));
     const room = Math.max(needed, column.heading.length);
     const kept = column === AGENT ? 2 * LATEST_COLUMNS : Math.min(LATEST_COLUMNS, Math.floor(width / 5));
     if (needed === 0 || rest - room - GUTTER < kept) continue;

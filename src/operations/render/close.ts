@@ -3,7 +3,7 @@ import { describeAccount, describeBranch, describeState } from "../../git/accoun
 import type { ClosedWorker } from "../../worker/close/close.ts";
 import type { Proof } from "../../worker/close/proofs.ts";
 import type { HandoffView } from "../../worker/show.ts";
-import { ago, joined, lines, quote } from "./text.ts";
+import { ago, joined, lines, on, quote } from "./text.ts";
 
 /** Null for a proof that only supports another. `--json` lists them all. */
 const PROOF_WORDS: Readonly<Record<Proof, string | null>> = {
@@ -28,7 +28,9 @@ export function renderClosed(closed: ClosedWorker): string {
   return lines(
     joined(" ", `${verb} ${name}${terminal ? ` (${terminal})` : ""}.`, note ?? (!stopped && "It had already ended.")),
     git && `Git: ${joined(", ", git.known && describeBranch(git.branch), describeAccount(git))}.`,
-    ...survivors.map(({ pid, command }) => `Still running: process ${pid} (${printableLine(command)}).`),
+    ...survivors.map(
+      ({ pid, command }) => `Still running: process ${pid}${on(closed.machine)} (${printableLine(command)}).`,
+    ),
     unread && `It never read ${plural(unread, "message")}, which a resume would give it.`,
     handoff && renderHandoff({ ...handoff, git: undefined }),
     proven && `Proven: ${proven}.`,

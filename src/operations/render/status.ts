@@ -7,7 +7,7 @@ import { describeNearby } from "../../team/nearby.ts";
 import { renderAttention } from "./attention.ts";
 import { renderLeftovers } from "./forget.ts";
 import { renderBoard } from "./tasks.ts";
-import { ago, joined, lines, quote, usageLine } from "./text.ts";
+import { ago, joined, lines, located, quote, usageLine } from "./text.ts";
 
 const LINE_CHARACTERS = 160;
 /** Older closed workers are only named, so that the open ones stay easy to find. */
@@ -52,9 +52,12 @@ export function reportAge({ ageMs, outdated }: NonNullable<WorkerStatus["report"
   return outdated ? `${ago(ageMs)}, before its last instruction` : ago(ageMs);
 }
 
-export function worktreeLine({ path, branch, detached, git }: NonNullable<WorkerStatus["worktree"]>): string {
+export function worktreeLine(
+  { path, branch, detached, git }: NonNullable<WorkerStatus["worktree"]>,
+  machine: string | undefined,
+): string {
   const planned = detached ? null : branch;
-  return `${path} (${describeBranch(git?.known ? git.branch : planned)})`;
+  return `${located(machine, path)} (${describeBranch(git?.known ? git.branch : planned)})`;
 }
 
 function renderTeam(
@@ -95,7 +98,7 @@ function renderWorker(worker: WorkerStatus): string {
   return lines(
     workerHeading(worker),
     task && `  task: ${oneLine(task)}`,
-    worktree && `  worktree: ${worktreeLine(worktree)}`,
+    worktree && `  worktree: ${worktreeLine(worktree, worker.machine)}`,
     report &&
       state !== "closed" &&
       `  report: ${joined(": ", `${report.status}, ${reportAge(report)}`, oneLine(report.summary))}`,

@@ -4,7 +4,7 @@ import { describeAccount, describeBranch } from "../../git/account.ts";
 import type { LeftWork, Summary, Work } from "../../status/summary.ts";
 import type { Rooted } from "../../team/root.ts";
 import { describeUsage } from "../../worker/usage-words.ts";
-import { joined, lines } from "./text.ts";
+import { joined, lines, located, withMachine } from "./text.ts";
 
 const SUMMARY_CHARACTERS = 300;
 
@@ -76,10 +76,10 @@ export function renderSummary(summary: Rooted<Summary>, markup: Markup): string 
       "Left",
       [
         ...left.map(leftItem),
-        ...leftovers.map(({ name, worktree, branch }) =>
+        ...leftovers.map(({ name, machine, worktree, branch }) =>
           item(
-            `${markup.text(printableLine(name))}: forgotten`,
-            worktree && code(worktree),
+            `${markup.text(printableLine(withMachine(name, machine)))}: forgotten`,
+            worktree && code(located(machine, worktree)),
             branch && `branch ${code(branch)}`,
           ),
         ),

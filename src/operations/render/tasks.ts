@@ -6,7 +6,7 @@ import { listPaths } from "../../merge/paths.ts";
 import type { Ran } from "../../tasks/run.ts";
 import type { Board, TaskDetails, TaskRecordEntry, TaskStatus } from "../../tasks/view.ts";
 import { countStates, describeFacts } from "../../tasks/words.ts";
-import { joined, lines, quote, usageLine } from "./text.ts";
+import { joined, lines, quote, usageLine, withMachine } from "./text.ts";
 
 /** A long plan is mostly tasks that wait or are finished. They are only counted, so that the rest stays easy to find. */
 const QUIET_SHOWN = 30;
@@ -26,10 +26,11 @@ export function renderBoard({ tasks, driven }: Board, reader: Reader): string {
 
 export function renderAdded({ tasks, added, driven, warnings }: AddTasksResult, reader: Reader): string {
   const there = tasks.filter(({ name }) => !added.includes(name));
+  const named = added.map((name) => withMachine(name, tasks.find((task) => task.name === name)?.machine));
   const targets = new Set(tasks.flatMap(({ name, target }) => (added.includes(name) && target) || []));
   return lines(
     added.length &&
-      `Added ${plural(added.length, "task")}${targets.size ? ` for ${[...targets].join()}` : ""}: ${listPaths(added)}.`,
+      `Added ${plural(added.length, "task")}${targets.size ? ` for ${[...targets].join()}` : ""}: ${listPaths(named)}.`,
     there.length &&
       `Already on the board, and not added again: ${listPaths(there.map(({ name, state }) => `${name} (${state})`))}.`,
     ...warnings.map((warning) => `Warning: ${warning}`),
@@ -61,13 +62,13 @@ export function renderTaskDetails(task: TaskDetails, reader: Reader): string {
   );
 }
 
-function renderTask({ name, state, after, held, target, head, commit }: TaskStatus, reader: Reader): string {
+function renderTask({ name, machine, state, after, held, target, head, commit }: TaskStatus, reader: Reader): string {
   const detail = commit
     ? `into ${target} as ${shortId(commit)}`
     : state === "waiting"
       ? after.length > 0 && `(after ${after.join(", ")})`
       : head && state !== "working" && state !== "dropped" && shortId(head);
-  const heading = joined(" ", `${name}: ${state}`, detail);
+  const heading = joined(" ", `${withMachine(name, machine)}: ${state}`, detail);
   if (held === null) return heading;
   const next = held.needsPerson ? `a person gives ${person().step(held.next)}` : reader.step(held.next);
   return lines(`${heading}, held (${held.reason})`, quote(held.text), `  next: ${next}`);

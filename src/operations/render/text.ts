@@ -38,3 +38,18 @@ export function paged(whole: string, offset = 0): string {
     ? text
     : `${text}\n[${safe.length - next} more characters: call again with offset ${next}.]`;
 }
+
+/** A path with the machine that it lies on, as `scp` writes it. One of this machine stays as it is. */
+export function located(machine: string | undefined, path: string): string {
+  return machine === undefined ? path : `${machine}:${path}`;
+}
+
+/** Follows what belongs to another machine, such as a process or a branch. */
+export function on(machine: string | undefined): string {
+  return machine === undefined ? "" : ` on ${machine}`;
+}
+
+/** The name of a task or a worker, such as `api (on box)`. */
+export function withMachine(name: string, machine: string | undefined): string {
+  return machine === undefined ? name : `${name} (on ${machine})`;
+}

@@ -8,13 +8,13 @@ import type { Resumed } from "../../worker/resume.ts";
 import { renderHandoff } from "./close.ts";
 import { historyBlocks } from "./mail.ts";
 import { reportAge, unreadLine, workerHeading, worktreeLine } from "./status.ts";
-import { joined, lines, quote, usageLine } from "./text.ts";
+import { joined, lines, located, on, quote, usageLine } from "./text.ts";
 
 export function renderStarted(verb: string, started: Started, reader: Reader = person()): string {
-  const { name, terminal, agent, worktree, warnings, state, detail, screen } = started;
+  const { name, machine, terminal, agent, worktree, warnings, state, detail, screen } = started;
   const subject = `${name} (${terminal}, ${agent})`;
   const trouble: Partial<Record<Started["state"], string>> = {
-    blocked: "It is waiting for a person in its tab",
+    blocked: `It is waiting for a person in its tab${on(machine)}`,
     exited: "It has already exited",
     lost: "It is already lost",
     starting: "It is still starting",
@@ -22,8 +22,8 @@ export function renderStarted(verb: string, started: Started, reader: Reader = p
   return lines(
     started.alreadyEnded
       ? `${subject} ended before its start was finished, so nothing was run and no tab was added. ${reader.step(step("worker resume", { names: [started.id] }))} runs it again.`
-      : `${verb} ${subject} in a tab of its name.`,
-    worktree && `Worktree: ${worktreeLine(worktree)}`,
+      : `${verb} ${subject} in a tab of its name${on(machine)}.`,
+    worktree && `Worktree: ${worktreeLine(worktree, machine)}`,
     ...warnings.map((warning) => `Warning: ${warning}`),
     trouble[state] && `${trouble[state]}${detail ? ` (${printableLine(detail)})` : ""}.`,
     screen && quote(screen),
@@ -42,6 +42,7 @@ export function renderResumed(resumed: Resumed, reader?: Reader): string {
 export function renderDetails(worker: WorkerDetails, reader: Reader): string {
   const {
     id,
+    machine,
     stage,
     cwd,
     model,
@@ -63,11 +64,11 @@ export function renderDetails(worker: WorkerDetails, reader: Reader): string {
       `Id ${id}`,
       `stage ${stage}`,
       model && `model ${model}`,
-      stage !== "closed" && pid && `process ${pid}`,
+      stage !== "closed" && pid && `process ${pid}${on(machine)}`,
     ),
-    `Folder: ${cwd}`,
-    worker.worktree && `Worktree: ${worktreeLine(worker.worktree)}`,
-    transcript && `Transcript: ${transcript}`,
+    `Folder: ${located(machine, cwd)}`,
+    worker.worktree && `Worktree: ${worktreeLine(worker.worktree, machine)}`,
+    transcript && `Transcript: ${located(machine, transcript)}`,
     fence && `Fenced: see ${reader.step(step("recover"))}, then ${reader.step(step("recover", { id: fence }))}.`,
     task && `Task:\n${quote(task)}`,
     report && lines(`Report, ${reportAge(report)}: ${report.status}`, report.summary && quote(report.summary)),
