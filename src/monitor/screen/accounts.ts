@@ -15,6 +15,8 @@ import { readAccounts } from "../../worker/account.ts";
 const REST_FACTOR = 4;
 const REST_MS = 1000;
 const MACHINES_MS = 4000;
+/** Nothing tells of a change in another machine's worktree, so one that may be changing is read this often. */
+const REMOTE_REREAD_MS = 15_000;
 
 /**
  * Keeps git's account of each worktree for the screen. Git runs in the background, and only for a worker of which there
@@ -26,7 +28,7 @@ export class Accounts {
   readonly #read = new Map<string, GitAccount>();
   /** What was known of each worker when its last reading began. */
   readonly #marks = new Map<string, string>();
-  #trees: ReadonlyMap<string, RegisteredTree> = new Map();
+  #git: Repository | undefined;
   #busy = false;
   #rest: NodeJS.Timeout | undefined;
 
@@ -58,7 +60,7 @@ export class Accounts {
     const { ledger, signal } = this.#context;
     const began = monotonicMs();
     try {
-      this.#trees = await treesOf(this.#context);
+      this.#git = await repositoryOf(this.#context);
       for (const worker of due) this.#marks.set(worker.id, this.#markOf(worker, activity));
       if (due.some(({ machine }) => machine))
         await askMachines(this.#context, { limitMs: MACHINES_MS, accountsMs: MACHINES_MS / 2 });
@@ -78,30 +80,39 @@ export class Accounts {
     this.#onRead();
   }
 
-  #markOf(
-    { id, state, stage, report, handoff, worktree }: WorkerStatus,
-    activity: ReadonlyMap<string, string>,
-  ): string {
+  #markOf(worker: WorkerStatus, activity: ReadonlyMap<string, string>): string {
+    const { id, machine, state, stage, report, handoff, worktree } = worker;
     const git = this.#read.get(id);
-    const tree = this.#trees.get(worktree?.path.normalize() ?? "");
-    const written = tree && filesOf(tree, (git?.known && git.target) || worktree?.target).map(writtenAt);
+    const tree = machine ? undefined : this.#git?.trees.get(worktree?.path.normalize() ?? "");
+    const target = (git?.known && git.target) || worktree?.target;
+    const files = [...(tree ? filesOfTree(tree) : []), ...(this.#git ? filesOfTarget(this.#git.path, target) : [])];
     const reportedMs = report && this.#context.ledger.workers.find(id)?.report?.atMs;
-    return JSON.stringify([state, stage, reportedMs, handoff?.id, activity.get(id), written]);
+    const mayChange = state === "working" || state === "unknown" || worker.stateFromReport || git?.known === false;
+    const period = machine && mayChange ? Math.floor(monotonicMs() / REMOTE_REREAD_MS) : null;
+    return JSON.stringify([state, stage, reportedMs, handoff?.id, activity.get(id), files.map(writtenAt), period]);
   }
 }
 
-/** Empty if git fails. The accounts then say why. */
-function treesOf({ runtime, team }: Context): Promise<Map<string, RegisteredTree>> {
-  return checkoutOf(withoutHooks(runtime), team.root)
-    .then(({ repository }) => registeredTrees(repository))
-    .catch(() => new Map());
+interface Repository {
+  readonly path: string;
+  readonly trees: ReadonlyMap<string, RegisteredTree>;
 }
 
-/** What git writes when the worker stages, commits or switches branch, or when its target moves. */
-function filesOf({ path, gitDir, repository }: RegisteredTree, target: string | null | undefined): string[] {
-  const shared = ["packed-refs", "reftable", ...(target ? [`refs/heads/${target}`] : [])];
-  const own = ["index", "HEAD", "logs/HEAD"];
-  return [path, ...own.map((name) => join(gitDir, name)), ...shared.map((name) => join(repository, name))];
+/** Undefined if git fails. The accounts then say why. */
+function repositoryOf({ runtime, team }: Context): Promise<Repository | undefined> {
+  return checkoutOf(withoutHooks(runtime), team.root)
+    .then(({ repository }) => ({ path: repository, trees: registeredTrees(repository) }))
+    .catch(() => undefined);
+}
+
+/** What git writes when the worker stages, commits or switches branch. */
+function filesOfTree({ path, gitDir }: RegisteredTree): string[] {
+  return [path, ...["index", "HEAD", "logs/HEAD"].map((name) => join(gitDir, name))];
+}
+
+/** What git writes when the target moves. That is a branch of this machine, wherever the worker runs. */
+function filesOfTarget(repository: string, target: string | null | undefined): string[] {
+  return ["packed-refs", "reftable", ...(target ? [`refs/heads/${target}`] : [])].map((name) => join(repository, name));
 }
 
 function writtenAt(file: string): number | undefined {

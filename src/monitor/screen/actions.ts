@@ -117,7 +117,7 @@ export const ACTIONS: readonly KeyAction[] = [
   {
     key: "i",
     label: "interrupt",
-    help: "press a worker's interrupt key",
+    help: "stop a worker's turn",
     offer: ({ worker }) =>
       worker && (worker.state === "working" || worker.state === "unknown")
         ? () =>

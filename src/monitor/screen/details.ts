@@ -1,6 +1,7 @@
 import { step } from "../../base/next-step.ts";
 import { describeAccount } from "../../git/account.ts";
 import type { Mail } from "../../mail/view.ts";
+import { located } from "../../operations/render/text.ts";
 import { describeUsage } from "../../worker/usage-words.ts";
 import type { Dossier } from "./dossier.ts";
 import type { Row } from "./rows.ts";
@@ -29,9 +30,11 @@ const DIFF_STYLES: readonly (readonly [RegExp, Style])[] = [
 ];
 
 /** A horizontal line with the row's name in it. */
-export function drawTitle({ name, task, worker }: Row, width: number): Line {
+export function drawTitle({ name, machine, task, worker }: Row, width: number): Line {
   const { terminal, agent, role, tab, state } = worker ?? {};
-  const facts = [task && "task", state !== "closed" && terminal, agent, role, tab && tab !== name && `tab ${tab}`];
+  // The address of another machine's terminal begins with that machine's name.
+  const where = (state !== "closed" && terminal) || (machine && `on ${machine}`);
+  const facts = [task && "task", where, agent, role, tab && tab !== name && `tab ${tab}`];
   return rule(spaced(1, span(name, "bold"), span(`· ${facts.filter(Boolean).join(" · ")}`, "dim")), width);
 }
 
@@ -91,6 +94,7 @@ function sectionsOf(scene: Scene, row: Row, dossier: Dossier, width: number, hei
     ...text(entry.text),
     ...paragraph(entry.command, width, limit, "dim"),
   ]);
+  const pathOf = (path: string): string => (row.machine ? located(row.machine, path) : shortPath(scene, path));
   const outcome = (good: boolean | undefined): Style => (good === undefined ? "cyan" : good ? "green" : "red");
   const mechanical = handoff?.mechanical && span("only its last screen", "yellow");
   const sections: Section[] = [
@@ -119,7 +123,7 @@ function sectionsOf(scene: Scene, row: Row, dossier: Dossier, width: number, hei
     { label: "Mail", lines: mail, keepEnd: true },
     {
       label: "Branch",
-      lines: worktree ? [spaced(2, span(worktree.branch), span(shortPath(scene, worktree.path), "dim"))] : [],
+      lines: worktree ? [spaced(2, span(worktree.branch), span(pathOf(worktree.path), "dim"))] : [],
     },
   ];
   const shown = sections.filter(({ lines }) => lines.length > 0);

@@ -7,6 +7,7 @@ import { logsOf, tailOf } from "../../project/logs.ts";
 import { summaryOf, textOf } from "../../tasks/names.ts";
 import { describeFacts } from "../../tasks/words.ts";
 import type { TeamScope } from "../../team/scope.ts";
+import { seenNow } from "../../worker/remote-state.ts";
 import { wholeTask } from "../../worker/show.ts";
 import type { Row } from "./rows.ts";
 
@@ -25,7 +26,7 @@ export interface Dossier {
   readonly findings?: { readonly status: VerdictStatus; readonly heading: string; readonly text: string } | undefined;
   /** The last check, or the one that is running. */
   readonly check?: { readonly heading: string; readonly passed?: boolean; readonly log: string } | undefined;
-  /** The end of its worker's screen. */
+  /** The end of its worker's screen. The ledger has it only for a worker that has stopped on another machine. */
   readonly screen?: string | undefined;
   /** Only while the details fill the screen. */
   readonly diff?: string | undefined;
@@ -46,6 +47,7 @@ export function readDossier(scope: TeamScope, row: Row): Dossier {
       : [],
     findings: verdict && { status: verdict.facts.status, heading: describeFacts(verdict.facts), text: verdict.text },
     check: worker && checkOf(scope, row, worker.id),
+    screen: (worker && seenNow(scope.runtime, worker)?.screen) ?? undefined,
   };
 }
 

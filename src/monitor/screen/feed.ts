@@ -40,7 +40,8 @@ export class Feed {
   readonly #context: Context;
   readonly #onChange: () => void;
   readonly #lookups: Lookups;
-  readonly #accounts: Accounts;
+  /** Apart, so that a slow machine holds up no worktree of this one. */
+  readonly #accounts: { readonly here: Accounts; readonly away: Accounts };
   readonly #lookout: Lookout;
   readonly #follower: Follower;
   readonly #activity = new Map<string, string>();
@@ -58,7 +59,8 @@ export class Feed {
     this.#context = context;
     this.#onChange = onChange;
     this.#lookups = new Lookups(context, () => this.#changed(), onChange);
-    this.#accounts = new Accounts(context, () => this.#changed());
+    const accounts = (): Accounts => new Accounts(context, () => this.#changed());
+    this.#accounts = { here: accounts(), away: accounts() };
     this.#lookout = new Lookout(context);
     this.#follower = new Follower(context);
   }
@@ -85,6 +87,7 @@ export class Feed {
   scene(filter = ""): Scene {
     const { runtime } = this.#context;
     const { status, rows, unlisted, atMs } = this.#current(filter);
+    if (status.workers.some(({ machine, state }) => machine && state !== "closed")) this.#lookups.checkLines();
     return {
       status,
       rows,
@@ -105,7 +108,7 @@ export class Feed {
     const screen = worker && this.#lookups.screenOf(worker, this.#terminals?.get(worker.terminal ?? ""), isExpanded);
     return {
       ...dossier,
-      screen,
+      screen: screen ?? dossier.screen,
       diff: isExpanded && worker?.worktree ? this.#lookups.diffOf(worker, row.task) : undefined,
     };
   }
@@ -113,7 +116,7 @@ export class Feed {
   async close(): Promise<void> {
     for (const subscription of this.#subscriptions) subscription.close();
     this.#lookups.close();
-    this.#accounts.close();
+    for (const accounts of Object.values(this.#accounts)) accounts.close();
     await this.#follower.stop();
     await this.#lookout.settle();
   }
@@ -190,7 +193,10 @@ export class Feed {
 
   /** These two take too long to do at every change. The team's total covers every worker that it has ever had. */
   #refreshTotals({ workers }: TeamStatus): void {
-    this.#accounts.refresh(workers, this.#activity);
+    for (const accounts of Object.values(this.#accounts)) {
+      const own = workers.filter((worker) => this.#accountsOf(worker) === accounts);
+      accounts.refresh(own, this.#activity);
+    }
     const mark = workers
       .map(({ id, usage }) => `${id} ${tokensOf(usage)} ${usage.costUsd}`)
       .sort()
@@ -199,8 +205,12 @@ export class Feed {
     this.#usage = { value: readTeamUsage(this.#context), mark, atMs: monotonicMs() };
   }
 
+  #accountsOf({ machine }: WorkerStatus): Accounts {
+    return machine ? this.#accounts.away : this.#accounts.here;
+  }
+
   #withAccount(worker: WorkerStatus): WorkerStatus {
-    const git = this.#accounts.of(worker.id);
+    const git = this.#accountsOf(worker).of(worker.id);
     return worker.worktree && git ? { ...worker, worktree: withAccount(worker.worktree, git) } : worker;
   }
 
