@@ -14,6 +14,7 @@ import {
 import { askMachines } from "../remote/sync.ts";
 import { showWorker } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
+import { ownWorkers } from "../team/home.ts";
 import { findWorker, requireWorker } from "../team/names.ts";
 import { type ClosedWorker, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import { NO_KEY } from "../worker/interrupt.ts";
@@ -96,7 +97,7 @@ export const workerClose: Operation<"closeWorkers"> = {
   input: { names: list, all: onOff, timeout: seconds, noHandoff: onOff, ignore: list },
   run: async (context, { timeout = DEFAULT_TIMEOUT_S, noHandoff = false, ignore = [], ...which }) => {
     const action = "worker close";
-    const names = await chosenWorkers(action, which, async () => context.ledger.workers.open(context.team.id));
+    const names = await chosenWorkers(action, which, async () => ownWorkers(context));
     const overrides = overridesOf({ noHandoff, ignore });
     const close = (fork: Context, worker: Worker): Promise<ClosedWorker> =>
       closeAnywhere(fork, worker, { timeoutMs: timeout * 1000, noHandoff, ignore });

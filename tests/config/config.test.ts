@@ -28,6 +28,7 @@ function faultOf(files) {
 
 test("without files, every setting has its default", () => {
   expect(load()).toEqual({
+    machines: new Map(),
     agent: "pi",
     agents: { pi: { args: [] }, claude: { args: [] }, codex: { args: [] }, opencode: { args: [] }, grok: { args: [] } },
     roles: {},
