@@ -2,10 +2,7 @@ import { basename } from "node:path";
 import { hasCode, IntercomError } from "../base/errors.ts";
 import { newId, newToken } from "../base/ids.ts";
 import { hint, step } from "../base/next-step.ts";
-import type { Queryable } from "../core-client/connection.ts";
 import { refusalKind } from "../core-client/connection.ts";
-import { readTerminals } from "../core-client/inventory.ts";
-import type { Terminal } from "../core-client/terminal.ts";
 import type { LayoutDocument } from "../doc-adapter/document.ts";
 import { appendTab, appendTabToSpace, openPanel } from "../doc-adapter/edits.ts";
 import { locate, type Whereabouts } from "../doc-adapter/locate.ts";
@@ -110,7 +107,9 @@ async function attach(
 ): Promise<TerminalRun> {
   const core = await context.core();
   const address = addressOf(record);
-  const hasApp = await detectApp(context, await witnessOfApp(core, anchor));
+  // Without an anchor there may be no terminal to show an app, and one that was missed would adopt the new terminal.
+  const hasApp =
+    sameTerminal(anchor, NO_TERMINAL) || (await detectApp(context, await findTerminal(core, anchor.address)));
   const { document } = await editLayout(
     context,
     withInFlightMark(context, core, record, "attach"),
@@ -168,12 +167,6 @@ function placeFor({ ledger, team }: Context, anchor: TerminalRef): string | Spac
   if (!sameTerminal(anchor, NO_TERMINAL)) return anchor.address;
   const name = `${basename(team.root)} (${ledger.teams.find(team.id)?.home?.name})`;
   return { id: `sp${team.id.padStart(32, "0")}`, name, folder: team.root };
-}
-
-/** A terminal that the app, if one is running, has labelled. */
-async function witnessOfApp(core: Queryable, anchor: TerminalRef): Promise<Terminal | undefined> {
-  if (!sameTerminal(anchor, NO_TERMINAL)) return findTerminal(core, anchor.address);
-  return [...(await readTerminals(core)).values()].find(({ labels }) => labels.where !== undefined);
 }
 
 function place(

@@ -21,7 +21,7 @@ describe("a start on another machine", () => {
       stage: "submitted",
       cwd: box.root,
     });
-    expect(box.terminal("t1")).toMatchObject({ state: "live", parent: null });
+    expect(box.terminal("t1")).toMatchObject({ state: "live", parent: null, keep: false });
     expect(tabsOf(box)).toEqual([["api", "ui"]]);
     expect(tabsOf(sandbox)).toEqual([["lead"]]);
     expect(await lead.ok("worker", "show", "api")).toMatchObject({
@@ -232,6 +232,18 @@ describe("a worker on another machine", () => {
     const { messages } = await lead.ok("history", "api");
     expect(messages.filter(({ kind }) => kind === "handoff").at(-1).text).toContain("all done");
     expect(await puppet("other")).toMatchObject({ terminal: "box/t4" });
+  });
+
+  test("is lost in that machine's reboot, and `resume` at home brings it back", async () => {
+    const { lead, box, inState } = await teamWithMachines();
+    await lead.library.startWorker({ name: "api", on: "box", argv: OBEDIENT });
+    await box.faults.reboot();
+    await inState("api", "lost");
+
+    await expect
+      .poll(async () => (await lead.ok("resume")).workers)
+      .toMatchObject([{ machine: "box", toldToContinue: true }]);
+    expect(box.terminals().filter(({ state }) => state === "live")).toHaveLength(1);
   });
 
   test("twenty are closed at once, although core runs only sixteen programs", async () => {
