@@ -44,17 +44,18 @@ function causeInState(scope: TeamScope, observed: Observed, isOnBoard: boolean):
   const { worker, record, turn, evidence } = observed;
   const { state, detail, sinceMs, exitCode } = evidence;
   const { name } = worker;
+  const tab = worker.remote ? `its tab on ${worker.remote.name}` : "its tab";
   const report = turn && digest(turn);
   if (state === "blocked") {
     const canAnswer = openRequestOf(scope, worker.id) !== undefined;
-    const text = `It waits at a dialog${detail ? ` (${detail})` : ""}.${canAnswer ? "" : " Answer it in its tab."}`;
+    const text = `It waits at a dialog${detail ? ` (${detail})` : ""}.${canAnswer ? "" : ` Answer it in ${tab}.`}`;
     const next = canAnswer ? step("worker answer", { name }, "answer") : step("worker read", { name });
     return { id: `${record?.id} dialog ${report}`, reason: "dialog", text, sinceMs, next, waitsFor: "person" };
   }
   if (evidence.noAdapter || (state === "idle" && isPausedWithMail(scope, worker))) {
     const text = evidence.noAdapter
       ? "It has no adapter, and gets no mail."
-      : "It was interrupted, and takes no mail until a person prompts it in its tab.";
+      : `It was interrupted, and takes no mail until a person prompts it in ${tab}.`;
     const next = evidence.noAdapter ? step("doctor") : step("worker read", { name });
     return { id: `${record?.id} no mail`, reason: "no_mail", text, sinceMs: null, next, waitsFor: "person" };
   }

@@ -1,5 +1,7 @@
 // What an author is told when its work can't be merged.
+
 import { printableLine, shorten } from "../base/text.ts";
+import type { Worker } from "../ledger/workers.ts";
 import type { Begun } from "./conflict.ts";
 import { isSetAside, listPaths, pathLines } from "./paths.ts";
 import type { CheckFailed, Conflict } from "./work.ts";
@@ -19,10 +21,13 @@ export function markersMail(target: string, paths: readonly string[]): string {
   ].join("\n");
 }
 
-export function checkMail(target: string, failure: CheckFailed): string {
+export function checkMail({ remote }: Worker, target: string, failure: CheckFailed): string {
   return [
     `Your work was not merged: once it was combined with ${target}, ${endingOf(failure)}.`,
     ...evidenceOf(target, failure),
+    ...(remote
+      ? ["The check ran on the coordinator's machine, so you can't open its logs. Run it in your worktree."]
+      : []),
     `${target} may have changes that your branch lacks. Mend what your work causes. ${THEN_REPORT}`,
   ].join("\n");
 }

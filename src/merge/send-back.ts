@@ -57,7 +57,7 @@ export async function markersRefusal(
 export async function checkRefusal(context: Context, attempt: Attempt, failure: CheckFailed): Promise<IntercomError> {
   const { worker, target, again } = attempt;
   const { record, tail, setupFailed, targetBroken } = failure;
-  const id = mailAuthor(context, worker, checkMail(target, failure));
+  const id = mailAuthor(context, worker, checkMail(worker, target, failure));
   const message = [
     `${worker.name} was not merged: on its merge with ${target}, ${endingOf(failure)}.`,
     ...(record.reused ? ["That is the result of an earlier run on the same files."] : []),

@@ -14,6 +14,7 @@ import { type TaskStatus, viewTask } from "../tasks/view.ts";
 import type { Context } from "../team/context.ts";
 import { openRecordOf } from "../team/names.ts";
 import { type Leftover, leftoversOf } from "../worker/leftovers.ts";
+import { machineField } from "../worker/remote-state.ts";
 import { readTaskUsage, readTeamUsage, readUsage } from "../worker/usage.ts";
 import { viewWorktrees, type WorktreeView } from "../worker/worktree-view.ts";
 
@@ -24,6 +25,8 @@ export interface Work {
   /** The task's id, or the worker's. */
   readonly id: string;
   readonly name: string;
+  /** Set if it was written on another machine. Its worktree is there. */
+  readonly machine?: string;
   /** What its author last said of it. It may be empty. */
   readonly summary: string;
   /** How many verdicts it has had. */
@@ -129,14 +132,28 @@ function holdsWork(worktree: WorktreeView | null): boolean {
 }
 
 function ofTask(context: Context, task: Task): Work {
-  const { id, name } = task;
+  const { id, name, machine } = task;
   const reviewRounds = context.ledger.taskEntries.verdictsOf(id);
-  return { id, name, summary: summaryOf(context, task), reviewRounds, usage: readTaskUsage(context, task) };
+  return {
+    id,
+    name,
+    ...(machine && { machine }),
+    summary: summaryOf(context, task),
+    reviewRounds,
+    usage: readTaskUsage(context, task),
+  };
 }
 
 function ofWorker(context: Context, worker: Worker): Work {
   const { id, name, report } = worker;
   const handoff = context.ledger.handoffs.latestWrittenBy(id);
   const latest = handoff && handoff.savedMs >= (report?.atMs ?? 0) ? handoff : report;
-  return { id, name, summary: latest?.summary ?? "", reviewRounds: 0, usage: readUsage(context, worker) };
+  return {
+    id,
+    name,
+    ...machineField(worker),
+    summary: latest?.summary ?? "",
+    reviewRounds: 0,
+    usage: readUsage(context, worker),
+  };
 }

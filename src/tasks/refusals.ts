@@ -69,10 +69,15 @@ export function recordCheck(scope: TeamScope, task: Task, head: string, outcome:
   record(scope, task, { kind: "check", head, tip, tree, passed, run, ...more });
 }
 
-function returnFailure(context: Context, task: Task, { head, target }: WorkRequest, failure: CheckFailed): void {
+function returnFailure(
+  context: Context,
+  task: Task,
+  { worker, head, target }: WorkRequest,
+  failure: CheckFailed,
+): void {
   const wasBroken = context.ledger.taskEntries.latest(task.id, "check")?.facts.targetBroken;
   recordCheck(context, task, head, failure);
-  const mail = checkMail(target, failure);
+  const mail = checkMail(worker, target, failure);
   // A broken target counts as no return, so nothing would stop an author that answered each mail with a submission.
   if (failure.targetBroken && !wasBroken) mailWorker(context, task.authorId, INTERCOM, mail);
   if (failure.targetBroken) holdForTarget(context, task, target, failure);

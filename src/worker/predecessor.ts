@@ -1,12 +1,15 @@
 import { commandLine, step } from "../base/next-step.ts";
 import type { Context } from "../team/context.ts";
 import { nameKey, openRecordOf } from "../team/names.ts";
+import { machineField } from "./remote-state.ts";
 import { isUnfinishedStart } from "./worktree-step.ts";
 import { viewWorktree, type WorktreeView } from "./worktree-view.ts";
 
 /** An ended worker whose name a new one takes. Nothing of it is deleted, but from then on only its id reaches it. */
 export interface Predecessor {
   readonly id: string;
+  /** Set if it ran on another machine. Its worktree is there. */
+  readonly machine?: string;
   /** False if it ended by itself, and nobody has closed it. */
   readonly closed: boolean;
   readonly hasHandoff: boolean;
@@ -25,6 +28,7 @@ export async function predecessorOf(context: Context, name: string): Promise<Pre
   const { id } = worker;
   return {
     id,
+    ...machineField(worker),
     closed: openRecordOf(context, id) === undefined,
     hasHandoff: ledger.handoffs.latestWrittenBy(id) !== undefined,
     unread: ledger.messages.unreadByRecipient(team.id).get(id)?.count ?? 0,

@@ -24,6 +24,7 @@ test("a worker's terminal, process and paths are given with their machine", asyn
   expect(await read("worker", "show", "api")).toContain(
     `process ${box.terminal("t1").pid} on box\nFolder: box:${path}\nWorktree: box:${path} (`,
   );
+  expect(await read("summary")).toContain(`api (on box): open\n    box:${path} (`);
   expect(await read("monitor", "watch")).toMatch(/^NAME +ON .*\napi +box /);
 
   commit(path, { "api.txt": "x\n" });

@@ -1,6 +1,7 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { Ledger } from "../../src/ledger/ledger.ts";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { ofAction, teamWithMachines } from "../support/machines.ts";
@@ -107,6 +108,21 @@ describe("a machine with open workers", () => {
     await lead.ok("worker", "close", "api");
     await inState("api", "closed");
     expect((await lead.ok("status")).attention).toEqual([]);
+  });
+
+  test("that stays down is news for a wait on any one of them", async () => {
+    const { lead, box, sandbox } = await teamWithMachines();
+    for (const name of ["api", "ui"]) await start(lead, name);
+    box.line.cut();
+    expect((await lead.ok("inbox")).messages).toEqual([]);
+    const ledger = new Ledger(sandbox.stateDir);
+    ledger.database.run("UPDATE machines SET trouble = json_set(trouble, '$.sinceMs', ?)", Date.now() - 30_000);
+    ledger.close();
+
+    expect((await lead.ok("wait", "ui")).messages).toMatchObject([{ reason: "machine", about: "ui" }]);
+    box.line.restore();
+    await lead.ok("worker", "show", "api");
+    expect((await lead.ok("inbox")).messages).toEqual([]);
   });
 
   test("that is renamed keeps them, under its new name", async () => {

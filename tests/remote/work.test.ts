@@ -135,6 +135,15 @@ describe("the work of a worker on another machine", () => {
     expect(read(root, "src/a.txt")).toBe("both\n");
   });
 
+  test("gets the end of a failed check's log, and is told that the rest is not on its machine", async () => {
+    const { lead, puppet } = await teamWithMachines(undefined, { config: { check: "! cat bad.txt" } });
+    const { worktree, ok } = await puppet("api", { worktree: true });
+    commit(worktree.path, { "bad.txt": "the cause\n" });
+
+    expect((await lead.cli("merge", "api")).error.code).toBe("check_failed");
+    expect((await ok("inbox")).messages[0].text).toMatch(/\| the cause\n.*you can't open its logs/s);
+  });
+
   test("can be the base of a worker at home", async () => {
     const { lead } = await teamWithMachines();
     const { worktree } = await lead.library.startWorker({ name: "api", on: "box", worktree: true, argv: DEAF });

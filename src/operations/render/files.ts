@@ -4,7 +4,7 @@ import { plural } from "../../base/text.ts";
 import type { Imported, ImportedWorker } from "../../compat/import.ts";
 import { describeAccount } from "../../git/account.ts";
 import type { Predecessor } from "../../worker/predecessor.ts";
-import { joined, lines } from "./text.ts";
+import { joined, lines, located } from "./text.ts";
 import { renderStarted } from "./worker.ts";
 
 export type TeamUp = Omit<UpResult, "root">;
@@ -34,11 +34,11 @@ function renderStep({ name, action, reason, started }: WorkerUp): string {
   }[action];
 }
 
-function renderPredecessor({ id, closed, hasHandoff, unread, worktree }: Predecessor): string {
+function renderPredecessor({ id, machine, closed, hasHandoff, unread, worktree }: Predecessor): string {
   const kept = joined(" and ", hasHandoff && "a handoff", unread && plural(unread, "unread message"));
   return lines(
     `  This is a new worker. The earlier one of that name, ${id}, ${closed ? "was closed" : "has exited"}${kept && `, and has ${kept}`}.`,
-    worktree && `  Its work stays in ${worktree.path}: ${describeAccount(worktree.git)}.`,
+    worktree && `  Its work stays in ${located(machine, worktree.path)}: ${describeAccount(worktree.git)}.`,
     `  To return to it, give ${step("worker resume", { names: [id] })} while no other worker of that name is open.`,
   );
 }

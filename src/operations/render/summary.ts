@@ -43,7 +43,7 @@ export function renderSummary(summary: Rooted<Summary>, markup: Markup): string 
     const rounds = each.reviewRounds > 0 && plural(each.reviewRounds, "review round");
     const said = shorten(printableLine(each.summary), SUMMARY_CHARACTERS);
     const used = describeUsage({ ...each.usage, contextTokens: null });
-    const heading = `${markup.text(printableLine(each.name))}: ${joined("; ", outcome, rounds, used && markup.text(used))}`;
+    const heading = `${markup.text(printableLine(withMachine(each.name, each.machine)))}: ${joined("; ", outcome, rounds, used && markup.text(used))}`;
     return item(heading, ...details, said && markup.quote(said));
   };
   const leftItem = (each: LeftWork): string => {
@@ -51,7 +51,8 @@ export function renderSummary(summary: Rooted<Summary>, markup: Markup): string 
     return work(
       each,
       joined(", ", state, held && `held (${markup.text(held.reason)})`, report && `reported ${markup.text(report)}`),
-      worktree && `${code(worktree.path)} (${markup.text(describeBranch(worktree.detached ? null : worktree.branch))})`,
+      worktree &&
+        `${code(located(each.machine, worktree.path))} (${markup.text(describeBranch(worktree.detached ? null : worktree.branch))})`,
       worktree && markup.text(describeAccount(worktree.git)),
       held && `next: ${code(held.command)}`,
     );
