@@ -1,5 +1,6 @@
 // The parts of a merge that touch the worktree of a worker on another machine. All the rest runs here, on its commits.
 
+import { hasCode } from "../base/errors.ts";
 import { recordWrite } from "../base/journal.ts";
 import { wholeCommits } from "../git/bundles.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -32,9 +33,6 @@ export async function commitRemoteWork(
       `${worker.remote?.name} has not committed the work of ${worker.name}.`,
       "Give the command again.",
     );
-  if (found.kind === "committed" && found.files.length > 0) {
-    recordWrite({ place: "commit", id: found.head, before: null, after: { name: worker.name, files: found.files } });
-  }
   return found;
 }
 
@@ -57,7 +55,23 @@ export async function beginRemoteConflict(
 
 async function workOf(context: Context, worker: Worker, message: string | null): Promise<Found> {
   await assertAnswers(context, worker);
-  const found = await callAbout(context, worker, "work", { worker: worker.id, message });
-  if (found.kind === "committed") await fetchCommit(context, requireWorker(context, worker.id), found.head);
+  const found = await callAbout(context, worker, "work", { worker: worker.id, message }).catch((error: unknown) => {
+    const merged = hasCode(error, "nothing_to_merge") ? mergedAndRemoved(context, worker) : undefined;
+    if (merged === undefined) throw error;
+    return merged;
+  });
+  if (found.kind !== "committed") return found;
+  // The commit stays there even if it can't be fetched.
+  if (found.files.length > 0)
+    recordWrite({ place: "commit", id: found.head, before: null, after: { name: worker.name, files: found.files } });
+  await fetchCommit(context, requireWorker(context, worker.id), found.head);
   return found;
+}
+
+/** A merge may have had the worktree removed without hearing of it. Given again, it finds its work merged. */
+function mergedAndRemoved(context: Context, { id }: Worker): Found | undefined {
+  const now = requireWorker(context, id);
+  const [last] = context.ledger.merges.mergedOf(id);
+  const isRemoved = !worktreeOf(now) && !now.remote?.seen?.keptBranch;
+  return last && isRemoved ? { kind: "committed", head: last.head, files: [] } : undefined;
 }

@@ -2,6 +2,7 @@
 
 import { monotonicMs } from "../base/clock.ts";
 import { hasCode, IntercomError } from "../base/errors.ts";
+import { recordWrite } from "../base/journal.ts";
 import { becomeCloser, clearCloser } from "../handoff/closer.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
@@ -45,6 +46,7 @@ export async function closeRemoteRun(
   await assertAnswers(context, worker);
 
   const deadline = monotonicMs() + timeoutMs;
+  const earlier = context.ledger.handoffs.latestOf(worker.id)?.id;
   becomeCloser(context, worker);
   try {
     while (context.ledger.records.reread(run).stage !== "closed") {
@@ -53,6 +55,9 @@ export async function closeRemoteRun(
         const prepare = { ...terms, timeoutMs: Math.min(leftMs, LONGEST_PREPARE_MS) };
         const { handoff } = await fencedCall(context, run, { ...mark, inFlight: "recheck" }, "prepare", prepare);
         if (handoff === null) break;
+        // A reading is in no journal, but this close has caused the handoff, and may yet fail.
+        const saved = handoff === earlier ? undefined : context.ledger.handoffs.find(handoff);
+        if (saved) recordWrite({ place: "handoffs", id: handoff, before: null, after: saved });
         assertSaved(context, run, handoff);
         const exit = await fencedCall(context, run, { ...mark, inFlight: "kill" }, "commit", { ...terms, handoff });
         const summary = await summaryOfClosed(context, workerOf(context, run));

@@ -39,6 +39,10 @@ export function mirrorWorker(scope: TeamScope, machine: Machine, workerId: strin
   const isSettled = record && !record.remote?.call && (record.stage !== "run_pending" || shown?.run?.id === record.id);
   // The mail that is still to come may hold the run's last words.
   if (isSettled && !shown?.run?.isBusy && !reading.more) mirrorRun(scope, workerId, shown);
+  // Only a forget takes a worktree from its worker, and its reply may have been lost.
+  const wasForgotten = before?.worktree && shown && !shown.seen.worktree && record?.stage === "closed";
+  if (wasForgotten && !worker.forgotten && !ledger.tasks.unsettledOf(workerId))
+    ledger.workers.update(worker, { forgotten: true, forgottenMs: runtime.now() });
   const wasTrusted = seenNow(runtime, worker) !== undefined;
   if (!wasTrusted || JSON.stringify(seen) !== JSON.stringify(before)) announce(scope, workerId);
 }
