@@ -1,5 +1,6 @@
 // npm run test:mutants -- [part of a name]...
 // Shows that the tests can fail: takes one check after another out of the product, and expects each to be caught.
+import { REMOTE_MUTANTS } from "../tests/remote/mutants.ts";
 import { MUTANTS, type Mutant } from "../tests/simulation/mutants.ts";
 import { assertPatchesFit } from "../tests/simulation/patches.ts";
 import { runTestFile, SIMULATION } from "./run-test-file.ts";
@@ -13,7 +14,9 @@ interface Trial {
 }
 
 const wanted = process.argv.slice(2);
-const chosen = MUTANTS.filter(({ name }) => wanted.length === 0 || wanted.some((part) => name.includes(part)));
+const chosen = [...MUTANTS, ...REMOTE_MUTANTS].filter(
+  ({ name }) => wanted.length === 0 || wanted.some((part) => name.includes(part)),
+);
 if (chosen.length === 0) throw new Error(`No mutant's name holds "${wanted.join('" or "')}".`);
 chosen.forEach(assertPatchesFit);
 
@@ -40,9 +43,10 @@ function runNamedTest(mutant: Mutant, file: string): Trial {
   return { caughtBy: /^\s*Tests +\d+ failed/m.test(output) ? file : undefined, output };
 }
 
-function run({ name }: Mutant, file: string, titles: string): string {
-  const args = ["--config", "tests/simulation/mutants.config.ts", "--testNamePattern", titles];
-  const settings = { ...SETTINGS, INTERCOM_TEST_MUTANT: name, NO_COLOR: "1" };
+function run(mutant: Mutant, file: string, titles: string): string {
+  const config = `tests/${REMOTE_MUTANTS.includes(mutant) ? "remote" : "simulation"}/mutants.config.ts`;
+  const args = ["--config", config, "--testNamePattern", titles];
+  const settings = { ...SETTINGS, INTERCOM_TEST_MUTANT: mutant.name, NO_COLOR: "1" };
   const { stdout, stderr } = runTestFile(file, args, settings, "pipe");
   return stdout + stderr;
 }
