@@ -9,7 +9,7 @@ import { CLI } from "../support/team.ts";
 
 const READS = /^(hello|server\.status|doc\.get|events\.subscribe|terminal\.(get|list|read|wait))$/;
 export const isMutation = ({ method }) => !READS.test(method);
-const GIT_READS =
+export const GIT_READS =
   /^git (cat-file|check-\S+|config|diff\S*|for-each-ref|log|ls-\S+|merge-base|rev-\S+|show\S*|status|symbolic-ref|var|version|worktree list) /;
 
 /** What can go wrong at a call to core. `kill` ends the command, and `late` resolves once recovery is over. */

@@ -1,14 +1,11 @@
-import { availableParallelism } from "node:os";
 import { expect, test } from "vitest";
 import { runCase } from "./case.ts";
 import { type Fault, faultsOf, nameOf } from "./faults.ts";
 import { MERGE_SCENARIOS } from "./merge-scenarios.ts";
 import { planFaults, runPlanCase } from "./plan-case.ts";
 import { SCENARIOS } from "./scenarios.ts";
+import { everyNth, HOUR_MS, size, sweep } from "./sweep.ts";
 import { WORKTREE_SCENARIOS } from "./worktree-scenarios.ts";
-
-const AT_ONCE = Math.min(availableParallelism(), 8);
-const HOUR_MS = 3_600_000;
 
 /** Of the faults at effects, the faults at reads and the faults in a recovery, every nth is run. */
 const STEPS = {
@@ -19,13 +16,10 @@ const STEPS = {
   /** `npm test`, where it only shows that each scenario still runs. */
   smoke: { effects: 11, reads: 101, recoveries: 101 },
 };
-const size = import.meta.env.MODE in STEPS ? import.meta.env.MODE : "smoke";
 const steps = STEPS[size];
 const scenarios = [...SCENARIOS, ...WORKTREE_SCENARIOS, ...MERGE_SCENARIOS].filter(
   ({ isSlow }) => size === "full" || !isSlow,
 );
-
-const everyNth = <T>(all: T[], step: number): T[] => all.filter((_, index) => index % step === 0);
 
 test.for(scenarios)(
   "$name survives a fault in the command, and another in its recovery",
@@ -88,27 +82,4 @@ function recoveryFaults(passed): Fault[][] {
       .filter(({ kind, isEffect }) => isEffect && /^(SIGKILL|reply lost) (before|after)$/.test(kind))
       .map((second) => [...faults, second]),
   );
-}
-
-async function sweep(run, cases: Fault[][]) {
-  const outcomes = [];
-  const queue = cases.entries();
-  async function drain() {
-    for (const [index, faults] of queue) {
-      outcomes[index] = await run(faults).then(
-        (runs) => ({ faults, runs, struck: faults.every((_, nth) => runs[nth]?.struck) }),
-        (error) => ({ failure: `${faults.map(nameOf).join(", then ")}: ${describe(error)}` }),
-      );
-    }
-  }
-  await Promise.all(Array.from({ length: AT_ONCE }, drain));
-  return {
-    passed: outcomes.filter(({ struck }) => struck),
-    missed: outcomes.filter(({ struck }) => struck === false).map(({ faults }) => faults),
-    failures: outcomes.flatMap(({ failure }) => failure ?? []),
-  };
-}
-
-function describe({ message, stack, actual }) {
-  return actual === undefined ? stack : `${message}; found ${JSON.stringify(actual)}`;
 }

@@ -61,7 +61,7 @@ export type World = Awaited<ReturnType<typeof newWorld>>;
 const parse = (line: string) => JSON.parse(line);
 
 /** Reads the ledger without Intercom's code. Before its first write, there is nothing in it. */
-function query(path: string, sql: string) {
+export function query(path: string, sql: string) {
   if (!existsSync(path)) return [];
   const database = new DatabaseSync(path, { timeout: 30_000 });
   try {
