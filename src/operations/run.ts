@@ -25,7 +25,7 @@ export interface Action<Input, Result> {
   /** It shows only what the ledger holds, so it works while core is down. */
   readonly readsLedgerOnly?: true;
   /** It needs the news of the team's other machines. It first waits this long for that, and follows them while it runs. */
-  readonly machinesMs?: number;
+  readonly machinesMs?: number | ((context: Context) => number);
   /** Its entry in the log. An operation on several targets has none, and logs each target itself. */
   audit?(input: Input): Omit<AuditEntry, "action">;
   run(context: Context, input: Input): Promise<Result>;
@@ -131,7 +131,8 @@ function withMachines<Result>(
   work: () => Promise<Result>,
 ): Promise<Result> {
   if (machinesMs === undefined && effect !== "acts") return work();
-  const following = machinesMs === undefined ? work : () => followingMachines(context, machinesMs, work);
+  const catchUpMs = typeof machinesMs === "function" ? machinesMs(context) : machinesMs;
+  const following = catchUpMs === undefined ? work : () => followingMachines(context, catchUpMs, work);
   return pushingMail(context, { withBacklog: effect === "acts" }, following);
 }
 

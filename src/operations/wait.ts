@@ -3,6 +3,7 @@ import { hasCode } from "../base/errors.ts";
 import type { Reader } from "../base/next-step.ts";
 import { shorten } from "../base/text.ts";
 import { OUTPUT_CHARACTERS } from "../delivery/show.ts";
+import { hasJustPulledMail } from "../remote/around.ts";
 import type { News } from "../status/wait.ts";
 import { count, list, onOff, seconds } from "./fields.ts";
 import type { Operation } from "./operation.ts";
@@ -15,7 +16,8 @@ export const wait: Operation<"wait"> = {
   name: "wait",
   access: "anyone",
   effect: "mail",
-  machinesMs: FIRST_LOOK_MS,
+  // The call that pushes a message often brings its answer back.
+  machinesMs: (context) => (hasJustPulledMail(context) ? 0 : FIRST_LOOK_MS),
   input: { names: list, all: onOff, timeout: seconds, maxBytes: count },
   run: async (context, input) => (await import("../status/wait.ts")).waitForNews(context, input),
   ...renderedByBlocks((news) => mailBlocks(news.messages, renderNews(news, ""))),

@@ -1,4 +1,5 @@
 // What an operation does about the team's other machines. With none, it costs a query, and loads nothing more.
+import { elapsedSince } from "../base/clock.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
 import type { Receipt } from "../mail/send.ts";
 import { requireMessage } from "../mail/view.ts";
@@ -52,4 +53,11 @@ export async function pushed(context: Context, receipts: readonly Receipt[]): Pr
     const waiting = reasons.get(messages[index]?.id ?? 0);
     return waiting ? { ...receipt, waiting } : receipt;
   });
+}
+
+/** Whether the caller has mail, and every machine has answered within the last second. */
+export function hasJustPulledMail(context: Context): boolean {
+  const { ledger, runtime, team } = context;
+  if (!ledger.machines.any(team.id) || !ledger.messages.anyQueuedFor(team.id, context.party)) return false;
+  return ledger.machines.withOpenWorkers(team.id).every(({ heard }) => heard && elapsedSince(runtime, heard) < 1000);
 }
