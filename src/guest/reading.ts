@@ -1,6 +1,7 @@
 // What home is shown of this machine's ledger with each reply.
 
 import { digest } from "../base/ids.ts";
+import { shorten } from "../base/text.ts";
 import type { Message, Party } from "../ledger/messages.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import type { Home } from "../ledger/teams.ts";
@@ -117,10 +118,12 @@ async function show(context: Context, saved: Worker, layout: TeamLayout): Promis
     rest: restOf(context, id) ?? null,
     isPaused: evidence.state === "idle" && isPausedWithMail(context, worker),
     owesReport: Boolean(worker.owed),
-    tab: (evidence.state !== "closed" && layout.tabNames.get(record?.terminal?.address ?? "")) || null,
+    tab: bounded(evidence.state !== "closed" && layout.tabNames.get(record?.terminal?.address ?? "")),
     lacksTab: layout.withoutPane?.has(record?.id ?? "") ?? false,
     pid: record?.pid ?? null,
-    ...{ conversation, transcript, worktree, keptBranch: keptBranch?.branch ?? null, git: null },
+    conversation: bounded(conversation),
+    transcript: bounded(transcript),
+    ...{ worktree, keptBranch: keptBranch?.branch ?? null, git: null },
   };
   const run = record ? showRun(context, record) : null;
   const screen = record && hasStopped ? await screenTail(context, record).catch(() => null) : null;
@@ -135,6 +138,11 @@ async function show(context: Context, saved: Worker, layout: TeamLayout): Promis
     run,
     seen: { ...seen, screen },
   };
+}
+
+/** A person or an agent chooses these. One that was too long would make home refuse every reply of this machine. */
+function bounded(text: string | null | undefined | false): string | null {
+  return text ? shorten(text, 4096) : null;
 }
 
 function showRun(scope: TeamScope, record: TerminalRun): Shown["run"] {

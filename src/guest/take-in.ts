@@ -82,8 +82,9 @@ function servedTeam(context: Context, machine: string, { home, tag, cursor }: Ex
     });
   }
   leaveHome(context, team);
+  const since = ledger.messages.lastId();
   // Home goes by the highest serial that it has seen, also after another team has had the clone.
-  const served = { ...home, acknowledged: ledger.messages.lastId(), serial: context.runtime.now(), roster: null };
+  const served = { ...home, since, acknowledged: since, serial: context.runtime.now(), roster: null };
   return ledger.teams.update(team, { home: served, seat: null, agent: null, session: null });
 }
 

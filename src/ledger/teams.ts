@@ -24,7 +24,9 @@ export interface Home {
   readonly tag: string;
   /** Its core's name. */
   readonly name: string;
-  /** The last message that home is known to have. Earlier ones are never sent there. */
+  /** The last message from before it led the team. */
+  readonly since: number;
+  /** The last message that home is known to have, or `since`. Only later ones are sent there. */
   readonly acknowledged: number;
   /** Counts the readings that have been sent there. */
   readonly serial: number;

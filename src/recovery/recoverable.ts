@@ -37,6 +37,8 @@ export interface PendingWork {
 }
 
 export interface Examined extends Pending {
+  /** Set for a worker whose machine can't be used. */
+  readonly machine?: string;
   /** What can be observed now, such as in core, the layout and the process table. */
   readonly evidence: readonly string[];
 }

@@ -76,10 +76,10 @@ async function examine(context: Context): Promise<Examination> {
 /** The open workers of machines that can't be used. Only a person knows whether such a machine is gone for good. */
 function outOfReach(scope: TeamScope): Examined[] {
   return scope.ledger.records.open(scope.team.id).flatMap((record) => {
-    const trouble = record.remote && !isPending(record) ? workerOf(scope, record).remote?.trouble : undefined;
+    const { name: machine, trouble } = (record.remote && !isPending(record) && workerOf(scope, record).remote) || {};
     if (!trouble) return [];
     const evidence = ["It may still run. If its machine comes back, nothing needs to be done."];
-    return { ...viewPending(record), why: trouble.text, command: commandLine(abandonStep(record)), evidence };
+    return { ...viewPending(record), machine, why: trouble.text, command: commandLine(abandonStep(record)), evidence };
   });
 }
 

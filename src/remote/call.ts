@@ -92,7 +92,7 @@ async function exchange(
 ): Promise<{ outcome: Outcome; more: boolean; machineName: string }> {
   const { ledger, runtime, client, signal } = context;
   const { seconds, result } = ACTIONS[action];
-  const machine = asConfigured(requireMachine(context, id), context.config);
+  const machine = asConfigured(requireMachine(context, id), context);
   const askedMs = runtime.steadyNow();
   const callId = "changes" in ACTIONS[action] ? newId("c") : null;
   const line = await Line.open(client, machine, signal);

@@ -76,7 +76,7 @@ export const gitAccount: z.ZodMiniType<GitAccount> = z.union([
   unknownToGit,
 ]);
 
-const figure = z.nullable(z.number().check(z.minimum(0), z.maximum(1e15)));
+const figure = z.nullable(z.number());
 
 export const usage: z.ZodMiniType<Usage> = z.object({
   inputTokens: figure,

@@ -14,6 +14,7 @@ import { quoted, refusalKind } from "../core-client/failures.ts";
 import type { Machine as Listed } from "../core-client/methods.ts";
 import type { Machine } from "../ledger/machines.ts";
 import type { Client } from "../team/client.ts";
+import type { Context } from "../team/context.ts";
 import { fromFailure } from "./failures.ts";
 import type { Exchange, HomeRequest, Reply } from "./protocol.ts";
 import { PROTOCOL, REMOTE_ARGS, replySchema, versionSchema } from "./protocol.ts";
@@ -47,7 +48,15 @@ export async function findPlace(
 }
 
 /** The place with what the configuration says now, under either of the machine's names. Its root can't change. */
-export function asConfigured<Known extends Place>(place: Known, { machines }: Config): Known {
+export function asConfigured<Known extends Place>(place: Known, context: Context): Known {
+  let machines: Config["machines"];
+  try {
+    machines = context.config.machines;
+  } catch (error) {
+    // Mail needs no configuration at home either, and the commands that do need one name its mistake.
+    if (error instanceof IntercomError) return place;
+    throw error;
+  }
   const settings = machines.get(place.name) ?? machines.get(place.listedAs);
   return settings ? { ...place, program: settings.program ?? DEFAULT_PROGRAM, socket: settings.socket ?? null } : place;
 }

@@ -26,8 +26,8 @@ export function leaveHome(scope: TeamScope, team: Team): void {
   if (!team.home) return;
   for (const peer of ledger.workers.openOn(team.id, VIA_HOME)) dropPeer(scope, peer);
   // Home has these, and a coordinator here must not get them too.
-  const pulled = "teamId = ? AND recipient IN ('coordinator', 'user') AND state = 'queued' AND id <= ?";
-  for (const message of ledger.messages.many(pulled, team.id, team.home.acknowledged)) {
+  const pulled = "teamId = ? AND recipient IN ('coordinator', 'user') AND state = 'queued' AND id > ? AND id <= ?";
+  for (const message of ledger.messages.many(pulled, team.id, team.home.since, team.home.acknowledged)) {
     ledger.messages.update(message, { state: "withdrawn" });
   }
   ledger.teams.update(team, { home: null });

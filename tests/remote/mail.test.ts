@@ -48,6 +48,14 @@ describe("mail to another machine", () => {
     expect(textsOf(await worker.ok("inbox"))).toEqual(["one", "two"]);
   });
 
+  test("moves while the configuration has a mistake, as it does at home", async () => {
+    const { lead, puppet, configure } = await teamWithMachines();
+    const worker = await puppet("api");
+    configure({ maxWorkers: "many" });
+    await lead.ok("send", "api", "still here");
+    expect(textsOf(await worker.ok("inbox"))).toEqual(["still here"]);
+  });
+
   test("is withdrawn where it lies, unless it has been read", async () => {
     const { lead, puppet } = await teamWithMachines();
     const worker = await puppet("api");

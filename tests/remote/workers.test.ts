@@ -133,6 +133,15 @@ describe("a worker on another machine", () => {
     expect((await lead.ok("worker", "read", "api")).text).toContain("on its screen");
   });
 
+  test("is still shown after someone has given its tab an endless name", async () => {
+    const { lead, box } = await teamWithMachines();
+    await lead.library.startWorker({ name: "api", on: "box", argv: DEAF });
+    const document = box.document();
+    document.spaces[0].tabs[0].name = "x".repeat(20_000);
+    box.setDocument(document);
+    expect((await lead.library.showWorker({ name: "api" })).tab).toBe(`${"x".repeat(4095)}…`);
+  });
+
   test("shows its dialog and its end to a wait, with no help from any process there", async () => {
     const { lead, puppet, inState } = await teamWithMachines();
     const worker = await puppet("api");
@@ -295,5 +304,9 @@ describe("a person on the other machine", () => {
     await there.ok("worker", "close", "own", "--no-handoff");
     await lead.ok("worker", "resume", "api");
     expect(JSON.stringify(await lead.ok("history"))).not.toContain("for the person there");
+
+    await lead.ok("worker", "close", "api", "--no-handoff");
+    await there.ok("takeover");
+    expect((await there.ok("inbox")).messages).toMatchObject([{ text: "for the person there" }]);
   });
 });

@@ -6,7 +6,7 @@ export function renderExamination({ fences, unfinished, otherCores }: Examinatio
   const found = [
     ...fences.map((fence) => renderExamined("Fenced", fence)),
     ...unfinished.map((pending) => renderExamined("Unfinished", pending)),
-    ...otherCores.map((record) => renderExamined("On another core", record)),
+    ...otherCores.map((record) => renderExamined(record.machine ? "Out of reach" : "On another core", record)),
   ];
   return found.join("\n\n") || "Nothing to recover.";
 }
