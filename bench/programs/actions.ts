@@ -131,10 +131,15 @@ export const actions = {
       await intercom.wait({ names: [to] });
     }),
 
-  /** Replies to that many messages, at once. */
+  /** Less the time that its recipient takes, which the question tells it. */
+  askSlowly: async (to: string, thinkMs: number): Promise<number> =>
+    (await timed(() => intercom.ask({ to, text: String(thinkMs).padEnd(TEXT.length) }))) - thinkMs,
+
+  /** Replies to that many messages: at once, or after the milliseconds that one names. */
   async replyToAll(count: number): Promise<void> {
     for (let left = count; left > 0; ) {
-      for (const { id } of (await intercom.inbox({ wait: true })).messages) {
+      for (const { id, text } of (await intercom.inbox({ wait: true })).messages) {
+        if (text !== TEXT) await sleep(Number(text));
         await intercom.reply({ id, text: TEXT });
         left--;
       }
