@@ -58,11 +58,13 @@ const modules = {
 const library = await build({ ...modules, entryPoints: ENTRY_POINTS });
 const testing = await build({ ...modules, entryPoints: { testing: "src/sandbox/index.ts" }, plugins: [SHARE_LIBRARY] });
 
-// The command line is bundled as one function, so that src/cli/bin.ts can compile it with V8's code cache.
+// Each of these is bundled as one function, so that src/cli/bin.ts can compile it with V8's code cache. An agent waits
+// for a hook after each tool call, so the hook has a file of its own, which no new command makes larger.
+const COMMAND_LINE = { command: "src/cli/main.ts", hook: "src/cli/hook-main.ts" };
 const command = await build({
   ...common,
-  entryPoints: ["src/cli/main.ts"],
-  outfile: join(dist, "command.js"),
+  entryPoints: COMMAND_LINE,
+  outdir: dist,
   format: "cjs",
   supported: { "dynamic-import": false },
   define: { "import.meta.url": "__url" },
@@ -72,9 +74,12 @@ const command = await build({
   lineLimit: 160,
   legalComments: "none",
 });
+const commandLine = Object.keys(COMMAND_LINE)
+  .map((name) => readFileSync(join(dist, `${name}.js`), "utf8"))
+  .join("");
 
 // One other character would make Node decode the whole bundle, and hold it at two bytes a character, in every command.
-const [other] = /.{0,40}\P{ASCII}/u.exec(readFileSync(join(dist, "command.js"), "utf8")) ?? [];
+const [other] = /.{0,40}\P{ASCII}/u.exec(commandLine) ?? [];
 if (other)
   throw new Error(`The command line's bundle must be ASCII. Use a \\u escape in this regular expression: ${other}`);
 
@@ -88,7 +93,7 @@ await build({
   banner: { js: "const require = process.getBuiltinModule, __url = import.meta.url;" },
   define: {
     "import.meta.url": "__url",
-    BUILD: JSON.stringify(digest(readFileSync(join(dist, "command.js"), "utf8"))),
+    BUILD: JSON.stringify(digest(commandLine)),
   },
 });
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // The `intercom` command. Compiling Intercom takes longer than running most commands, so this loads a bundle
-// of main.ts through V8's code cache.
+// of main.ts or hook-main.ts through V8's code cache.
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { Script } from "node:vm";
@@ -8,7 +8,7 @@ import { currentRuntime } from "../base/runtime.ts";
 import { codeCacheFor } from "./code-cache.ts";
 import type { main } from "./main.ts";
 
-/** The bundle's digest, put here by scripts/bundle.ts. */
+/** The bundles' digest, put here by scripts/bundle.ts. */
 declare const BUILD: string;
 
 /** Most commands import these and never use them, so each is loaded at its first use. */
@@ -23,8 +23,9 @@ const SLOW_TO_LOAD = [
 
 const runtime = currentRuntime();
 const args = process.argv.slice(2);
-const filename = fileURLToPath(new URL("command.js", import.meta.url));
-const cache = codeCacheFor(runtime, args, BUILD);
+const bundle = args[0] === "hook" && !args.includes("--help") && !args.includes("-h") ? "hook" : "command";
+const filename = fileURLToPath(new URL(`${bundle}.js`, import.meta.url));
+const cache = codeCacheFor(runtime, args, `${BUILD} ${bundle}`);
 const cachedData = cache?.read();
 const script = new Script(readFileSync(filename, "utf8"), { filename, cachedData });
 const program: { main: typeof main } = script.runInThisContext()(requireLazily, import.meta.url);

@@ -3,7 +3,7 @@ import { Cli } from "./cli.ts";
 import { READER_GRACE_MS } from "./output.ts";
 import { runProgram } from "./program.ts";
 
-/** Runs any command except `hook`, and returns its exit code. */
+/** Runs a command that people give, and returns its exit code. */
 export function start(runtime: Runtime, args: readonly string[]): Promise<number> {
   const interrupted = new AbortController();
   // The first signal lets the command end at a point that it can continue from. A second one ends it at once.

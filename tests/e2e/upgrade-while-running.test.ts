@@ -28,6 +28,7 @@ test("no entry point has a chunk that it could load later", () => {
   expect(scripts.sort()).toEqual([
     "cli.js",
     "command.js",
+    "hook.js",
     "index.js",
     "launch.js",
     "opencode.js",

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { IntercomError } from "../../base/errors.ts";
 
-/** Only for the help: `main.ts` runs a hook without loading the rest of the command line. */
+/** Only for the help: `hook-main.ts` runs a hook without loading the rest of the command line. */
 export function addHookCommand(program: Command): void {
   program
     .command("hook [agent]")
