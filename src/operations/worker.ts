@@ -11,7 +11,7 @@ import {
   resumeAnywhere,
   startAnywhere,
 } from "../remote/anywhere.ts";
-import { askMachines } from "../remote/sync.ts";
+import { askMachines } from "../remote/around.ts";
 import { showWorker } from "../status/status.ts";
 import type { Context } from "../team/context.ts";
 import { ownWorkers } from "../team/home.ts";

@@ -14,7 +14,7 @@ import { abandonStep, closeStep, readIfUnlocked, STEP_NAMES, withSlot } from "..
 import { continueOpen } from "../lifecycle/open.ts";
 import { terminalWithToken } from "../lifecycle/run.ts";
 import { livenessOf } from "../process/identity.ts";
-import { askMachines } from "../remote/sync.ts";
+import { askMachines } from "../remote/around.ts";
 import type { Context } from "../team/context.ts";
 import { requireTerminal } from "../team/coordinator.ts";
 import { workerOf } from "../team/names.ts";

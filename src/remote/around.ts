@@ -1,10 +1,22 @@
 // What an operation does about the team's other machines. With none, it costs a query, and loads nothing more.
+
 import { elapsedSince } from "../base/clock.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
+import type { Worker } from "../ledger/workers.ts";
 import type { Receipt } from "../mail/send.ts";
 import { requireMessage } from "../mail/view.ts";
 import type { Context } from "../team/context.ts";
 import { Follower } from "./follower.ts";
+import type { Asking } from "./sync.ts";
+
+/**
+ * Asks the team's machines, all at once and each for at most `limitMs`. It returns a function that gives a worker as
+ * it must be shown: unknown, if its machine has not answered in that time.
+ */
+export async function askMachines(context: Context, asking: Asking = {}): Promise<(worker: Worker) => Worker> {
+  if (!context.ledger.machines.any(context.team.id)) return (worker) => worker;
+  return (await import("./sync.ts")).askEachMachine(context, asking);
+}
 
 /** Runs `work` while following the machines. It first waits up to `catchUpMs` for their news. */
 export async function followingMachines<T>(context: Context, catchUpMs: number, work: () => Promise<T>): Promise<T> {

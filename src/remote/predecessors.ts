@@ -8,10 +8,10 @@ import type { Context } from "../team/context.ts";
 import { findWorker, nameKey, workerOf } from "../team/names.ts";
 import { worktreeOf } from "../worker/remote-state.ts";
 import { stateOf } from "../worker/state.ts";
+import { askMachines } from "./around.ts";
 import { callAbout } from "./call.ts";
 import { closeRemote } from "./close.ts";
 import { fetchCommit } from "./commits.ts";
-import { askMachines } from "./sync.ts";
 
 /** As at home, a worker whose program has ended gives its name up. Its last screen is saved. */
 export async function freeName(context: Context, name: string): Promise<void> {

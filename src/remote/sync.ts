@@ -28,6 +28,8 @@ const RECENT_MS = 1000;
 /** How long a machine that has not answered is left out of calls that nobody has asked for. */
 export const POLL_MS = 31_000;
 
+export type Asking = Pick<CallOptions, "about" | "accountsMs"> & { readonly limitMs?: number };
+
 interface SyncOptions extends Pick<CallOptions, "about" | "accountsMs"> {
   /** Is asked once the lock is held, as the last holder may have done the work. */
   readonly isDue?: (machine: Machine) => boolean;
@@ -43,13 +45,10 @@ export function syncMachine(context: Context, machine: Machine, options: SyncOpt
   });
 }
 
-/**
- * Asks the team's machines, all at once and each for at most `limitMs`. It returns a function that gives a worker as
- * it must be shown: unknown, if its machine has not answered in that time.
- */
-export async function askMachines(
+/** See `askMachines`, which loads this file only for a team that needs it. */
+export async function askEachMachine(
   context: Context,
-  { limitMs = ASK_MS, ...options }: Pick<CallOptions, "about" | "accountsMs"> & { readonly limitMs?: number } = {},
+  { limitMs = ASK_MS, ...options }: Asking,
 ): Promise<(worker: Worker) => Worker> {
   const { ledger, runtime } = context;
   const late = new Map<string, Trouble>();

@@ -5,7 +5,7 @@ import type { Usage } from "../hosts/usage.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { pendingOf } from "../recovery/recover.ts";
-import { askMachines } from "../remote/sync.ts";
+import { askMachines } from "../remote/around.ts";
 import { type Board, showTasks } from "../tasks/view.ts";
 import type { Context } from "../team/context.ts";
 import { nameOfParty, requireWorker } from "../team/names.ts";

@@ -8,7 +8,7 @@ import type { Merge } from "../ledger/merges.ts";
 import { isFinished, type Task, type TaskState } from "../ledger/tasks.ts";
 import type { ReportStatus, Worker } from "../ledger/workers.ts";
 import { requireTeam } from "../mail/recipients.ts";
-import { askMachines } from "../remote/sync.ts";
+import { askMachines } from "../remote/around.ts";
 import { summaryOf } from "../tasks/names.ts";
 import { type TaskStatus, viewTask } from "../tasks/view.ts";
 import type { Context } from "../team/context.ts";

@@ -6,7 +6,7 @@ import type { GitAccount } from "../../git/account.ts";
 import { type RegisteredTree, withoutHooks } from "../../git/git.ts";
 import { registeredTrees } from "../../git/registered-tree.ts";
 import { checkoutOf } from "../../git/repository.ts";
-import { askMachines } from "../../remote/sync.ts";
+import { askMachines } from "../../remote/around.ts";
 import type { WorkerStatus } from "../../status/snapshot.ts";
 import type { Context } from "../../team/context.ts";
 import { readAccounts } from "../../worker/account.ts";

@@ -5,7 +5,7 @@ import type { TerminalRun } from "../../ledger/records.ts";
 import { workerDiff } from "../../operations/diff.ts";
 import { renderDiff } from "../../operations/render/diff.ts";
 import { readAnywhere } from "../../remote/anywhere.ts";
-import { askMachines } from "../../remote/sync.ts";
+import { askMachines } from "../../remote/around.ts";
 import { NO_LAYOUT, readTeamLayout, type TeamLayout } from "../../status/layout.ts";
 import type { WorkerStatus } from "../../status/snapshot.ts";
 import type { TaskStatus } from "../../tasks/view.ts";
