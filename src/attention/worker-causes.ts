@@ -45,12 +45,13 @@ function causeInState(scope: TeamScope, observed: Observed, isOnBoard: boolean):
   const { state, detail, sinceMs, exitCode } = evidence;
   const { name } = worker;
   const tab = worker.remote ? `its tab on ${worker.remote.name}` : "its tab";
-  const report = turn && digest(turn);
+  // A digest loads `node:crypto`, which a team with nothing to report should not wait for.
+  const report = (): string | null | undefined => turn && digest(turn);
   if (state === "blocked") {
     const canAnswer = openRequestOf(scope, worker.id) !== undefined;
     const text = `It waits at a dialog${detail ? ` (${detail})` : ""}.${canAnswer ? "" : ` Answer it in ${tab}.`}`;
     const next = canAnswer ? step("worker answer", { name }, "answer") : step("worker read", { name });
-    return { id: `${record?.id} dialog ${report}`, reason: "dialog", text, sinceMs, next, waitsFor: "person" };
+    return { id: `${record?.id} dialog ${report()}`, reason: "dialog", text, sinceMs, next, waitsFor: "person" };
   }
   if (evidence.noAdapter || (state === "idle" && isPausedWithMail(scope, worker))) {
     const text = evidence.noAdapter
@@ -63,7 +64,7 @@ function causeInState(scope: TeamScope, observed: Observed, isOnBoard: boolean):
   if (evidence.failed) {
     const next = step("send", { to: name }, "text");
     const text = `It has stopped (${detail}).`;
-    return { id: `${record.id} error ${report}`, reason: "error", text, sinceMs, next, waitsFor: "coordinator" };
+    return { id: `${record.id} error ${report()}`, reason: "error", text, sinceMs, next, waitsFor: "coordinator" };
   }
   if (state !== "exited" || exitCode === 0) return undefined;
   const next = step("worker resume", { names: [name] });
