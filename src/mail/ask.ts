@@ -13,7 +13,7 @@ import { announce, type TeamScope } from "../team/scope.ts";
 import { isLiveAs } from "../team/terminals.ts";
 import { confirmDelivery, deliverable, releaseMail, takeReserved } from "./mailbox.ts";
 import { store } from "./post.ts";
-import { resolveRecipient } from "./recipients.ts";
+import { assertInReach, resolveRecipient } from "./recipients.ts";
 import { assertMessageText } from "./send.ts";
 import { noAnswerTo } from "./unanswered.ts";
 import { type Mail, mailId, viewMail } from "./view.ts";
@@ -56,6 +56,7 @@ function storeQuestion(context: Context, to: string, text: string, timeoutMs: nu
   const awaited = newClaim(runtime, { untilMs: runtime.now() + timeoutMs + RESERVATION_MARGIN_MS });
   return ledger.transaction(() => {
     const recipient = resolveRecipient(context, to);
+    assertInReach(context, sender, recipient);
     assertNoDeadlock(context, sender, recipient);
     announce(context, recipient);
     return store(context, { sender, recipient, kind: "question", text, awaited }).message;
@@ -67,8 +68,29 @@ function assertNoDeadlock(scope: TeamScope, asker: Party, recipient: Party): voi
   if (asker === recipient) {
     throw new IntercomError("deadlock", "That question would be to yourself.", { hint: "Ask someone else." });
   }
-  const blocking = questionsHoldingUp(scope, [recipient]).find((question) => question.recipient === asker);
-  if (blocking) throw deadlock(scope, recipient, blocking);
+  const blocking = questionBack(scope, asker, recipient);
+  if (blocking === undefined) return;
+  const id = mailId(blocking.id);
+  throw new IntercomError("deadlock", `Not asked, as it would deadlock: ${whoWaits(scope, recipient, blocking)}`, {
+    hint: hint`Answer first, with ${step("reply", { id }, "text")}, then ask.`,
+    details: { question: id },
+  });
+}
+
+/** Questions from two machines can cross. Both ends then see that, and the asker whose id sorts first gives way. */
+function assertNotCrossed(scope: TeamScope, { id: own, sender, recipient }: Message): void {
+  const blocking = sender < recipient ? questionBack(scope, sender, recipient) : undefined;
+  if (blocking === undefined) return;
+  const id = mailId(blocking.id);
+  const message = `The wait for an answer to ${mailId(own)} would deadlock: ${whoWaits(scope, recipient, blocking)}`;
+  throw new IntercomError("deadlock", message, {
+    hint: hint`Answer with ${step("reply", { id }, "text")}. Your own question stays, and its answer arrives as mail.`,
+    details: { question: id },
+  });
+}
+
+function questionBack(scope: TeamScope, asker: Party, recipient: Party): Message | undefined {
+  return questionsHoldingUp(scope, [recipient]).find((question) => question.recipient === asker);
 }
 
 /** The questions that these parties wait on, directly or through those whom they have asked. */
@@ -110,7 +132,7 @@ function answerOrEnd(context: Context, question: Message): Message | undefined {
   if (deliverable(context, question.sender).some(({ kind }) => kind === "handoff_request")) {
     throw unanswered(context, question, "cancelled", "has not answered, and a request for your handoff is waiting");
   }
-  if (messages.find(question.id)?.state !== "withdrawn") return undefined;
+  if (messages.find(question.id)?.state !== "withdrawn") return void assertNotCrossed(context, question);
   throw new IntercomError("cancelled", `${mailId(question.id)} was withdrawn.`, { hint: "Ask again if you need to." });
 }
 
@@ -170,13 +192,8 @@ function noAnswer(question: Message, { text, lastWords }: Message): IntercomErro
   });
 }
 
-function deadlock({ ledger }: TeamScope, recipient: Party, blocking: Message): IntercomError {
-  const id = mailId(blocking.id);
+function whoWaits({ ledger }: TeamScope, recipient: Party, blocking: Message): string {
   const asker = nameOfParty(ledger, blocking.sender);
   const who = blocking.sender === recipient ? asker : `${nameOfParty(ledger, recipient)} waits on ${asker}, which`;
-  const message = `Not asked, as it would deadlock: ${who} is waiting for your answer to ${id}: ${printableLine(shorten(blocking.text, 500))}`;
-  return new IntercomError("deadlock", message, {
-    hint: hint`Answer first, with ${step("reply", { id }, "text")}, then ask.`,
-    details: { question: id },
-  });
+  return `${who} is waiting for your answer to ${mailId(blocking.id)}: ${printableLine(shorten(blocking.text, 500))}`;
 }

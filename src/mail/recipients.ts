@@ -2,7 +2,7 @@ import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import { COORDINATOR, type Party, USER } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
-import { findWorker, isWorkerId, liveNames, nameKey, openRecordOf, requireWorker } from "../team/names.ts";
+import { findWorker, isWorkerId, liveNames, nameKey, nameOfParty, openRecordOf, requireWorker } from "../team/names.ts";
 import { emptyTeamHint } from "../team/nearby.ts";
 import type { TeamScope } from "../team/scope.ts";
 
@@ -13,7 +13,24 @@ import type { TeamScope } from "../team/scope.ts";
 export function resolveRecipients(scope: TeamScope, sender: Party, entries: readonly string[]): Party[] {
   const parties = new Set<Party>();
   for (const entry of entries) for (const party of resolveEntry(scope, sender, entry)) parties.add(party);
+  for (const party of parties) assertInReach(scope, sender, party);
   return [...parties];
+}
+
+export function assertInReach(scope: TeamScope, sender: Party, recipient: Party): void {
+  if (isInReach(scope, sender, recipient)) return;
+  const { ledger, team } = scope;
+  const home = ledger.teams.find(team.id)?.home?.name;
+  const message = `The team at ${team.root} is led from ${home}, so a person here can't write to ${nameOfParty(ledger, recipient)}.`;
+  throw new IntercomError("not_allowed", message, {
+    hint: `Write from ${home}, or to a worker that runs on this machine.`,
+  });
+}
+
+/** A team's home takes another machine's word only for its workers, so a person's mail can't leave that machine. */
+function isInReach({ ledger, team }: TeamScope, sender: Party, recipient: Party): boolean {
+  if (sender !== USER || !team.counter) return true;
+  return recipient !== COORDINATOR && !ledger.workers.find(recipient)?.remote;
 }
 
 function resolveEntry(scope: TeamScope, sender: Party, entry: string): Party[] {
@@ -58,7 +75,9 @@ export function requireTeam(scope: TeamScope): void {
 }
 
 function everyoneBut(scope: TeamScope, sender: Party): Party[] {
-  const others = scope.ledger.workers.open(scope.team.id).filter(({ id }) => id !== sender);
+  const others = scope.ledger.workers
+    .open(scope.team.id)
+    .filter(({ id }) => id !== sender && isInReach(scope, sender, id));
   if (others.length > 0) return others.map(({ id }) => id);
   throw new IntercomError("not_found", `The team at ${scope.team.root} has no open worker to send to.`, {
     hint: "The coordinator's address is `coordinator`.",

@@ -54,7 +54,11 @@ export const ask: Operation<"ask"> = {
   effect: "mail",
   input: { to: text, text, timeout: seconds },
   audit: ({ to }) => ({ subject: to }),
-  machinesMs: 0,
+  // An ask on another machine may have ended since the last pull, and would still count as a deadlock.
+  machinesMs: ({ ledger, team }) =>
+    ledger.machines.any(team.id) && ledger.messages.awaitedQuestions(team.id).some(({ origin }) => origin)
+      ? ONE_LOOK_MS
+      : 0,
   run: askQuestion,
   render: ({ answer }) => answer.text,
   command: {

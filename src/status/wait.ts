@@ -218,7 +218,8 @@ function concerns({ sender, about }: Heading, worker: Pick<Worker, "id">): boole
 
 function isOver(context: Context, worker: Worker): boolean {
   const record = openRecordOf(context, worker.id);
-  return record === undefined || hasToldOfEnd(context, record);
+  // The notice of an end on another machine is for the coordinator, so only home has it.
+  return record === undefined || Boolean(record.remote && record.programEnd) || hasToldOfEnd(context, record);
 }
 
 function endOf({ ledger, runtime, client, team }: Context, worker: Worker): EndedWorker {
