@@ -40,13 +40,17 @@ export function readForHome(context: Context, exchange: Exchange, outcome: Outco
     const tag = ledger.teams.tagOf(team);
     const { version: counter } = await (await context.core()).query("doc.get", { name: counterName(tag) });
     await noticeNews(context);
-    const { serial, roster, acknowledged } = ledger.transaction(() => countReading(context));
+    // The clock keeps it rising after a power cut, which can take the last counts back.
+    const home = ledger.transaction(() =>
+      changeHome(context, ({ serial }) => ({ serial: Math.max(serial + 1, runtime.now()) })),
+    );
+    const { serial, roster } = home;
 
     const receipts = exchange.ask.map((ref) => ({ ref, state: messageAt(context, ref)?.state ?? "absent" }) as const);
     const asked = exchange.workers.filter(({ id }) => isHere(context, id));
     const layout = asked.length > 0 ? await readTeamLayout(context) : NO_LAYOUT;
     const shown = await Promise.all(asked.map(({ id }) => show(context, requireWorker(context, id), layout)));
-    const from = Math.max(exchange.cursor, acknowledged);
+    const from = Math.max(exchange.cursor, exchange.tag === null ? home.acknowledged : home.since);
     const lastId = ledger.messages.lastId();
     const outbox = "id > ? AND id <= ? AND +teamId = ? AND origin IS NULL ORDER BY id LIMIT +?";
     const sql = `SELECT id, kind, coalesce(about, sender) AS subject FROM messages WHERE ${outbox}`;
@@ -61,12 +65,14 @@ export function readForHome(context: Context, exchange: Exchange, outcome: Outco
     const reports = asked.flatMap((each) => newReport(context, each)).filter((each) => payload.admit(each));
     const { letters, lastSent } = lettersOf(context, due, payload);
     const more = payload.isFull || due.length === LETTERS_AT_ONCE;
-    // A power cut must not take back a message that home has, or its id would be given to one that home skips.
-    if (letters.length > 0) ledger.durably(() => countReading(context));
     const cursor = Math.max(from, more ? lastSent : lastId);
+    // A power cut must not take back an id that home's cursor has passed, or it would go to a message that home skips.
+    const isMarked = cursor > exchange.cursor || exchange.call !== null;
+    const { mark } = isMarked ? ledger.durably(() => changeHome(context, (now) => ({ mark: now.mark + 1 }))) : home;
     return {
       tag,
       serial,
+      mark,
       nowMs: runtime.now(),
       counter,
       roster,
@@ -86,10 +92,10 @@ interface Due extends Pick<Message, "id" | "kind"> {
   readonly subject: Party;
 }
 
-function countReading({ ledger, team: key }: TeamScope): Home {
+function changeHome({ ledger, team: key }: TeamScope, change: (home: Home) => Partial<Home>): Home {
   const team = ledger.teams.ensure(key);
   if (!team.home) throw new Error("Someone on this machine has taken the team over.");
-  const home = { ...team.home, serial: team.home.serial + 1 };
+  const home = { ...team.home, ...change(team.home) };
   ledger.teams.update(team, { home });
   return home;
 }

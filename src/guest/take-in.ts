@@ -7,6 +7,7 @@ import type { Party } from "../ledger/messages.ts";
 import { NO_TERMINAL, workerSlot } from "../ledger/records.ts";
 import { VIA_HOME } from "../ledger/remote.ts";
 import type { Team } from "../ledger/teams.ts";
+import { newTag } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { saveIntent } from "../lifecycle/open.ts";
 import { mayLive } from "../process/identity.ts";
@@ -23,6 +24,7 @@ import { blankWorker } from "../worker/plan.ts";
 export function takeIn(context: Context, { name }: HomeRequest, exchange: Exchange): void {
   const { ledger } = context;
   const { roster, letters, receipts, asking } = exchange;
+  if (isOlderCopy(context, exchange)) ledger.durably(() => startAfresh(context));
   const save = (): void => {
     const team = servedTeam(context, name, exchange);
     if (roster) saveRoster(context, team, roster);
@@ -33,7 +35,7 @@ export function takeIn(context: Context, { name }: HomeRequest, exchange: Exchan
     }
     if (asking) endAsks(context, ({ origin }) => !asking.includes(origin ?? ""));
   };
-  // If a power cut takes the letters back, home sees them absent and pushes them again.
+  // The reading puts the letters on disk, before home is told of them.
   const changesRuns = roster !== null || ledger.teams.find(context.team.id)?.home?.tag !== exchange.home.tag;
   if (changesRuns) ledger.durably(save);
   else ledger.transaction(save);
@@ -52,8 +54,22 @@ export function guestOf(scope: TeamScope, { worker }: { readonly worker: string 
   });
 }
 
+/** Whether home has seen more of this ledger than it holds, as after a restore from a backup. */
+function isOlderCopy({ ledger, team: key }: TeamScope, { home, tag, cursor, mark }: Exchange): boolean {
+  const team = ledger.teams.find(key.id);
+  if (tag === null || tag !== team?.tag) return false;
+  return cursor > ledger.messages.lastId() || (team.home?.tag === home.tag && mark > team.home.mark);
+}
+
+/** Such a copy is wrong about home's workers, and gives out ids that home has passed. So it counts as another ledger. */
+function startAfresh({ ledger, team: key }: TeamScope): void {
+  const team = ledger.teams.ensure(key);
+  const since = ledger.messages.lastId();
+  ledger.teams.update(team, { tag: newTag(), home: team.home ? { ...team.home, since, acknowledged: since } : null });
+}
+
 /** A clone serves one team at a time. It passes to another only while nothing of the last is open. */
-function servedTeam(context: Context, machine: string, { home, tag, cursor }: Exchange): Team {
+function servedTeam(context: Context, machine: string, { home, tag, cursor, mark }: Exchange): Team {
   const { ledger, team: key } = context;
   if (ledger.teams.one("tag = ?", home.tag)) {
     throw new IntercomError("machine_unsupported", "Its Intercom has the same ledger as the team's home.", {
@@ -61,8 +77,9 @@ function servedTeam(context: Context, machine: string, { home, tag, cursor }: Ex
     });
   }
   if (tag !== null && tag !== ledger.teams.find(key.id)?.tag) {
-    throw new IntercomError("machine_changed", "Its ledger is not the one that had this team's workers.", {
-      hint: hint`Restore its state folder. If that is gone for good, ${step("recover")} shows how to give those workers up.`,
+    const message = "Its ledger is not the one that had this team's workers, or is an older copy of it.";
+    throw new IntercomError("machine_changed", message, {
+      hint: hint`Put its latest state folder back. If that is gone for good, ${step("recover")} shows how to give those workers up.`,
       details: { isAnotherLedger: true },
     });
   }
@@ -83,8 +100,8 @@ function servedTeam(context: Context, machine: string, { home, tag, cursor }: Ex
   }
   leaveHome(context, team);
   const since = ledger.messages.lastId();
-  // Home goes by the highest serial that it has seen, also after another team has had the clone.
-  const served = { ...home, since, acknowledged: since, serial: context.runtime.now(), roster: null };
+  // Home goes by the highest serial and mark that it has seen, also after another team has had the clone.
+  const served = { ...home, since, acknowledged: since, serial: context.runtime.now(), mark, roster: null };
   return ledger.teams.update(team, { home: served, seat: null, agent: null, session: null });
 }
 

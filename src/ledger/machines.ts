@@ -28,6 +28,8 @@ export interface Machine {
   readonly cursor: number;
   /** The version that its counter had before the last pull. */
   readonly counter: number;
+  /** The highest mark that its ledger has shown. */
+  readonly mark: number;
   /** The digest of the list of the team's other workers that it has. */
   readonly roster: string | null;
   /** Added to a time of its clock, this gives the time here. */

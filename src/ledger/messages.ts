@@ -67,7 +67,7 @@ export interface Message {
   readonly lastWords: string | null;
   /** Git's account of the worktree of the worker that it is from or about. Its reader adds it. */
   readonly git?: GitAccount | null;
-  /** For the copy of a message that was sent on another machine: the tag of its team there, a colon, and its id there. */
+  /** For the copy of a message that was sent on another machine: the tag of its team, its id and its time there, joined by colons. */
   readonly origin?: string | null;
 }
 

@@ -173,7 +173,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE machines (
     id TEXT PRIMARY KEY, teamId TEXT NOT NULL, coreId TEXT NOT NULL, name TEXT NOT NULL, listedAs TEXT NOT NULL,
     program TEXT NOT NULL, socket TEXT, root TEXT NOT NULL, tag TEXT, cursor INTEGER NOT NULL,
-    counter INTEGER NOT NULL, roster TEXT, skewMs INTEGER NOT NULL, heard TEXT, missed TEXT, trouble TEXT
+    counter INTEGER NOT NULL, mark INTEGER NOT NULL, roster TEXT, skewMs INTEGER NOT NULL, heard TEXT, missed TEXT, trouble TEXT
   );
   CREATE INDEX machinesByTeam ON machines (teamId);
 

@@ -26,10 +26,12 @@ export interface Home {
   readonly name: string;
   /** The last message from before it led the team. */
   readonly since: number;
-  /** The last message that home is known to have, or `since`. Only later ones are sent there. */
+  /** The last message that home is known to have, or `since`. */
   readonly acknowledged: number;
-  /** Counts the readings that have been sent there. */
+  /** Rises with each reading that is sent there. */
   readonly serial: number;
+  /** Counts the readings that told of a change or of mail. Each is on disk first, so only an older copy has fewer. */
+  readonly mark: number;
   /** The digest of the list of home's other workers. */
   readonly roster: string | null;
 }
@@ -55,6 +57,10 @@ export function teamKey(root: string, coreId: string): TeamKey {
 
 export function keyOfTeam({ id, root, coreId, tag, home }: Team): TeamKey {
   return { id, root, coreId, ...(home && tag && { counter: counterName(tag) }) };
+}
+
+export function newTag(): string {
+  return newId("") + newId("");
 }
 
 export function counterName(tag: string): string {
@@ -86,7 +92,7 @@ export class Teams extends Table<Team> {
   tagOf(key: TeamKey): string {
     const make = (): string => {
       const team = this.ensure(key);
-      const tag = team.tag ?? newId("") + newId("");
+      const tag = team.tag ?? newTag();
       this.update(team, { tag });
       return tag;
     };

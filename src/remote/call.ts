@@ -8,6 +8,7 @@ import { pollUntil } from "../base/wait.ts";
 import type { Lock } from "../ledger/locks.ts";
 import type { Machine } from "../ledger/machines.ts";
 import type { Message } from "../ledger/messages.ts";
+import { COORDINATOR } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { runsElsewhere } from "../lifecycle/condition.ts";
 import type { Context } from "../team/context.ts";
@@ -23,9 +24,10 @@ import { noteTrouble } from "./trouble.ts";
 
 /**
  * Core runs 16 programs at once, and its refusal of one more looks like a lost reply. Short calls have places of their
- * own, so that mail moves while closes wait.
+ * own, so that mail moves, and a worker can be read or interrupted, while closes wait.
  */
 const CALLS_AT_ONCE = { long: 10, short: 4 } as const;
+const SHORT_S = 60;
 /** How long a call that is cancelled may take to end by itself, before it is cut off. */
 const CALL_OFF_MS = 10_000;
 
@@ -53,15 +55,17 @@ export async function call<Name extends ActionName>(
   input: InputOf<Name>,
   options: CallOptions = {},
 ): Promise<ResultOfAction<Name>> {
-  const place = await awaitPlace(context, machine, name === "sync" || name === "outcome" ? "short" : "long");
-  const { outcome, more, machineName } = await exchange(context, machine, name, input, options)
+  const place = await awaitPlace(context, machine, ACTIONS[name].seconds <= SHORT_S ? "short" : "long");
+  const { outcome, reading, machineName } = await exchange(context, machine, name, input, options)
     .catch((error: unknown) => {
       throw noteFailure(context, machine, error, "changes" in ACTIONS[name]);
     })
     .finally(() => place?.release());
-  // The action's outcome is known, so a failure of this call must not hide it.
-  const rest = more && call(context, machine, "sync", {}, { about: options.about });
-  if (rest) await (name === "sync" ? rest : rest.catch(() => undefined));
+  if (reading.more || isLastMail(context, machine, reading)) {
+    const rest = call(context, machine, "sync", {}, { about: options.about });
+    // The action's outcome is known, so a failure of this call must not hide it.
+    await (name === "sync" && reading.more ? rest : rest.catch(() => undefined));
+  }
   if ("failure" in outcome) throw fromFailure(machineName, outcome.failure);
   return outcome.result as ResultOfAction<Name>;
 }
@@ -89,8 +93,8 @@ async function exchange(
   action: ActionName,
   input: unknown,
   options: CallOptions,
-): Promise<{ outcome: Outcome; more: boolean; machineName: string }> {
-  const { ledger, runtime, client, signal } = context;
+): Promise<{ outcome: Outcome; reading: Reading; machineName: string }> {
+  const { runtime, client, signal } = context;
   const { seconds, result } = ACTIONS[action];
   const machine = asConfigured(requireMachine(context, id), context);
   const askedMs = runtime.steadyNow();
@@ -103,9 +107,9 @@ async function exchange(
   };
   try {
     if (callId) options.onSending?.(callId);
-    const { push = [] } = options;
-    if (push.length > 0) ledger.durably(() => push.map((message) => ledger.crossings.set(id, message.id, "sent")));
-    const asked = { ...mailFor(context, requireMachine(context, id), options), action, input, call: callId };
+    const push = options.push && markSent(context, machine, options.push);
+    const mail = mailFor(context, requireMachine(context, id), { ...options, push });
+    const asked = { ...mail, action, input, call: callId };
     signal?.addEventListener("abort", stop);
     const { answer } = await line.send(asked, seconds);
     if (answer === undefined) throw line.unanswered("Its reply holds no outcome.");
@@ -118,7 +122,7 @@ async function exchange(
       throw callId ? line.unanswered(`Its reply could not be saved. ${messageOf(error)}`, error) : error;
     }
     options.onAnswer?.(reading.workers.find((shown) => shown.id === options.about?.id));
-    return { outcome: checked as Outcome, more: reading.more, machineName: line.place.name };
+    return { outcome: checked as Outcome, reading, machineName: line.place.name };
   } finally {
     signal?.removeEventListener("abort", stop);
     line.close();
@@ -126,11 +130,28 @@ async function exchange(
   }
 }
 
+/** No later call would acknowledge this mail, and until one does the machine keeps its clone for this team. */
+function isLastMail({ ledger, team }: TeamScope, { id }: Machine, { letters }: Reading): boolean {
+  return letters.some(({ recipient }) => recipient === COORDINATOR) && ledger.workers.openOn(team.id, id).length === 0;
+}
+
+/** Leaves out what has been withdrawn or purged while the call waited for its line. */
+function markSent({ ledger }: TeamScope, machine: Machine, push: readonly Message[]): readonly Message[] {
+  if (push.length === 0) return push;
+  return ledger.durably(() => {
+    const due = push.filter(({ id }) => ledger.messages.count("id = ? AND state = 'queued'", id) > 0);
+    for (const { id } of due) ledger.crossings.set(machine.id, id, "sent");
+    return due;
+  });
+}
+
 /** A machine that kept saying that it has more, and never sent any, would be asked for ever. */
 function isAnswerTo({ tag, cursor, action }: Exchange, reading: Reading): boolean {
-  const { handoffs, reports, more } = reading;
-  const movesOn = reading.cursor > cursor || handoffs.length + reports.length > 0;
-  return (tag === null || tag === reading.tag) && reading.cursor >= cursor && (!more || movesOn || action !== "sync");
+  const { letters, handoffs, reports, more } = reading;
+  const isOnward = reading.cursor > cursor;
+  if ((tag !== null && tag !== reading.tag) || reading.cursor < cursor) return false;
+  if (letters.length > 0 && !isOnward) return false;
+  return !more || isOnward || handoffs.length + reports.length > 0 || action !== "sync";
 }
 
 /** Hanging up would kill the command there at any point, and leave a fence. Asked to stop, it ends as on Ctrl+C. */

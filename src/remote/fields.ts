@@ -18,8 +18,8 @@ export const bundleId = matching(/^b[0-9a-f]{10}$/);
 export const tag = matching(/^[0-9a-f]{20}$/);
 export const commit = matching(/^([0-9a-f]{40}|[0-9a-f]{64})$/);
 export const address = matching(/^t[0-9a-z]{1,20}$/);
-/** A message on any machine: the tag of the team that it was sent in, and its id there. */
-export const ref = matching(/^[0-9a-f]{20}:[1-9][0-9]{0,14}$/);
+/** A message on any machine: the tag of the team that it was sent in, and its id and its time there. */
+export const ref = matching(/^[0-9a-f]{20}:[1-9][0-9]{0,14}:[0-9]{1,15}$/);
 export const party = z.union([workerId, z.enum([COORDINATOR, USER, INTERCOM])]);
 /** A word of Intercom's own, to which a later release may add. */
 export const word = matching(/^[a-z_]{1,40}$/);

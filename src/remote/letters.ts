@@ -9,15 +9,27 @@ import type { TeamScope } from "../team/scope.ts";
 import { announce } from "../team/scope.ts";
 import type { Letter } from "./protocol.ts";
 
-export function refOfMessage({ ledger, team }: TeamScope, { id, origin }: Pick<Message, "id" | "origin">): string {
-  return origin ?? `${ledger.teams.tagOf(team)}:${id}`;
+/** It holds the time, as a ledger that is restored from a backup gives its later ids out again. */
+export function refOfMessage(
+  { ledger, team }: TeamScope,
+  { id, origin, sentMs }: Pick<Message, "id" | "origin" | "sentMs">,
+): string {
+  return origin ?? `${ledger.teams.tagOf(team)}:${id}:${sentMs}`;
 }
 
-export function messageAt({ ledger, team }: TeamScope, ref: string): Message | undefined {
-  const [tag, id] = ref.split(":");
-  if (tag !== ledger.teams.tagOf(team)) return ledger.messages.withOrigin(team.id, ref);
-  const own = ledger.messages.find(Number(id));
-  return own?.teamId === team.id ? own : undefined;
+export function messageAt(scope: TeamScope, ref: string): Message | undefined {
+  const { ledger, team } = scope;
+  const own = isSentIn(ledger.teams.tagOf(team), ref) ? ledger.messages.find(numberOf(ref)) : undefined;
+  return own?.teamId === team.id && refOfMessage(scope, own) === ref ? own : ledger.messages.withOrigin(team.id, ref);
+}
+
+export function isSentIn(tag: string, ref: string): boolean {
+  return ref.startsWith(`${tag}:`);
+}
+
+/** The message's id in the ledger that it was sent in. */
+export function numberOf(ref: string): number {
+  return Number(ref.split(":")[1]);
 }
 
 export function toLetter(scope: TeamScope, message: Message): Letter {
@@ -44,7 +56,9 @@ export function storeLetter(scope: TeamScope, letter: Letter): Message {
   const answered = answeredBy(scope, letter);
   const { awaited: ask = null } = answered ?? givenUpBy(scope, letter) ?? {};
   const { message, duplicate } = post(scope, {
-    ...{ sender, recipient, about, kind, status, key, exitCode, lastWords, text },
+    ...{ sender, recipient, about, kind, status, exitCode, lastWords, text },
+    // A notice is looked up by its key. A sender's own key has done its job, and someone here may have used it too.
+    key: kind === "notice" ? key : null,
     reason: letter.reason as NoticeReason | null,
     replyTo: answered?.id,
     claim: !ask?.isRemote && isClaimLive(runtime, ask) ? ask : null,

@@ -51,6 +51,8 @@ const exchangeSchema = z.object({
   party: z.enum([COORDINATOR, USER]),
   /** The last message that home has saved. */
   cursor: field.count,
+  /** The highest mark that home has been shown. */
+  mark: field.count,
   /** The team's open workers on all other machines. Null if the machine has this list already. */
   roster: z.nullable(z.array(peerSchema)),
   letters: z.array(letterSchema),
@@ -136,6 +138,7 @@ export type Shown = z.infer<typeof shownSchema>;
 const readingSchema = z.object({
   tag: field.tag,
   serial: field.count,
+  mark: field.count,
   nowMs: field.ms,
   /** The counter's version before anything was read. */
   counter: field.count,

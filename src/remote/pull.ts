@@ -9,7 +9,7 @@ import { reportToBoard } from "../tasks/reports.ts";
 import { isWorkerParty } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { withAddressesOf } from "./failures.ts";
-import { applyReceipt, endAsks, messageAt, storeLetter } from "./letters.ts";
+import { applyReceipt, endAsks, isSentIn, messageAt, numberOf, storeLetter } from "./letters.ts";
 import type { Exchange, Letter, Reading } from "./protocol.ts";
 
 interface Pull {
@@ -30,7 +30,7 @@ export function pullMail(scope: TeamScope, pull: Pull): void {
     if (message) scope.ledger.crossings.end(machine.id, message.id);
   }
   for (const letter of reading.letters) {
-    const isNew = letter.ref.startsWith(`${reading.tag}:`) && numberOf(letter.ref) > after;
+    const isNew = isSentIn(reading.tag, letter.ref) && numberOf(letter.ref) > after;
     if (isNew && maySend(scope, letter, isThere)) takeLetter(scope, machine, letter, isThere(letter.recipient));
   }
   endAsks(
@@ -44,7 +44,9 @@ export function pullMail(scope: TeamScope, pull: Pull): void {
 function takeReceipts(scope: TeamScope, { machine, asked, reading }: Pull): void {
   const { crossings } = scope.ledger;
   const wanted = new Set(asked.ask);
-  for (const { ref, state } of reading.receipts) {
+  for (const { ref, state: shown } of reading.receipts) {
+    // A message that was sent there, and is there no more, has been purged.
+    const state = shown === "absent" && isSentIn(reading.tag, ref) ? "withdrawn" : shown;
     const message = wanted.has(ref) ? messageAt(scope, ref) : undefined;
     if (message === undefined || crossings.stepOf(machine.id, message.id) === undefined) continue;
     if (state === "queued") crossings.set(machine.id, message.id, "stored");
@@ -87,8 +89,4 @@ function forHome(scope: TeamScope, { name }: Machine, letter: Letter): Letter {
   if (sender !== INTERCOM || recipient !== COORDINATOR) return letter;
   const reason = letter.reason as NoticeReason | null;
   return { ...letter, recipient: readerOfNotice(scope, { about, reason }), text: withAddressesOf(name, text) };
-}
-
-function numberOf(ref: string): number {
-  return Number(ref.split(":")[1]);
 }

@@ -1,6 +1,7 @@
 // Saves what another machine has shown. The machine is trusted only with its own workers.
 
 import { thisMoment } from "../base/clock.ts";
+import { IntercomError } from "../base/errors.ts";
 import { outsideJournals } from "../base/journal.ts";
 import type { Machine } from "../ledger/machines.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
@@ -30,6 +31,7 @@ export function takeReading(scope: TeamScope, answer: Answer): void {
   const take = (): void => {
     const before = ledger.machines.find(answer.machineId);
     if (before === undefined) return;
+    if (before.tag === null) assertIsNew(scope, answer);
     const machine = saveMachine(scope, before, answer);
     const own = new Map(
       answer.asked.workers.flatMap(({ id }) => {
@@ -46,6 +48,16 @@ export function takeReading(scope: TeamScope, answer: Answer): void {
   outsideJournals(() => ledger.durably(take));
 }
 
+/** A folder can be named in many ways. With two rows for one clone, each would pull and drop the other's mail. */
+function assertIsNew({ ledger, team }: TeamScope, { name, reading }: Answer): void {
+  const known = ledger.machines.one("teamId = ? AND tag = ?", team.id, reading.tag);
+  if (known === undefined) return;
+  throw new IntercomError("machine_changed", `That clone on ${name} is already in use as ${known.root}.`, {
+    hint: "Give the command again.",
+    details: { knownAs: known.id },
+  });
+}
+
 function saveMachine({ ledger, runtime }: TeamScope, machine: Machine, { name, askedMs, reading }: Answer): Machine {
   const skewMs = Math.round(runtime.now() - reading.nowMs);
   return ledger.machines.update(machine, {
@@ -53,7 +65,7 @@ function saveMachine({ ledger, runtime }: TeamScope, machine: Machine, { name, a
     tag: reading.tag,
     roster: reading.roster,
     cursor: Math.max(machine.cursor, reading.cursor),
-
+    mark: Math.max(machine.mark, reading.mark),
     counter: reading.more ? machine.counter : reading.counter,
     skewMs: Math.abs(skewMs - machine.skewMs) > SKEW_SLACK_MS ? skewMs : machine.skewMs,
     heard: { ...thisMoment(runtime), askedMs },

@@ -26,13 +26,14 @@ export function mailFor(context: Context, machine: Machine, { about, accountsMs,
   const isRead = (party: Party): boolean => workers.some(({ id }) => id === party);
   const crossings = ledger.crossings
     .of(machine.id)
-    .map((each) => ({ ...each, ref: refOfMessage(context, { id: each.messageId, origin: each.origin }) }));
+    .map((each) => ({ ...each, ref: refOfMessage(context, { ...each, id: each.messageId }) }));
   const roster = rosterFor(context, machine);
   return {
     home: { tag: ledger.teams.tagOf(team), name: hostname() },
     tag: machine.tag,
     party: context.party === COORDINATOR ? COORDINATOR : USER,
     cursor: machine.cursor,
+    mark: machine.mark,
     roster: digestOfRoster(roster) === machine.roster ? null : roster,
     letters: push?.map((message) => toLetter(context, message)) ?? [],
     receipts: crossings

@@ -93,6 +93,7 @@ async function reach(context: Context, place: Place, firstCall: (machine: Machin
         tag: null,
         cursor: 0,
         counter: 0,
+        mark: 0,
         roster: null,
         skewMs: 0,
         heard: null,
@@ -103,13 +104,18 @@ async function reach(context: Context, place: Place, firstCall: (machine: Machin
       ledger.machines.insert(machine);
       return machine;
     });
-  let machine = rowFor();
-  await firstCall(machine).catch((error: unknown) => {
-    if (!hasCode(error, "machine_changed") || !error.details?.isAnotherLedger) throw error;
-    machine = rowFor(machine);
-    return firstCall(machine);
-  });
-  return ledger.machines.find(machine.id) ?? machine;
+  // A new row can turn out to be for a ledger that an older row has.
+  for (let machine = rowFor(), tries = 3; ; ) {
+    try {
+      await firstCall(machine);
+      return ledger.machines.find(machine.id) ?? machine;
+    } catch (error) {
+      if (!hasCode(error, "machine_changed") || --tries === 0) throw error;
+      const known = ledger.machines.one("id = ? AND coreId = ?", String(error.details?.knownAs), place.coreId);
+      if (!known && !error.details?.isAnotherLedger) throw error;
+      machine = known ? ledger.machines.update(known, place) : rowFor(machine);
+    }
+  }
 }
 
 /** A base is a commit of this repository, and the target one of its branches. */

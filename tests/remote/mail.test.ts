@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { ofAction, requestsTo, teamWithMachines } from "../support/machines.ts";
+import { ofAction, requestsTo, rowsOf, teamWithMachines } from "../support/machines.ts";
 import { startPuppet } from "../support/puppet.ts";
-import { DEAF } from "../support/team.ts";
+import { actor, DEAF } from "../support/team.ts";
 
 const textsOf = ({ messages }) => messages.map(({ text }) => text);
 const stateOf = async (lead, id) => (await lead.library.history({ with: id })).messages[0].state;
@@ -71,6 +71,40 @@ describe("mail to another machine", () => {
     expect((await worker.cli("withdraw", id)).error.code).toBe("wrong_state");
   });
 
+  test("that is withdrawn while its push is being prepared never leaves", async () => {
+    const { lead, puppet, sandbox } = await teamWithMachines();
+    const worker = await puppet("api");
+    const held = sandbox.faults.hold("machine.list", "after");
+    const sending = lead.library.send({ to: "api", text: "never mind" });
+    await held.reached;
+    const withdrawing = lead.library.withdraw({ id: "m1" });
+    await expect.poll(() => rowsOf(sandbox, "SELECT state FROM messages")).toEqual([{ state: "withdrawn" }]);
+    held.release();
+    await Promise.all([sending, withdrawing]);
+    expect(textsOf(await worker.ok("inbox"))).toEqual([]);
+  });
+
+  test("arrives although a person there has used the same key", async () => {
+    const { lead, puppet, box, sandbox } = await teamWithMachines();
+    const worker = await puppet("api");
+    await box.person.ok("send", "api", "from there", "--key", "k");
+    await actor(sandbox, undefined).ok("send", "api", "from home", "--key", "k");
+    expect(textsOf(await worker.ok("inbox"))).toEqual(["from there", "from home"]);
+    await lead.ok("worker", "show", "api");
+    expect(textsOf(await lead.ok("history"))).toEqual(["from home", "from there"]);
+  });
+
+  test("does not bring back what has been purged there", async () => {
+    const { lead, puppet, box } = await teamWithMachines();
+    const [api, ui] = [await puppet("api"), await puppet("ui")];
+    await ui.ok("send", "api", "a secret");
+    await lead.ok("worker", "close", "ui", "--no-handoff");
+    await box.person.ok("worker", "purge", "ui", "--yes");
+
+    for (const text of ["one", "two", "three"]) await lead.ok("send", "api", text);
+    expect(textsOf(await api.ok("inbox"))).toEqual(["one", "two", "three"]);
+  });
+
   test("crosses whole, both ways, when there is more than one call can carry", async () => {
     const { lead, box } = await teamWithMachines();
     const script =
@@ -105,6 +139,31 @@ describe("a question", () => {
     await lead.ok("reply", question.id, "8080");
     expect((await asking).answer).toMatchObject({ from: "coordinator", text: "8080" });
     expect((await lead.library.status()).questions).toEqual([]);
+  });
+
+  test("that has crossed one from there ends as a deadlock, and the other can be answered", async () => {
+    const { lead, puppet, box } = await teamWithMachines();
+    const worker = await puppet("api");
+    const asking = worker.ok("ask", "coordinator", "Which port?");
+    await expect.poll(() => rowsOf(box, "SELECT id FROM messages")).toHaveLength(1);
+
+    const { error } = await lead.cli("ask", "api", "Ready?", "--timeout", "20");
+    expect(error).toMatchObject({ code: "deadlock", message: expect.stringContaining("Which port?") });
+    await lead.ok("reply", error.details.question, "8080");
+    expect((await asking).answer.text).toBe("8080");
+  });
+
+  test("is not refused for an ask there that has ended since the last pull", async () => {
+    const { lead, puppet, box, sandbox } = await teamWithMachines();
+    const worker = await puppet("api");
+    void worker.cli("ask", "coordinator", "Which port?");
+    await lead.library.wait({});
+    const [{ pid }] = rowsOf(box, "SELECT awaited ->> '$.process.pid' AS pid FROM messages");
+    process.kill(pid, "SIGINT");
+    await expect.poll(() => rowsOf(box, "SELECT awaited FROM messages")).toEqual([{ awaited: null }]);
+    expect(rowsOf(sandbox, "SELECT 1 FROM messages WHERE awaited IS NOT NULL")).toHaveLength(1);
+
+    expect((await lead.cli("ask", "api", "Ready?", "--timeout", "0.1")).error.code).toBe("timeout");
   });
 
   test("to another machine is answered, or ends with its recipient", async () => {
@@ -144,6 +203,28 @@ describe("workers on different machines", () => {
     await expect.poll(async () => (await api.cli("send", "ui", "x")).error?.code).toBe("not_found");
     await here.ok("report", "done");
     await waiting;
+  });
+
+  test("see each other's end in a wait", async () => {
+    const { lead, puppet } = await teamWithMachines();
+    const [api, here] = [await puppet("api"), await startPuppet(lead, "here")];
+    const following = lead.library.wait({ names: ["api"] });
+    await here.exit(1);
+    expect(await api.ok("wait", "here", "--timeout", "20")).toMatchObject({ ended: [{ state: "exited" }] });
+    await api.ok("report", "done");
+    await following;
+  });
+
+  test("get no mail from a person on another machine, who is told so", async () => {
+    const { lead, puppet, box } = await teamWithMachines();
+    await lead.library.startWorker({ name: "here", argv: DEAF });
+    await puppet("api");
+    for (const command of ["send", "ask"]) {
+      for (const to of ["coordinator", "here"]) {
+        expect((await box.person.cli(command, to, "hello")).error).toMatchObject({ code: "not_allowed" });
+      }
+    }
+    expect((await box.person.ok("send", "all", "hello")).messages).toMatchObject([{ to: "api" }]);
   });
 });
 

@@ -1,10 +1,9 @@
-import { readdirSync, rmSync } from "node:fs";
+import { copyFileSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { Ledger } from "../../src/ledger/ledger.ts";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
-import { ofAction, teamWithMachines } from "../support/machines.ts";
+import { ofAction, rowsOf, teamWithMachines } from "../support/machines.ts";
 import { CLI, DEAF, OBEDIENT } from "../support/team.ts";
 
 const start = (lead, name = "api", on = "box", argv = DEAF) =>
@@ -115,9 +114,7 @@ describe("a machine with open workers", () => {
     for (const name of ["api", "ui"]) await start(lead, name);
     box.line.cut();
     expect((await lead.ok("inbox")).messages).toEqual([]);
-    const ledger = new Ledger(sandbox.stateDir);
-    ledger.database.run("UPDATE machines SET trouble = json_set(trouble, '$.sinceMs', ?)", Date.now() - 30_000);
-    ledger.close();
+    rowsOf(sandbox, "UPDATE machines SET trouble = json_set(trouble, '$.sinceMs', ?)", Date.now() - 30_000);
 
     expect((await lead.ok("wait", "ui")).messages).toMatchObject([{ reason: "machine", about: "ui" }]);
     box.line.restore();
@@ -176,6 +173,64 @@ describe("a machine with open workers", () => {
     expect(JSON.parse(atob(stdout)).answer.outcome.failure.code).toBe("cancelled");
     expect(box.terminals().map(({ state }) => state)).toEqual(["finished"]);
   });
+});
+
+describe("a ledger that is put back to an older copy", () => {
+  /** Returns the function that restores it. No process may have the ledger open by then. */
+  function backUp(machine) {
+    const copy = join(tempFolder(), "ledger.db");
+    rowsOf(machine, "VACUUM INTO ?", copy);
+    return () => {
+      for (const end of ["-wal", "-shm"]) rmSync(join(machine.stateDir, `ledger.db${end}`), { force: true });
+      copyFileSync(copy, join(machine.stateDir, "ledger.db"));
+    };
+  }
+  const textsOf = ({ messages }) => messages.map(({ text }) => text);
+
+  test("there is not taken for the same one, and a new worker's mail arrives", async () => {
+    const { lead, box, puppet } = await teamWithMachines();
+    const api = await puppet("api");
+    const restore = backUp(box);
+    await api.ok("send", "coordinator", "before");
+    await start(lead, "ui");
+    restore();
+
+    const { workers } = await lead.ok("status");
+    expect(await lead.ok("worker", "show", "ui")).toMatchObject({
+      state: "unknown",
+      detail: expect.stringContaining("an older copy"),
+    });
+    expect(workers.map(({ state }) => state)).toEqual(["unknown", "unknown"]);
+    await (await puppet("new")).ok("send", "coordinator", "after");
+    await lead.ok("worker", "show", "new");
+    expect(textsOf(await lead.ok("inbox"))).toEqual(["before", "after"]);
+  });
+
+  test("at home gets the machine's mail again, and its new mail is not taken for the old", async () => {
+    const { lead, sandbox, puppet } = await teamWithMachines();
+    const api = await puppet("api");
+    await lead.library.close();
+    const restore = backUp(sandbox);
+    await api.ok("report", "done", "unread");
+    for (const text of ["one", "two"]) await lead.ok("send", "api", text);
+    restore();
+
+    await lead.ok("send", "api", "three");
+    expect(textsOf(await api.ok("inbox"))).toEqual(["one", "two", "three"]);
+    expect(textsOf(await lead.ok("inbox"))).toEqual(["unread"]);
+  });
+});
+
+test("a clone that is named in two ways is one machine, and loses no mail", async () => {
+  const { lead, box, puppet, configure } = await teamWithMachines();
+  const api = await puppet("api");
+  await api.ok("send", "coordinator", "hello");
+  configure({ machines: { box: { root: `${box.root}/` } } });
+  await start(lead, "ui");
+  const before = box.actions().length;
+
+  expect((await lead.ok("history")).messages).toMatchObject([{ from: "api", text: "hello" }]);
+  expect(box.actions().slice(before)).toEqual(["sync"]);
 });
 
 describe("a reply is checked like any other input", () => {

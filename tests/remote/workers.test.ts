@@ -264,6 +264,17 @@ describe("a worker on another machine", () => {
     expect(box.terminals().filter(({ state }) => state === "live")).toEqual([]);
   });
 
+  test("is read while ten closes wait for their handoffs", async () => {
+    const { lead, box } = await teamWithMachines();
+    const names = Array.from({ length: 10 }, (_, index) => `w${index}`);
+    await Promise.all(names.map((name) => lead.library.startWorker({ name, on: "box", argv: DEAF })));
+    const closing = lead.start(["worker", "close", "--all"]);
+    await expect.poll(() => box.calls.filter(ofAction("prepare"))).toHaveLength(10);
+
+    expect(await lead.ok("worker", "read", "w0")).toHaveProperty("text");
+    expect(closing.child.exitCode).toBe(null);
+  });
+
   test("a purge deletes its text on both machines", async () => {
     const { lead, box, sandbox } = await teamWithMachines();
     await lead.library.startWorker({ name: "api", on: "box", task: "the plan of Ω-4417", argv: DEAF });
@@ -285,6 +296,17 @@ describe("a person on the other machine", () => {
 
     expect(await inState("api", "closed")).toMatchObject({ handoff: { summary: "all done" } });
     expect((await lead.ok("inbox")).messages).toMatchObject([{ reason: "closed", about: "api" }]);
+  });
+
+  test("can use the clone once home has closed its last worker, and doesn't get home's mail", async () => {
+    const { lead, box, sandbox } = await teamWithMachines();
+    const there = actor(box, (await box.openTerminal({ tab: "own" })).address);
+    await lead.library.startWorker({ name: "api", on: "box", argv: DEAF });
+    await actor(sandbox, undefined).ok("worker", "close", "api", "--no-handoff");
+
+    await there.ok("worker", "start", "own", "--", ...DEAF);
+    expect((await there.ok("inbox")).messages).toEqual([]);
+    expect((await lead.ok("inbox")).messages).toMatchObject([{ reason: "closed" }]);
   });
 
   test("leads the clone only while home has no worker in it, and then home is refused", async () => {

@@ -2,6 +2,7 @@
 import { chmodSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect } from "vitest";
+import { Ledger } from "../../src/ledger/ledger.ts";
 import { POLL_MS } from "../../src/remote/sync.ts";
 import { writeFiles } from "./files.ts";
 import { tempFolder } from "./folders.ts";
@@ -84,3 +85,13 @@ export const requestsTo = (machine) => machine.calls.filter(({ method }) => meth
 /** Matches the calls of one action, for `line.cutAt`. */
 export const ofAction = (action) => (call) =>
   call.method === "machine.exec" && requestOf(call).exchange?.action === action;
+
+/** Runs SQL on the ledger of home or of a machine, with no call between the two. */
+export function rowsOf({ stateDir }, sql, ...values) {
+  const ledger = new Ledger(stateDir);
+  try {
+    return ledger.database.all(sql, ...values);
+  } finally {
+    ledger.close();
+  }
+}
