@@ -4,6 +4,7 @@ import type { Worker } from "../ledger/workers.ts";
 import { ifUnlocked } from "../lifecycle/fence.ts";
 import type { Context } from "../team/context.ts";
 import { logEvent } from "../team/log.ts";
+import { worktreeOf } from "../worker/remote-state.ts";
 import { slotOf, whileClosed } from "../worker/slot.ts";
 import { cleanCheckWorktree } from "./check-worktree.ts";
 import { cleanWorker, type Removed, type Verdict } from "./finished.ts";
@@ -45,7 +46,7 @@ export async function clean(context: Context, { dryRun, forgottenByMs }: CleanRe
     forgottenByMs === undefined ? undefined : await dropHistory(context, { byMs: forgottenByMs, old, staying }, dryRun);
   const isWorkLeft =
     ledger.tasks.anyUnsettled(team.id) ||
-    workers.some(({ id, worktree }) => worktree && stays.some((each) => each.id === id && each.what !== "branch"));
+    workers.some((worker) => worktreeOf(worker) && stays.some(({ id, what }) => id === worker.id && what !== "branch"));
   const check = await cleanCheckWorktree(context, isWorkLeft, dryRun);
   return {
     dryRun,

@@ -1,31 +1,25 @@
 // Forgets one closed worker and removes what it has, if its work is merged.
 
-import type { NextStep } from "../base/next-step.ts";
 import { step } from "../base/next-step.ts";
 import { shellWord } from "../base/shell-word.ts";
 import { printableLine } from "../base/text.ts";
-import { describeFiles } from "../git/account.ts";
 import { gitRuntime } from "../git/git.ts";
 import { folderOf } from "../git/remove-worktree.ts";
 import { hasBranch } from "../git/repository.ts";
 import type { Worktree } from "../git/types.ts";
 import type { KeptBranch, Worker } from "../ledger/workers.ts";
-import { askMachines } from "../remote/around.ts";
-import { removeWorktreeThere } from "../remote/forget.ts";
+import { callAbout } from "../remote/call.ts";
+import { hasLeftWork, mergedAtHome } from "../remote/forget.ts";
 import type { Context } from "../team/context.ts";
-import { requireWorker } from "../team/names.ts";
 import { markForgotten } from "../worker/forget.ts";
-import { pathOn } from "../worker/remote-state.ts";
+import { pathOn, worktreeOf } from "../worker/remote-state.ts";
 import { obstacleToDeleting } from "../worker/removal/commits.ts";
 import { planKeptBranch, removeKeptBranch } from "../worker/removal/kept-branch.ts";
 import { failureAsObstacle, type Obstacle } from "../worker/removal/obstacle.ts";
 import { planRemoval } from "../worker/removal/plan.ts";
 import { carryOut, stopped } from "../worker/removal/remove.ts";
 import { targetBranchOf } from "../worker/target.ts";
-import { viewWorktree } from "../worker/worktree-view.ts";
 import { type Hold, hold, type Kept, kept } from "./kept.ts";
-
-const MACHINE_MS = 10_000;
 
 export interface Removed {
   readonly id: string;
@@ -102,36 +96,26 @@ async function cleanBranch(context: Context, worker: Worker, saved: KeptBranch, 
   return verdict(outcome !== undefined, outcome?.obstacle);
 }
 
-/** Its machine is told to forget it only once the account here shows nothing unmerged. It then looks for itself. */
-async function cleanRemote(context: Context, listed: Worker, dryRun: boolean): Promise<Verdict> {
-  const worker = (await askMachines(context, { about: listed, limitMs: MACHINE_MS, accountsMs: MACHINE_MS / 2 }))(
-    requireWorker(context, listed.id),
-  );
-  const [view, keptBranch] = [await viewWorktree(context, worker), worker.remote?.seen?.keptBranch ?? null];
-  const subject = view ? pathOn(worker, view.path) : keptBranch;
-  const forget = step("worker forget", { name: worker.id });
-  const keep = (why: Obstacle["why"], reason: string, next: NextStep = forget): Verdict => ({
-    kept: kept(worker, !worker.forgotten ? "worker" : view ? "worktree" : "branch", subject, hold(why, reason, next)),
-  });
-  const git = view?.git;
-  if (git && !git.known) return keep("failed", git.why);
-  if (git && git.uncommitted > 0)
-    return keep("unsaved", `It has ${describeFiles(git.uncommittedFiles, git.uncommitted)}.`);
-  if (git?.committed && !git.merged)
-    return keep("unmerged", "It has commits that are not merged.", step("merge", { names: [worker.id] }));
-  if (dryRun)
-    return keptBranch
-      ? keep("unmerged", `${worker.remote?.name} has kept it.`)
-      : { removed: removedOf(worker, { worktree: subject, branch: view?.branch }) };
-
-  const outcome = await removeWorktreeThere(context, worker).catch(failureAsObstacle);
-  if (outcome && "reason" in outcome) return keep(outcome.why, outcome.reason);
-  const branch = outcome?.branchDeleted ? outcome.branch : null;
+/** Its machine does as for a worker of its own. The way on is worded here, where it is to be given. */
+async function cleanRemote(context: Context, worker: Worker, dryRun: boolean): Promise<Verdict> {
+  const { id, forgotten, remote } = worker;
+  if (!hasLeftWork(worker) && (dryRun || remote?.trouble)) return { removed: removedOf(worker) };
+  const worktree = worktreeOf(worker);
+  const forget = ({ why, reason }: Obstacle): Hold => hold(why, reason, step("worker forget", { name: id }));
+  const keepAll = async (obstacle: Obstacle): Promise<Verdict> => {
+    const subject = worktree ? pathOn(worker, worktree.path) : (remote?.seen?.keptBranch ?? null);
+    const because = worktree ? await wayOn(context, worker, worktree, obstacle) : forget(obstacle);
+    return { kept: kept(worker, !forgotten ? "worker" : worktree ? "worktree" : "branch", subject, because) };
+  };
+  const outcome = await mergedAtHome(context, worker)
+    .then((merged) => callAbout(context, worker, "clean", { worker: id, merged, forgotten, dryRun }))
+    .catch(failureAsObstacle);
+  if ("reason" in outcome) return keepAll(outcome);
+  const { removed, kept: stays } = outcome;
+  if (stays && stays.what !== "branch") return keepAll(stays);
   return {
-    removed: removedOf(worker, { worktree: view && subject, branch }),
-    kept: outcome?.branchKept
-      ? kept(worker, "branch", outcome.branch, hold("unmerged", outcome.branchKept, forget))
-      : undefined,
+    removed: removedOf(worker, { ...removed, worktree: removed?.worktree ? pathOn(worker, removed.worktree) : null }),
+    kept: stays ? kept(worker, "branch", stays.subject, forget(stays)) : undefined,
   };
 }
 
@@ -152,7 +136,7 @@ function keptBranchOf(worker: Worker, branch: string, { why, reason }: Obstacle)
 /** Where no merge can help, `forget` is the way on: it takes pushed commits for safe, and says how to give work up. */
 async function wayOn(context: Context, { id }: Worker, worktree: Worktree, { why, reason }: Obstacle): Promise<Hold> {
   const forget = step("worker forget", { name: id });
-  if (why !== "unmerged" || worktree.detached) return hold(why, reason, forget);
+  if (why !== "unmerged" || worktree.detached || worktree.home) return hold(why, reason, forget);
   const target = await targetBranchOf(context, worktree);
   if (target !== null && (await hasBranch(gitRuntime(context), context.team.root, target))) {
     return hold(why, reason, step("merge", { names: [id] }));

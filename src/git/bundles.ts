@@ -40,8 +40,8 @@ export async function sampleOfHistory(runtime: Runtime, top: string, commit: str
 }
 
 export interface BundleRequest {
-  /** The worker under whose id the commits are pinned, as a bundle is made of refs. */
-  readonly workerId: string;
+  /** A bundle is made of refs, so its commits are pinned under this id while it is written. */
+  readonly id: string;
   readonly commits: readonly string[];
   /** Commits that both repositories have. None of `commits` may be among them or their ancestors. */
   readonly have: readonly string[];
@@ -52,30 +52,38 @@ export async function writeBundle(
   runtime: Runtime,
   top: string,
   file: string,
-  { workerId, commits, have, signal }: BundleRequest,
+  { id, commits, have, signal }: BundleRequest,
 ): Promise<void> {
-  for (const commit of commits) await pinCommit(runtime, top, workerId, commit);
-  const revisions = [...commits.map((commit) => pinOf(workerId, commit)), ...have.map((commit) => `^${commit}`)];
-  await git(runtime, top, ["bundle", "create", "--quiet", file, ...revisions], { timeoutMs: TIMEOUT_MS, signal });
+  const revisions = [...commits.map((commit) => pinOf(id, commit)), ...have.map((commit) => `^${commit}`)];
+  try {
+    for (const commit of commits) await pinCommit(runtime, top, id, commit);
+    await git(runtime, top, ["bundle", "create", "--quiet", file, ...revisions], { timeoutMs: TIMEOUT_MS, signal });
+  } finally {
+    // `clean` lists a pin that stays.
+    await deletePinsOf(runtime, top, id).catch(() => undefined);
+  }
 }
 
-/** Stores a bundle's objects, and pins the commits that it was to bring. The refs that it names are ignored. */
+/** Stores a bundle's objects. The refs that it names are ignored, so the caller pins what must last. */
 export async function readBundle(
   runtime: Runtime,
   top: string,
   file: string,
-  { workerId, commits, signal }: Omit<BundleRequest, "have">,
+  { commits, signal }: Pick<BundleRequest, "commits" | "signal">,
 ): Promise<void> {
   const args = ["bundle", "unbundle", file];
   await git(runtime, top, args, { timeoutMs: TIMEOUT_MS, signal });
   if ((await wholeCommits(runtime, top, commits)).length < commits.length) {
     throw gitFailure(args, "the bundle lacks a part of the commits that it was to bring");
   }
-  for (const commit of commits) await pinCommit(runtime, top, workerId, commit);
 }
 
-export async function deletePinsOf(runtime: Runtime, top: string, workerId: string): Promise<void> {
-  const pins = await refNames(runtime, top, [pinOf(workerId, "")]);
+export async function isShallow(runtime: Runtime, top: string): Promise<boolean> {
+  return (await git(runtime, top, ["rev-parse", "--is-shallow-repository"])).trim() === "true";
+}
+
+export async function deletePinsOf(runtime: Runtime, top: string, id: string): Promise<void> {
+  const pins = await refNames(runtime, top, [pinOf(id, "")]);
   if (pins.length === 0) return;
   await git(runtime, top, ["update-ref", "--no-deref", "--stdin"], {
     input: pins.map((ref) => `delete ${ref}\n`).join(""),

@@ -1,8 +1,5 @@
 // Does what home asks, with the same functions as a command on this machine.
 
-import { wholeCommits } from "../git/bundles.ts";
-import { withoutHooks } from "../git/git.ts";
-import { projectCheckout } from "../git/project-checkout.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
@@ -20,9 +17,10 @@ import { listPurge, purgeWorker } from "../worker/purge/purge.ts";
 import { renameWorkerTab } from "../worker/rename.ts";
 import { readWorker } from "../worker/screen.ts";
 import { slotOf } from "../worker/slot.ts";
+import { givePiece, haveForHome, packForHome, takePiece } from "./commits.ts";
 import { openForHome } from "./open.ts";
 import { guestOf, isHere } from "./take-in.ts";
-import { conflictForHome, diffForHome, forgetForHome, givePiece, packForHome, takePiece, workForHome } from "./work.ts";
+import { cleanForHome, conflictForHome, diffForHome, forgetForHome, headsForHome, workForHome } from "./work.ts";
 
 type Handlers = {
   readonly [Name in Exclude<ActionName, "sync">]: (
@@ -49,7 +47,9 @@ export const HANDLERS: Handlers = {
   read: async (context, input) => ({ text: (await readWorker(context, guestOf(context, input), input.lines)).text }),
   interrupt: (context, input) => interruptWorker(context, guestOf(context, input)),
   rename: (context, input) => renameWorkerTab(context, { target: guestOf(context, input).id, title: input.title }),
+  heads: headsForHome,
   forget: forgetForHome,
+  clean: cleanForHome,
   purge: async (context, input) => {
     if (!isHere(context, input.worker)) return { paths: [], holders: [], remains: [], notes: [] };
     const { paths, holders, remains, notes } = await (input.dryRun ? listPurge : purgeWorker)(
@@ -67,10 +67,7 @@ export const HANDLERS: Handlers = {
   diff: diffForHome,
   work: workForHome,
   conflict: conflictForHome,
-  have: async ({ runtime, team }, { commits }) => {
-    if (commits.length > 0) await projectCheckout(runtime, team.root);
-    return { commits: await wholeCommits(withoutHooks(runtime), team.root, commits) };
-  },
+  have: haveForHome,
   put: takePiece,
   pack: packForHome,
   get: async (context, { bundle, offset }) => ({ piece: givePiece(context, bundle, offset) }),

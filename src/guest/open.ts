@@ -2,8 +2,6 @@
 
 import { IntercomError } from "../base/errors.ts";
 import { shorten } from "../base/text.ts";
-import { deletePinsOf } from "../git/bundles.ts";
-import { withoutHooks } from "../git/git.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { recoverById } from "../recovery/recover.ts";
 import type { InputOf, ResultOfAction } from "../remote/actions.ts";
@@ -18,6 +16,7 @@ import type { Resumed } from "../worker/resume.ts";
 import { resumeWorker } from "../worker/resume.ts";
 import { startWorker } from "../worker/start.ts";
 import { isUnfinishedStart } from "../worker/worktree-step.ts";
+import { saveTarget } from "./commits.ts";
 import { guestOf, isHere } from "./take-in.ts";
 
 type Opened = ResultOfAction<"open">;
@@ -51,7 +50,7 @@ async function startForHome(
   { worker: id, run }: InputOf<"open">,
   { name, agent, model, argv, cwd, worktree, homeTask, task }: NonNullable<InputOf<"open">["start"]>,
 ): Promise<Started> {
-  const { ledger, runtime, team } = context;
+  const { ledger, runtime } = context;
   assertNoOtherUnfinished(context, name);
   const alongside = (worker: Worker): void => {
     const there = worker.worktree &&
@@ -70,15 +69,12 @@ async function startForHome(
     cwd: cwd?.replace(/^~(?=\/|$)/, () => runtime.home),
     ...(worktree && { worktree: true, base: worktree.base }),
   };
-  try {
-    return await logged(context, { action: "worker start", subject: name, workerId: id }, () =>
-      startWorker(context, request),
-    );
-  } catch (error) {
-    if (worktree && !isHere(context, id))
-      await deletePinsOf(withoutHooks(runtime), team.root, id).catch(() => undefined);
-    throw error;
-  }
+  const entry = { action: "worker start", subject: name, workerId: id };
+  const started = await logged(context, entry, () => startWorker(context, request));
+  // The worker runs by now, and git keeps the commit for two weeks anyway.
+  if (worktree?.tip && worktree.tip !== worktree.base)
+    await saveTarget(context, { worker: id, tip: worktree.tip }).catch(() => undefined);
+  return started;
 }
 
 /** A start would continue that worker, which home has given up, in place of the one that it asks for. */

@@ -1,25 +1,28 @@
-// A worker's worktree, for its home. The target is a branch there, so this machine knows only the commits it is sent.
+// A worker's worktree, for its home.
 
-import { existsSync, rmSync } from "node:fs";
-import { deletePinsOf, readBundle, wholeCommits, writeBundle } from "../git/bundles.ts";
+import { cleanWorker } from "../clean/finished.ts";
+import { deletePinsOf } from "../git/bundles.ts";
 import { withoutHooks } from "../git/git.ts";
+import { projectCheckout } from "../git/project-checkout.ts";
+import { commitOf } from "../git/repository.ts";
 import type { Worktree } from "../git/types.ts";
+import { headOf, nameNow } from "../git/worktree-head.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { commitWork, findWork } from "../merge/commit-work.ts";
 import type { Begun } from "../merge/conflict.ts";
 import { beginConflictMerge } from "../merge/conflict.ts";
 import { siteOf } from "../merge/site.ts";
 import type { InputOf, ResultOfAction } from "../remote/actions.ts";
-import { PIECE_BYTES } from "../remote/actions.ts";
-import { appendPiece, bundleFile, readPiece, sizeOfBundle } from "../remote/bundle-files.ts";
+import { ACTIONS } from "../remote/actions.ts";
 import type { Context } from "../team/context.ts";
-import { logged } from "../team/log.ts";
+import { logEvent, logged } from "../team/log.ts";
 import { diffWorker } from "../worker/diff.ts";
-import { forgetWorker } from "../worker/forget.ts";
+import { forgetWorker, markForgotten } from "../worker/forget.ts";
+import { whileClosed } from "../worker/slot.ts";
 import { guestOf, isHere } from "./take-in.ts";
 
-export async function diffForHome(context: Context, input: InputOf<"diff">): Promise<ResultOfAction<"diff">> {
-  return diffWorker(context, await withTip(context, guestOf(context, input), input.tip), input.withPatch);
+export function diffForHome(context: Context, input: InputOf<"diff">): Promise<ResultOfAction<"diff">> {
+  return diffWorker(context, guestOf(context, input), input.withPatch);
 }
 
 export async function workForHome(
@@ -33,66 +36,68 @@ export async function workForHome(
   return found.kind === "uncommitted" ? { kind: found.kind, files: found.files, isMerging: found.isMerging } : found;
 }
 
-export async function conflictForHome(
-  context: Context,
-  { tip, theirs, ...input }: InputOf<"conflict">,
-): Promise<Begun> {
-  return beginConflictMerge(context, await withTip(context, guestOf(context, input), tip), tip, theirs);
+export function conflictForHome(context: Context, { tip, theirs, ...input }: InputOf<"conflict">): Promise<Begun> {
+  return beginConflictMerge(context, guestOf(context, input), tip, theirs);
 }
 
-export async function forgetForHome(
-  context: Context,
-  { merged, ...input }: InputOf<"forget">,
-): Promise<ResultOfAction<"forget">> {
-  const { ledger, runtime, team } = context;
+export async function headsForHome(context: Context, input: InputOf<"heads">): Promise<ResultOfAction<"heads">> {
+  const { worktree, keptBranch, createdMs } = guestOf(context, input);
+  const saved = worktree ?? keptBranch;
+  if (!saved) return { head: null, branch: null, target: null };
+  const runtime = withoutHooks(context.runtime);
+  const project = await projectCheckout(runtime, context.team.root);
+  const name = await nameNow(runtime, project, saved.branch, createdMs);
+  const branch = name === undefined ? null : await commitOf(runtime, project.top, `refs/heads/${name}`);
+  const head = worktree ? (await headOf(runtime, project, worktree, createdMs))?.commit : branch;
+  return { head: head ?? null, branch, target: saved.target ?? null };
+}
+
+export async function forgetForHome(context: Context, input: InputOf<"forget">): Promise<ResultOfAction<"forget">> {
   if (!isHere(context, input.worker)) return { worktree: null, removal: null };
-  const worker = guestOf(context, input);
-  const told = <Tree extends Worktree>(tree: Tree | null | undefined): Tree | null =>
-    tree ? { ...tree, home: { tip: tree.home?.tip ?? null, merged: [...(tree.home?.merged ?? []), ...merged] } } : null;
-  ledger.workers.update(worker, { worktree: told(worker.worktree), keptBranch: told(worker.keptBranch) });
-  const entry = { action: "worker forget", subject: worker.name, workerId: worker.id };
-  const { worktree } = await logged(context, entry, () => forgetWorker(context, worker));
-  if (worktree?.removed && !worktree.branchKept) await deletePinsOf(withoutHooks(runtime), team.root, worker.id);
+  const { worktree } = await removing(context, input, (worker) =>
+    logged(context, entryOf(worker), () => forgetWorker(context, worker)),
+  );
   return { worktree, removal: worktree };
 }
 
-export async function takePiece(
+export async function cleanForHome(
   context: Context,
-  { worker, bundle, offset, piece, commits }: InputOf<"put">,
-): Promise<object> {
-  const file = bundleFile(context, bundle);
-  appendPiece(file, offset, piece);
-  if (commits === null) return {};
-  await readBundle(withoutHooks(context.runtime), context.team.root, file, { workerId: worker, commits }).finally(() =>
-    rmSync(file, { force: true }),
+  { forgotten, dryRun, ...input }: InputOf<"clean">,
+): Promise<ResultOfAction<"clean">> {
+  if (!isHere(context, input.worker)) return { removed: null, kept: null };
+  const { removed = null, kept = null } = await removing(context, input, (named) =>
+    whileClosed(context, named, (worker) => {
+      if (forgotten && !dryRun) markForgotten(context, worker);
+      return cleanWorker(context, { ...worker, forgotten }, dryRun);
+    }),
   );
-  return {};
+  if (removed && !dryRun) logEvent(context, { ...entryOf(removed), detail: "by clean" });
+  return ACTIONS.clean.result.parse({ removed, kept });
 }
 
-export async function packForHome(
+/** Saves what home has merged in place of what it said before, as a merge can be undone. Its pins go with its work. */
+async function removing<Result>(
   context: Context,
-  { bundle, head, have: offered, ...input }: InputOf<"pack">,
-): Promise<ResultOfAction<"pack">> {
-  const { root } = context.team;
-  const runtime = withoutHooks(context.runtime);
-  const file = bundleFile(context, bundle);
-  const have = await wholeCommits(runtime, root, offered);
-  await writeBundle(runtime, root, file, { workerId: guestOf(context, input).id, commits: [head], have });
-  return { bytes: sizeOfBundle(file), piece: givePiece(context, bundle, 0) };
+  { merged, ...input }: InputOf<"forget">,
+  remove: (worker: Worker) => Promise<Result>,
+): Promise<Result> {
+  const { ledger, runtime, team } = context;
+  const withMerged = <Tree extends Worktree>(tree: Tree | null | undefined): Tree | null =>
+    tree ? { ...tree, home: { tip: tree.home?.tip ?? null, merged } } : null;
+  const told = ledger.transaction(() => {
+    const worker = guestOf(context, input);
+    return ledger.workers.update(worker, {
+      worktree: withMerged(worker.worktree),
+      keptBranch: withMerged(worker.keptBranch),
+    });
+  });
+  const result = await remove(told);
+  const { worktree, keptBranch } = guestOf(context, input);
+  // A team need not be in a repository.
+  if (!worktree && !keptBranch) await deletePinsOf(withoutHooks(runtime), team.root, told.id).catch(() => undefined);
+  return result;
 }
 
-/** The file goes with its last piece. If that is lost, home asks for a new bundle. */
-export function givePiece(context: Context, bundle: string, offset: number): string {
-  const file = bundleFile(context, bundle);
-  const piece = existsSync(file) ? readPiece(file, offset) : "";
-  if (offset + PIECE_BYTES >= sizeOfBundle(file)) rmSync(file, { force: true });
-  return piece;
-}
-
-/** Saves where the target is now, if this machine has that commit. */
-async function withTip({ ledger, runtime, team }: Context, worker: Worker, tip: string | null): Promise<Worker> {
-  const { worktree } = worker;
-  if (!worktree?.home || tip === null || tip === worktree.home.tip) return worker;
-  if ((await wholeCommits(withoutHooks(runtime), team.root, [tip])).length === 0) return worker;
-  return ledger.workers.update(worker, { worktree: { ...worktree, home: { ...worktree.home, tip } } });
+function entryOf({ id, name }: Pick<Worker, "id" | "name">): { action: string; subject: string; workerId: string } {
+  return { action: "worker forget", subject: name, workerId: id };
 }

@@ -26,7 +26,9 @@ export function checkMail({ remote }: Worker, target: string, failure: CheckFail
     `Your work was not merged: once it was combined with ${target}, ${endingOf(failure)}.`,
     ...evidenceOf(target, failure),
     ...(remote
-      ? ["The check ran on the coordinator's machine, so you can't open its logs. Run it in your worktree."]
+      ? [
+          `The check ran on the coordinator's machine, so you can't open its logs. Run it in your worktree. ${target} is a branch of that machine too: \`git merge ${failure.tip}\` gives you its commits.`,
+        ]
       : []),
     `${target} may have changes that your branch lacks. Mend what your work causes. ${THEN_REPORT}`,
   ].join("\n");

@@ -84,8 +84,9 @@ export async function mergeWorker(
   };
   const style = options.squash ? "squash" : settings.merge.style;
   const outcome = await mergeWorkAt(context, site, { worker, head, target, style, check, rerun: !byAgent, admit });
-  if (outcome.kind === "nothing_to_merge") throw await nothingRefusal(site, attempt, head);
+  if (outcome.kind === "nothing_to_merge") throw await nothingRefusal(context, site, attempt, head);
   if (outcome.kind !== "merged") throw await refusalOf(context, attempt, outcome);
+  if (worker.remote && !options.close) await (await import("./remote-work.ts")).offerTarget(context, worker);
   const { commit, checked, earlier: alreadyMerged, files, warnings } = outcome;
   return {
     id,

@@ -1,12 +1,12 @@
 // The parts of a merge that touch the worktree of a worker on another machine. All the rest runs here, on its commits.
 
-import { hasCode } from "../base/errors.ts";
+import { hasCode, IntercomError } from "../base/errors.ts";
 import { recordWrite } from "../base/journal.ts";
 import { wholeCommits } from "../git/bundles.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { ResultOfAction } from "../remote/actions.ts";
-import { callAbout, machineOfWorker } from "../remote/call.ts";
-import { fetchCommit, sendCommits } from "../remote/commits.ts";
+import { callAbout } from "../remote/call.ts";
+import { fetchCommit, sendTarget } from "../remote/commits.ts";
 import { unavailable } from "../remote/line.ts";
 import { assertAnswers } from "../remote/sync.ts";
 import type { Context } from "../team/context.ts";
@@ -46,11 +46,28 @@ export async function beginRemoteConflict(
   const git = requireWorker(context, worker.id).remote?.seen?.git;
   const [head] = git?.known ? await wholeCommits(site.runtime, site.top, [git.head]) : [];
   const theirs = head ? await tipToMerge(context, site, tip, head) : tip;
-  await sendCommits(context, machineOfWorker(context, worker), worker, [tip, theirs]);
+  await sendTarget(context, worker, [tip, theirs]);
   const begun = await callAbout(context, worker, "conflict", { worker: worker.id, tip, theirs });
   if (begun.kind === "begun")
     recordWrite({ place: "conflict", id: pathOn(worker, worktreeOf(worker)?.path ?? ""), before: null, after: {} });
   return begun;
+}
+
+/** After a merge or a failed check. That outcome stands whether or not the machine gets the commit. */
+export async function offerTarget(context: Context, worker: Worker, others: readonly string[] = []): Promise<void> {
+  try {
+    await assertAnswers(context, worker);
+    await sendTarget(context, worker, others);
+  } catch (error) {
+    if (!(error instanceof IntercomError)) throw error;
+  }
+}
+
+/** The commit of the branch that was made for it, which home may lack. */
+export async function remoteBranchTip(context: Context, worker: Worker): Promise<string | undefined> {
+  const { git, worktree } = requireWorker(context, worker.id).remote?.seen ?? {};
+  if (!worktree || (git?.known && git.branch === worktree.branch)) return undefined;
+  return (await callAbout(context, worker, "heads", { worker: worker.id })).branch ?? undefined;
 }
 
 async function workOf(context: Context, worker: Worker, message: string | null): Promise<Found> {

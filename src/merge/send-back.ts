@@ -57,6 +57,7 @@ export async function markersRefusal(
 export async function checkRefusal(context: Context, attempt: Attempt, failure: CheckFailed): Promise<IntercomError> {
   const { worker, target, again } = attempt;
   const { record, tail, setupFailed, targetBroken } = failure;
+  if (worker.remote) await (await import("./remote-work.ts")).offerTarget(context, worker, [failure.tip]);
   const id = mailAuthor(context, worker, checkMail(worker, target, failure));
   const message = [
     `${worker.name} was not merged: on its merge with ${target}, ${endingOf(failure)}.`,

@@ -15,6 +15,8 @@ const closing = { worker, run: field.runId, noHandoff: z.boolean(), ignore: fiel
 const commits = z.array(field.commit).check(z.maxLength(1000));
 const piece = z.string();
 const paths = field.lines;
+/** Where the worker's target is at home. The machine saves that as soon as it has the commit. */
+const target = z.nullable(z.object({ worker, tip: field.commit }));
 const why = z.enum(["unmerged", "unsaved", "in_use", "failed"]);
 
 const removal = z.union([
@@ -115,10 +117,9 @@ export const ACTIONS = {
     input: z.object({ worker, title: field.line }),
     result: z.object({ title: field.line, previous: field.line, written: z.boolean() }),
   },
-  /** `tip` is the target's, which the machine has been sent. */
   diff: {
     seconds: 120,
-    input: z.object({ worker, withPatch: z.boolean(), tip: z.nullable(field.commit) }),
+    input: z.object({ worker, withPatch: z.boolean() }),
     result: z.object({
       branch: z.nullable(field.line),
       target: z.nullable(field.line),
@@ -166,12 +167,36 @@ export const ACTIONS = {
       z.object({ kind: z.literal("not_begun"), cause: z.enum(["working", "worktree"]), reason: field.text }),
     ]),
   },
-  /** `merged` are its commits that home's target holds. */
+  /** The commits that its worktree and its own branch are at, even if only git's record or the branch is left. */
+  heads: {
+    seconds: 60,
+    input: z.object({ worker }),
+    result: z.object({
+      head: z.nullable(field.commit),
+      branch: z.nullable(field.commit),
+      target: z.nullable(field.line),
+    }),
+  },
+  /** `merged` are those of its heads that home's target holds. */
   forget: {
     changes: true,
     seconds: 600,
     input: z.object({ worker, merged: commits }),
     result: z.object({ worktree: z.nullable(field.worktree), removal: z.nullable(removal) }),
+  },
+  /** Does for one worker what `clean` does. `forgotten` is as home has it. */
+  clean: {
+    changes: true,
+    seconds: 600,
+    input: z.object({ worker, merged: commits, forgotten: z.boolean(), dryRun: z.boolean() }),
+    result: z.object({
+      removed: z.nullable(
+        z.object({ worktree: z.nullable(field.line), branch: z.nullable(field.line), discarded: paths }),
+      ),
+      kept: z.nullable(
+        z.object({ what: z.enum(["worker", "worktree", "branch"]), subject: field.line, why, reason: field.text }),
+      ),
+    }),
   },
   purge: {
     changes: true,
@@ -180,17 +205,17 @@ export const ACTIONS = {
     result: z.object({ paths, holders: field.lines, remains: paths, notes: z.readonly(z.array(field.text)) }),
   },
   /** Which of these commits the machine has. */
-  have: { seconds: 60, input: z.object({ commits }), result: z.object({ commits }) },
+  have: { seconds: 60, input: z.object({ commits, target }), result: z.object({ commits, isShallow: z.boolean() }) },
   /** A piece of a bundle. With the last, `commits` are what it brings. */
   put: {
     seconds: 600,
-    input: z.object({ worker, bundle: field.bundleId, offset: field.count, piece, commits: z.nullable(commits) }),
+    input: z.object({ bundle: field.bundleId, offset: field.count, piece, commits: z.nullable(commits), target }),
     result: nothing,
   },
   /** Bundles what `head` has beyond `have`, and returns the first piece. */
   pack: {
     seconds: 600,
-    input: z.object({ worker, bundle: field.bundleId, head: field.commit, have: commits }),
+    input: z.object({ bundle: field.bundleId, head: field.commit, have: commits }),
     result: z.object({ bytes: field.count, piece }),
   },
   get: { seconds: 600, input: z.object({ bundle: field.bundleId, offset: field.count }), result: z.object({ piece }) },

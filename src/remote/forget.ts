@@ -2,12 +2,11 @@
 
 import { hasCode, IntercomError } from "../base/errors.ts";
 import { printableLine } from "../base/text.ts";
-import { pinOf } from "../git/build-merge.ts";
 import { wholeCommits } from "../git/bundles.ts";
 import { withoutHooks } from "../git/git.ts";
-import { refNames } from "../git/repository.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
+import { requireWorker } from "../team/names.ts";
 import type { Forgotten } from "../worker/forget.ts";
 import { markForgotten } from "../worker/forget.ts";
 import { isMerged } from "../worker/merged.ts";
@@ -16,6 +15,7 @@ import { listPurge, purgeWorker } from "../worker/purge/purge.ts";
 import { machineField, pathOn, worktreeOf } from "../worker/remote-state.ts";
 import { whileClosed } from "../worker/slot.ts";
 import { callAbout } from "./call.ts";
+import { assertAnswers } from "./sync.ts";
 
 /** A machine that doesn't answer holds nothing up: the worktree is then listed as left, and a later `forget` tries again. */
 export function forgetRemote(context: Context, named: Worker): Promise<Forgotten> {
@@ -37,25 +37,26 @@ export function forgetRemote(context: Context, named: Worker): Promise<Forgotten
   });
 }
 
-/** The commits of its worktree, as last read, that its target here holds. */
+/** Whether it had a worktree or a branch when its machine last showed it. */
+export function hasLeftWork({ remote }: Worker): boolean {
+  return Boolean(remote?.seen?.worktree ?? remote?.seen?.keptBranch);
+}
+
+/** Only home knows what it has merged, so the machine is told that before a removal. It judges all else itself. */
 export async function mergedAtHome(context: Context, worker: Worker): Promise<string[]> {
-  const { worktree, git } = worker.remote?.seen ?? {};
-  const runtime = withoutHooks(context.runtime);
-  if (!worktree && !worker.remote?.seen?.keptBranch) return [];
-  const pinned = (await refNames(runtime, context.team.root, [pinOf(worker.id, "")])).map((ref) =>
-    ref.slice(ref.lastIndexOf("/") + 1),
-  );
-  const commits = new Set([worktree?.base ?? [], git?.known ? git.head : [], pinned].flat());
+  await assertAnswers(context, worker);
+  if (!hasLeftWork(requireWorker(context, worker.id))) return [];
+  const { head, branch, target } = await callAbout(context, worker, "heads", { worker: worker.id });
+  const heads = [...new Set([head ?? [], branch ?? []].flat())];
   const merged: string[] = [];
-  for (const commit of await wholeCommits(runtime, context.team.root, [...commits])) {
-    if (await isMerged(context, { worktree: worktreeOf(worker) }, commit)) merged.push(commit);
+  for (const commit of await wholeCommits(withoutHooks(context.runtime), context.team.root, heads)) {
+    if (await isMerged(context, { worktree: { target } }, commit)) merged.push(commit);
   }
   return merged;
 }
 
-/** Only home knows what it has merged, so the machine is told that. It judges all else itself. */
-export async function removeWorktreeThere(context: Context, worker: Worker): Promise<Forgotten["worktree"]> {
-  if (!worktreeOf(worker) && !worker.remote?.seen?.keptBranch && worker.remote?.trouble) return null;
+async function removeWorktreeThere(context: Context, worker: Worker): Promise<Forgotten["worktree"]> {
+  if (!hasLeftWork(worker) && worker.remote?.trouble) return null;
   const merged = await mergedAtHome(context, worker);
   const { worktree, removal } = await callAbout(context, worker, "forget", { worker: worker.id, merged });
   if (!worktree || !removal) return null;

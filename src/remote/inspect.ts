@@ -11,8 +11,9 @@ import type { WorkerDiff } from "../worker/diff.ts";
 import { submissionOf } from "../worker/diff.ts";
 import { machineField, worktreeOf } from "../worker/remote-state.ts";
 import type { Renamed } from "../worker/rename.ts";
+import { targetBranchOf } from "../worker/target.ts";
 import { callAbout } from "./call.ts";
-import { tipAtHome } from "./commits.ts";
+import { sendTarget } from "./commits.ts";
 import { toLetter } from "./letters.ts";
 
 export async function readRemote(
@@ -39,13 +40,13 @@ export async function renameRemote(context: Context, worker: Worker, text: strin
   return { terminal: terminalOf(context, worker), ...result };
 }
 
-/** The machine is told the target's tip. It has that commit if the worker could have merged it. */
+/** The machine knows the target only as a commit, so its name is home's to give. */
 export async function diffRemote(context: Context, worker: Worker, withPatch: boolean): Promise<WorkerDiff> {
   const { id, name } = worker;
-  const worktree = worktreeOf(worker);
-  const tip = worktree && (await tipAtHome(context, worktree));
-  const diff = await callAbout(context, worker, "diff", { worker: id, withPatch, tip });
-  return { id, name, ...machineField(worker), ...diff, submitted: submissionOf(context, id) };
+  await sendTarget(context, worker);
+  const diff = await callAbout(context, worker, "diff", { worker: id, withPatch });
+  const target = diff.target && (await targetBranchOf(context, worktreeOf(worker) ?? {}));
+  return { id, name, ...machineField(worker), ...diff, target, submitted: submissionOf(context, id) };
 }
 
 /** Mail that has been pushed can be withdrawn only where it lies. Undefined if the message has not left. */

@@ -12,6 +12,7 @@ import { askMachines } from "./around.ts";
 import { callAbout } from "./call.ts";
 import { closeRemote } from "./close.ts";
 import { fetchCommit } from "./commits.ts";
+import { assertAnswers } from "./sync.ts";
 
 /** As at home, a worker whose program has ended gives its name up. Its last screen is saved. */
 export async function freeName(context: Context, name: string): Promise<void> {
@@ -30,7 +31,9 @@ export async function baseFromAfar(context: Context, base: string): Promise<stri
   const named = findWorker(context, base);
   if (!named?.remote || !worktreeOf(named)) return base;
   if (await commitOf(withoutHooks(context.runtime), context.team.root, base).catch(() => undefined)) return base;
-  const { head } = await callAbout(context, named, "diff", { worker: named.id, withPatch: false, tip: null });
+  await assertAnswers(context, named);
+  const { head } = await callAbout(context, named, "heads", { worker: named.id });
+  if (head === null) return base;
   await fetchCommit(context, named, head);
   return head;
 }

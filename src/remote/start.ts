@@ -2,8 +2,7 @@
 
 import { hasCode } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
-import { deletePinsOf } from "../git/bundles.ts";
-import { gitRuntime, withoutHooks } from "../git/git.ts";
+import { gitRuntime } from "../git/git.ts";
 import { planWorktree } from "../git/plan-worktree.ts";
 import type { Machine } from "../ledger/machines.ts";
 import type { TerminalRun } from "../ledger/records.ts";
@@ -45,33 +44,19 @@ export async function startRemote(context: Context, request: StartRequest & { re
     assertRoomOn(context, place);
 
     const { start, warnings } = await planStart(context, plan.worker, request);
-    try {
-      const machine = await reach(context, place, (each) =>
-        sendCommits(context, each, plan.worker, [start.worktree?.base ?? null, start.worktree?.tip ?? null]),
-      );
-      const remote = {
-        machine: machine.id,
-        name: machine.name,
-        heard: machine.heard,
-        trouble: null,
-        start,
-        serial: 0,
-        seen: null,
-      };
-      const worker = { ...plan.worker, cwd: machine.root, remote };
-      const run = ledger.durably(() => {
-        assertRoomOn(context, place);
-        saveWorker(context, { worker, briefing: plan.briefing }, request);
-        return saveRemoteIntent(context, worker, caller);
-      });
-      const started = await openRemote(context, run, { greeting: "none" });
-      return { ...started, warnings: [...warnings, ...started.warnings] };
-    } finally {
-      const isDropped = ledger.workers.find(plan.worker.id) === undefined;
-      // Tidying up must not hide why the start failed.
-      if (isDropped && start.worktree)
-        await deletePinsOf(withoutHooks(context.runtime), context.team.root, plan.worker.id).catch(() => undefined);
-    }
+    const machine = await reach(context, place, (each) =>
+      sendCommits(context, each, [start.worktree?.base ?? null, start.worktree?.tip ?? null]),
+    );
+    const { id, name, heard, root } = machine;
+    const remote = { machine: id, name, heard, trouble: null, start, serial: 0, seen: null };
+    const worker = { ...plan.worker, cwd: root, remote };
+    const run = ledger.durably(() => {
+      assertRoomOn(context, place);
+      saveWorker(context, { worker, briefing: plan.briefing }, request);
+      return saveRemoteIntent(context, worker, caller);
+    });
+    const started = await openRemote(context, run, { greeting: "none" });
+    return { ...started, warnings: [...warnings, ...started.warnings] };
   });
 }
 

@@ -35,6 +35,8 @@ export async function actOnRefusal(
     case "conflict":
       return returnConflict(context, task, request, refused);
     case "check_failed":
+      if (request.worker.remote)
+        await (await import("../merge/remote-work.ts")).offerTarget(context, request.worker, [refused.tip]);
       return unlessRevised(context, task, (current) => returnFailure(context, current, request, refused));
     case "untrusted":
       return holdIt(untrustedHold(workSettings(context)));

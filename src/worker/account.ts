@@ -89,7 +89,7 @@ export async function findTarget(
   worktree: Worktree,
 ): Promise<Target | undefined> {
   const { home, target } = worktree;
-  if (home) return home.tip && target ? { branch: target, tip: home.tip } : undefined;
+  if (home) return home.tip ? { branch: target ?? "HEAD", tip: home.tip } : undefined;
   const branch = await targetBranchOf(scope, worktree);
   const tip = branch === null ? undefined : await tipOf(inspection, branch);
   return branch !== null && tip !== undefined ? { branch, tip } : undefined;
@@ -142,7 +142,8 @@ async function remoteAccountOf(
   if ((await inspection.commits.ask(["cat-file", "-e", git.head])).yes) {
     return { ...git, ...(await standingOf(scope, inspection, { head: git.head, base, target }, () => git.committed)) };
   }
-  return worktree?.home?.tip === target?.tip ? git : { ...git, conflicts: null, conflictingFiles: [] };
+  const named = { ...git, target: git.target && (target?.branch ?? null) };
+  return worktree?.home?.tip === target?.tip ? named : { ...named, conflicts: null, conflictingFiles: [] };
 }
 
 type Standing = Pick<

@@ -1,6 +1,6 @@
 import { compare, isAncestor, tipOf } from "../git/comparison.ts";
 import { type Inspection, inspecting } from "../git/inspection.ts";
-import type { Worker } from "../ledger/workers.ts";
+import type { Worktree } from "../git/types.ts";
 import type { ProjectScope } from "../project/settings.ts";
 import { targetBranchOf } from "./target.ts";
 
@@ -10,7 +10,7 @@ import { targetBranchOf } from "./target.ts";
  */
 export function isMerged(
   scope: ProjectScope & { readonly signal?: AbortSignal | undefined },
-  { worktree }: Pick<Worker, "worktree">,
+  { worktree }: { readonly worktree: Pick<Worktree, "target" | "home"> | null },
   commit: string,
 ): Promise<boolean> {
   return inspecting(scope, scope.team.root, async (inspection) => {

@@ -103,6 +103,8 @@ describe("the work of a worker on another machine", () => {
       "pack",
       "get",
       "get",
+      // The merge commit alone goes back.
+      "put",
     ]);
     expect([sandbox, box].flatMap(({ stateDir }) => readdirSync(join(stateDir, "bundles")))).toEqual([]);
   });
