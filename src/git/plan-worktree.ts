@@ -1,11 +1,11 @@
 // Chooses a new worktree's folder, branch and commit. It changes nothing, so the plan can be saved first.
 import { existsSync, lstatSync, realpathSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { hasCode, IntercomError, messageOf } from "../base/errors.ts";
 import type { Runtime } from "../base/runtime.ts";
 import { printableLine } from "../base/text.ts";
 import { describeFiles } from "./account.ts";
-import { type GitPlace, git } from "./git.ts";
+import { type GitPlace, git, gitResult } from "./git.ts";
 import { enclosingCheckout, projectCheckout } from "./project-checkout.ts";
 import { registeredTrees } from "./registered-tree.ts";
 import { type Checkout, checkoutOf, commitOf, refNames, uncommittedFiles } from "./repository.ts";
@@ -26,6 +26,8 @@ export interface WorktreeRequest {
   readonly detached?: boolean | undefined;
   /** By default, the branch that the root is on. */
   readonly target?: string | undefined;
+  /** The base has nothing to do with the checkout's files, and `cwd` may be a folder that only the base has. */
+  readonly isBaseFromHome?: boolean | undefined;
   /** Worktree paths that are recorded for other workers, whether or not they exist yet. */
   readonly reserved: readonly string[];
 }
@@ -49,8 +51,9 @@ interface Base {
 }
 
 export async function planWorktree(runtime: Runtime, request: WorktreeRequest): Promise<WorktreePlan> {
-  const { root, detached } = request;
-  const cwd = realpathSync.native(request.cwd);
+  const { root, detached, isBaseFromHome } = request;
+  const isOnlyInBase = isBaseFromHome && !existsSync(request.cwd);
+  const cwd = isOnlyInBase ? request.cwd : realpathSync.native(request.cwd);
   const project = await projectCheckout(runtime, root);
   await assertNoCommittedLink(runtime, root);
   const [callers = project.top, holder] = await Promise.all([
@@ -63,12 +66,14 @@ export async function planWorktree(runtime: Runtime, request: WorktreeRequest): 
     chooseSlug(runtime, project, request),
     request.target ?? currentBranch(runtime, root),
   ]);
+  const folder = relative(topOf(holder), cwd);
+  if (isOnlyInBase) await assertFolderIn(runtime, project, commit, folder);
   const path = join(worktreesFolder(root), slug);
   const head = detached ? { branch: "HEAD", detached } : { branch: `intercom/${slug}` };
   return {
     worktree: { path, ...head, base: commit, target },
-    cwd: join(path, relative(topOf(holder), cwd)),
-    warnings: source === undefined || detached ? [] : await uncommittedWarnings(runtime, source),
+    cwd: join(path, folder),
+    warnings: source === undefined || detached || isBaseFromHome ? [] : await uncommittedWarnings(runtime, source),
   };
 }
 
@@ -82,6 +87,14 @@ async function checkoutHolding(runtime: Runtime, project: Checkout, folder: stri
   }
   const found = await checkoutOf(runtime, folder).catch(() => undefined);
   return found?.repository === project.repository ? found.top : undefined;
+}
+
+async function assertFolderIn(runtime: Runtime, { top }: Checkout, commit: string, folder: string): Promise<void> {
+  const { stdout } = await gitResult(runtime, top, ["cat-file", "-t", `${commit}:${folder.replaceAll(sep, "/")}`]);
+  if (stdout.trim() === "tree") return;
+  throw new IntercomError("invalid_input", `Neither the base nor ${top} has a folder ${printableLine(folder)}.`, {
+    hint: "Name a folder that exists.",
+  });
 }
 
 function outsideRepository(cwd: string): IntercomError {

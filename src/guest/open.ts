@@ -67,7 +67,7 @@ async function startForHome(
     agent: agent ?? undefined,
     model: model ?? undefined,
     cwd: cwd?.replace(/^~(?=\/|$)/, () => runtime.home),
-    ...(worktree && { worktree: true, base: worktree.base }),
+    ...(worktree && { worktree: true, base: worktree.base, isBaseFromHome: true }),
   };
   const entry = { action: "worker start", subject: name, workerId: id };
   const started = await logged(context, entry, () => startWorker(context, request));

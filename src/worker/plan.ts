@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { closest } from "fastest-levenshtein";
 import { IntercomError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
@@ -42,6 +44,8 @@ export interface StartRequest {
   readonly detached?: boolean | undefined;
   /** With `worktree`: the branch that its work is for, in place of the one that the root is on. */
   readonly target?: string | undefined;
+  /** With `worktree`: `base` has come from the team's home, and the clone here may be at quite another commit. */
+  readonly isBaseFromHome?: boolean | undefined;
   /** The ids that the team's home has given the worker and its first run. */
   readonly ids?: { readonly worker: string; readonly run: string } | undefined;
   /**
@@ -59,7 +63,7 @@ export interface Plan {
 
 /** Checks a request and fills it in from the configuration. It stores nothing. */
 export function planWorker(context: Context, request: StartRequest): Plan {
-  const { runtime, team, config } = context;
+  const { runtime, config } = context;
   const { task } = request;
   const name = cleanWorkerName(request.name);
   if (task !== undefined) assertMessageText("task", task);
@@ -86,12 +90,19 @@ export function planWorker(context: Context, request: StartRequest): Plan {
     return { worker: { ...planned, args: [...roleArgs(config, planned), ...argv] }, briefing };
   const worker: Worker = {
     ...planned,
-    cwd: request.cwd === undefined ? team.root : realFolder(runtime, request.cwd, "working folder"),
+    cwd: folderOf(context, request),
     profile: currentProfile(runtime, agent),
     conversation: hostOf(agent).conversation?.newId() ?? null,
     args: isAgent(agent) ? argv : withProgramPinned(context, argv),
   };
   return { worker, briefing };
+}
+
+function folderOf({ runtime, team }: Context, { cwd, isBaseFromHome }: StartRequest): string {
+  if (cwd === undefined) return team.root;
+  const path = resolve(runtime.cwd, cwd);
+  // The worktree's plan then looks for it in the base.
+  return isBaseFromHome && !existsSync(path) ? path : realFolder(runtime, cwd, "working folder");
 }
 
 /** A command worker at the team's root that has never run. */

@@ -18,7 +18,7 @@ import { restoreWorktree } from "./restore-worktree.ts";
 import { differenceFrom } from "./same-start.ts";
 import { beginWorktreeStep } from "./worktree-step.ts";
 
-type WorktreeChoices = Pick<StartRequest, "base" | "detached" | "target">;
+type WorktreeChoices = Pick<StartRequest, "base" | "detached" | "target" | "isBaseFromHome">;
 
 interface Readied {
   readonly worker: Worker;
@@ -50,11 +50,11 @@ export async function giveWorktree(
 export function planFor(
   context: Context,
   { name, cwd }: Worker,
-  { base, detached, target }: WorktreeChoices,
+  { base, detached, target, isBaseFromHome }: WorktreeChoices,
 ): Promise<WorktreePlan> {
   trustedSetup(context);
   const reserved = context.ledger.workers.many("worktree IS NOT NULL").flatMap(({ worktree }) => worktree?.path ?? []);
-  const request = { root: context.team.root, name, cwd, base, detached, target, reserved };
+  const request = { root: context.team.root, name, cwd, base, detached, target, isBaseFromHome, reserved };
   return planWorktree(gitRuntime(context), { ...request, findWorker: (named) => findWorker(context, named) });
 }
 
