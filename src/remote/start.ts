@@ -23,6 +23,7 @@ import { sendCommits, tipAtHome } from "./commits.ts";
 import type { Place } from "./line.ts";
 import { findPlace } from "./line.ts";
 import { openRemote, saveRemoteIntent } from "./open.ts";
+import { followRenames } from "./renames.ts";
 import { assertRoomOn } from "./room.ts";
 
 export async function startRemote(context: Context, request: StartRequest & { readonly on: string }): Promise<Started> {
@@ -30,6 +31,8 @@ export async function startRemote(context: Context, request: StartRequest & { re
   const plan = planWorker(context, request);
   if (!request.alongside) assertNotReserved(context, plan.worker);
   const caller = requireAnchor(context, "start a worker");
+  // A start under a machine's new name is the last moment at which its old one is known.
+  await followRenames(context);
   const place = await placeOf(context, request.on);
   await claimCoordinator(context);
 
@@ -104,7 +107,7 @@ async function reach(context: Context, place: Place, firstCall: (machine: Machin
 }
 
 /** A base is a commit of this repository, and the target one of its branches. */
-async function planStart(
+export async function planStart(
   context: Context,
   { name }: Worker,
   {

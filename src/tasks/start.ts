@@ -12,6 +12,7 @@ import { continueOpen } from "../lifecycle/open.ts";
 import { requireTip, siteOf } from "../merge/site.ts";
 import { workSettings } from "../project/settings.ts";
 import { resumeAnywhere, startAnywhere } from "../remote/anywhere.ts";
+import { followRenames } from "../remote/renames.ts";
 import type { Context } from "../team/context.ts";
 import { requireTerminal } from "../team/coordinator.ts";
 import { logged } from "../team/log.ts";
@@ -76,6 +77,11 @@ export async function startFor(
 }
 
 async function startAuthor(context: Context, task: Task): Promise<void> {
+  if (task.machine) {
+    await followRenames(context);
+    // It must first find a place under its machine's new name.
+    if (context.ledger.tasks.find(task.id)?.machine !== task.machine) return;
+  }
   const earlier = task.after.flatMap((id) => context.ledger.tasks.find(id) ?? []);
   const place = await placeOf(context, task, earlier);
   if ("reason" in place) return unlessRevised(context, task, (current) => hold(context, current, place));

@@ -4,12 +4,13 @@ import { type LoadedTeam, readTeamFile, type TeamMember } from "../config/team-f
 import { readTerminals } from "../core-client/inventory.ts";
 import { isClaimLive } from "../ledger/claims.ts";
 import { type TerminalRun, workerSlot } from "../ledger/records.ts";
+import type { Worker } from "../ledger/workers.ts";
 import { conditionOf, describe } from "../lifecycle/condition.ts";
 import { assertNotFenced, readIfUnlocked } from "../lifecycle/fence.ts";
 import { assertNotClosing } from "../lifecycle/retire.ts";
 import { assertMessageText } from "../mail/send.ts";
 import { resumeAnywhere, startAnywhere } from "../remote/anywhere.ts";
-import { assertListed } from "../remote/room.ts";
+import { assertListed, capOn, workersOn } from "../remote/room.ts";
 import type { Context } from "../team/context.ts";
 import { logged } from "../team/log.ts";
 import { findWorker, nameKey, requireWorker, workerOf } from "../team/names.ts";
@@ -58,9 +59,17 @@ export async function planUp(context: Context, { workers, placed }: LoadedTeam):
 
 async function assertCanStart(context: Context, member: TeamMember): Promise<void> {
   const { worker } = planWorker(context, { ...member, cwd: folderOf(context, member) });
-  if (member.on !== undefined) return void (await (await import("../remote/start.ts")).placeOf(context, member.on));
+  // Such a base is fetched by the start. Until then, only the rest can be checked.
+  const isBaseAfar = member.base !== undefined && findWorker(context, member.base)?.remote;
+  const request = isBaseAfar ? { ...member, base: undefined } : member;
+  if (member.on !== undefined) {
+    const { placeOf, planStart } = await import("../remote/start.ts");
+    await placeOf(context, member.on);
+    await planStart(context, worker, request);
+    return;
+  }
   await intentFor(context, worker, null);
-  if (member.worktree) await (await import("./worktree.ts")).planFor(context, worker, member);
+  if (member.worktree) await (await import("./worktree.ts")).planFor(context, worker, request);
 }
 
 /** Returns a function that takes steps at the same time, but adds their tabs in the order of its calls. */
@@ -130,13 +139,23 @@ function stepWhileLocked(context: Context, member: TeamMember, record: TerminalR
   return { member, action: "refuse", error };
 }
 
-function assertRoomFor({ config: { maxWorkers }, ledger, team }: Context, starting: readonly TeamMember[]): void {
-  const open = ledger.workers.open(team.id).map((worker) => worker.nameKey);
-  const total = new Set([...open, ...starting.map(({ name }) => nameKey(name))]).size;
-  if (maxWorkers === null || starting.length === 0 || total <= maxWorkers) return;
-  throw new IntercomError("not_allowed", `That would make ${total} open workers, and the cap is ${maxWorkers}.`, {
-    hint: "List fewer, close some, or raise maxWorkers in the configuration.",
-  });
+function assertRoomFor(context: Context, starting: readonly TeamMember[]): void {
+  const { config, ledger, team } = context;
+  // A worker that has ended gives its place up with its name.
+  const staying = (open: readonly Worker[]): number =>
+    open.filter((worker) => !starting.some(({ name }) => nameKey(name) === worker.nameKey)).length;
+  const assertWithin = (cap: number | null, total: number, where: string, key: string): void => {
+    if (cap === null || total <= cap) return;
+    throw new IntercomError("not_allowed", `That would make ${total} open workers${where}, and the cap is ${cap}.`, {
+      hint: `List fewer, close some, or raise ${key} in the configuration.`,
+    });
+  };
+  if (starting.length === 0) return;
+  assertWithin(config.maxWorkers, staying(ledger.workers.open(team.id)) + starting.length, "", "maxWorkers");
+  for (const machine of new Set(starting.flatMap(({ on }) => on ?? []))) {
+    const total = staying(workersOn(context, machine)) + starting.filter(({ on }) => on === machine).length;
+    assertWithin(capOn(context, machine), total, ` on ${machine}`, `machines.${machine}.maxWorkers`);
+  }
 }
 
 function folderOf({ runtime, team }: Context, { cwd, on }: TeamMember): string | undefined {
