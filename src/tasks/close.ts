@@ -15,7 +15,7 @@ import { hasToldOfEnd } from "../worker/news.ts";
 import { worktreeOf } from "../worker/remote-state.ts";
 import { change, record, withCurrent } from "./change.ts";
 import { adoptMerge } from "./check.ts";
-import { isPassing } from "./failures.ts";
+import { isMachineFault, isPassing } from "./failures.ts";
 import { workersOf } from "./names.ts";
 import type { Step } from "./step.ts";
 import { describePlanEnd } from "./words.ts";
@@ -43,16 +43,25 @@ export function parkingSteps(context: Context, task: Task): Step[] {
     if (open === undefined || !task.parked.includes(open.id)) return [];
     const run = (context: Context): Promise<void> =>
       close(context, worker).catch((error: unknown) => {
-        if (isPassing(toIntercomError(error))) throw error;
+        const failure = toIntercomError(error);
+        const [hasEnded, isAway] = [hasToldOfEnd(context, open), isMachineFault(failure)];
+        // A retry is not lost while the worker's machine is away.
+        const isToResume = hasEnded && (task.hold === null || task.hold.reason === "machine");
+        if (isPassing(failure) || (isAway && isToResume)) throw error;
         withCurrent(context, task, (current) => {
           const parked = current.parked.filter((id) => id !== open.id);
-          change(context, current, { parked, keptOpen: [...current.keptOpen, open.id] });
+          change(context, current, { parked, keptOpen: isAway ? current.keptOpen : [...current.keptOpen, open.id] });
         });
         // A worker that runs can stay as it is. One that has ended can't be resumed until it is closed.
-        if (hasToldOfEnd(context, open)) throw error;
+        if (hasEnded) throw error;
       });
     return { kind: "step", name: "close", task, key: open.id, failure: "close_refused", run };
   });
+}
+
+/** Whether a close of one of its workers is about to free a place. */
+export function isFreeingPlace(context: Context, task: Task): boolean {
+  return task.hold?.reason !== "machine" && parkingSteps(context, task).length > 0;
 }
 
 async function close(context: Context, worker: Worker): Promise<void> {

@@ -3,7 +3,7 @@
 import type { IntercomError } from "../base/errors.ts";
 import { step } from "../base/next-step.ts";
 import { isAgent } from "../hosts/registry.ts";
-import type { HoldReason, Task } from "../ledger/tasks.ts";
+import { type HoldReason, isFinished, type Task } from "../ledger/tasks.ts";
 import { targetOf } from "../lifecycle/fence.ts";
 import { workSettings } from "../project/settings.ts";
 import type { Context } from "../team/context.ts";
@@ -11,7 +11,7 @@ import { hold, type NewHold, unlessRevised } from "./change.ts";
 import { untrustedHold } from "./gates.ts";
 import { PARTS } from "./names.ts";
 import { presenceOf } from "./presence.ts";
-import { fenceHold } from "./supervise.ts";
+import { crashHold, fenceHold, isGivenUp } from "./supervise.ts";
 
 /** Whether the failure says nothing about the task: the step was cancelled, or could not reach what it needs. */
 export function isPassing({ code }: IntercomError): boolean {
@@ -35,8 +35,13 @@ function holdFor(context: Context, task: Task, fallback: HoldReason, error: Inte
   );
   const marked = present.find(({ run }) => run.inFlight !== null && run.id === error.details?.fence);
   if (marked) return { ...fenceHold(marked), text: error.message };
+  const givenUp = isFinished(task) ? undefined : present.find(isGivenUp);
+  if (givenUp && error.details?.machine !== undefined) return crashHold(context, task, givenUp);
   if (isMachineFault(error) || isUnseenMachine(context, error)) {
-    const text = `${error.message} It goes on by itself once that machine can be used.\n${error.hint}`;
+    const orDrop = isFinished(task)
+      ? ""
+      : ` If it never will, ${step("task drop", { name: task.name })} ends the task.`;
+    const text = `${error.message} It goes on by itself once that machine can be used.${orDrop}\n${error.hint}`;
     return {
       reason: "machine",
       text,
@@ -64,7 +69,7 @@ function holdFor(context: Context, task: Task, fallback: HoldReason, error: Inte
 }
 
 /** A lost call that is no start or close leaves no fence: taken again, it first reads what git shows there. */
-function isMachineFault({ code, details }: IntercomError): boolean {
+export function isMachineFault({ code, details }: IntercomError): boolean {
   if (code === "machine_unavailable" || code === "machine_unsupported" || code === "machine_changed") return true;
   return code === "outcome_unknown" && details?.machine !== undefined && details.fence === undefined;
 }

@@ -9,7 +9,7 @@ import type { Context } from "../team/context.ts";
 import { budgetStep, isOverBudget } from "./budget.ts";
 import { isTriedAgain, type NewHold, NO_NUDGES, outlastsReports } from "./change.ts";
 import { adoptStep, checkStep } from "./check.ts";
-import { parkingSteps, settleStep } from "./close.ts";
+import { isFreeingPlace, parkingSteps, settleStep } from "./close.ts";
 import { mergesUnasked, needsApproval, needsReview, untrustedHold } from "./gates.ts";
 import { PARTS, type Part } from "./names.ts";
 import { withinCap, withinMachineCaps } from "./places.ts";
@@ -44,7 +44,8 @@ export function nextSteps(context: Context, running: readonly Step[] = []): Next
     { begun, running },
   );
   const parking = begun.flatMap((task) => parkingSteps(context, task));
-  return [...parking, ...withinCap(context, next, { begun, running, isFreeing: parking.length > 0 })];
+  const isFreeing = begun.some((task) => isFreeingPlace(context, task));
+  return [...parking, ...withinCap(context, next, { begun, running, isFreeing })];
 }
 
 function nextOf(context: Context, task: Task): Next {
@@ -58,6 +59,8 @@ function nextOf(context: Context, task: Task): Next {
   }
   if (hasLapsed(context, task, hold)) return changing(task, "end the hold", { hold: null, nudges: NO_NUDGES });
   if (!isTriedAgain(hold.reason)) return { kind: "held" };
+  // The close of its parked worker is the try.
+  if (hold.reason === "machine" && parkingSteps(context, task).length > 0) return { kind: "held" };
   const again = nextInState(context, task);
   return again.kind === "step" && again.failure ? again : changing(task, "end the hold", { hold: null });
 }

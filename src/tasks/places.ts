@@ -10,7 +10,7 @@ import { capOn, workersOn } from "../remote/room.ts";
 import type { Context } from "../team/context.ts";
 import { stateOf } from "../worker/state.ts";
 import { change, record, withCurrent } from "./change.ts";
-import { parkingSteps } from "./close.ts";
+import { isFreeingPlace } from "./close.ts";
 import type { Part } from "./names.ts";
 import { presenceOf } from "./presence.ts";
 import { workersOffBoard } from "./reminder.ts";
@@ -71,7 +71,7 @@ export function withinMachineCaps(
   { begun, running }: Omit<Board, "isFreeing">,
 ): Next[] {
   const free = new Map<string, number>();
-  const freeing = new Set(begun.filter((task) => parkingSteps(context, task).length > 0).map(({ machine }) => machine));
+  const freeing = new Set(begun.filter((task) => isFreeingPlace(context, task)).map(({ machine }) => machine));
   return next.map((each): Next => {
     const machine = each.kind === "step" && each.opens === "author" ? each.task.machine : undefined;
     const cap = machine ? capOn(context, machine) : null;
@@ -136,7 +136,7 @@ function restingRun(context: Context, task: Task, part: Part): Spare | undefined
   const presence = presenceOf(context, task, part);
   if (presence.kind !== "running" && presence.kind !== "ended") return undefined;
   const { worker, run } = presence;
-  if (run.stage === "closed" || task.keptOpen.includes(run.id)) return undefined;
+  if (run.stage === "closed" || task.keptOpen.includes(run.id) || worker.remote?.trouble) return undefined;
   const { state } = stateOf(context.runtime, worker, run, context.client.watch.terminalsOf(context.team.coreId));
   return presence.kind === "ended" || state === "idle" ? { task, run } : undefined;
 }

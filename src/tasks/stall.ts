@@ -2,6 +2,7 @@ import { commandLine, Hint, hint } from "../base/next-step.ts";
 import type { Hold } from "../ledger/tasks.ts";
 import type { Context } from "../team/context.ts";
 import { nextSteps } from "./next.ts";
+import type { Step } from "./step.ts";
 
 /** Nothing more will happen on the board until someone acts. */
 export interface Stall {
@@ -16,9 +17,9 @@ export function stallOf(context: Context): Stall | undefined {
   const { ledger, team } = context;
   const next = nextSteps(context);
   // The driver tries some held tasks again now and then, to see whether their cause has gone. That is no progress.
-  const goesOn = next.some(
-    (each) => each.kind === "wait" || (each.kind === "step" && !(each.task.hold && each.failure && !each.key)),
-  );
+  const isTry = ({ task: { hold }, failure, key }: Step): boolean =>
+    Boolean(hold && failure && (!key || hold.reason === "machine"));
+  const goesOn = next.some((each) => each.kind === "wait" || (each.kind === "step" && !isTry(each)));
   if (goesOn) return undefined;
   const others = next.flatMap((each) => (each.kind === "needs_someone" ? hint`${each.task.name}: ${each.why}` : []));
   const holds = ledger.tasks

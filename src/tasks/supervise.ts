@@ -63,10 +63,19 @@ export function supervise(context: Context, task: Task, part: Part, present: Pre
 }
 
 export function crashHold(context: Context, { name }: Task, { worker, run }: Present): NewHold {
+  if (isGivenUp({ worker, run })) {
+    const text = `${worker.name} was given up, and can't be resumed until ${worker.remote?.name} has closed it. To begin afresh, drop the task and add it again.`;
+    return { reason: "crashed", text, next: step("task drop", { name }), workerId: worker.id };
+  }
   const end = noticeOfEnd(context, run)?.text ?? `${describe(run)} was closed.`;
   const how = isAgent(worker.agent) ? "resumes it, with its conversation" : "runs it again, with its task";
   const text = `${end}\nA retry ${how} and its files.`;
   return { reason: "crashed", text, next: step("task retry", { name }), workerId: worker.id };
+}
+
+/** A person has abandoned its run on another machine. */
+export function isGivenUp({ worker: { remote }, run }: Present): boolean {
+  return Boolean(remote) && run.ending === "abandoned" && remote?.seen?.state !== "closed";
 }
 
 export function fenceHold({ worker, run }: Present): NewHold {

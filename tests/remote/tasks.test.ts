@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/files.ts";
@@ -111,13 +111,16 @@ describe("a plan on several machines", () => {
     expect([mergedTasks(root), box.terminals().length]).toEqual([["a"], 1]);
   });
 
-  test("an author that crashes there is held, and a retry runs it again with its task", async () => {
-    const { lead, root } = await team({ box: {} });
+  test("an author that crashes there is held, and a retry runs it again once its machine answers", async () => {
+    const { lead, root, box } = await team({ box: {} });
     const once = ["sh", "-c", `[ -e ran ] || { intercom inbox; touch ran; exit 3; }; exec "$@"`, "sh", ...AUTHOR];
     await lead.ok("task", "add", "a", "Write a", "--on", "box", "--", ...once);
     expect((await lead.cli("run", "--auto")).error.details.tasks).toMatchObject([{ held: { reason: "crashed" } }]);
 
+    box.line.cut();
     await lead.ok("task", "retry", "a");
+    expect((await lead.cli("run", "--auto")).error.details.tasks).toMatchObject([{ held: { reason: "machine" } }]);
+    box.line.restore();
     await lead.ok("run", "--auto");
     expect(mergedTasks(root)).toEqual(["a"]);
   });
@@ -133,6 +136,66 @@ describe("a plan on several machines", () => {
 
     expect((await lead.ok("task", "show", "a")).record.filter(({ kind }) => kind === "nudge")).toHaveLength(1);
     expect(mergedTasks(root)).toEqual(["a"]);
+  });
+
+  test("tasks that wait for a machine follow it when it is renamed, within its maxWorkers", async () => {
+    const { lead, root, box, sandbox, configure } = await team({ box: { maxWorkers: 1 } });
+    const plan = writePlan(root, [
+      { name: "a", on: "box" },
+      ...["b", "c"].map((name) => ({ name, on: "box", after: ["a"] })),
+    ]);
+    expect((await lead.cli("run", plan)).error.details.tasks[0].held.reason).toBe("approval");
+    await sandbox.call("machine.rename", { machine: "box", new_name: "big" });
+    configure({ machines: { big: { root: box.root, maxWorkers: 1 } } });
+
+    await lead.ok("run", "--auto");
+    expect([mergedTasks(root).sort(), mostAtOnce(box)]).toEqual([["a", "b", "c"], 1]);
+  });
+
+  test("a task whose author's machine has lost its ledger says to drop it", async () => {
+    const { lead, box } = await team({ box: {} });
+    await lead.ok("task", "add", "a", "Write a", "--on", "box", "--", "sh", "-c", "exit 3");
+    expect((await lead.cli("run")).error.details.tasks).toMatchObject([{ held: { reason: "crashed" } }]);
+    rmSync(box.stateDir, { recursive: true });
+    await lead.ok("task", "retry", "a");
+    await lead.cli("run");
+    const [{ id }] = (await lead.ok("recover")).otherCores;
+    await lead.ok("recover", id, "--abandon");
+
+    const [{ held }] = (await lead.cli("run")).error.details.tasks;
+    expect(held.command).toBe("intercom task drop a");
+    await lead.ok("task", "drop", "a");
+    await lead.ok("run");
+  });
+
+  test("an idle author that waits for approval gives up its place there, and is resumed for a revision", async () => {
+    const { lead, root, box } = await team({ box: { maxWorkers: 1 } });
+    const plan = writePlan(root, [
+      { name: "a", on: "box" },
+      { name: "b", on: "box" },
+      { name: "notes", on: "box", code: false },
+    ]);
+    const { tasks } = (await lead.cli("run", plan)).error.details;
+    expect(tasks.map(({ state, held }) => held?.reason ?? state)).toEqual(["approval", "approval", "done"]);
+
+    await lead.ok("task", "revise", "a", "Once more");
+    await lead.ok("run", plan, "--auto");
+    expect([mergedTasks(root).sort(), mostAtOnce(box)]).toEqual([["a", "b"], 1]);
+  });
+
+  test("a commit whose reply is lost is checked once the line is back, and a failed check returns to its author", async () => {
+    const { lead, root, box } = await team({ box: {} }, { check: "! cat a.txt b.txt || test -f mended" });
+    const mend = 'git merge -q --no-edit $(echo "$mail" | grep -o "git merge [0-9a-f]*" | cut -c11-); touch mended';
+    const author = script(
+      `case $mail in *"git merge"*) ${mend};; *) touch $INTERCOM_WORKER.txt;; esac; intercom report done`,
+    );
+    for (const name of ["a", "b"]) await lead.ok("task", "add", name, "Write it", "--on", "box", "--", ...author);
+    box.line.cutAt(ofAction("work"), "after");
+    await lead.cli("run", "--auto");
+
+    box.line.restore();
+    await lead.ok("run", "--auto");
+    expect([mergedTasks(root).sort(), existsSync(join(root, "mended"))]).toEqual([["a", "b"], true]);
   });
 
   test("a file's unlisted machine, or one that core lacks, adds no task", async () => {
