@@ -10,6 +10,7 @@ import { outcomeSchema } from "../remote/protocol.ts";
 import type { Context } from "../team/context.ts";
 import type { AuditEntry } from "../team/log.ts";
 import { logged } from "../team/log.ts";
+import { answerRequest } from "../worker/answer.ts";
 import { alreadyClosed, closeRun } from "../worker/close/close.ts";
 import { prepareClose } from "../worker/close/steps.ts";
 import { interruptWorker } from "../worker/interrupt.ts";
@@ -46,6 +47,13 @@ export const HANDLERS: Handlers = {
     }),
   read: async (context, input) => ({ text: (await readWorker(context, guestOf(context, input), input.lines)).text }),
   interrupt: (context, input) => interruptWorker(context, guestOf(context, input)),
+  answer: (context, { answer, request, ...input }) => {
+    const worker = guestOf(context, input);
+    const entry = { action: "worker answer", subject: worker.name, workerId: worker.id, detail: answer };
+    return logged(context, entry, async () => ({
+      dialogClosed: (await answerRequest(context, worker, answer, request)).dialogClosed,
+    }));
+  },
   rename: (context, input) => renameWorkerTab(context, { target: guestOf(context, input).id, title: input.title }),
   heads: headsForHome,
   forget: forgetForHome,

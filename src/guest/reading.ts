@@ -9,6 +9,7 @@ import { counterName } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { readIfUnlocked } from "../lifecycle/fence.ts";
 import { whileWatchingCore } from "../mail/waiting.ts";
+import * as field from "../remote/fields.ts";
 import { askedNow, messageAt, refOfMessage, toLetter } from "../remote/letters.ts";
 import type { Exchange, Letter, Outcome, Reading, Shown } from "../remote/protocol.ts";
 import { Payload } from "../remote/protocol.ts";
@@ -17,6 +18,7 @@ import { NO_LAYOUT, readTeamLayout } from "../status/layout.ts";
 import type { Context } from "../team/context.ts";
 import { requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
+import { offersOf } from "../worker/answer.ts";
 import { isPausedWithMail } from "../worker/conversation.ts";
 import { restOf } from "../worker/idle.ts";
 import { noticeNews } from "../worker/news.ts";
@@ -126,6 +128,7 @@ async function show(context: Context, saved: Worker, layout: TeamLayout): Promis
     owesReport: Boolean(worker.owed),
     tab: bounded(evidence.state !== "closed" && layout.tabNames.get(record?.terminal?.address ?? "")),
     lacksTab: layout.withoutPane?.has(record?.id ?? "") ?? false,
+    offer: (evidence.state === "blocked" && field.offer.safeParse(offersOf(context, id)[0]).data) || null,
     pid: record?.pid ?? null,
     conversation: bounded(conversation),
     transcript: bounded(transcript),

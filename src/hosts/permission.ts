@@ -7,3 +7,10 @@ export interface PermissionRequest {
   /** All that the agent says of the call. */
   readonly input: unknown;
 }
+
+/** A worker's dialog, as it has just been looked at. */
+export interface SeenDialog {
+  readonly isAtDialog: boolean;
+  /** Answers the request with that id, and returns whether the dialog has closed. */
+  give(id: string, answer: Answer): Promise<boolean>;
+}

@@ -17,6 +17,9 @@ export interface Permission {
   readonly input: string;
 }
 
+/** What a person is shown of it. */
+export type Offer = Pick<Permission, "id" | "tool" | "input">;
+
 export class Permissions extends Table<Permission> {
   constructor(database: Database) {
     super(database, "permissions", { holder: "json", taken: "boolean", tool: "text" });

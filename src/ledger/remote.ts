@@ -4,6 +4,7 @@ import type { Moment } from "../base/clock.ts";
 import type { GitAccount } from "../git/account.ts";
 import type { Worktree } from "../git/types.ts";
 import type { Trouble } from "./machines.ts";
+import type { Offer } from "./permissions.ts";
 
 /** The `machine` of a worker that this machine knows only from its team's home, and can only write to. */
 export const VIA_HOME = "home";
@@ -48,6 +49,8 @@ export interface Seen {
   readonly tab: string | null;
   readonly lacksTab: boolean;
   readonly screen: string | null;
+  /** The permission that it asks for, if a person can answer that from here. */
+  readonly offer: Offer | null;
   readonly pid: number | null;
   readonly conversation: string | null;
   readonly transcript: string | null;

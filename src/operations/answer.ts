@@ -19,8 +19,11 @@ export const workerAnswer: Action<AnswerInput, AnsweredRequest> = {
   effect: "acts",
   input: { name: text, answer: z.enum(ANSWERS), request: optionalText },
   audit: ({ name, answer }) => ({ subject: name, detail: answer }),
-  run: async (context, { name, answer, request }) =>
-    (await import("../worker/answer.ts")).answerRequest(context, requireWorker(context, name), answer, request),
+  run: async (context, { name, answer, request }) => {
+    const worker = requireWorker(context, name);
+    const look = worker.remote ? (await import("../remote/dialog.ts")).remoteDialog : undefined;
+    return (await import("../worker/answer.ts")).answerRequest(context, worker, answer, request, look);
+  },
   render: ({ name, answer, request, dialogClosed }) =>
     dialogClosed
       ? `${answer === "allow" ? "Allowed" : "Denied"} ${name} this use of ${request.tool}.`

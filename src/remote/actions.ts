@@ -1,6 +1,7 @@
 // What home can ask of another machine. src/guest/actions.ts does each of these there.
 
 import * as z from "zod/mini";
+import { ANSWERS } from "../hosts/permission.ts";
 import { AGENTS } from "../hosts/registry.ts";
 import { PROOFS } from "../worker/close/proofs.ts";
 import * as field from "./fields.ts";
@@ -110,6 +111,13 @@ export const ACTIONS = {
     seconds: 60,
     input: z.object({ worker }),
     result: z.object({ key: field.line, outcome: field.word }),
+  },
+  /** A person at home has read that request. */
+  answer: {
+    changes: true,
+    seconds: 60,
+    input: z.object({ worker, request: field.permissionId, answer: z.enum(ANSWERS) }),
+    result: z.object({ dialogClosed: z.boolean() }),
   },
   rename: {
     changes: true,

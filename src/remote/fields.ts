@@ -7,12 +7,14 @@ import type { GitState, Worktree } from "../git/types.ts";
 import type { Usage } from "../hosts/usage.ts";
 import { TOTALS } from "../hosts/usage.ts";
 import { COORDINATOR, INTERCOM, USER } from "../ledger/messages.ts";
+import type { Offer } from "../ledger/permissions.ts";
 
 const matching = (pattern: RegExp): z.ZodMiniString<string> => z.string().check(z.regex(pattern));
 
 export const workerId = matching(/^w[0-9a-f]{10}$/);
 export const runId = matching(/^r[0-9a-f]{10}$/);
 export const handoffId = matching(/^h[0-9a-f]{10}$/);
+export const permissionId = matching(/^p[0-9a-f]{10}$/);
 export const callId = matching(/^c[0-9a-f]{10}$/);
 export const bundleId = matching(/^b[0-9a-f]{10}$/);
 export const tag = matching(/^[0-9a-f]{20}$/);
@@ -34,6 +36,22 @@ export const textOfBytes = (limit: number): z.ZodMiniString<string> =>
   z.string().check(z.refine((text) => Buffer.byteLength(text) <= limit));
 /** Intercom's own mail can hold a text of the largest size, with words around it. */
 export const text = textOfBytes(2 * LIMITS.messageBytes);
+
+/** Every reply holds the open requests of all the machine's workers, so a large one stays there. */
+export const offer: z.ZodMiniType<Offer> = z.object({
+  id: permissionId,
+  tool: line,
+  input: textOfBytes(64 * 1024).check(z.refine(isJson)),
+});
+
+function isJson(given: string): boolean {
+  try {
+    JSON.parse(given);
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 const unknownToGit = z.object({ known: z.literal(false), why: text });
 

@@ -123,6 +123,7 @@ const shownSchema = z.object({
     tab: z.nullable(field.line),
     lacksTab: z.boolean(),
     screen: z.nullable(field.line),
+    offer: z.nullable(field.offer),
     pid: z.nullable(field.count),
     conversation: z.nullable(field.line),
     transcript: z.nullable(field.line),

@@ -2,15 +2,16 @@
 import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
 import { statusOf, type Terminal } from "../core-client/terminal.ts";
-import type { Answer } from "../hosts/permission.ts";
+import type { Answer, SeenDialog } from "../hosts/permission.ts";
 import { hostOf } from "../hosts/registry.ts";
 import { isClaimLive } from "../ledger/claims.ts";
-import type { Permission } from "../ledger/permissions.ts";
+import type { Offer } from "../ledger/permissions.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { waitFor } from "../mail/waiting.ts";
 import { whyNoPerson } from "../project/person.ts";
 import type { Context } from "../team/context.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
+import { seenNow } from "./remote-state.ts";
 import { requireRunning } from "./screen.ts";
 
 const TAKE_MS = 10_000;
@@ -35,10 +36,20 @@ export interface AnsweredRequest {
 
 /** The oldest request of the worker's that can still be answered. */
 export function openRequestOf(scope: TeamScope, workerId: string, id?: string): OpenRequest | undefined {
-  const found = scope.ledger.permissions
-    .of(workerId)
-    .find((each) => isOpen(scope, each) && (id ?? each.id) === each.id);
+  const found = offersOf(scope, workerId).find((each) => (id ?? each.id) === each.id);
   return found && { id: found.id, tool: found.tool, input: JSON.parse(found.input) };
+}
+
+/** Oldest first. Another machine shows only the oldest. */
+export function offersOf(scope: TeamScope, workerId: string): Offer[] {
+  const { ledger, runtime } = scope;
+  const worker = ledger.workers.find(workerId);
+  if (worker?.remote) return [seenNow(runtime, worker)?.offer ?? []].flat();
+  return ledger.permissions
+    .of(workerId)
+    .flatMap(({ id, tool, input, answer, holder }) =>
+      answer === null && isClaimLive(runtime, holder) ? { id, tool, input } : [],
+    );
 }
 
 /** The whole request. As JSON, no text in it can pass for another part of it. */
@@ -52,11 +63,11 @@ export async function answerRequest(
   worker: Worker,
   answer: Answer,
   shown: string | undefined,
+  look: (context: Context, worker: Worker) => Promise<SeenDialog> = localDialog,
 ): Promise<AnsweredRequest> {
   assertPerson(context);
   const { name, id } = worker;
-  const before = await requireRunning(context, worker);
-  const isAtDialog = statusOf(before)?.state === "blocked";
+  const { isAtDialog, give } = await look(context, worker);
   const request = isAtDialog ? openRequestOf(context, id, shown) : undefined;
   if (request === undefined) throw shown === undefined ? noRequest(worker, isAtDialog) : gone(worker);
   if (shown === undefined) {
@@ -65,8 +76,15 @@ export async function answerRequest(
       details: { request },
     });
   }
-  await handOver(context, worker, request.id, answer);
-  return { name, answer, request, dialogClosed: await awaitClosed(context, before) };
+  return { name, answer, request, dialogClosed: await give(request.id, answer) };
+}
+
+async function localDialog(context: Context, worker: Worker): Promise<SeenDialog> {
+  const before = await requireRunning(context, worker);
+  return {
+    isAtDialog: statusOf(before)?.state === "blocked",
+    give: (id, answer) => handOver(context, worker, id, answer).then(() => awaitClosed(context, before)),
+  };
 }
 
 /** Returns once the adapter has the answer. However it fails, the answer is not left behind to take effect later. */
@@ -105,10 +123,6 @@ async function awaitClosed(context: Context, before: Terminal): Promise<boolean>
   return (await waitFor(context.afresh(undefined), waiting, hasChanged)) ?? false;
 }
 
-function isOpen({ runtime }: TeamScope, { answer, holder }: Permission): boolean {
-  return answer === null && isClaimLive(runtime, holder);
-}
-
 function assertPerson({ runtime, ledger, client }: Context): void {
   const sign = client.options.agent ? "under an agent" : whyNoPerson(runtime, ledger);
   if (sign === undefined) return;
@@ -117,14 +131,15 @@ function assertPerson({ runtime, ledger, client }: Context): void {
   });
 }
 
-function noRequest({ name, agent }: Worker, isAtDialog: boolean): IntercomError {
+function noRequest({ name, agent, remote }: Worker, isAtDialog: boolean): IntercomError {
   if (!isAtDialog) {
     return new IntercomError("wrong_state", `${name} is not at a dialog.`, {
       hint: hint`${step("status")} shows its state.`,
     });
   }
   const { answersDialogs, title = "a program" } = hostOf(agent);
-  const why = answersDialogs ? "its adapter has not offered this one" : `Intercom can't answer those of ${title}`;
+  const notOffered = `${remote?.name ?? "its adapter"} has not offered this one`;
+  const why = answersDialogs ? notOffered : `Intercom can't answer those of ${title}`;
   return new IntercomError("wrong_state", `${name} is at a dialog, but ${why}.`, {
     hint: hint`Answer it in its tab. ${step("worker read", { name })} shows it.`,
   });

@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { teamWithStandIn } from "../hook/stand-in.ts";
+import { rowsOf } from "../support/machines.ts";
 import { inTerminal, watchTerminal } from "../support/monitor.ts";
 
-async function atDialog() {
-  const team = await teamWithStandIn("claude");
+async function atDialog(options = {}) {
+  const team = await teamWithStandIn("claude", undefined, options);
   const { sandbox, lead, worker } = team;
   const show = (command) => worker.signal(`blocked:kind=permission:msg=${btoa(`approve Bash: ${command}`)}`);
   const hook = (command, more = {}) =>
@@ -58,6 +59,32 @@ describe("worker answer", () => {
     await person.press("y\r", /no longer open[\s\S]*exit 4/);
     await worker.signal("idle");
     expect(decisionIn(await second.printed)).toBeNull();
+  });
+
+  it("answers a worker on another machine, and only the request that was shown", async () => {
+    const { worker, ask, answer } = await atDialog({ onMachine: true });
+    const first = await ask("ls");
+    const late = await answer("allow");
+    await late.shows(/"ls"[\s\S]*\[y\/N\]/);
+    await worker.signal("working");
+    expect(decisionIn(await first.printed)).toBeNull();
+    const second = await ask("rm -r src");
+    await late.press("y\r", /no longer open[\s\S]*exit 4/);
+
+    const person = await answer("deny");
+    await person.shows(/"rm -r src"[\s\S]*Deny it/);
+    await person.press("y\r");
+    expect(decisionIn(await second.printed)).toBe("deny");
+    await person.shows("exit 0");
+  });
+
+  it("leaves a large request on its machine, which goes on answering", async () => {
+    const { lead, box, show, hook, answer } = await atDialog({ onMachine: true });
+    await show("write");
+    void hook("write", { content: "x".repeat(70_000) });
+    await expect.poll(() => rowsOf(box, "SELECT 1 FROM permissions")).toHaveLength(1);
+    await (await answer("allow")).shows(/box has not offered this one[\s\S]*exit 4/);
+    expect((await lead.library.showWorker({ name: "api" })).state).toBe("blocked");
   });
 
   it("drops a request that was answered in the tab while another stays open", async () => {

@@ -3,19 +3,22 @@ import { appendFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { shellWord } from "../../src/base/shell-word.ts";
 import { tempFolder } from "../support/folders.ts";
+import { teamWithMachines } from "../support/machines.ts";
 import { PROGRAM, stringsOf } from "../support/puppet.ts";
 import { CLI, testTeam } from "../support/team.ts";
 
 export const CONVERSATION = "11111111-1111-4111-8111-111111111111";
 
-export async function teamWithStandIn(agent: "claude" | "codex", task?: string) {
+export async function teamWithStandIn(agent: "claude" | "codex", task?: string, { onMachine = false } = {}) {
   const home = tempFolder();
   const [socket, program, transcript] = ["s", "agent", "transcript.jsonl"].map((name) => join(home, name));
   const command = [process.execPath, PROGRAM, socket, CLI].map(shellWord).join(" ");
   writeFileSync(program, `#!/bin/sh\nexec ${command}\n`, { mode: 0o755 });
   mkdirSync(join(home, "herdr-intercom"));
   writeFileSync(join(home, "herdr-intercom", "config.json"), JSON.stringify({ agents: { [agent]: { program } } }));
-  const { sandbox, lead } = await testTeam({ env: { ...process.env, XDG_CONFIG_HOME: home } });
+  const { sandbox, lead, box } = await (onMachine
+    ? teamWithMachines(undefined, { options: { env: { XDG_CONFIG_HOME: home } } })
+    : testTeam({ env: { ...process.env, XDG_CONFIG_HOME: home } }));
 
   const write = (...entries: object[]) => {
     const stamped = entries.map((entry) => JSON.stringify({ timestamp: new Date().toISOString(), ...entry }));
@@ -38,8 +41,8 @@ export async function teamWithStandIn(agent: "claude" | "codex", task?: string) 
   }
 
   return {
-    ...{ sandbox, lead, write, run },
-    worker: await run(() => lead.library.startWorker({ name: "api", agent, task })),
+    ...{ sandbox, lead, box, write, run },
+    worker: await run(() => lead.library.startWorker({ name: "api", agent, task, on: onMachine ? "box" : undefined })),
     send: async (text: string) => (await lead.library.send({ to: "api", text })).messages[0].id,
     stateOf: async (id: string) => (await lead.library.history({ with: id })).messages[0].state,
   };
