@@ -10,6 +10,7 @@ import type { Runtime } from "../base/runtime.ts";
 import { enclosingCheckout } from "../git/project-checkout.ts";
 import { AGENTS } from "../hosts/registry.ts";
 import { USER } from "../ledger/messages.ts";
+import { ledgerPath, stateDirOf } from "../ledger/place.ts";
 import { teamKey } from "../ledger/teams.ts";
 import { toFailure } from "../remote/failures.ts";
 import type { Exchange, Greeting, HomeRequest, Reply } from "../remote/protocol.ts";
@@ -19,6 +20,7 @@ import { Context } from "../team/context.ts";
 import { realFolder } from "../team/root.ts";
 import { parseRequest, perform } from "./perform.ts";
 import { readForHome } from "./reading.ts";
+import { anotherLedger, assertCanServe } from "./served-team.ts";
 import { takeIn } from "./take-in.ts";
 
 /** Throws if it can't tell home what became of the request. */
@@ -33,7 +35,7 @@ export async function serve(runtime: Runtime, input: string): Promise<Reply> {
     try {
       const request = parseRequest(requestSchema, given);
       context = await enter(runtime, request);
-      if (request.exchange === null) return { ...speaks, greeting: await greet(context) };
+      if (request.exchange === undefined) return { ...speaks, greeting: await greet(context, request) };
       exchange = request.exchange;
       takeIn(context, request, exchange);
     } catch (error) {
@@ -71,8 +73,10 @@ async function enter(base: Runtime, { name, coreId, socket, root: given, exchang
   return context;
 }
 
-async function greet(context: Context): Promise<Greeting> {
+async function greet(context: Context, { name, greet: known }: HomeRequest): Promise<Greeting> {
   const { runtime, team, config } = context;
+  if (known && existsSync(ledgerPath(stateDirOf(runtime)))) assertCanServe(context, name, known);
+  else if (known?.tag) throw anotherLedger();
   return {
     coreVersion: (await context.core()).core.version,
     root: team.root,

@@ -1,30 +1,28 @@
-// Saves what a request brings besides its action: who leads the team, its other workers, mail and receipts.
+// Saves what a request brings besides its action: the team's other workers, mail and receipts.
 
 import { IntercomError } from "../base/errors.ts";
-import { hint, step } from "../base/next-step.ts";
 import type { HostName } from "../hosts/registry.ts";
 import type { Party } from "../ledger/messages.ts";
 import { NO_TERMINAL, workerSlot } from "../ledger/records.ts";
 import { VIA_HOME } from "../ledger/remote.ts";
 import type { Team } from "../ledger/teams.ts";
-import { newTag } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { saveIntent } from "../lifecycle/open.ts";
-import { mayLive } from "../process/identity.ts";
 import { applyReceipt, endAsks, messageAt, storeLetter } from "../remote/letters.ts";
 import type { Exchange, HomeRequest, Peer } from "../remote/protocol.ts";
 import { digestOfRoster } from "../remote/request.ts";
 import type { Context } from "../team/context.ts";
-import { dropPeer, leaveHome, ownWorkers } from "../team/home.ts";
+import { dropPeer } from "../team/home.ts";
 import { nameKey, requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { announce } from "../team/scope.ts";
 import { blankWorker } from "../worker/plan.ts";
+import { retagIfOlderCopy, servedTeam } from "./served-team.ts";
 
 export function takeIn(context: Context, { name }: HomeRequest, exchange: Exchange): void {
   const { ledger } = context;
   const { roster, letters, receipts, asking } = exchange;
-  if (isOlderCopy(context, exchange)) ledger.durably(() => startAfresh(context));
+  retagIfOlderCopy(context, exchange);
   const save = (): void => {
     const team = servedTeam(context, name, exchange);
     if (roster) saveRoster(context, team, roster);
@@ -52,66 +50,6 @@ export function guestOf(scope: TeamScope, { worker }: { readonly worker: string 
   throw new IntercomError("not_found", `Its ledger has no worker ${worker}, which may have been purged there.`, {
     hint: "Start a new worker.",
   });
-}
-
-/** Whether home has seen more of this ledger than it holds, as after a restore from a backup. */
-function isOlderCopy({ ledger, team: key }: TeamScope, { home, tag, cursor, mark }: Exchange): boolean {
-  const team = ledger.teams.find(key.id);
-  if (tag === null || tag !== team?.tag) return false;
-  return cursor > ledger.messages.lastId() || (team.home?.tag === home.tag && mark > team.home.mark);
-}
-
-/** Such a copy is wrong about home's workers, and gives out ids that home has passed. So it counts as another ledger. */
-function startAfresh({ ledger, team: key }: TeamScope): void {
-  const team = ledger.teams.ensure(key);
-  const since = ledger.messages.lastId();
-  ledger.teams.update(team, { tag: newTag(), home: team.home ? { ...team.home, since, acknowledged: since } : null });
-}
-
-/** A clone serves one team at a time. It passes to another only while nothing of the last is open. */
-function servedTeam(context: Context, machine: string, { home, tag, cursor, mark }: Exchange): Team {
-  const { ledger, team: key } = context;
-  if (ledger.teams.one("tag = ?", home.tag)) {
-    throw new IntercomError("machine_unsupported", "Its Intercom has the same ledger as the team's home.", {
-      hint: "Give that core another INTERCOM_STATE_DIR.",
-    });
-  }
-  if (tag !== null && tag !== ledger.teams.find(key.id)?.tag) {
-    const message = "Its ledger is not the one that had this team's workers, or is an older copy of it.";
-    throw new IntercomError("machine_changed", message, {
-      hint: hint`Put its latest state folder back. If that is gone for good, ${step("recover")} shows how to give those workers up.`,
-      details: { isAnotherLedger: true },
-    });
-  }
-  ledger.teams.tagOf(key);
-  const team = ledger.teams.ensure(key);
-  if (team.home?.tag === home.tag) {
-    const acknowledged = Math.max(team.home.acknowledged, cursor);
-    return acknowledged === team.home.acknowledged
-      ? team
-      : ledger.teams.update(team, { home: { ...team.home, acknowledged } });
-  }
-
-  const why = whyTaken(context, team);
-  if (why) {
-    throw new IntercomError("machine_unsupported", `The clone at ${key.root} belongs to another team: ${why}.`, {
-      hint: `Close its workers there, or give another clone as machines.${machine}.root in your configuration.`,
-    });
-  }
-  leaveHome(context, team);
-  const since = ledger.messages.lastId();
-  // Home goes by the highest serial and mark that it has seen, also after another team has had the clone.
-  const served = { ...home, since, acknowledged: since, serial: context.runtime.now(), mark, roster: null };
-  return ledger.teams.update(team, { home: served, seat: null, agent: null, session: null });
-}
-
-function whyTaken(context: Context, { home, agent }: Team): string | undefined {
-  const { ledger, runtime, team } = context;
-  const open = ownWorkers(context).map(({ name }) => name);
-  if (open.length > 0)
-    return `${home ? `it is led from ${home.name}, and ` : ""}its open workers are ${open.join(", ")}`;
-  if (ledger.tasks.anyUnsettled(team.id)) return "it has open tasks";
-  return agent && mayLive(runtime, agent) ? "an agent there coordinates it" : undefined;
 }
 
 /** Each gets a row and an open run, so that mail finds it as it finds any worker. */

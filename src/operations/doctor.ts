@@ -14,6 +14,7 @@ import { readLayout } from "../doc-adapter/swap.ts";
 import { enclosingCheckout } from "../git/project-checkout.ts";
 import { AGENT_HOSTS, AGENTS } from "../hosts/registry.ts";
 import { ledgerPath, stateDirOf } from "../ledger/place.ts";
+import type { TeamKey } from "../ledger/teams.ts";
 import { tryPlacing } from "../lifecycle/open.ts";
 import { MONITOR_TITLE } from "../monitor/monitor.ts";
 import { mayLive } from "../process/identity.ts";
@@ -40,14 +41,15 @@ export async function doctor(client: Client, signal?: AbortSignal): Promise<Doct
   checks.ok("intercom", `${packageVersion()} on Node ${process.versions.node} (${runtime.execPath})`);
   let root = namedRoot(client, options.root ?? ".");
   const reached = await checks.attempt("core", "fail", () => checkCore(client, checks, signal));
-  root = (await checks.attempt("ledger", "fail", () => checkLedger(client, checks, reached === true))) ?? root;
+  const key = await checks.attempt("ledger", "fail", () => checkLedger(client, checks, reached === true));
+  root = key?.root ?? root;
   const ledgerWorks = !checks.all.some(({ name, status }) => name === "ledger" && status === "fail");
   const config = await checks.attempt("configuration", "fail", async () => loadConfig(runtime, root));
   if (config && ledgerWorks) await checks.attempt("trust", "warn", async () => checkTrust(client, root, checks));
   if (config) checkAgents(runtime, config, checks);
   if (config?.notify)
     await checks.attempt("notify", "warn", async () => checkNotify(runtime, config.notify?.[0] ?? "", checks));
-  if (config && reached) await checkMachines(client, config, root, checks, signal);
+  if (config && reached) await checkMachines(client, config, { root, key }, checks, signal);
   await checkSetups(runtime, checks);
   await checkObstacles(runtime, root, checks);
   if (checks.failure) throw checks.failure.with({ details: { checks: checks.all } });
@@ -125,8 +127,8 @@ async function checkTerminal(client: Client, core: CoreConnection, checks: Check
   }
 }
 
-/** Returns the team's root, which is known only if there is a ledger and core was reached. */
-async function checkLedger(client: Client, checks: Checks, coreReached: boolean): Promise<string | undefined> {
+/** Returns the team, which is known only if there is a ledger and core was reached. */
+async function checkLedger(client: Client, checks: Checks, coreReached: boolean): Promise<TeamKey | undefined> {
   const path = ledgerPath(stateDirOf(client.runtime));
   checks.ok("ledger", existsSync(path) ? client.ledger.database.path : `${path} (made at the first use)`);
   if (!existsSync(path) || !coreReached) return undefined;
@@ -142,7 +144,7 @@ async function checkLedger(client: Client, checks: Checks, coreReached: boolean)
   for (const { subject, why } of pending) checks.warn("fences", `${subject}: ${why}`, `See ${step("recover")}.`);
   if (pending.length === 0) checks.ok("fences", "none");
   await checkAdapters(context, checks);
-  return team.root;
+  return team;
 }
 
 async function checkAdapters(context: Context, checks: Checks): Promise<void> {
@@ -159,18 +161,16 @@ async function checkAdapters(context: Context, checks: Checks): Promise<void> {
 async function checkMachines(
   client: Client,
   { machines }: Config,
-  root: string,
+  { root, key }: { readonly root: string; readonly key: TeamKey | undefined },
   checks: Checks,
   signal: AbortSignal | undefined,
 ): Promise<void> {
-  if (machines.size === 0) return;
-  const { checkMachine } = await import("../remote/check.ts");
-  const asked = [...machines].map(([name, settings]) => ({
-    name: `machine ${name}`,
-    found: checkMachine(client, name, settings, root, signal),
-  }));
+  const team = key && client.ledger.teams.find(key.id);
+  if (machines.size === 0 && !team?.tag) return;
+  const asked = (await import("../remote/check.ts")).checkMachines(client, machines, { root, team }, signal);
   await Promise.allSettled(asked.map(({ found }) => found));
-  for (const { name, found } of asked) {
+  for (const { name: machine, found } of asked) {
+    const name = `machine ${machine}`;
     await checks.attempt(name, "warn", async () => {
       const { version, coreVersion, root: there, isRepository, agents } = await found;
       const detail = `Intercom ${version} on core ${coreVersion}, project at ${there}, agents: ${agents.join(", ") || "none"}`;

@@ -111,7 +111,7 @@ async function exchange(
     const mail = mailFor(context, requireMachine(context, id), { ...options, push });
     const asked = { ...mail, action, input, call: callId };
     signal?.addEventListener("abort", stop);
-    const { answer } = await line.send(asked, seconds);
+    const { answer } = await line.send({ exchange: asked }, seconds);
     if (answer === undefined) throw line.unanswered("Its reply holds no outcome.");
     const { outcome, reading } = answer;
     const checked = "result" in outcome ? { result: line.check<object>(result, outcome.result) } : outcome;

@@ -36,10 +36,10 @@ export function fromFailure(machine: string, { code, message, hint, changed, don
 
 /**
  * Spells the terminals in Intercom's own words as home's core knows them. At home, `hc kill t9` would end another.
- * Only the first line counts, as a screen may follow.
+ * Only the first line counts, as a screen may follow. A word before an address in brackets is a worker's name.
  */
 export function withAddressesOf(machine: string, text: string): string {
-  const terminal = /(?<=\(|`hc kill |started by )t[1-9][0-9a-z]*\b|\bt[1-9][0-9a-z]*(?= \()/g;
+  const terminal = /(?<=\(|`hc kill |started by )t[1-9][0-9a-z]*\b|(?<= |^)t[1-9][0-9a-z]*(?= \((?!t[1-9]))/g;
   return text.replace(/^.*/, (first) => first.replace(terminal, (address) => `${machine}/${address}`));
 }
 

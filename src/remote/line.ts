@@ -16,7 +16,7 @@ import type { Machine } from "../ledger/machines.ts";
 import type { Client } from "../team/client.ts";
 import type { Context } from "../team/context.ts";
 import { fromFailure } from "./failures.ts";
-import type { Exchange, HomeRequest, Reply } from "./protocol.ts";
+import type { HomeRequest, Reply } from "./protocol.ts";
 import { PROTOCOL, REMOTE_ARGS, replySchema, versionSchema } from "./protocol.ts";
 
 const DEFAULT_PROGRAM = "intercom";
@@ -88,9 +88,9 @@ export class Line {
   }
 
   /** After `outcome_unknown` the request may have been acted on. After any other error it has not. */
-  async send(exchange: Exchange | null, seconds: number): Promise<Reply> {
+  async send(body: Pick<HomeRequest, "exchange" | "greet">, seconds: number): Promise<Reply> {
     const { coreId, name, program, socket, root } = this.place;
-    const request: HomeRequest = { protocol: PROTOCOL, name, coreId, socket, root, exchange };
+    const request: HomeRequest = { protocol: PROTOCOL, name, coreId, socket, root, ...body };
     const input = Buffer.from(JSON.stringify(request)).toString("base64");
     // No shell is there to expand `~`, but the program starts in the home folder.
     const argv = [program.replace(/^~\//, "./"), ...REMOTE_ARGS];

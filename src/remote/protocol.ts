@@ -44,15 +44,21 @@ export type LetterReceipt = z.infer<typeof receiptSchema>;
 const peerSchema = z.object({ id: field.workerId, name: field.line, agent: field.word, hasEnded: z.boolean() });
 export type Peer = z.infer<typeof peerSchema>;
 
-const exchangeSchema = z.object({
+/** Who home is, and what it knows of the machine's ledger. */
+const acquaintanceSchema = z.object({
   home: z.object({ tag: field.tag, name: field.line }),
   /** The team's tag there, once home has learnt it. */
   tag: z.nullable(field.tag),
-  party: z.enum([COORDINATOR, USER]),
   /** The last message that home has saved. */
   cursor: field.count,
   /** The highest mark that home has been shown. */
   mark: field.count,
+});
+export type Acquaintance = z.infer<typeof acquaintanceSchema>;
+
+const exchangeSchema = z.object({
+  ...acquaintanceSchema.shape,
+  party: z.enum([COORDINATOR, USER]),
   /** The team's open workers on all other machines. Null if the machine has this list already. */
   roster: z.nullable(z.array(peerSchema)),
   letters: z.array(letterSchema),
@@ -82,8 +88,9 @@ export const requestSchema = z.object({
   coreId: field.line,
   socket: z.nullable(field.line),
   root: field.line,
-  /** Null only asks whether the machine is ready, and changes nothing. */
-  exchange: z.nullable(exchangeSchema),
+  /** A request has one of these two. `greet` only asks whether the machine is ready, and changes nothing. */
+  exchange: z.optional(exchangeSchema),
+  greet: z.optional(acquaintanceSchema),
 });
 export type HomeRequest = z.infer<typeof requestSchema>;
 

@@ -10,7 +10,7 @@ import type { Context } from "../team/context.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { worktreeOf } from "../worker/remote-state.ts";
 import { askedNow, refOfMessage, toLetter } from "./letters.ts";
-import type { Exchange, Peer } from "./protocol.ts";
+import type { Acquaintance, Exchange, Peer } from "./protocol.ts";
 
 type Mail = Omit<Exchange, "action" | "input" | "call">;
 
@@ -29,11 +29,8 @@ export function mailFor(context: Context, machine: Machine, { about, accountsMs,
     .map((each) => ({ ...each, ref: refOfMessage(context, { ...each, id: each.messageId }) }));
   const roster = rosterFor(context, machine);
   return {
-    home: { tag: ledger.teams.tagOf(team), name: hostname() },
-    tag: machine.tag,
+    ...acquaintance(ledger.teams.tagOf(team), machine),
     party: context.party === COORDINATOR ? COORDINATOR : USER,
-    cursor: machine.cursor,
-    mark: machine.mark,
     roster: digestOfRoster(roster) === machine.roster ? null : roster,
     letters: push?.map((message) => toLetter(context, message)) ?? [],
     receipts: crossings
@@ -52,6 +49,11 @@ export function mailFor(context: Context, machine: Machine, { about, accountsMs,
     })),
     accountsMs: accountsMs ?? null,
   };
+}
+
+export function acquaintance(homeTag: string, machine: Machine | undefined): Acquaintance {
+  const { tag = null, cursor = 0, mark = 0 } = machine ?? {};
+  return { home: { tag: homeTag, name: hostname() }, tag, cursor, mark };
 }
 
 /** The team's open workers on all other machines, this one included. */

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { ofAction, rowsOf, teamWithMachines } from "../support/machines.ts";
-import { CLI, DEAF, OBEDIENT } from "../support/team.ts";
+import { actor, CLI, DEAF, OBEDIENT } from "../support/team.ts";
 
 const start = (lead, name = "api", on = "box", argv = DEAF) =>
   lead.cli("worker", "start", name, "--on", on, "--", ...argv);
@@ -55,6 +55,12 @@ describe("a machine that can't be used says why, starts nothing, and holds up no
       "machine_unsupported",
       /not at .*machines\.box\.root/,
     ],
+    "whose clone has another team's worker": [
+      async ({ box }) =>
+        actor(box, (await box.openTerminal({ tab: "own" })).address).ok("worker", "start", "own", "--", ...DEAF),
+      "machine_unsupported",
+      /belongs to another team: its open workers are own/,
+    ],
     "whose socket is another core's": [
       ({ configure, box, other }) =>
         configure({ machines: { box: { root: box.root, socket: other.socket }, other: { root: other.root } } }),
@@ -68,13 +74,14 @@ describe("a machine that can't be used says why, starts nothing, and holds up no
     const team = await teamWithMachines({ box: {}, other: {} });
     const { lead, box } = team;
     await harm(team);
+    const terminals = box.terminals().length;
     const { error } = await start(lead);
 
     expect(error).toMatchObject({ code, changed: "nothing" });
     expect(`${error.message} ${error.hint}`).toMatch(words);
     expect(await checkOf(lead)).toMatchObject({ status: "warn", detail: error.message });
     expect((await start(lead, "api", "other")).result).toMatchObject({ machine: "other" });
-    expect([box.terminals(), (await lead.ok("recover")).fences]).toEqual([[], []]);
+    expect([box.terminals().length, (await lead.ok("recover")).fences]).toEqual([terminals, []]);
   });
 });
 
@@ -88,6 +95,15 @@ test("doctor checks a machine that is ready, and leaves no ledger on either", as
 });
 
 describe("a machine with open workers", () => {
+  test("is checked by doctor, even if it is not listed", async () => {
+    const { lead, box, configure } = await teamWithMachines();
+    await start(lead);
+    configure({ machines: {} });
+    expect(await checkOf(lead)).toMatchObject({ status: "ok" });
+    box.line.cut();
+    expect(await checkOf(lead)).toMatchObject({ status: "warn", detail: expect.stringContaining("not connected") });
+  });
+
   test("that is down shows them as unknown, and refuses a close without a fence", async () => {
     const { lead, box, inState } = await teamWithMachines();
     await start(lead, "api", "box", OBEDIENT);
@@ -146,6 +162,7 @@ describe("a machine with open workers", () => {
       state: "unknown",
       detail: expect.stringMatching(words),
     });
+    expect(await checkOf(lead)).toMatchObject({ status: "warn" });
     const [{ id }] = (await lead.ok("recover")).otherCores;
     await lead.ok("recover", id, "--abandon");
     await lead.ok("worker", "forget", "api");

@@ -211,6 +211,12 @@ describe("a worker on another machine", () => {
     expect(await lead.ok("recover")).toMatchObject({ fences: [], unfinished: [] });
   });
 
+  test("keeps a name that looks like a terminal's address", async () => {
+    const { lead, puppet } = await teamWithMachines();
+    await (await puppet("t2")).exit(1);
+    expect((await lead.library.wait({})).messages[0].text).toMatch(/^t2 \(box\/t1\) has exited/);
+  });
+
   test("a close that is interrupted is called off there, and leaves no fence", async () => {
     const { lead, puppet } = await teamWithMachines();
     const worker = await puppet("api");
