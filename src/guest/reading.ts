@@ -11,8 +11,8 @@ import { readIfUnlocked } from "../lifecycle/fence.ts";
 import { whileWatchingCore } from "../mail/waiting.ts";
 import * as field from "../remote/fields.ts";
 import { askedNow, messageAt, refOfMessage, toLetter } from "../remote/letters.ts";
+import { BATCH_ITEMS, Payload } from "../remote/payload.ts";
 import type { Exchange, Letter, Outcome, Reading, Shown } from "../remote/protocol.ts";
-import { Payload } from "../remote/protocol.ts";
 import type { TeamLayout } from "../status/layout.ts";
 import { NO_LAYOUT, readTeamLayout } from "../status/layout.ts";
 import type { Context } from "../team/context.ts";
@@ -27,8 +27,6 @@ import { screenTail } from "../worker/screen.ts";
 import { readUsage } from "../worker/usage.ts";
 import { isHere } from "./take-in.ts";
 
-/** One reply holds no more messages, so that home's transaction stays short. */
-const LETTERS_AT_ONCE = 1000;
 /** Git holds a report up for no longer than this. */
 const NEWS_ACCOUNTS_MS = 10_000;
 
@@ -56,7 +54,7 @@ export function readForHome(context: Context, exchange: Exchange, outcome: Outco
     const lastId = ledger.messages.lastId();
     const outbox = "id > ? AND id <= ? AND +teamId = ? AND origin IS NULL ORDER BY id LIMIT +?";
     const sql = `SELECT id, kind, coalesce(about, sender) AS subject FROM messages WHERE ${outbox}`;
-    const due = ledger.database.all<Due>(sql, from, lastId, team.id, LETTERS_AT_ONCE);
+    const due = ledger.database.all<Due>(sql, from, lastId, team.id, BATCH_ITEMS + 1);
     const asking = askedNow(context)
       .filter(({ origin }) => !origin)
       .map((question) => refOfMessage(context, question));
@@ -66,7 +64,7 @@ export function readForHome(context: Context, exchange: Exchange, outcome: Outco
     const handoffs = asked.flatMap((each) => newHandoffs(context, each)).filter((each) => payload.admit(each));
     const reports = asked.flatMap((each) => newReport(context, each)).filter((each) => payload.admit(each));
     const { letters, lastSent } = lettersOf(context, due, payload);
-    const more = payload.isFull || due.length === LETTERS_AT_ONCE;
+    const more = payload.isFull;
     const cursor = Math.max(from, more ? lastSent : lastId);
     // A power cut must not take back an id that home's cursor has passed, or it would go to a message that home skips.
     const isMarked = cursor > exchange.cursor || exchange.call !== null;

@@ -9,8 +9,7 @@ import type { Message } from "./messages.ts";
  */
 export type CrossingStep = "sent" | "absent" | "stored" | "pulled";
 
-export interface Crossing extends Pick<Message, "recipient" | "state" | "origin" | "sentMs"> {
-  readonly messageId: number;
+export interface Crossing extends Pick<Message, "id" | "recipient" | "state" | "origin" | "sentMs"> {
   readonly step: CrossingStep;
 }
 
@@ -23,7 +22,7 @@ export class Crossings {
   }
 
   of(machineId: string): Crossing[] {
-    const sql = `SELECT messageId, step, recipient, state, origin, sentMs FROM crossings JOIN messages ON id = messageId
+    const sql = `SELECT id, step, recipient, state, origin, sentMs FROM crossings JOIN messages ON id = messageId
       WHERE machineId = ? ORDER BY messageId`;
     return this.#database.all(sql, machineId);
   }

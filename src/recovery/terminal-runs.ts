@@ -7,6 +7,7 @@ import { readLayout } from "../doc-adapter/swap.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { NO_TERMINAL } from "../ledger/records.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
+import type { Worker } from "../ledger/workers.ts";
 import { archive } from "../lifecycle/archive.ts";
 import { closeMonitorRun } from "../lifecycle/close.ts";
 import { conditionOf, currentCondition, describe } from "../lifecycle/condition.ts";
@@ -23,6 +24,9 @@ import type { Terminals } from "../team/shared-watch.ts";
 import { closeRun, DEFAULT_TIMEOUT_S } from "../worker/close/close.ts";
 import { noRecord } from "./no-record.ts";
 import type { Examination, Examined, Pending, PendingWork, Recoverable, Recovered, Recovery } from "./recoverable.ts";
+
+/** A machine that is only slow must not be offered to be given up. */
+const MACHINES_MS = 5000;
 
 /** Starts and closes, of a worker or the monitor, that stopped part of the way. */
 export const terminalRuns: Recoverable = { accepts: (id) => id.startsWith("r"), list, examine, recover };
@@ -41,7 +45,7 @@ function list(scope: TeamScope): PendingWork {
 
 async function examine(context: Context): Promise<Examination> {
   const { ledger, team } = context;
-  await askMachines(context);
+  const current = await askMachines(context, { limitMs: MACHINES_MS });
   const { fences, unfinished } = list(context);
   const core = await context.core();
   const [terminals, { document }] = await Promise.all([readTerminals(core), readLayout(core)]);
@@ -69,14 +73,15 @@ async function examine(context: Context): Promise<Examination> {
   return {
     fences: examinedFences,
     unfinished: examinedUnfinished,
-    otherCores: [...otherCores, ...outOfReach(context)],
+    otherCores: [...otherCores, ...outOfReach(context, current)],
   };
 }
 
 /** The open workers of machines that can't be used. Only a person knows whether such a machine is gone for good. */
-function outOfReach(scope: TeamScope): Examined[] {
+function outOfReach(scope: TeamScope, current: (worker: Worker) => Worker): Examined[] {
   return scope.ledger.records.open(scope.team.id).flatMap((record) => {
-    const { name: machine, trouble } = (record.remote && !isPending(record) && workerOf(scope, record).remote) || {};
+    const { name: machine, trouble } =
+      (record.remote && !isPending(record) && current(workerOf(scope, record)).remote) || {};
     if (!trouble) return [];
     const evidence = ["It may still run. If its machine comes back, nothing needs to be done."];
     return { ...viewPending(record), machine, why: trouble.text, command: commandLine(abandonStep(record)), evidence };

@@ -1,6 +1,8 @@
 // Copies messages between two ledgers. A copy remembers its origin, so no message is stored twice. Both ends use this.
 
 import { isClaimLive, newClaim } from "../ledger/claims.ts";
+import type { Crossing } from "../ledger/crossings.ts";
+import type { Machine } from "../ledger/machines.ts";
 import type { Message, MessageState, NoticeReason } from "../ledger/messages.ts";
 import { COORDINATOR, USER } from "../ledger/messages.ts";
 import { post } from "../mail/post.ts";
@@ -9,12 +11,20 @@ import type { TeamScope } from "../team/scope.ts";
 import { announce } from "../team/scope.ts";
 import type { Letter } from "./protocol.ts";
 
+type Sent = Pick<Message, "id" | "origin" | "sentMs">;
+
+export function refOfMessage({ ledger, team }: TeamScope, message: Sent): string {
+  return refIn(ledger.teams.tagOf(team), message);
+}
+
+export function crossingsOf({ ledger, team }: TeamScope, { id }: Machine): (Crossing & { ref: string })[] {
+  const tag = ledger.teams.tagOf(team);
+  return ledger.crossings.of(id).map((each) => ({ ...each, ref: refIn(tag, each) }));
+}
+
 /** It holds the time, as a ledger that is restored from a backup gives its later ids out again. */
-export function refOfMessage(
-  { ledger, team }: TeamScope,
-  { id, origin, sentMs }: Pick<Message, "id" | "origin" | "sentMs">,
-): string {
-  return origin ?? `${ledger.teams.tagOf(team)}:${id}:${sentMs}`;
+function refIn(tag: string, { id, origin, sentMs }: Sent): string {
+  return origin ?? `${tag}:${id}:${sentMs}`;
 }
 
 export function messageAt(scope: TeamScope, ref: string): Message | undefined {

@@ -12,9 +12,6 @@ export const PROTOCOL = 1;
 /** The hidden command. With `--json`, an Intercom that lacks it says so in a form that can be read. */
 export const REMOTE_ARGS = ["remote", "--json"] as const;
 
-/** Core carries 8 MiB each way. The rest is for the parts of a request or a reply that are not counted. */
-export const PAYLOAD_BYTES: number = 7 * 1024 * 1024;
-
 const messageState = z.enum(["queued", "delivered", "answered", "withdrawn"]);
 
 /** A message on its way between two ledgers. */
@@ -220,20 +217,3 @@ export const replySchema = z.object({
   answer: z.optional(z.object({ outcome: outcomeSchema, reading: readingSchema })),
 });
 export type Reply = z.infer<typeof replySchema>;
-
-/** Counts the JSON that one request or reply holds. */
-export class Payload {
-  #bytes: number;
-  /** Something did not fit. Nothing later is let in, so that the order is kept. */
-  isFull = false;
-
-  constructor(...present: unknown[]) {
-    this.#bytes = Buffer.byteLength(JSON.stringify(present));
-  }
-
-  admit(value: unknown): boolean {
-    if (!this.isFull) this.#bytes += Buffer.byteLength(JSON.stringify(value));
-    this.isFull ||= this.#bytes > PAYLOAD_BYTES;
-    return !this.isFull;
-  }
-}

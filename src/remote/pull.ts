@@ -9,7 +9,7 @@ import { reportToBoard } from "../tasks/reports.ts";
 import { isWorkerParty } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { withAddressesOf } from "./failures.ts";
-import { applyReceipt, endAsks, isSentIn, messageAt, numberOf, storeLetter } from "./letters.ts";
+import { applyReceipt, crossingsOf, endAsks, isSentIn, messageAt, numberOf, storeLetter } from "./letters.ts";
 import type { Exchange, Letter, Reading } from "./protocol.ts";
 
 interface Pull {
@@ -44,10 +44,12 @@ export function pullMail(scope: TeamScope, pull: Pull): void {
 function takeReceipts(scope: TeamScope, { machine, asked, reading }: Pull): void {
   const { crossings } = scope.ledger;
   const wanted = new Set(asked.ask);
+  const stored = new Set(crossingsOf(scope, machine).flatMap(({ ref, step }) => (step === "stored" ? ref : [])));
   for (const { ref, state: shown } of reading.receipts) {
     // A message that was sent there, and is there no more, has been purged.
     const state = shown === "absent" && isSentIn(reading.tag, ref) ? "withdrawn" : shown;
-    const message = wanted.has(ref) ? messageAt(scope, ref) : undefined;
+    // Most receipts only repeat that unread mail is still there.
+    const message = wanted.has(ref) && !(state === "queued" && stored.has(ref)) ? messageAt(scope, ref) : undefined;
     if (message === undefined || crossings.stepOf(machine.id, message.id) === undefined) continue;
     if (state === "queued") crossings.set(machine.id, message.id, "stored");
     else if (state !== "absent") crossings.end(machine.id, applyReceipt(scope, message, state).id);

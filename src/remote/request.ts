@@ -9,7 +9,7 @@ import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { worktreeOf } from "../worker/remote-state.ts";
-import { askedNow, refOfMessage, toLetter } from "./letters.ts";
+import { askedNow, crossingsOf, refOfMessage, toLetter } from "./letters.ts";
 import type { Acquaintance, Exchange, Peer } from "./protocol.ts";
 
 type Mail = Omit<Exchange, "action" | "input" | "call">;
@@ -24,9 +24,7 @@ export function mailFor(context: Context, machine: Machine, { about, accountsMs,
   const { ledger, team } = context;
   const workers = workersToRead(context, machine, about, accountsMs !== undefined);
   const isRead = (party: Party): boolean => workers.some(({ id }) => id === party);
-  const crossings = ledger.crossings
-    .of(machine.id)
-    .map((each) => ({ ...each, ref: refOfMessage(context, { ...each, id: each.messageId }) }));
+  const crossings = crossingsOf(context, machine);
   const roster = rosterFor(context, machine);
   return {
     ...acquaintance(ledger.teams.tagOf(team), machine),

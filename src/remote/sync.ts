@@ -14,7 +14,7 @@ import { worktreeOf } from "../worker/remote-state.ts";
 import type { CallOptions } from "./call.ts";
 import { call, machineOfWorker } from "./call.ts";
 import { unavailable } from "./line.ts";
-import { Payload } from "./protocol.ts";
+import { Payload } from "./payload.ts";
 import { digestOfRoster, rosterFor } from "./request.ts";
 import { noteLate } from "./trouble.ts";
 
@@ -53,6 +53,7 @@ export async function askEachMachine(
   const { ledger, runtime } = context;
   const late = new Map<string, Trouble>();
   const ask = async (machine: Machine): Promise<void> => {
+    const beganMs = runtime.steadyNow();
     const why = await within(context, machine, limitMs, async (limited) => {
       // Whoever holds the lock is pushing, and a pull needs none.
       const lock = ledger.locks.tryAcquire(mailLock(machine));
@@ -60,7 +61,10 @@ export async function askEachMachine(
         lock?.release(),
       );
     });
-    if (why) late.set(machine.id, { text: why, sinceMs: runtime.now() });
+    // The time may have run out on a backlog of mail, after the workers were read.
+    const heardMs = why ? (ledger.machines.find(machine.id)?.heard?.steadyMs ?? 0) : 0;
+    if (why && !(heardMs >= beganMs && heardMs <= runtime.steadyNow()))
+      late.set(machine.id, { text: why, sinceMs: runtime.now() });
   };
   await Promise.all(machinesToAsk(context, options).map(ask));
   return (worker) => {

@@ -105,6 +105,23 @@ describe("mail to another machine", () => {
     expect(textsOf(await api.ok("inbox"))).toEqual(["one", "two", "three"]);
   });
 
+  test("that has piled up crosses in small calls, so that one which is cut off loses little", async () => {
+    const { lead, puppet, box, sandbox } = await teamWithMachines();
+    const { id } = await puppet("api");
+    const texts = [...Array(600).keys(), ..."abc"].map((each) => String(each).repeat(each.length ? 600_000 : 1));
+    const pile = `INSERT INTO messages (teamId, sender, recipient, kind, state, sentMs, text)
+      SELECT (SELECT id FROM teams), ?, ?, 'message', 'queued', 1, value FROM json_each(?)`;
+    rowsOf(sandbox, pile, "coordinator", id, JSON.stringify(texts));
+    rowsOf(box, pile, id, "coordinator", JSON.stringify(texts));
+    const copies = (ledger) => rowsOf(ledger, "SELECT text FROM messages WHERE origin IS NOT NULL ORDER BY id");
+    await expect.poll(() => lead.library.showWorker({ name: "api" }).then(() => copies(box).length)).toBe(603);
+
+    const pushes = requestsTo(box).map(({ exchange }) => exchange.letters.length);
+    expect([...new Set(pushes.filter(Boolean))]).toEqual([500, 101, 1]);
+    for (const ledger of [sandbox, box]) expect(copies(ledger).every(({ text }, at) => text === texts[at])).toBe(true);
+    expect(copies(sandbox)).toHaveLength(603);
+  });
+
   test("crosses whole, both ways, when there is more than one call can carry", async () => {
     const { lead, box } = await teamWithMachines();
     const script =

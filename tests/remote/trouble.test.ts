@@ -125,6 +125,15 @@ describe("a machine with open workers", () => {
     expect((await lead.ok("status")).attention).toEqual([]);
   });
 
+  test("that hangs while it reads as connected is listed by recover, to which status points", async () => {
+    const { lead, box } = await teamWithMachines();
+    await start(lead);
+    const resume = box.line.stall();
+    expect((await lead.ok("status")).attention).toMatchObject([{ command: "intercom recover" }]);
+    expect((await lead.ok("recover")).otherCores).toMatchObject([{ why: "box did not answer within 5 s." }]);
+    resume();
+  });
+
   test("that stays down is news for a wait on any one of them", async () => {
     const { lead, box, sandbox } = await teamWithMachines();
     for (const name of ["api", "ui"]) await start(lead, name);
