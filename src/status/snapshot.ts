@@ -83,6 +83,8 @@ export interface TeamStatus {
   readonly attention: readonly Attention[];
   /** `live` is null while core is out of reach. */
   readonly coordinator: { readonly terminal: string; readonly live: boolean | null } | null;
+  /** The host name of the team's home, if that is another machine. The coordinator is then there. */
+  readonly ledFrom?: string;
   /** The coordinator's mail that is still `queued`. */
   readonly unread: UnreadView;
   /** Questions whose askers are waiting now. */
@@ -113,7 +115,7 @@ export function snapshotOf(scope: TeamScope, core: CoreSnapshot, options: Snapsh
   const { conversation = null, workers: chosen = ledger.workers.ofTeam(team.id) } = options;
   const { fences, unfinished } = pendingOf(scope, conversation);
   const unread = ledger.messages.unreadByRecipient(team.id);
-  const coordinator = ledger.teams.find(team.id)?.seat;
+  const { seat: coordinator, home } = ledger.teams.find(team.id) ?? {};
   const monitor = ledger.records.inSlot(team.id, MONITOR_SLOT);
   const observed = chosen.map((worker) => observe(scope, worker, core.terminals));
   const open = observed.filter(({ evidence }) => evidence.state !== "closed");
@@ -130,6 +132,7 @@ export function snapshotOf(scope: TeamScope, core: CoreSnapshot, options: Snapsh
           live: core.terminals ? isLiveAs(coordinator, core.terminals.get(coordinator.address)) : null,
         }
       : null,
+    ...(home && { ledFrom: home.name }),
     unread: viewUnread(scope, unread.get(COORDINATOR)),
     questions: questions.map((question) => viewMail(scope, { ...question, text: preview(question.text) })),
     workers: workers.sort((a, b) => urgencyOf(a) - urgencyOf(b)),

@@ -1,4 +1,5 @@
 import { mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/files.ts";
@@ -298,6 +299,7 @@ describe("a person on the other machine", () => {
   test("sees its workers and can close one, whose handoff then reaches home", async () => {
     const { lead, box, inState } = await teamWithMachines();
     await lead.library.startWorker({ name: "api", on: "box", argv: OBEDIENT });
+    expect((await box.person.text("status")).stdout).toContain(`: led from ${hostname()}, `);
     await box.person.ok("worker", "close", "api");
 
     expect(await inState("api", "closed")).toMatchObject({ handoff: { summary: "all done" } });

@@ -61,7 +61,7 @@ export function worktreeLine(
 }
 
 function renderTeam(
-  { root, coordinator, monitor, unread, questions, workers, attention, leftovers, usage }: TeamInGit,
+  { root, coordinator, ledFrom, monitor, unread, questions, workers, attention, leftovers, usage }: TeamInGit,
   yours: boolean,
   reader: Reader,
 ): string {
@@ -73,7 +73,7 @@ function renderTeam(
   const isDown = coordinator?.live === false && (closed.length < workers.length || monitor !== null);
   const hidden = closed.slice(0, -CLOSED_SHOWN);
   return lines(
-    `Team ${root}: ${lead ?? "no coordinator"}, ${panel ?? "no monitor"}`,
+    `Team ${root}: ${lead ?? (ledFrom ? `led from ${ledFrom}` : "no coordinator")}, ${panel ?? "no monitor"}`,
     isDown &&
       !attention.some(({ reason }) => reason === "lost") &&
       `${reader.step(step("resume"))} brings the team back.`,
