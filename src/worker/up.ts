@@ -10,6 +10,7 @@ import { assertNotFenced, readIfUnlocked } from "../lifecycle/fence.ts";
 import { assertNotClosing } from "../lifecycle/retire.ts";
 import { assertMessageText } from "../mail/send.ts";
 import { resumeAnywhere, startAnywhere } from "../remote/anywhere.ts";
+import { askMachines } from "../remote/around.ts";
 import { assertListed, capOn, workersOn } from "../remote/room.ts";
 import type { Context } from "../team/context.ts";
 import { logged } from "../team/log.ts";
@@ -20,6 +21,8 @@ import type { Terminals } from "../team/shared-watch.ts";
 import type { Started } from "./arrival.ts";
 import { intentFor, planWorker } from "./plan.ts";
 import { stateOf } from "./state.ts";
+
+const MACHINE_MS = 10_000;
 
 export type UpStep = { readonly member: TeamMember } & (
   | { readonly action: "start" | "finish_start" | "resume" | "keep" }
@@ -45,8 +48,10 @@ export function loadTeam(context: Context, file: string): Promise<LoadedTeam> {
 
 /** Decides what each worker needs, and refuses the whole file for whatever is sure to fail. It changes nothing. */
 export async function planUp(context: Context, { workers, placed }: LoadedTeam): Promise<UpStep[]> {
+  const isAfar = ({ name }: TeamMember): boolean => Boolean(findWorker(context, name)?.remote);
+  const current = workers.some(isAfar) ? await askMachines(context, { limitMs: MACHINE_MS }) : undefined;
   const terminals = await readTerminals(await context.core());
-  const steps = workers.map((member) => stepFor(context, member, terminals));
+  const steps = workers.map((member) => stepFor(context, member, terminals, current));
   const starting = steps.filter(({ action }) => action === "start").map(({ member }) => member);
   assertRoomFor(context, starting);
   for (const member of starting) {
@@ -105,7 +110,12 @@ async function take(context: Context, { action, member }: UpStep, onPlaced: () =
   );
 }
 
-function stepFor(context: Context, member: TeamMember, terminals: Terminals): UpStep {
+function stepFor(
+  context: Context,
+  member: TeamMember,
+  terminals: Terminals,
+  current = (worker: Worker): Worker => worker,
+): UpStep {
   const found = context.ledger.records.inSlot(context.team.id, workerSlot(nameKey(member.name)));
   if (found === undefined) return { member, action: "start" };
   const record = readIfUnlocked(context, found);
@@ -118,7 +128,17 @@ function stepFor(context: Context, member: TeamMember, terminals: Terminals): Up
     return { member, action: "refuse", error };
   }
   if (record.stage === "attach_pending") return { member, action: "finish_start" };
-  const { state } = stateOf(context.runtime, workerOf(context, record), record, terminals);
+  const worker = current(workerOf(context, record));
+  const { remote } = worker;
+  if (remote?.trouble) {
+    const message = `Nobody can tell whether ${worker.name} runs. ${remote.trouble.text}`;
+    const error = new IntercomError("machine_unavailable", message, {
+      hint: `Give this command again once ${remote.name} answers.`,
+      details: { machine: remote.name },
+    });
+    return { member, action: "refuse", error };
+  }
+  const { state } = stateOf(context.runtime, worker, record, terminals);
   if (state === "lost") return { member, action: "resume" };
   return { member, action: state === "exited" || state === "closed" ? "start" : "keep" };
 }

@@ -42,4 +42,16 @@ describe("up, with workers on another machine", () => {
     box.line.restore();
     expect([(await up()).error, (await up()).error, box.terminals().length]).toEqual([undefined, undefined, 1]);
   });
+
+  test("asks it before it calls a worker running", async () => {
+    const { box, up } = await team({ box: {} }, [{ name: "a", on: "box" }]);
+    await up();
+    box.line.cut();
+    expect((await up()).error).toMatchObject({ code: "machine_unavailable" });
+
+    process.kill(box.terminals()[0].pid, "SIGKILL");
+    await expect.poll(() => box.terminals()[0].finished_ms).toBeTruthy();
+    box.line.restore();
+    expect((await up()).result.workers).toMatchObject([{ action: "start" }]);
+  });
 });
