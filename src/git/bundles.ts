@@ -40,7 +40,7 @@ export async function sampleOfHistory(runtime: Runtime, top: string, commit: str
 }
 
 export interface BundleRequest {
-  /** A bundle is made of refs, so its commits are pinned under this id while it is written. */
+  /** A bundle is made of refs, so its commits are pinned under this id. The caller sees to their removal. */
   readonly id: string;
   readonly commits: readonly string[];
   /** Commits that both repositories have. None of `commits` may be among them or their ancestors. */
@@ -54,14 +54,9 @@ export async function writeBundle(
   file: string,
   { id, commits, have, signal }: BundleRequest,
 ): Promise<void> {
+  for (const commit of commits) await pinCommit(runtime, top, id, commit);
   const revisions = [...commits.map((commit) => pinOf(id, commit)), ...have.map((commit) => `^${commit}`)];
-  try {
-    for (const commit of commits) await pinCommit(runtime, top, id, commit);
-    await git(runtime, top, ["bundle", "create", "--quiet", file, ...revisions], { timeoutMs: TIMEOUT_MS, signal });
-  } finally {
-    // `clean` lists a pin that stays.
-    await deletePinsOf(runtime, top, id).catch(() => undefined);
-  }
+  await git(runtime, top, ["bundle", "create", "--quiet", file, ...revisions], { timeoutMs: TIMEOUT_MS, signal });
 }
 
 /** Stores a bundle's objects. The refs that it names are ignored, so the caller pins what must last. */

@@ -41,13 +41,13 @@ export async function takePiece(
 
 export async function packForHome(
   context: Context,
-  { bundle, head, have: offered }: InputOf<"pack">,
+  { bundle, head, have: offered, ...input }: InputOf<"pack">,
 ): Promise<ResultOfAction<"pack">> {
   const { root } = context.team;
   const runtime = withoutHooks(context.runtime);
   const file = bundleFile(context, bundle);
   const have = await wholeCommits(runtime, root, offered);
-  await writeBundle(runtime, root, file, { id: bundle, commits: [head], have });
+  await writeBundle(runtime, root, file, { id: guestOf(context, input).id, commits: [head], have });
   return { bytes: sizeOfBundle(file), piece: givePiece(context, bundle, 0) };
 }
 

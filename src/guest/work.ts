@@ -43,13 +43,13 @@ export function conflictForHome(context: Context, { tip, theirs, ...input }: Inp
 export async function headsForHome(context: Context, input: InputOf<"heads">): Promise<ResultOfAction<"heads">> {
   const { worktree, keptBranch, createdMs } = guestOf(context, input);
   const saved = worktree ?? keptBranch;
-  if (!saved) return { head: null, branch: null, target: null };
+  if (!saved) return { head: null, branch: null, worktree: null };
   const runtime = withoutHooks(context.runtime);
   const project = await projectCheckout(runtime, context.team.root);
   const name = await nameNow(runtime, project, saved.branch, createdMs);
   const branch = name === undefined ? null : await commitOf(runtime, project.top, `refs/heads/${name}`);
   const head = worktree ? (await headOf(runtime, project, worktree, createdMs))?.commit : branch;
-  return { head: head ?? null, branch, target: saved.target ?? null };
+  return { head: head ?? null, branch, worktree: saved };
 }
 
 export async function forgetForHome(context: Context, input: InputOf<"forget">): Promise<ResultOfAction<"forget">> {

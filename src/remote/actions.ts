@@ -182,7 +182,7 @@ export const ACTIONS = {
     result: z.object({
       head: z.nullable(field.commit),
       branch: z.nullable(field.commit),
-      target: z.nullable(field.line),
+      worktree: z.nullable(field.worktree),
     }),
   },
   /** `merged` are those of its heads that home's target holds. */
@@ -223,7 +223,7 @@ export const ACTIONS = {
   /** Bundles what `head` has beyond `have`, and returns the first piece. */
   pack: {
     seconds: 600,
-    input: z.object({ bundle: field.bundleId, head: field.commit, have: commits }),
+    input: z.object({ worker, bundle: field.bundleId, head: field.commit, have: commits }),
     result: z.object({ bytes: field.count, piece }),
   },
   get: { seconds: 600, input: z.object({ bundle: field.bundleId, offset: field.count }), result: z.object({ piece }) },

@@ -5,7 +5,7 @@ import { basename } from "node:path";
 import { hasCode } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { pinCommit, pinOf, tipOfBranch } from "../git/build-merge.ts";
-import { isShallow, readBundle, sampleOfHistory, wholeCommits, writeBundle } from "../git/bundles.ts";
+import { deletePinsOf, isShallow, readBundle, sampleOfHistory, wholeCommits, writeBundle } from "../git/bundles.ts";
 import { withoutHooks } from "../git/git.ts";
 import { refNames } from "../git/repository.ts";
 import type { Worktree } from "../git/types.ts";
@@ -40,7 +40,10 @@ export async function sendCommits(
   const bundle = newId("b");
   const file = bundleFile(context, bundle);
   try {
-    await writeBundle(runtime, team.root, file, { id: bundle, commits, have, signal });
+    await writeBundle(runtime, team.root, file, { id: bundle, commits, have, signal }).finally(() =>
+      // `clean` lists a pin that stays.
+      deletePinsOf(runtime, team.root, bundle).catch(() => undefined),
+    );
     const bytes = sizeOfBundle(file);
     if (bytes > PIECE_BYTES)
       client.options.onProgress?.(`Sending ${inMebibytes(bytes)} of commits to ${machine.name}.`);
@@ -66,20 +69,20 @@ export async function sendTarget(context: Context, { id }: Worker, others: reado
 
 /** Afterwards the team's repository has the commit, and it is pinned. */
 export async function fetchCommit(context: Context, worker: Worker, head: string): Promise<void> {
-  const { root } = context.team;
-  const runtime = withoutHooks(context.runtime);
-  if ((await wholeCommits(runtime, root, [head])).length === 0) await fetchBundle(context, worker, head);
-  await pinCommit(runtime, root, worker.id, head);
+  await fetchUnpinned(context, worker, head);
+  await pinCommit(withoutHooks(context.runtime), context.team.root, worker.id, head);
 }
 
-async function fetchBundle(context: Context, worker: Worker, head: string): Promise<void> {
+/** For a commit that is only to be looked at. */
+export async function fetchUnpinned(context: Context, worker: Worker, head: string): Promise<void> {
   const { team, signal, client } = context;
   const runtime = withoutHooks(context.runtime);
+  if ((await wholeCommits(runtime, team.root, [head])).length > 0) return;
   const have = await sharedWith(context, worker);
   const bundle = newId("b");
   const file = bundleFile(context, bundle);
   try {
-    const { bytes, piece } = await callAbout(context, worker, "pack", { bundle, head, have });
+    const { bytes, piece } = await callAbout(context, worker, "pack", { worker: worker.id, bundle, head, have });
     if (bytes > PIECE_BYTES)
       client.options.onProgress?.(`Fetching ${inMebibytes(bytes)} of commits from ${worker.remote?.name}.`);
     appendPiece(file, 0, piece);

@@ -2,8 +2,8 @@
 
 import { hasCode, IntercomError } from "../base/errors.ts";
 import { printableLine } from "../base/text.ts";
-import { wholeCommits } from "../git/bundles.ts";
 import { withoutHooks } from "../git/git.ts";
+import { refNames } from "../git/repository.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import { requireWorker } from "../team/names.ts";
@@ -15,14 +15,17 @@ import { listPurge, purgeWorker } from "../worker/purge/purge.ts";
 import { machineField, pathOn, worktreeOf } from "../worker/remote-state.ts";
 import { whileClosed } from "../worker/slot.ts";
 import { callAbout } from "./call.ts";
+import { fetchUnpinned } from "./commits.ts";
 import { assertAnswers } from "./sync.ts";
 
 /** A machine that doesn't answer holds nothing up: the worktree is then listed as left, and a later `forget` tries again. */
 export function forgetRemote(context: Context, named: Worker): Promise<Forgotten> {
   return whileClosed(context, named, async (worker) => {
     const worktree = await removeWorktreeThere(context, worker).catch((error: unknown) => {
-      if (!(error instanceof IntercomError) || error.details?.machine === undefined || error.code === "cancelled")
-        throw error;
+      // A git that fails here is no more of an obstacle than one that fails there.
+      const keepsIt =
+        error instanceof IntercomError && (error.details?.machine !== undefined || error.code === "wrong_state");
+      if (!keepsIt || error.code === "cancelled") throw error;
       const kept = worktreeOf(worker);
       return kept && ({ ...kept, removed: false, why: "failed", reason: printableLine(error.message) } as const);
     });
@@ -46,13 +49,21 @@ export function hasLeftWork({ remote }: Worker): boolean {
 export async function mergedAtHome(context: Context, worker: Worker): Promise<string[]> {
   await assertAnswers(context, worker);
   if (!hasLeftWork(requireWorker(context, worker.id))) return [];
-  const { head, branch, target } = await callAbout(context, worker, "heads", { worker: worker.id });
-  const heads = [...new Set([head ?? [], branch ?? []].flat())];
+  const { head, branch, worktree } = await callAbout(context, worker, "heads", { worker: worker.id });
+  if (worktree === null) return [];
   const merged: string[] = [];
-  for (const commit of await wholeCommits(withoutHooks(context.runtime), context.team.root, heads)) {
-    if (await isMerged(context, { worktree: { target } }, commit)) merged.push(commit);
+  for (const commit of new Set([head ?? [], branch ?? []].flat())) {
+    // Only its files can show that it was squashed into the target, as by a pull request.
+    await fetchUnpinned(context, worker, commit);
+    const isSpare = commit === worktree.base && (await isOnABranch(context, commit));
+    if (isSpare || (await isMerged(context, { worktree: { target: worktree.target } }, commit))) merged.push(commit);
   }
   return merged;
+}
+
+async function isOnABranch({ runtime, team }: Context, commit: string): Promise<boolean> {
+  const selection = ["--count=1", "--contains", commit, "refs/heads", "refs/remotes"];
+  return (await refNames(withoutHooks(runtime), team.root, selection)).length > 0;
 }
 
 async function removeWorktreeThere(context: Context, worker: Worker): Promise<Forgotten["worktree"]> {

@@ -16,6 +16,8 @@ export function isMerged(
   return inspecting(scope, scope.team.root, async (inspection) => {
     if (worktree?.home?.merged.includes(commit)) return true;
     if ((await recordedTargetOf(scope, inspection, commit)) !== undefined) return true;
+    // The target is home's branch, and one of the same name here proves nothing.
+    if (worktree?.home && scope.ledger.teams.one("root = ? AND home IS NOT NULL", scope.team.root)) return false;
     const target = await targetBranchOf(scope, worktree ?? {});
     const tip = target === null ? undefined : await tipOf(inspection, target);
     return tip !== undefined && (await compare(inspection, tip, commit)).contained;

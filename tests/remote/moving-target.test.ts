@@ -114,18 +114,36 @@ describe("a worker on another machine", () => {
     expect(existsSync(worktree.path)).toBe(true);
   });
 
-  test("has its kept branch deleted once that is merged at home", async () => {
+  test("has its kept branch deleted once that is squashed at home, which never had its commit", async () => {
     const { lead, root, box } = await teamWithMachines();
     const { worktree, id } = await start(lead);
     commit(worktree.path, { "api.txt": "x\n" });
-    git(worktree.path, "push", "--quiet", "origin", "HEAD:refs/heads/shared");
+    git(worktree.path, "update-ref", "refs/remotes/origin/shared", "HEAD");
     await close(lead, "api");
     expect((await lead.ok("worker", "forget", id)).worktree).toMatchObject({ removed: true, branchDeleted: false });
     expect((await lead.ok("clean")).kept).toMatchObject([{ id, what: "branch", subject: "intercom/api" }]);
 
-    git(root, "merge", "--quiet", "--no-ff", "--no-edit", "shared");
+    commit(root, { "api.txt": "x\n" });
     expect(await lead.ok("clean")).toMatchObject({ removed: [{ id, branch: "intercom/api" }], kept: [] });
     expect(git(box.root, "for-each-ref", "refs/intercom", "refs/heads/intercom")).toBe("");
+  });
+
+  test("is kept by clean if it has merged itself only into the clone there", async () => {
+    const { lead, box } = await teamWithMachines();
+    const { worktree, id } = await start(lead);
+    git(box.root, "merge", "--quiet", commit(worktree.path, { "api.txt": "x\n" }));
+    await close(lead, "api");
+    expect(await lead.ok("clean")).toMatchObject({ removed: [], kept: [{ id, why: "unmerged" }] });
+  });
+
+  test("that has added nothing to an unpushed branch of home's leaves no branch", async () => {
+    const { lead, root } = await teamWithMachines();
+    git(root, "switch", "--quiet", "-c", "side");
+    commit(root, { "side.txt": "x\n" });
+    git(root, "switch", "--quiet", "main");
+    await lead.library.startWorker({ name: "api", on: "box", worktree: true, base: "side", argv: DEAF });
+    await close(lead, "api");
+    expect((await lead.ok("worker", "forget", "api")).worktree).toMatchObject({ removed: true, branchDeleted: true });
   });
 
   test("keeps the check's worktree from being cleaned away", async () => {
