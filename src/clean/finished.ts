@@ -101,21 +101,25 @@ async function cleanRemote(context: Context, worker: Worker, dryRun: boolean): P
   const { id, forgotten, remote } = worker;
   if (!hasLeftWork(worker) && (dryRun || remote?.trouble)) return { removed: removedOf(worker) };
   const worktree = worktreeOf(worker);
-  const forget = ({ why, reason }: Obstacle): Hold => hold(why, reason, step("worker forget", { name: id }));
   const keepAll = async (obstacle: Obstacle): Promise<Verdict> => {
     const subject = worktree ? pathOn(worker, worktree.path) : (remote?.seen?.keptBranch ?? null);
-    const because = worktree ? await wayOn(context, worker, worktree, obstacle) : forget(obstacle);
+    const because = worktree
+      ? await wayOn(context, worker, worktree, obstacle)
+      : hold(obstacle.why, obstacle.reason, step("worker forget", { name: id }));
     return { kept: kept(worker, !forgotten ? "worker" : worktree ? "worktree" : "branch", subject, because) };
   };
   const outcome = await mergedAtHome(context, worker)
-    .then((merged) => callAbout(context, worker, "clean", { worker: id, merged, forgotten, dryRun }))
+    .then(async ({ merged, branch }) => ({
+      branch,
+      ...(await callAbout(context, worker, "clean", { worker: id, merged, forgotten, dryRun })),
+    }))
     .catch(failureAsObstacle);
   if ("reason" in outcome) return keepAll(outcome);
-  const { removed, kept: stays } = outcome;
+  const { removed, kept: stays, branch } = outcome;
   if (stays && stays.what !== "branch") return keepAll(stays);
   return {
     removed: removedOf(worker, { ...removed, worktree: removed?.worktree ? pathOn(worker, removed.worktree) : null }),
-    kept: stays ? kept(worker, "branch", stays.subject, forget(stays)) : undefined,
+    kept: stays ? keptBranchOf(worker, stays.subject, stays, branch ?? undefined) : undefined,
   };
 }
 
@@ -128,9 +132,10 @@ function removedOf(
   return { id, name, forgotten: !forgotten, worktree, branch, discarded };
 }
 
-function keptBranchOf(worker: Worker, branch: string, { why, reason }: Obstacle): Kept {
+/** `revision` is how this repository knows the branch. */
+function keptBranchOf(worker: Worker, branch: string, { why, reason }: Obstacle, revision = branch): Kept {
   if (why !== "unmerged") return kept(worker, "branch", branch, hold(why, reason, step("clean")));
-  return kept(worker, "branch", branch, { why, reason, command: `git merge ${shellWord(branch)}` });
+  return kept(worker, "branch", branch, { why, reason, command: `git merge ${shellWord(revision)}` });
 }
 
 /** Where no merge can help, `forget` is the way on: it takes pushed commits for safe, and says how to give work up. */

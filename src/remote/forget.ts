@@ -1,6 +1,7 @@
 // Forgets and purges workers of other machines.
 
 import { hasCode, IntercomError } from "../base/errors.ts";
+import { hint, step } from "../base/next-step.ts";
 import { printableLine } from "../base/text.ts";
 import { withoutHooks } from "../git/git.ts";
 import { refNames } from "../git/repository.ts";
@@ -27,7 +28,17 @@ export function forgetRemote(context: Context, named: Worker): Promise<Forgotten
         error instanceof IntercomError && (error.details?.machine !== undefined || error.code === "wrong_state");
       if (!keepsIt || error.code === "cancelled") throw error;
       const kept = worktreeOf(worker);
-      return kept && ({ ...kept, removed: false, why: "failed", reason: printableLine(error.message) } as const);
+      const orPurge = hint`If its machine has been wiped or removed, ${step("worker purge", { name: worker.id })} drops all record of this worker.`;
+      if (kept)
+        return {
+          ...kept,
+          removed: false,
+          why: "failed",
+          reason: printableLine(`${error.message} ${orPurge}`),
+        } as const;
+      // Only its branch was left, and no result can say why that stays.
+      if (worker.forgotten && hasLeftWork(worker)) throw error.with({ hint: hint`${error.advice} ${orPurge}` });
+      return null;
     });
     markForgotten(context, worker);
     const path = worktree && pathOn(worker, worktree.path);
@@ -45,12 +56,18 @@ export function hasLeftWork({ remote }: Worker): boolean {
   return Boolean(remote?.seen?.worktree ?? remote?.seen?.keptBranch);
 }
 
-/** Only home knows what it has merged, so the machine is told that before a removal. It judges all else itself. */
-export async function mergedAtHome(context: Context, worker: Worker): Promise<string[]> {
+/**
+ * Only home knows what it has merged, so the machine is told that before a removal. It judges all else itself.
+ * `branch` is the commit of the worker's branch, which this repository then has.
+ */
+export async function mergedAtHome(
+  context: Context,
+  worker: Worker,
+): Promise<{ merged: string[]; branch: string | null }> {
   await assertAnswers(context, worker);
-  if (!hasLeftWork(requireWorker(context, worker.id))) return [];
+  if (!hasLeftWork(requireWorker(context, worker.id))) return { merged: [], branch: null };
   const { head, branch, worktree } = await callAbout(context, worker, "heads", { worker: worker.id });
-  if (worktree === null) return [];
+  if (worktree === null) return { merged: [], branch };
   const merged: string[] = [];
   for (const commit of new Set([head ?? [], branch ?? []].flat())) {
     // Only its files can show that it was squashed into the target, as by a pull request.
@@ -58,7 +75,7 @@ export async function mergedAtHome(context: Context, worker: Worker): Promise<st
     const isSpare = commit === worktree.base && (await isOnABranch(context, commit));
     if (isSpare || (await isMerged(context, { worktree: { target: worktree.target } }, commit))) merged.push(commit);
   }
-  return merged;
+  return { merged, branch };
 }
 
 async function isOnABranch({ runtime, team }: Context, commit: string): Promise<boolean> {
@@ -68,7 +85,7 @@ async function isOnABranch({ runtime, team }: Context, commit: string): Promise<
 
 async function removeWorktreeThere(context: Context, worker: Worker): Promise<Forgotten["worktree"]> {
   if (!hasLeftWork(worker) && worker.remote?.trouble) return null;
-  const merged = await mergedAtHome(context, worker);
+  const { merged } = await mergedAtHome(context, worker);
   const { worktree, removal } = await callAbout(context, worker, "forget", { worker: worker.id, merged });
   if (!worktree || !removal) return null;
   const { home: _home, ...there } = worktree;

@@ -114,14 +114,21 @@ describe("a worker on another machine", () => {
     expect(existsSync(worktree.path)).toBe(true);
   });
 
-  test("has its kept branch deleted once that is squashed at home, which never had its commit", async () => {
+  test("has its kept branch deleted once that is squashed at home", async () => {
     const { lead, root, box } = await teamWithMachines();
     const { worktree, id } = await start(lead);
     commit(worktree.path, { "api.txt": "x\n" });
     git(worktree.path, "update-ref", "refs/remotes/origin/shared", "HEAD");
     await close(lead, "api");
     expect((await lead.ok("worker", "forget", id)).worktree).toMatchObject({ removed: true, branchDeleted: false });
-    expect((await lead.ok("clean")).kept).toMatchObject([{ id, what: "branch", subject: "intercom/api" }]);
+    const command = `git merge ${git(box.root, "rev-parse", "intercom/api")}`;
+    expect((await lead.ok("clean")).kept).toMatchObject([{ id, what: "branch", subject: "intercom/api", command }]);
+    box.line.cut();
+    expect((await lead.cli("worker", "forget", id)).error).toMatchObject({
+      code: "machine_unavailable",
+      hint: expect.stringContaining(`worker purge ${id}`),
+    });
+    box.line.restore();
 
     commit(root, { "api.txt": "x\n" });
     expect(await lead.ok("clean")).toMatchObject({ removed: [{ id, branch: "intercom/api" }], kept: [] });
