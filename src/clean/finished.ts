@@ -1,5 +1,6 @@
 // Forgets one closed worker and removes what it has, if its work is merged.
 
+import { hasCode } from "../base/errors.ts";
 import { step } from "../base/next-step.ts";
 import { shellWord } from "../base/shell-word.ts";
 import { printableLine } from "../base/text.ts";
@@ -113,7 +114,7 @@ async function cleanRemote(context: Context, worker: Worker, dryRun: boolean): P
       branch,
       ...(await callAbout(context, worker, "clean", { worker: id, merged, forgotten, dryRun })),
     }))
-    .catch(failureAsObstacle);
+    .catch(obstacleOfCall);
   if ("reason" in outcome) return keepAll(outcome);
   const { removed, kept: stays, branch } = outcome;
   if (stays && stays.what !== "branch") return keepAll(stays);
@@ -121,6 +122,13 @@ async function cleanRemote(context: Context, worker: Worker, dryRun: boolean): P
     removed: removedOf(worker, { ...removed, worktree: removed?.worktree ? pathOn(worker, removed.worktree) : null }),
     kept: stays ? keptBranchOf(worker, stays.subject, stays, branch ?? undefined) : undefined,
   };
+}
+
+/** `forget`, which is named next, would only leave the worktree behind on a machine that is away. */
+function obstacleOfCall(error: unknown): Obstacle {
+  const found = failureAsObstacle(error);
+  if (!hasCode(error, "machine_unavailable")) return found;
+  return { ...found, reason: `${found.reason} Clean again once it answers. If it never will, forget the worker.` };
 }
 
 /** Undefined if nothing changes. */

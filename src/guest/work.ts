@@ -43,13 +43,13 @@ export function conflictForHome(context: Context, { tip, theirs, ...input }: Inp
 export async function headsForHome(context: Context, input: InputOf<"heads">): Promise<ResultOfAction<"heads">> {
   const { worktree, keptBranch, createdMs } = guestOf(context, input);
   const saved = worktree ?? keptBranch;
-  if (!saved) return { head: null, branch: null, worktree: null };
+  if (!saved) return { head: null, branch: null };
   const runtime = withoutHooks(context.runtime);
   const project = await projectCheckout(runtime, context.team.root);
   const name = await nameNow(runtime, project, saved.branch, createdMs);
   const branch = name === undefined ? null : await commitOf(runtime, project.top, `refs/heads/${name}`);
   const head = worktree ? (await headOf(runtime, project, worktree, createdMs))?.commit : branch;
-  return { head: head ?? null, branch, worktree: saved };
+  return { head: head ?? null, branch };
 }
 
 export async function forgetForHome(context: Context, input: InputOf<"forget">): Promise<ResultOfAction<"forget">> {
@@ -75,7 +75,10 @@ export async function cleanForHome(
   return ACTIONS.clean.result.parse({ removed, kept });
 }
 
-/** Saves what home has merged in place of what it said before, as a merge can be undone. Its pins go with its work. */
+/**
+ * Runs a removal by what home has merged now. That replaces what home said before, as a merge can be undone. Once the
+ * worker has neither a worktree nor a branch, its pins are deleted.
+ */
 async function removing<Result>(
   context: Context,
   { merged, ...input }: InputOf<"forget">,

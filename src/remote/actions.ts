@@ -179,11 +179,7 @@ export const ACTIONS = {
   heads: {
     seconds: 60,
     input: z.object({ worker }),
-    result: z.object({
-      head: z.nullable(field.commit),
-      branch: z.nullable(field.commit),
-      worktree: z.nullable(field.worktree),
-    }),
+    result: z.object({ head: z.nullable(field.commit), branch: z.nullable(field.commit) }),
   },
   /** `merged` are those of its heads that home's target holds. */
   forget: {

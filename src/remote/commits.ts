@@ -30,7 +30,7 @@ export async function sendCommits(
   const about = target ? context.ledger.workers.find(target.worker) : undefined;
   const wanted = [...new Set([...given, target?.tip].filter((commit) => typeof commit === "string"))];
   const samples = await Promise.all(wanted.map((commit) => sampleOfHistory(runtime, team.root, commit)));
-  // A merged commit is no first parent, so no sample has it.
+  // A sample follows first parents, so it lacks the worker's own commits that the target has merged.
   const offered = [...new Set([...samples.flat(), ...(about ? await sharedWith(context, about) : [])])];
   const there = await call(context, machine, "have", { commits: offered, target }, { about });
   const have = offered.filter((commit) => there.commits.includes(commit));

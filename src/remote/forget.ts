@@ -23,7 +23,7 @@ import { assertAnswers } from "./sync.ts";
 export function forgetRemote(context: Context, named: Worker): Promise<Forgotten> {
   return whileClosed(context, named, async (worker) => {
     const worktree = await removeWorktreeThere(context, worker).catch((error: unknown) => {
-      // A git that fails here is no more of an obstacle than one that fails there.
+      // The worker is forgotten all the same if its machine fails, or if git does here, which gives `wrong_state`.
       const keepsIt =
         error instanceof IntercomError && (error.details?.machine !== undefined || error.code === "wrong_state");
       if (!keepsIt || error.code === "cancelled") throw error;
@@ -36,7 +36,7 @@ export function forgetRemote(context: Context, named: Worker): Promise<Forgotten
           why: "failed",
           reason: printableLine(`${error.message} ${orPurge}`),
         } as const;
-      // Only its branch was left, and no result can say why that stays.
+      // Only its branch is left. The result has no field to say why that stays, so a second `forget` gives the error.
       if (worker.forgotten && hasLeftWork(worker)) throw error.with({ hint: hint`${error.advice} ${orPurge}` });
       return null;
     });
@@ -66,14 +66,15 @@ export async function mergedAtHome(
 ): Promise<{ merged: string[]; branch: string | null }> {
   await assertAnswers(context, worker);
   if (!hasLeftWork(requireWorker(context, worker.id))) return { merged: [], branch: null };
-  const { head, branch, worktree } = await callAbout(context, worker, "heads", { worker: worker.id });
-  if (worktree === null) return { merged: [], branch };
+  const { head, branch } = await callAbout(context, worker, "heads", { worker: worker.id });
+  const { base, target = null } = worker.remote?.start?.worktree ?? {};
   const merged: string[] = [];
   for (const commit of new Set([head ?? [], branch ?? []].flat())) {
-    // Only its files can show that it was squashed into the target, as by a pull request.
+    // The commit is needed here to tell whether the target has it squashed, as after a pull request.
     await fetchUnpinned(context, worker, commit);
-    const isSpare = commit === worktree.base && (await isOnABranch(context, commit));
-    if (isSpare || (await isMerged(context, { worktree: { target: worktree.target } }, commit))) merged.push(commit);
+    // A worker that has added nothing loses nothing, as long as its base is on a branch here.
+    const isSpare = commit === base && (await isOnABranch(context, commit));
+    if (isSpare || (await isMerged(context, { worktree: { target } }, commit))) merged.push(commit);
   }
   return { merged, branch };
 }

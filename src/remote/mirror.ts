@@ -4,7 +4,7 @@ import { newToken } from "../base/ids.ts";
 import type { Usage } from "../hosts/usage.ts";
 import type { Machine } from "../ledger/machines.ts";
 import type { TerminalRun } from "../ledger/records.ts";
-import type { Seen } from "../ledger/remote.ts";
+import type { RemoteWorker, Seen } from "../ledger/remote.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { archive } from "../lifecycle/archive.ts";
 import type { TeamScope } from "../team/scope.ts";
@@ -21,7 +21,7 @@ export function mirrorWorker(scope: TeamScope, machine: Machine, workerId: strin
   const { name, heard, skewMs } = machine;
   const before = worker.remote.seen;
   const seen = shown
-    ? seenHere(shown, before, skewMs, report?.atMs)
+    ? seenHere(shown, worker.remote, skewMs, report?.atMs)
     : before && { ...before, worktree: null, keptBranch: null };
 
   const kept = report
@@ -89,13 +89,21 @@ function update(scope: TeamScope, { id, remote }: Worker, record: TerminalRun, r
   announce(scope, id);
 }
 
-function seenHere({ seen }: Shown, before: Seen | null, skewMs: number, reportMs: number | undefined): Seen {
+function seenHere(
+  { seen }: Shown,
+  { seen: before, start }: RemoteWorker,
+  skewMs: number,
+  reportMs: number | undefined,
+): Seen {
   const { sinceMs, rest, worktree, git } = seen;
+  const asked = start?.worktree;
   return {
     ...seen,
     sinceMs: sinceMs && sinceMs + skewMs,
     rest: rest && { ...rest, sinceMs: rest.sinceMs + skewMs },
     reportMs: reportMs ?? before?.reportMs ?? null,
+    // Home has chosen these. A machine that could change them would choose the branch that a merge moves.
+    worktree: worktree && asked ? { ...worktree, base: asked.base, target: asked.target } : null,
     git: worktree && (git ?? before?.git ?? null),
   };
 }

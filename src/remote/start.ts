@@ -31,7 +31,7 @@ export async function startRemote(context: Context, request: StartRequest & { re
   const plan = planWorker(context, request);
   if (!request.alongside) assertNotReserved(context, plan.worker);
   const caller = requireAnchor(context, "start a worker");
-  // A start under a machine's new name is the last moment at which its old one is known.
+  // This start saves the machine's new name over its old one, by which waiting tasks may still know it.
   await followRenames(context);
   const place = await placeOf(context, request.on);
   await claimCoordinator(context);
@@ -92,7 +92,7 @@ async function reach(context: Context, place: Place, firstCall: (machine: Machin
       ledger.machines.insert(machine);
       return machine;
     });
-  // A new row can turn out to be for a ledger that an older row has.
+  // The machine's reply may show a new ledger, which needs a new row, or a clone that has a row under another path.
   for (let machine = rowFor(), tries = 3; ; ) {
     try {
       await firstCall(machine);

@@ -16,12 +16,16 @@ export function isMerged(
   return inspecting(scope, scope.team.root, async (inspection) => {
     if (worktree?.home?.merged.includes(commit)) return true;
     if ((await recordedTargetOf(scope, inspection, commit)) !== undefined) return true;
-    // The target is home's branch, and one of the same name here proves nothing.
-    if (worktree?.home && scope.ledger.teams.one("root = ? AND home IS NOT NULL", scope.team.root)) return false;
+    if (worktree && hasTargetAtHome(scope, worktree)) return false;
     const target = await targetBranchOf(scope, worktree ?? {});
     const tip = target === null ? undefined : await tipOf(inspection, target);
     return tip !== undefined && (await compare(inspection, tip, commit)).contained;
   });
+}
+
+/** Whether its target is a branch of the machine that leads this team. A merge into a branch here then proves nothing. */
+export function hasTargetAtHome({ ledger, team }: ProjectScope, { home }: Pick<Worktree, "home">): boolean {
+  return home !== undefined && ledger.teams.one("root = ? AND home IS NOT NULL", team.root) !== undefined;
 }
 
 /**

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/files.ts";
 import { commit, git } from "../support/git.ts";
-import { teamWithMachines } from "../support/machines.ts";
+import { rowsOf, teamWithMachines } from "../support/machines.ts";
 import { DEAF } from "../support/team.ts";
 
 const start = (lead, name = "api") => lead.library.startWorker({ name, on: "box", worktree: true, argv: DEAF });
@@ -124,6 +124,7 @@ describe("a worker on another machine", () => {
     const command = `git merge ${git(box.root, "rev-parse", "intercom/api")}`;
     expect((await lead.ok("clean")).kept).toMatchObject([{ id, what: "branch", subject: "intercom/api", command }]);
     box.line.cut();
+    expect((await lead.ok("clean")).kept[0].reason).toContain("Clean again once it answers");
     expect((await lead.cli("worker", "forget", id)).error).toMatchObject({
       code: "machine_unavailable",
       hint: expect.stringContaining(`worker purge ${id}`),
@@ -135,12 +136,29 @@ describe("a worker on another machine", () => {
     expect(git(box.root, "for-each-ref", "refs/intercom", "refs/heads/intercom")).toBe("");
   });
 
-  test("is kept by clean if it has merged itself only into the clone there", async () => {
+  test("is kept by clean, and keeps its branch, if it has merged itself only into the clone there", async () => {
     const { lead, box } = await teamWithMachines();
     const { worktree, id } = await start(lead);
     git(box.root, "merge", "--quiet", commit(worktree.path, { "api.txt": "x\n" }));
     await close(lead, "api");
     expect(await lead.ok("clean")).toMatchObject({ removed: [], kept: [{ id, why: "unmerged" }] });
+    expect((await lead.ok("worker", "forget", id)).worktree).toMatchObject({ branchDeleted: false });
+    expect(await lead.ok("clean")).toMatchObject({ removed: [], kept: [{ id, what: "branch", why: "unmerged" }] });
+  });
+
+  test("is merged into the target that home chose, and gets no other branch, whatever its machine says", async () => {
+    const { lead, root, box } = await teamWithMachines();
+    git(root, "switch", "--quiet", "-c", "release");
+    const release = commit(root, { "release.txt": "x\n" });
+    git(root, "switch", "--quiet", "main");
+    commit((await start(lead)).worktree.path, { "api.txt": "x\n" });
+    rowsOf(box, "UPDATE workers SET worktree = json_set(worktree, '$.target', 'release')");
+    await lead.ok("worker", "show", "api");
+
+    expect(await lead.ok("worker", "diff", "api")).toMatchObject({ target: "main" });
+    await lead.ok("merge", "api");
+    expect([git(root, "rev-parse", "release"), existsSync(join(root, "api.txt"))]).toEqual([release, true]);
+    expect(() => git(box.root, "cat-file", "-e", release)).toThrow();
   });
 
   test("that has added nothing to an unpushed branch of home's leaves no branch", async () => {

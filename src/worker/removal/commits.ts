@@ -5,7 +5,7 @@ import { type Checkout, refNames } from "../../git/repository.ts";
 import type { Worktree } from "../../git/types.ts";
 import type { Head } from "../../git/worktree-head.ts";
 import type { Context } from "../../team/context.ts";
-import { isMerged } from "../merged.ts";
+import { hasTargetAtHome, isMerged } from "../merged.ts";
 import { targetBranchOf } from "../target.ts";
 import { failureAsObstacle, type Obstacle, obstacle } from "./obstacle.ts";
 
@@ -69,6 +69,7 @@ export async function obstacleToDeleting(
   const use = await useOfBranch(runtime, project, branch, worktree.path);
   if (use !== undefined) return obstacle("in_use", use);
   const isInCheckout = async (): Promise<boolean> =>
+    !hasTargetAtHome(context, worktree) &&
     holders.includes(`refs/heads/${(await git(runtime, project.top, ["branch", "--show-current"])).slice(0, -1)}`);
   const isSpare = merged || (finished && holders.some(isBranch)) || (await isInCheckout());
   if (!isSpare) return obstacle("unmerged", "It has commits that are not merged.");
