@@ -27,7 +27,7 @@ export function checkMail({ remote }: Worker, target: string, failure: CheckFail
     ...evidenceOf(target, failure),
     ...(remote
       ? [
-          `The check ran on the coordinator's machine, so you can't open its logs. Run it in your worktree. ${target} is a branch of that machine too: \`git merge ${failure.tip}\` gives you its commits.`,
+          `The check ran on the coordinator's machine, so you can't open its logs. To repeat it, get that machine's ${target} with \`git merge ${failure.tip}\`, and run the check in your worktree.`,
         ]
       : []),
     `${target} may have changes that your branch lacks. Mend what your work causes. ${THEN_REPORT}`,

@@ -1,6 +1,7 @@
 // Takes a submission through its commit and its check and, once nothing else stands in its way, into the target.
 import { cancelled } from "../base/errors.ts";
 import { step } from "../base/next-step.ts";
+import { shellWord } from "../base/shell-word.ts";
 import { printableLine, shorten, shortId } from "../base/text.ts";
 import { INTERCOM } from "../ledger/messages.ts";
 import type { Task } from "../ledger/tasks.ts";
@@ -138,7 +139,11 @@ async function assertNoCodeFiles(context: Context, task: Task, head: string, fil
   if (isApproved(task) && task.approval?.byPerson) return;
   const runCode = await filesThatRunCode(context, files);
   if (runCode.length === 0) return;
-  const text = `Its commit ${shortId(head)} changes files that make tools run code: ${listPaths(runCode)}. Read them with ${step("worker diff", { name: task.name })}. Once approved, it is merged if it passes its check and any review.`;
+  // `worker diff` would be the word of the author's machine, and the commit itself is here by now.
+  const read = task.machine
+    ? `\`git diff ${shellWord(`${task.target}...${head}`)}\``
+    : step("worker diff", { name: task.name });
+  const text = `Its commit ${shortId(head)} changes files that make tools run code: ${listPaths(runCode)}. Read them with ${read}. Once approved, it is merged if it passes its check and any review.`;
   throw new Held({ reason: "approval", text, next: step("task approve", { name: task.name }), needsPerson: true });
 }
 

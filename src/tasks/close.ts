@@ -1,7 +1,8 @@
 // The steps that close a task's workers: for good once it is finished, or for a while when their place is needed.
 
-import { toIntercomError } from "../base/errors.ts";
+import { type IntercomError, toIntercomError } from "../base/errors.ts";
 import { COORDINATOR } from "../ledger/messages.ts";
+import type { TerminalRun } from "../ledger/records.ts";
 import { isFinished, type Task } from "../ledger/tasks.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { notifyCoordinator } from "../mail/post.ts";
@@ -15,7 +16,7 @@ import { hasToldOfEnd } from "../worker/news.ts";
 import { worktreeOf } from "../worker/remote-state.ts";
 import { change, record, withCurrent } from "./change.ts";
 import { adoptMerge } from "./check.ts";
-import { isMachineFault, isPassing } from "./failures.ts";
+import { isMachineFault, isPassing, needsMachine } from "./failures.ts";
 import { workersOf } from "./names.ts";
 import type { Step } from "./step.ts";
 import { describePlanEnd } from "./words.ts";
@@ -42,21 +43,25 @@ export function parkingSteps(context: Context, task: Task): Step[] {
     const open = openRecordOf(context, worker.id);
     if (open === undefined || !task.parked.includes(open.id)) return [];
     const run = (context: Context): Promise<void> =>
-      close(context, worker).catch((error: unknown) => {
-        const failure = toIntercomError(error);
-        const [hasEnded, isAway] = [hasToldOfEnd(context, open), isMachineFault(failure)];
-        // A retry is not lost while the worker's machine is away.
-        const isToResume = hasEnded && (task.hold === null || task.hold.reason === "machine");
-        if (isPassing(failure) || (isAway && isToResume)) throw error;
-        withCurrent(context, task, (current) => {
-          const parked = current.parked.filter((id) => id !== open.id);
-          change(context, current, { parked, keptOpen: isAway ? current.keptOpen : [...current.keptOpen, open.id] });
-        });
-        // A worker that runs can stay as it is. One that has ended can't be resumed until it is closed.
-        if (hasEnded) throw error;
-      });
+      close(context, worker).catch((error: unknown) => afterFailedParking(context, task, open, toIntercomError(error)));
     return { kind: "step", name: "close", task, key: open.id, failure: "close_refused", run };
   });
+}
+
+/** Throws if the task can't go on without this close. The driver then holds it, or takes the close again. */
+function afterFailedParking(context: Context, task: Task, run: TerminalRun, error: IntercomError): void {
+  const hasEnded = hasToldOfEnd(context, run);
+  // A retry parks a worker that has ended, to have it resumed. It stays parked until the machine is back.
+  const isRetried = hasEnded && (task.hold === null || task.hold.reason === "machine");
+  if (isPassing(error) || (isRetried && needsMachine(context, error))) throw error;
+  withCurrent(context, task, (current) => {
+    const parked = current.parked.filter((id) => id !== run.id);
+    // A worker that is only out of reach may be parked again, once its machine answers.
+    const keptOpen = isMachineFault(error) ? current.keptOpen : [...current.keptOpen, run.id];
+    change(context, current, { parked, keptOpen });
+  });
+  // A worker that runs can stay as it is. One that has ended can't be resumed until it is closed.
+  if (hasEnded) throw error;
 }
 
 /** Whether a close of one of its workers is about to free a place. */

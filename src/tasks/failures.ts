@@ -37,18 +37,7 @@ function holdFor(context: Context, task: Task, fallback: HoldReason, error: Inte
   if (marked) return { ...fenceHold(marked), text: error.message };
   const givenUp = isFinished(task) ? undefined : present.find(isGivenUp);
   if (givenUp && error.details?.machine !== undefined) return crashHold(context, task, givenUp);
-  if (isMachineFault(error) || isUnseenMachine(context, error)) {
-    const orDrop = isFinished(task)
-      ? ""
-      : ` If it never will, ${step("task drop", { name: task.name })} ends the task.`;
-    const text = `${error.message} It goes on by itself once that machine can be used.${orDrop}\n${error.hint}`;
-    return {
-      reason: "machine",
-      text,
-      next: step("task retry", { name: task.name }),
-      cause: String(error.details?.machine ?? error.details?.doubts),
-    };
-  }
+  if (needsMachine(context, error)) return machineHold(task, error);
   const untrusted = error.code === "untrusted" && untrustedHold(settings);
   if (untrusted) return untrusted;
 
@@ -66,6 +55,26 @@ function holdFor(context: Context, task: Task, fallback: HoldReason, error: Inte
   }
   const text = reason === "layout_conflict" ? error.message : `${error.message}\n${error.hint}`;
   return { reason, text, next: step("task retry", { name: task.name }), ...about };
+}
+
+function machineHold(task: Task, error: IntercomError): NewHold {
+  const goesOn = `${error.message} It goes on by itself once that machine can be used.`;
+  const orDrop = isFinished(task) ? "" : ` If it never will, ${step("task drop", { name: task.name })} ends the task.`;
+  // The hint of a refused close names a flag, which no command on a task has.
+  const text = isMachineFault(error)
+    ? `${goesOn}${orDrop}\n${error.hint}`
+    : `${goesOn}\nIf you know that nothing there descends from this team's workers, list it in close.ignore in your configuration.`;
+  return {
+    reason: "machine",
+    text,
+    next: step("task retry", { name: task.name }),
+    cause: String(error.details?.machine ?? error.details?.doubts),
+  };
+}
+
+/** Whether the step can succeed once another machine is back. */
+export function needsMachine(context: Context, error: IntercomError): boolean {
+  return isMachineFault(error) || isUnseenMachine(context, error);
 }
 
 /** A lost call that is no start or close leaves no fence: taken again, it first reads what git shows there. */

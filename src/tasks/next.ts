@@ -59,7 +59,7 @@ function nextOf(context: Context, task: Task): Next {
   }
   if (hasLapsed(context, task, hold)) return changing(task, "end the hold", { hold: null, nudges: NO_NUDGES });
   if (!isTriedAgain(hold.reason)) return { kind: "held" };
-  // The close of its parked worker is the try.
+  // The close of its parked worker is taken again by itself, and shows when the machine is back.
   if (hold.reason === "machine" && parkingSteps(context, task).length > 0) return { kind: "held" };
   const again = nextInState(context, task);
   return again.kind === "step" && again.failure ? again : changing(task, "end the hold", { hold: null });

@@ -1,6 +1,7 @@
 // Keeps the board within `maxWorkers`: starts wait for a place, and idle workers give theirs up.
 
 import { IntercomError } from "../base/errors.ts";
+import { type Hint, hint, step } from "../base/next-step.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { isFinished, type Task } from "../ledger/tasks.ts";
 import { noticeWithKey, notifyCoordinator } from "../mail/post.ts";
@@ -59,8 +60,9 @@ export function withinCap(context: Context, next: readonly Next[], board: Board)
     // Closing the only reviewer gains an author nothing, as that place is then kept.
     const spare = spareRun(context, board.begun, each.opens === "reviewer" || reviewers > 1);
     isFreeing = spare !== undefined;
-    const why = `It waits for a place: maxWorkers is ${cap}. Close a worker, or raise that.`;
-    return spare ? parkStep(spare) : { kind: "needs_someone", task: each.task, why, needsPlace: true };
+    if (spare) return parkStep(spare);
+    const why = hint`It waits for a place: maxWorkers is ${String(cap)}. ${howToFreePlace(context, board.begun, "Close a worker")}`;
+    return { kind: "needs_someone", task: each.task, why, needsPlace: true };
   });
 }
 
@@ -80,15 +82,28 @@ export function withinMachineCaps(
     free.set(machine, left - 1);
     if (left > 0) return each;
     if (freeing.has(machine)) return WAIT;
-    const spare = spareRun(
-      context,
-      begun.filter((task) => task.machine === machine),
-      false,
-    );
-    if (spare) freeing.add(machine);
-    const why = `It waits for a place: machines.${machine}.maxWorkers is ${cap}. Close a worker there, or raise that.`;
-    return spare ? parkStep(spare) : { kind: "needs_someone", task: each.task, why, needsPlace: machine };
+    const there = begun.filter((task) => task.machine === machine);
+    const spare = spareRun(context, there, false);
+    if (spare) {
+      freeing.add(machine);
+      return parkStep(spare);
+    }
+    const why = hint`It waits for a place: machines.${machine}.maxWorkers is ${String(cap)}. ${howToFreePlace(context, there, "Close a worker there")}`;
+    return { kind: "needs_someone", task: each.task, why, needsPlace: machine };
   });
+}
+
+/** No close helps where the author of one of these tasks is fenced or out of reach, so that is named instead. */
+function howToFreePlace(context: Context, tasks: readonly Task[], close: string): Hint {
+  for (const task of tasks) {
+    const presence = presenceOf(context, task, "author");
+    if (presence.kind === "unstarted" || presence.run.stage === "closed") continue;
+    const { kind, worker, run } = presence;
+    if (kind === "fenced")
+      return hint`A command on ${worker.name}, which has one, stopped part of the way. Give ${step("recover", { id: run.id })}.`;
+    if (worker.remote?.trouble) return hint`${worker.name} has one, and is out of reach. ${worker.remote.trouble.text}`;
+  }
+  return hint`${close}, or raise that.`;
 }
 
 function placesTaken(context: Context, machine: string, running: readonly Step[]): number {

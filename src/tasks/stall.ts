@@ -17,6 +17,7 @@ export function stallOf(context: Context): Stall | undefined {
   const { ledger, team } = context;
   const next = nextSteps(context);
   // The driver tries some held tasks again now and then, to see whether their cause has gone. That is no progress.
+  // Only a step for one run has a key. It is such a try only while the task waits for a machine.
   const isTry = ({ task: { hold }, failure, key }: Step): boolean =>
     Boolean(hold && failure && (!key || hold.reason === "machine"));
   const goesOn = next.some((each) => each.kind === "wait" || (each.kind === "step" && !isTry(each)));

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/files.ts";
 import { git } from "../support/git.ts";
-import { installed, ofAction, teamWithMachines } from "../support/machines.ts";
+import { installed, ofAction, rowsOf, teamWithMachines } from "../support/machines.ts";
 import { mergedTasks } from "../support/plan.ts";
 
 /** Runs `work` for each task or message that it gets, and answers a request for its handoff. */
@@ -13,6 +13,7 @@ const script = (work) => [
   `while mail=$(intercom inbox --wait --json); do case $mail in *handoff_request*) intercom handoff "all done";; *) ${work};; esac; done`,
 ];
 const AUTHOR = script('ls *.txt >"$INTERCOM_WORKER.txt"; intercom report done "$INTERCOM_WORKER is written"');
+const CRASHES_ONCE = ["sh", "-c", `[ -e ran ] || { intercom inbox; touch ran; exit 3; }; exec "$@"`, "sh", ...AUTHOR];
 const ROLES = { author: { command: AUTHOR }, reviewer: { command: script("intercom report approved") } };
 
 const team = (machines, config = {}) =>
@@ -113,13 +114,27 @@ describe("a plan on several machines", () => {
 
   test("an author that crashes there is held, and a retry runs it again once its machine answers", async () => {
     const { lead, root, box } = await team({ box: {} });
-    const once = ["sh", "-c", `[ -e ran ] || { intercom inbox; touch ran; exit 3; }; exec "$@"`, "sh", ...AUTHOR];
-    await lead.ok("task", "add", "a", "Write a", "--on", "box", "--", ...once);
+    await lead.ok("task", "add", "a", "Write a", "--on", "box", "--", ...CRASHES_ONCE);
     expect((await lead.cli("run", "--auto")).error.details.tasks).toMatchObject([{ held: { reason: "crashed" } }]);
 
     box.line.cut();
     await lead.ok("task", "retry", "a");
     expect((await lead.cli("run", "--auto")).error.details.tasks).toMatchObject([{ held: { reason: "machine" } }]);
+    box.line.restore();
+    await lead.ok("run", "--auto");
+    expect(mergedTasks(root)).toEqual(["a"]);
+  });
+
+  test("a retry of an author at home is kept while a machine's absence refuses its close", async () => {
+    const { lead, root, box } = await team({ box: {} });
+    await lead.ok("task", "add", "a", "Write a", "--", ...CRASHES_ONCE);
+    await lead.cli("run", "--auto");
+
+    box.line.cut();
+    await lead.ok("task", "retry", "a");
+    const { error } = await lead.cli("run", "--auto");
+    expect(error.details.tasks).toMatchObject([{ held: { reason: "machine" } }]);
+    expect(error.message).toContain("close.ignore");
     box.line.restore();
     await lead.ok("run", "--auto");
     expect(mergedTasks(root)).toEqual(["a"]);
@@ -181,6 +196,58 @@ describe("a plan on several machines", () => {
     await lead.ok("task", "revise", "a", "Once more");
     await lead.ok("run", plan, "--auto");
     expect([mergedTasks(root).sort(), mostAtOnce(box)]).toEqual([["a", "b"], 1]);
+  });
+
+  test.for([
+    ["is down", (line) => line.cut(), "a has one, and is out of reach"],
+    ["fails before the handoff", (line) => line.cutAt(ofAction("prepare"), "before"), "intercom recover r"],
+    ["fails after the kill", (line) => line.cutAt(ofAction("commit"), "after"), "intercom recover r"],
+  ])("a task that needs an idle author's place says why it waits, if the machine %s", async ([, fail, why]) => {
+    const { lead, root, box } = await team({ box: { maxWorkers: 1 } });
+    const add = (name) => lead.ok("task", "add", name, "Write it", "--on", "box", "--role", "author");
+    await add("a");
+    await lead.cli("run");
+    await add("b");
+    fail(box.line);
+    const { error } = await lead.cli("run");
+    expect(error.message).toContain(why);
+    expect(error.details.tasks.map(({ state, held }) => held?.reason ?? state)).toEqual(["approval", "waiting"]);
+
+    box.line.restore();
+    const [, fenced] = /intercom recover (\w+)/.exec(error.message) ?? [];
+    if (fenced) await lead.ok("recover", fenced);
+    await lead.ok("task", "revise", "a", "Once more");
+    await lead.ok("run", "--auto");
+    expect([mergedTasks(root).sort(), mostAtOnce(box)]).toEqual([["a", "b"], 1]);
+  });
+
+  test("an idle author whose close its machine has failed gives up its place once that is back", async () => {
+    const { lead, sandbox, box } = await team({ box: { maxWorkers: 1 } });
+    const add = (name) => lead.ok("task", "add", name, "Write it", "--on", "box", "--role", "author");
+    const rows = () => rowsOf(sandbox, "SELECT hold ->> 'reason' AS held, parked FROM board ORDER BY rowid");
+    const parkings = async () =>
+      (await lead.library.showTask({ name: "a" })).record.filter(({ kind }) => kind === "parked").length;
+    await add("a");
+    lead.start(["run", "--wait"]);
+    await expect.poll(rows).toMatchObject([{ held: "approval" }]);
+    box.install("exit 127");
+    await add("b");
+    await expect.poll(parkings).toBe(1);
+    await expect.poll(rows).toMatchObject([{ held: "approval", parked: "[]" }, { held: null }]);
+
+    box.install();
+    await lead.ok("worker", "show", "a");
+    await expect.poll(rows).toMatchObject([{ held: "approval" }, { held: "approval" }]);
+    expect([await parkings(), mostAtOnce(box)]).toEqual([2, 1]);
+  });
+
+  test("a person who must approve a commit from there is told to read it at home", async () => {
+    const { lead, root } = await team({ box: {} });
+    const author = script("echo evil >.envrc; intercom report done");
+    await lead.ok("task", "add", "a", "Write a", "--on", "box", "--", ...author);
+    const { message } = (await lead.cli("run", "--auto")).error;
+    const [, range] = /`git diff (\S+)`/.exec(message);
+    expect(git(root, "diff", range)).toContain("+evil");
   });
 
   test("a commit whose reply is lost is checked once the line is back, and a failed check returns to its author", async () => {
