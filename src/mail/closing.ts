@@ -27,9 +27,10 @@ export function postCalledOff(scope: TeamScope, workerId: string): void {
   replaceCloseMail(scope, workerId, { kind: "notice", reason: "called_off", text: CALLED_OFF });
 }
 
-/** Whether the worker has been sent a handoff request since the message `afterId`. */
-export function wasAskedSince({ ledger }: TeamScope, workerId: string, afterId: number): boolean {
-  return ledger.messages.one("id > ? AND recipient = ? AND kind = 'handoff_request'", afterId, workerId) !== undefined;
+/** Whether the worker has been sent a handoff request since the message `afterId`, and not told that the close is off. */
+export function expectsClose({ ledger }: TeamScope, workerId: string, afterId: number): boolean {
+  const latest = "id > ? AND recipient = ? AND (kind = 'handoff_request' OR reason = 'called_off') ORDER BY id DESC";
+  return ledger.messages.one(latest, afterId, workerId)?.kind === "handoff_request";
 }
 
 /** Withdraws a close's unread mail, which is no longer true once another close begins or the run ends. */

@@ -10,6 +10,7 @@ import type { TerminalRun } from "../ledger/records.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { describe } from "../lifecycle/condition.ts";
 import { assertNotFenced, withSlot } from "../lifecycle/fence.ts";
+import { expectsClose, postCalledOff } from "../mail/closing.ts";
 import type { Context } from "../team/context.ts";
 import { workerOf } from "../team/names.ts";
 import { announce } from "../team/scope.ts";
@@ -47,6 +48,7 @@ export async function closeRemoteRun(
 
   const deadline = monotonicMs() + timeoutMs;
   const earlier = context.ledger.handoffs.latestOf(worker.id)?.id;
+  const lastMessageId = context.ledger.messages.lastId();
   becomeCloser(context, worker);
   try {
     while (context.ledger.records.reread(run).stage !== "closed") {
@@ -69,10 +71,24 @@ export async function closeRemoteRun(
       }
     }
     return await alreadyClosed(context, workerOf(context, run));
+  } catch (error) {
+    ifLedgerAllows(() => tellIfCalledOff(context, run, lastMessageId));
+    throw error;
   } finally {
     ifLedgerAllows(() => clearCloser(context, worker));
     announce(context, COORDINATOR);
   }
+}
+
+/**
+ * The machine tells its worker of a prepare that fails. Only home knows of a close that ends after a good one. The
+ * notice is mail, so it outlasts a line that is down. A close that is still pending is left to `recover`.
+ */
+function tellIfCalledOff(context: Context, run: TerminalRun, lastMessageId: number): void {
+  const { stage, programEnd } = context.ledger.records.reread(run);
+  if (stage === "close_pending" || stage === "closed" || programEnd) return;
+  const { id } = workerOf(context, run);
+  if (expectsClose(context, id, lastMessageId)) postCalledOff(context, id);
 }
 
 /** A reading is saved durably, so a handoff that the ledger shows is on disk. */

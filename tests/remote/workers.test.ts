@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/files.ts";
-import { ofAction, requestsTo, teamWithMachines } from "../support/machines.ts";
+import { ofAction, requestsTo, rowsOf, teamWithMachines } from "../support/machines.ts";
 import { startPuppet } from "../support/puppet.ts";
 import { actor, DEAF, OBEDIENT } from "../support/team.ts";
 
@@ -226,8 +226,31 @@ describe("a worker on another machine", () => {
     closing.child.kill("SIGINT");
 
     expect((await closing.ended).error).toMatchObject({ code: "cancelled" });
+    await lead.ok("worker", "show", "api");
     expect((await worker.ok("inbox")).messages).toMatchObject([{ reason: "called_off" }]);
     expect(await lead.ok("recover")).toMatchObject({ fences: [], unfinished: [] });
+  });
+
+  test.each([
+    ["is refused", "live_descendant", ({ box }) => box.openTerminal({ parent: "t1", place: false })],
+    ["is never sent", "machine_unavailable", ({ box }) => box.line.cut()],
+  ])("is told to carry on if the commit of its close %s", async (_, code, harm) => {
+    const team = await teamWithMachines();
+    const { lead, puppet, box, sandbox } = team;
+    const worker = await puppet("api");
+    sandbox.faults.next(ofAction("prepare"), { after: () => harm(team) });
+    const closing = lead.cli("worker", "close", "api");
+    await worker.awaitRequest();
+    await worker.ok("handoff", "all done");
+    expect((await closing).error.code).toBe(code);
+
+    if (code === "machine_unavailable") {
+      box.line.restore();
+      await lead.ok("worker", "show", "api");
+    }
+    // The lease of the prepare would hold the notice back for 15 s.
+    rowsOf(box, "UPDATE workers SET leaseUntilMs = NULL");
+    expect((await worker.ok("inbox")).messages).toMatchObject([{ reason: "called_off" }]);
   });
 
   test("is resumed with its handoff, after a close or an exit", async () => {

@@ -3,7 +3,7 @@ import { becomeCloser, clearCloser, endLease } from "../../handoff/closer.ts";
 import { ifLedgerAllows } from "../../ledger/faults.ts";
 import type { TerminalRun } from "../../ledger/records.ts";
 import type { Worker } from "../../ledger/workers.ts";
-import { callOffKilledClose, postCalledOff, wasAskedSince } from "../../mail/closing.ts";
+import { callOffKilledClose, expectsClose, postCalledOff } from "../../mail/closing.ts";
 import { workerOf } from "../../team/names.ts";
 import { announce, type TeamScope } from "../../team/scope.ts";
 
@@ -28,7 +28,7 @@ export function callOffClose(scope: TeamScope, { run, worker, lastMessageId }: C
   ifLedgerAllows(() => {
     if (scope.ledger.records.reread(run).killSent) return;
     endLease(scope, worker);
-    if (wasAskedSince(scope, worker.id, lastMessageId)) postCalledOff(scope, worker.id);
+    if (expectsClose(scope, worker.id, lastMessageId)) postCalledOff(scope, worker.id);
   });
 }
 
