@@ -3,14 +3,18 @@
 import { newToken } from "../base/ids.ts";
 import type { Usage } from "../hosts/usage.ts";
 import type { Machine } from "../ledger/machines.ts";
-import type { TerminalRun } from "../ledger/records.ts";
+import type { ProgramEnd, TerminalRun } from "../ledger/records.ts";
 import type { RemoteWorker, Seen } from "../ledger/remote.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { archive } from "../lifecycle/archive.ts";
+import { readIfUnlocked } from "../lifecycle/fence.ts";
+import { workerOf } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { announce } from "../team/scope.ts";
 import { seenNow } from "../worker/remote-state.ts";
 import type { Reading, Shown } from "./protocol.ts";
+
+type ShownRun = NonNullable<Shown["run"]>;
 
 export function mirrorWorker(scope: TeamScope, machine: Machine, workerId: string, reading: Reading): void {
   const { ledger, runtime } = scope;
@@ -38,7 +42,10 @@ export function mirrorWorker(scope: TeamScope, machine: Machine, workerId: strin
   // A fence stays until `recover`, and a start that has not been sent yet is unknown there.
   const isSettled = record && !record.remote?.call && (record.stage !== "run_pending" || shown?.run?.id === record.id);
   // The mail that is still to come may hold the run's last words.
-  if (isSettled && !shown?.run?.isBusy && !reading.more) mirrorRun(scope, workerId, shown);
+  if (record && !shown?.run?.isBusy && !reading.more) {
+    if (isSettled) mirrorRun(scope, workerId, shown);
+    else if (shown?.run?.id === record.id) noteEndBehindFence(scope, record, shown.run);
+  }
   // Only a forget takes a worktree from its worker, and its reply may have been lost.
   const wasForgotten = before?.worktree && shown && !shown.seen.worktree && record?.stage === "closed";
   if (wasForgotten && !worker.forgotten && !ledger.tasks.unsettledOf(workerId))
@@ -74,14 +81,32 @@ export function mirrorRun(scope: TeamScope, workerId: string, shown: Shown | und
   update(scope, worker, fresh, run);
 }
 
-function update(scope: TeamScope, { id, remote }: Worker, record: TerminalRun, run: NonNullable<Shown["run"]>): void {
+/** The fence stays, but nobody should go on waiting for a program that has ended. */
+function noteEndBehindFence(scope: TeamScope, record: TerminalRun, run: ShownRun): void {
+  const worker = workerOf(scope, record);
+  const { name, seen } = worker.remote ?? {};
+  const programEnd: ProgramEnd | null =
+    run.ending === "closed"
+      ? { state: "exited", sinceMs: seen?.sinceMs ?? null, detail: `closed on ${name}` }
+      : endOf(worker, run);
+  // While the run is locked, its call is under way, and will save the outcome itself.
+  if (programEnd === null || record.programEnd || !readIfUnlocked(scope, record)) return;
+  scope.ledger.records.update(record, { programEnd });
+  announce(scope, worker.id);
+}
+
+function endOf({ remote }: Worker, { hasEnded }: ShownRun): ProgramEnd | null {
   const { state, sinceMs = null, detail = null, exitCode } = remote?.seen ?? {};
-  const hasEnded = run.hasEnded && (state === "exited" || state === "lost");
+  return hasEnded && (state === "exited" || state === "lost") ? { state, sinceMs, detail, exitCode } : null;
+}
+
+function update(scope: TeamScope, worker: Worker, record: TerminalRun, run: ShownRun): void {
+  const { id, remote } = worker;
   const changes: Partial<TerminalRun> = {
     stage: run.stage,
     inFlight: run.isBusy ? null : run.inFlight,
     terminal: run.terminal && { ...run.terminal, address: `${remote?.name}/${run.terminal.address}` },
-    programEnd: record.programEnd ?? (hasEnded ? { state, sinceMs, detail, exitCode } : null),
+    programEnd: record.programEnd ?? endOf(worker, run),
     ...(run.stage === "closed" && { ending: run.ending ?? "closed", closedMs: scope.runtime.now(), inFlight: null }),
   };
   if (JSON.stringify({ ...record, ...changes }) === JSON.stringify(record)) return;

@@ -95,6 +95,22 @@ test("a start whose reply is lost is fenced, and not sent again", async () => {
   expect(box.calls.filter(ofAction("open"))).toHaveLength(1);
 });
 
+test("a wait and an ask end for a worker whose close is fenced here, and done there", async () => {
+  const { lead, box } = await teamWithMachines();
+  await lead.library.startWorker({ name: "api", on: "box", argv: OBEDIENT });
+  box.line.cutAt(ofAction("commit"), "after");
+  const { error } = await lead.cli("worker", "close", "api");
+  box.line.restore();
+
+  await expect(lead.library.ask({ to: "api", text: "Ready?", timeout: 20 })).rejects.toMatchObject({
+    code: "recipient_gone",
+  });
+  expect(await lead.library.wait({ names: ["api"], timeout: 20 })).toMatchObject({
+    ended: [{ name: "api", state: "exited", detail: "closed on box" }],
+  });
+  expect(await lead.ok("recover", error.details.fence)).toMatchObject({ outcome: "closed" });
+});
+
 test("mail that two replies bring is stored once", async () => {
   const { lead, puppet, sandbox } = await teamWithMachines();
   await (await puppet("api")).ok("send", "coordinator", "hello");
