@@ -16,6 +16,7 @@ import type { Exchange, Letter, Outcome, Reading, Shown } from "../remote/protoc
 import type { TeamLayout } from "../status/layout.ts";
 import { NO_LAYOUT, readTeamLayout } from "../status/layout.ts";
 import type { Context } from "../team/context.ts";
+import { isForPersonHere } from "../team/home.ts";
 import { requireWorker } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { offersOf } from "../worker/answer.ts";
@@ -105,7 +106,7 @@ function lettersOf(scope: TeamScope, due: readonly Due[], payload: Payload): { l
   let lastSent = 0;
   for (const { id } of due) {
     const message = scope.ledger.messages.find(id);
-    const letter = message && toLetter(scope, message);
+    const letter = message && !isForPersonHere(scope, message) ? toLetter(scope, message) : undefined;
     if (!payload.admit(letter ?? null)) break;
     if (letter) letters.push(letter);
     lastSent = id;

@@ -4,11 +4,12 @@
 import { elapsedSince } from "../base/clock.ts";
 import { isCommitted, raiseEpoch } from "../handoff/epoch.ts";
 import { isClaimLive, newClaim, type ProcessClaim } from "../ledger/claims.ts";
-import { COORDINATOR, type Envelope, type Message, type Party } from "../ledger/messages.ts";
+import { COORDINATOR, type Envelope, type Message, type Party, USER } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { checkingEachOnce } from "../process/checks.ts";
 import { type ProcessIdentity, sameProcess } from "../process/identity.ts";
 import type { Context } from "../team/context.ts";
+import { isForPersonHere } from "../team/home.ts";
 import { isWorkerParty } from "../team/names.ts";
 import { announce, type TeamScope } from "../team/scope.ts";
 import { callOffKilledClose, wasCloseKilled } from "./closing.ts";
@@ -81,7 +82,7 @@ function claimFrom(
     const closing = closingWorker(scope, recipient);
     if (closing) callOffKilledClose(scope, closing);
     const page = ledger.messages.queuedFor(team.id, recipient, fromId, BATCH_MESSAGES);
-    const offered = notHeldBack(scope, closing, unclaimed(scope, page));
+    const offered = notHeldBack(scope, closing, available(scope, recipient, page));
     const batch = untilUnaccounted(scope, batchOf(offered, selection));
     return claimEach(scope, recipient, fitting(scope, batch, selection), claim);
   });
@@ -207,13 +208,20 @@ function inBatches({ ledger }: TeamScope, ids: readonly number[], write: (id: nu
 
 function deliverableAmong(scope: TeamScope, recipient: Party, queued: readonly Envelope[]): Envelope[] {
   return checkingEachOnce(() => {
-    const free = unclaimed(scope, queued);
+    const free = available(scope, recipient, queued);
     return free.length > 0 ? notHeldBack(scope, closingWorker(scope, recipient), free) : free;
   });
 }
 
-function unclaimed({ runtime }: TeamScope, queued: readonly Envelope[]): Envelope[] {
-  return queued.filter(({ claim }) => !isClaimLive(runtime, claim));
+/** Leaves out what another reader has claimed, and what is for the person at the team's home. */
+function available(scope: TeamScope, recipient: Party, queued: readonly Envelope[]): Envelope[] {
+  const { ledger, runtime, team } = scope;
+  const free = queued.filter(({ claim }) => !isClaimLive(runtime, claim));
+  if (recipient !== USER || !ledger.teams.find(team.id)?.home) return free;
+  return free.filter(({ id }) => {
+    const message = ledger.messages.find(id);
+    return message && isForPersonHere(scope, message);
+  });
 }
 
 function closingWorker({ ledger }: TeamScope, recipient: Party): Worker | undefined {

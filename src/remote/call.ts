@@ -8,7 +8,7 @@ import { pollUntil } from "../base/wait.ts";
 import type { Lock } from "../ledger/locks.ts";
 import type { Machine } from "../ledger/machines.ts";
 import type { Message } from "../ledger/messages.ts";
-import { COORDINATOR } from "../ledger/messages.ts";
+import { COORDINATOR, USER } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { runsElsewhere } from "../lifecycle/condition.ts";
 import type { Context } from "../team/context.ts";
@@ -130,9 +130,13 @@ async function exchange(
   }
 }
 
-/** No later call would acknowledge this mail, and until one does the machine keeps its clone for this team. */
+/**
+ * With no open worker there, no later call would acknowledge this mail. The machine would then keep its clone for this
+ * team, and give the mail to whoever takes the clone over.
+ */
 function isLastMail({ ledger, team }: TeamScope, { id }: Machine, { letters }: Reading): boolean {
-  return letters.some(({ recipient }) => recipient === COORDINATOR) && ledger.workers.openOn(team.id, id).length === 0;
+  const isForHome = letters.some(({ recipient }) => recipient === COORDINATOR || recipient === USER);
+  return isForHome && ledger.workers.openOn(team.id, id).length === 0;
 }
 
 /** Leaves out what has been withdrawn or purged while the call waited for its line. */

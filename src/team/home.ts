@@ -2,6 +2,7 @@
 
 import { IntercomError } from "../base/errors.ts";
 import { hint, step } from "../base/next-step.ts";
+import { type Message, USER } from "../ledger/messages.ts";
 import { VIA_HOME } from "../ledger/remote.ts";
 import type { Home, Team } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
@@ -13,6 +14,15 @@ export function homesClaimOn({ ledger, team }: TeamScope, { acknowledged }: Home
   if (open.length > 0) return `its open workers are ${open.join(", ")}`;
   const unpulled = "id > ? AND +teamId = ? AND origin IS NULL AND state = 'queued' AND +recipient = 'coordinator'";
   return ledger.messages.one(unpulled, acknowledged, team.id) && "it has mail that has not been pulled";
+}
+
+/**
+ * Whether a message is for the person at this machine. Both machines can have a `user`, and each message has one
+ * reader: that at home, unless the person here wrote it, or wrote what it answers.
+ */
+export function isForPersonHere({ ledger }: TeamScope, { sender, recipient, replyTo }: Message): boolean {
+  if (recipient !== USER) return false;
+  return sender === USER || (replyTo !== null && !ledger.messages.find(replyTo)?.origin);
 }
 
 /** The open workers that are this team's to start and close, wherever they run. */
@@ -28,7 +38,7 @@ export function leaveHome(scope: TeamScope, team: Team): void {
   // Home has these, and a coordinator here must not get them too.
   const pulled = "teamId = ? AND recipient IN ('coordinator', 'user') AND state = 'queued' AND id > ? AND id <= ?";
   for (const message of ledger.messages.many(pulled, team.id, team.home.since, team.home.acknowledged)) {
-    ledger.messages.update(message, { state: "withdrawn" });
+    if (!isForPersonHere(scope, message)) ledger.messages.update(message, { state: "withdrawn" });
   }
   ledger.teams.update(team, { home: null });
 }

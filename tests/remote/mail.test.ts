@@ -143,6 +143,19 @@ describe("mail to another machine", () => {
   });
 });
 
+test("mail to the user is read at home, unless it answers the person on that machine", async () => {
+  const { lead, puppet, box, sandbox } = await teamWithMachines();
+  const [worker, atHome] = [await puppet("api"), actor(sandbox, undefined)];
+  await atHome.ok("send", "api", "home");
+  await box.person.ok("send", "api", "there");
+  for (const { id, text } of (await worker.ok("inbox")).messages) await worker.ok("reply", id, `to ${text}`);
+  await worker.ok("send", "user", "news");
+  await lead.ok("worker", "show", "api");
+
+  expect(textsOf(await box.person.ok("inbox"))).toEqual(["to there"]);
+  expect(textsOf(await atHome.ok("inbox"))).toEqual(["to home", "news"]);
+});
+
 describe("a question", () => {
   test("from another machine shows as waiting, and its answer goes to that ask", async () => {
     const { lead, puppet } = await teamWithMachines();
