@@ -10,9 +10,9 @@ import type { Worker } from "../ledger/workers.ts";
 import { readIfUnlocked } from "../lifecycle/fence.ts";
 import { whileWatchingCore } from "../mail/waiting.ts";
 import * as field from "../remote/fields.ts";
-import { askedNow, messageAt, refOfMessage, toLetter } from "../remote/letters.ts";
+import { askedNow, messageAt, receiptsOf, refOfMessage, toLetter } from "../remote/letters.ts";
 import { BATCH_ITEMS, Payload } from "../remote/payload.ts";
-import type { Exchange, Letter, Outcome, Reading, Shown } from "../remote/protocol.ts";
+import type { Exchange, Letter, LetterReceipt, Outcome, Reading, Shown } from "../remote/protocol.ts";
 import type { TeamLayout } from "../status/layout.ts";
 import { NO_LAYOUT, readTeamLayout } from "../status/layout.ts";
 import type { Context } from "../team/context.ts";
@@ -47,7 +47,7 @@ export function readForHome(context: Context, exchange: Exchange, outcome: Outco
     );
     const { serial, roster } = home;
 
-    const receipts = exchange.ask.map((ref) => ({ ref, state: messageAt(context, ref)?.state ?? "absent" }) as const);
+    const receipts = receiptsFor(context, exchange);
     const asked = exchange.workers.filter(({ id }) => isHere(context, id));
     const layout = asked.length > 0 ? await readTeamLayout(context) : NO_LAYOUT;
     const shown = await Promise.all(asked.map(({ id }) => show(context, requireWorker(context, id), layout)));
@@ -99,6 +99,19 @@ function changeHome({ ledger, team: key }: TeamScope, change: (home: Home) => Pa
   const home = { ...team.home, ...change(team.home) };
   ledger.teams.update(team, { home });
   return home;
+}
+
+function receiptsFor(scope: TeamScope, { ask, unread, unreadFrom }: Exchange): LetterReceipt[] {
+  const receiptAt = (ref: string): LetterReceipt => ({ ref, state: messageAt(scope, ref)?.state ?? "absent" });
+  const later = unreadFrom.flatMap((ref) => {
+    const first = messageAt(scope, ref);
+    return first ? scope.ledger.messages.takenAfter(first) : [];
+  });
+  return [
+    ...ask.map(receiptAt),
+    ...[...unread, ...unreadFrom].map(receiptAt).filter(({ state }) => state !== "queued"),
+    ...receiptsOf(scope, later),
+  ];
 }
 
 function lettersOf(scope: TeamScope, due: readonly Due[], payload: Payload): { letters: Letter[]; lastSent: number } {

@@ -9,9 +9,11 @@ import type { Message } from "./messages.ts";
  */
 export type CrossingStep = "sent" | "absent" | "stored" | "pulled";
 
-export interface Crossing extends Pick<Message, "id" | "recipient" | "state" | "origin" | "sentMs"> {
-  readonly step: CrossingStep;
-}
+export type Crossing = Pick<Message, "id" | "state" | "origin" | "sentMs">;
+
+const COLUMNS = "id, state, origin, sentMs";
+const OF_MACHINE = "FROM crossings CROSS JOIN messages ON id = messageId WHERE machineId = ?";
+const TO_WORKERS = "recipient IN (SELECT value FROM json_each(?))";
 
 /** The messages that are on their way to or from another machine. A row ends once both ledgers show it as read. */
 export class Crossings {
@@ -21,10 +23,29 @@ export class Crossings {
     this.#database = database;
   }
 
-  of(machineId: string): Crossing[] {
-    const sql = `SELECT id, step, recipient, state, origin, sentMs FROM crossings JOIN messages ON id = messageId
-      WHERE machineId = ? ORDER BY messageId`;
-    return this.#database.all(sql, machineId);
+  /** The mail from the machine that has been read here. */
+  readHere(machineId: string): Crossing[] {
+    return this.#database.all(`SELECT ${COLUMNS} ${OF_MACHINE} AND step = 'pulled' AND state <> 'queued'`, machineId);
+  }
+
+  /** The mail to these workers that has been pushed, and that the machine is not known to have. */
+  inDoubt(machineId: string, workerIds: readonly string[]): Crossing[] {
+    const sql = `SELECT ${COLUMNS} ${OF_MACHINE} AND step IN ('sent', 'absent') AND ${TO_WORKERS}`;
+    return this.#database.all(sql, machineId, JSON.stringify(workerIds));
+  }
+
+  /** The oldest mail that lies unread with these workers. */
+  oldestStored(machineId: string, workerIds: readonly string[], limit: number): Crossing[] {
+    const sql = `SELECT ${COLUMNS} ${OF_MACHINE} AND step = 'stored' AND ${TO_WORKERS} ORDER BY messageId LIMIT +?`;
+    return this.#database.all(sql, machineId, JSON.stringify(workerIds), limit);
+  }
+
+  /** For each of these workers, the first message after `afterId` that lies unread with it. */
+  nextStored(machineId: string, workerIds: readonly string[], afterId: number): Crossing[] {
+    // SQLite takes the other columns from the row that has the minimum.
+    const sql = `SELECT min(id) AS id, state, origin, sentMs ${OF_MACHINE} AND step = 'stored' AND ${TO_WORKERS}
+      AND messageId > ? GROUP BY recipient`;
+    return this.#database.all(sql, machineId, JSON.stringify(workerIds), afterId);
   }
 
   stepOf(machineId: string, messageId: number): CrossingStep | undefined {

@@ -146,6 +146,12 @@ export class Messages extends Table<Message> {
     return rows.map((row) => ({ ...row, claim: row.claim === null ? null : JSON.parse(row.claim) }));
   }
 
+  /** The later messages to the same recipient that are no longer queued. */
+  takenAfter({ id, recipient }: Message): Pick<Message, "id" | "state" | "origin" | "sentMs">[] {
+    const sql = "SELECT id, state, origin, sentMs FROM messages WHERE id > ? AND recipient = ? AND state <> 'queued'";
+    return this.database.all(sql, id, recipient);
+  }
+
   anyQueuedFor(teamId: string, recipient: Party): boolean {
     const sql = "SELECT 1 FROM messages WHERE teamId = ? AND recipient = ? AND state = 'queued'";
     return this.database.get(sql, teamId, recipient) !== undefined;

@@ -1,15 +1,13 @@
 // Copies messages between two ledgers. A copy remembers its origin, so no message is stored twice. Both ends use this.
 
 import { isClaimLive, newClaim } from "../ledger/claims.ts";
-import type { Crossing } from "../ledger/crossings.ts";
-import type { Machine } from "../ledger/machines.ts";
 import type { Message, MessageState, NoticeReason } from "../ledger/messages.ts";
 import { COORDINATOR, USER } from "../ledger/messages.ts";
 import { post } from "../mail/post.ts";
 import { noAnswerKey } from "../mail/unanswered.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { announce } from "../team/scope.ts";
-import type { Letter } from "./protocol.ts";
+import type { Letter, LetterReceipt } from "./protocol.ts";
 
 type Sent = Pick<Message, "id" | "origin" | "sentMs">;
 
@@ -17,12 +15,15 @@ export function refOfMessage({ ledger, team }: TeamScope, message: Sent): string
   return refIn(ledger.teams.tagOf(team), message);
 }
 
-export function crossingsOf({ ledger, team }: TeamScope, { id }: Machine): (Crossing & { ref: string })[] {
+export function receiptsOf(
+  { ledger, team }: TeamScope,
+  messages: readonly (Sent & Pick<Message, "state">)[],
+): LetterReceipt[] {
   const tag = ledger.teams.tagOf(team);
-  return ledger.crossings.of(id).map((each) => ({ ...each, ref: refIn(tag, each) }));
+  return messages.map((message) => ({ ref: refIn(tag, message), state: message.state }));
 }
 
-/** It holds the time, as a ledger that is restored from a backup gives its later ids out again. */
+/** A ref names a message in every ledger. It holds the time, as a ledger that is restored from a backup gives its later ids out again. */
 function refIn(tag: string, { id, origin, sentMs }: Sent): string {
   return origin ?? `${tag}:${id}:${sentMs}`;
 }

@@ -61,8 +61,12 @@ const exchangeSchema = z.object({
   letters: z.array(letterSchema),
   /** What has become of mail that home has pulled. */
   receipts: z.array(receiptSchema),
-  /** The mail whose receipts home wants. */
+  /** Mail that has been pushed, and may not have arrived. Each gets a receipt. */
   ask: z.array(field.ref),
+  /** The oldest mail that home knows to lie unread there. Each gets a receipt once it is no longer queued. */
+  unread: z.array(field.ref),
+  /** The rest of a backlog: each stands for itself and for all later mail to its recipient. */
+  unreadFrom: z.array(field.ref),
   /** The questions to the machine's workers that an `ask` still waits on. Null if this call pushes no mail. */
   asking: z.nullable(z.array(field.ref)),
   /** The workers to read, each with the last handoff and report that home has of it. */

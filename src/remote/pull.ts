@@ -9,7 +9,7 @@ import { reportToBoard } from "../tasks/reports.ts";
 import { isWorkerParty } from "../team/names.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { withAddressesOf } from "./failures.ts";
-import { applyReceipt, crossingsOf, endAsks, isSentIn, messageAt, numberOf, storeLetter } from "./letters.ts";
+import { applyReceipt, endAsks, isSentIn, messageAt, numberOf, storeLetter } from "./letters.ts";
 import type { Exchange, Letter, Reading } from "./protocol.ts";
 
 interface Pull {
@@ -43,14 +43,14 @@ export function pullMail(scope: TeamScope, pull: Pull): void {
 /** Only the holder of the mail lock may count a message as absent: another call's push could be on its way. */
 function takeReceipts(scope: TeamScope, { machine, asked, reading }: Pull): void {
   const { crossings } = scope.ledger;
-  const wanted = new Set(asked.ask);
-  const stored = new Set(crossingsOf(scope, machine).flatMap(({ ref, step }) => (step === "stored" ? ref : [])));
+  const named = new Set([...asked.ask, ...asked.unread, ...asked.unreadFrom]);
   for (const { ref, state: shown } of reading.receipts) {
     // A message that was sent there, and is there no more, has been purged.
     const state = shown === "absent" && isSentIn(reading.tag, ref) ? "withdrawn" : shown;
-    // Most receipts only repeat that unread mail is still there.
-    const message = wanted.has(ref) && !(state === "queued" && stored.has(ref)) ? messageAt(scope, ref) : undefined;
-    if (message === undefined || crossings.stepOf(machine.id, message.id) === undefined) continue;
+    const message = messageAt(scope, ref);
+    const step = message && crossings.stepOf(machine.id, message.id);
+    // A receipt that was not asked for by name can only tell that mail of a backlog has been taken.
+    if (!message || !step || !(named.has(ref) || (step === "stored" && shown !== "absent"))) continue;
     if (state === "queued") crossings.set(machine.id, message.id, "stored");
     else if (state !== "absent") crossings.end(machine.id, applyReceipt(scope, message, state).id);
     else if (asked.asking !== null) crossings.set(machine.id, message.id, "absent");

@@ -2,6 +2,7 @@
 
 import { hostname } from "node:os";
 import { digest } from "../base/ids.ts";
+import type { Crossing } from "../ledger/crossings.ts";
 import type { Machine } from "../ledger/machines.ts";
 import type { Message, Party } from "../ledger/messages.ts";
 import { COORDINATOR, USER } from "../ledger/messages.ts";
@@ -9,10 +10,13 @@ import type { Worker } from "../ledger/workers.ts";
 import type { Context } from "../team/context.ts";
 import type { TeamScope } from "../team/scope.ts";
 import { worktreeOf } from "../worker/remote-state.ts";
-import { askedNow, crossingsOf, refOfMessage, toLetter } from "./letters.ts";
+import { askedNow, receiptsOf, refOfMessage, toLetter } from "./letters.ts";
 import type { Acquaintance, Exchange, Peer } from "./protocol.ts";
 
 type Mail = Omit<Exchange, "action" | "input" | "call">;
+
+/** So many unread messages are asked about one by one. */
+const NAMED_UNREAD = 100;
 
 interface Wishes {
   readonly about?: Worker | undefined;
@@ -24,17 +28,14 @@ export function mailFor(context: Context, machine: Machine, { about, accountsMs,
   const { ledger, team } = context;
   const workers = workersToRead(context, machine, about, accountsMs !== undefined);
   const isRead = (party: Party): boolean => workers.some(({ id }) => id === party);
-  const crossings = crossingsOf(context, machine);
   const roster = rosterFor(context, machine);
   return {
     ...acquaintance(ledger.teams.tagOf(team), machine),
     party: context.party === COORDINATOR ? COORDINATOR : USER,
     roster: digestOfRoster(roster) === machine.roster ? null : roster,
     letters: push?.map((message) => toLetter(context, message)) ?? [],
-    receipts: crossings
-      .filter(({ step, state }) => step === "pulled" && state !== "queued")
-      .map(({ ref, state }) => ({ ref, state })),
-    ask: crossings.filter(({ step, recipient }) => step !== "pulled" && isRead(recipient)).map(({ ref }) => ref),
+    receipts: receiptsOf(context, ledger.crossings.readHere(machine.id)),
+    ...wantedReceipts(context, machine, workers),
     asking: push
       ? askedNow(context)
           .filter(({ recipient }) => isRead(recipient))
@@ -46,6 +47,23 @@ export function mailFor(context: Context, machine: Machine, { about, accountsMs,
       reportMs: remote?.seen?.reportMs ?? null,
     })),
     accountsMs: accountsMs ?? null,
+  };
+}
+
+function wantedReceipts(
+  scope: TeamScope,
+  { id }: Machine,
+  workers: readonly Worker[],
+): Pick<Mail, "ask" | "unread" | "unreadFrom"> {
+  const { crossings } = scope.ledger;
+  const ids = workers.map((worker) => worker.id);
+  const refs = (messages: Crossing[]): string[] => receiptsOf(scope, messages).map(({ ref }) => ref);
+  const oldest = crossings.oldestStored(id, ids, NAMED_UNREAD);
+  const lastNamed = oldest[NAMED_UNREAD - 1];
+  return {
+    ask: refs(crossings.inDoubt(id, ids)),
+    unread: refs(oldest),
+    unreadFrom: lastNamed ? refs(crossings.nextStored(id, ids, lastNamed.id)) : [],
   };
 }
 

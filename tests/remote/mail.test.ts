@@ -3,6 +3,10 @@ import { ofAction, requestsTo, rowsOf, teamWithMachines } from "../support/machi
 import { startPuppet } from "../support/puppet.ts";
 import { actor, DEAF } from "../support/team.ts";
 
+/** Stores a message from the sender to the recipient for each text of a JSON list. */
+const PILE = `INSERT INTO messages (teamId, sender, recipient, kind, state, sentMs, text)
+  SELECT (SELECT id FROM teams), ?, ?, 'message', 'queued', 1, value FROM json_each(?)`;
+
 const textsOf = ({ messages }) => messages.map(({ text }) => text);
 const stateOf = async (lead, id) => (await lead.library.history({ with: id })).messages[0].state;
 const pushesOf = (machine, text) =>
@@ -109,10 +113,8 @@ describe("mail to another machine", () => {
     const { lead, puppet, box, sandbox } = await teamWithMachines();
     const { id } = await puppet("api");
     const texts = [...Array(600).keys(), ..."abc"].map((each) => String(each).repeat(each.length ? 600_000 : 1));
-    const pile = `INSERT INTO messages (teamId, sender, recipient, kind, state, sentMs, text)
-      SELECT (SELECT id FROM teams), ?, ?, 'message', 'queued', 1, value FROM json_each(?)`;
-    rowsOf(sandbox, pile, "coordinator", id, JSON.stringify(texts));
-    rowsOf(box, pile, id, "coordinator", JSON.stringify(texts));
+    rowsOf(sandbox, PILE, "coordinator", id, JSON.stringify(texts));
+    rowsOf(box, PILE, id, "coordinator", JSON.stringify(texts));
     const copies = (ledger) => rowsOf(ledger, "SELECT text FROM messages WHERE origin IS NOT NULL ORDER BY id");
     await expect.poll(() => lead.library.showWorker({ name: "api" }).then(() => copies(box).length)).toBe(603);
 
@@ -120,6 +122,23 @@ describe("mail to another machine", () => {
     expect([...new Set(pushes.filter(Boolean))]).toEqual([500, 101, 1]);
     for (const ledger of [sandbox, box]) expect(copies(ledger).every(({ text }, at) => text === texts[at])).toBe(true);
     expect(copies(sandbox)).toHaveLength(603);
+  });
+
+  test("that lies unread is not listed in each call, and shows as delivered once it is taken", async () => {
+    const { lead, puppet, box, sandbox } = await teamWithMachines();
+    const [api, ui] = [await puppet("api"), await puppet("ui")];
+    rowsOf(sandbox, PILE, "coordinator", api.id, JSON.stringify(Array(400).fill("old")));
+    for (const text of ["one", "two"]) await lead.ok("send", "ui", text);
+    const unreadOf = async (name) => (await lead.library.showWorker({ name })).unread.count;
+    expect([await unreadOf("api"), await unreadOf("ui")]).toEqual([400, 2]);
+    const { ask, unread, unreadFrom } = requestsTo(box).at(-1).exchange;
+    expect([ask.length, unread.length, unreadFrom.length]).toEqual([0, 100, 2]);
+
+    await ui.ok("inbox");
+    expect([await unreadOf("ui"), await unreadOf("api")]).toEqual([0, 400]);
+    await api.ok("inbox");
+    expect(await unreadOf("api")).toBe(0);
+    expect(rowsOf(sandbox, "SELECT * FROM crossings")).toEqual([]);
   });
 
   test("crosses whole, both ways, when there is more than one call can carry", async () => {
