@@ -72,7 +72,7 @@ function savePeer(context: Context, { id, name, agent, hasEnded }: Peer): void {
   if (run === undefined) {
     const remote = { machine: VIA_HOME, name: "another machine", heard: null, trouble: null, serial: 0, seen: null };
     if (known) ledger.workers.update(known, { forgotten: false });
-    else ledger.workers.insert({ ...blankWorker(context, name), id, agent: agent as HostName, remote });
+    else ledger.workers.insert({ ...blankWorker(context, name), id, agent: agent as HostName, cwd: "", remote });
     const pane = { slot, workerId: id, title: name, placement: "tab", cwd: team.root } as const;
     const intent = saveIntent(
       context,

@@ -6,6 +6,7 @@ import { isReferenced } from "../doc-adapter/locate.ts";
 import { readLayout } from "../doc-adapter/swap.ts";
 import type { TerminalRun } from "../ledger/records.ts";
 import { NO_TERMINAL } from "../ledger/records.ts";
+import { VIA_HOME } from "../ledger/remote.ts";
 import type { TerminalRef } from "../ledger/teams.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { archive } from "../lifecycle/archive.ts";
@@ -149,6 +150,15 @@ function requireRecord({ ledger, team }: Context, id: string, abandon: boolean):
   const record = ledger.records.find(id);
   const owner = record && ledger.teams.find(record.teamId);
   if (record === undefined || owner?.root !== team.root) throw noRecord(team.root, id, owner?.root);
+  if (owner.id === team.id && record.remote?.machine === VIA_HOME) {
+    throw new IntercomError(
+      "not_allowed",
+      `${record.title} runs on another machine, and only its home can recover it.`,
+      {
+        hint: `Give the command on ${owner.home?.name ?? "that machine"}.`,
+      },
+    );
+  }
   if (owner.id === team.id || abandon) return record;
   throw new IntercomError("wrong_state", `${id} belongs to core ${owner.coreId}, and this is core ${team.coreId}.`, {
     hint: hint`${forPerson("Name its core with --socket or, if", "If")} that core is gone, give it up: ${abandonStep(record)}.`,

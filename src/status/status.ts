@@ -46,6 +46,7 @@ export interface Status extends TeamInGit {
 
 export interface WorkerDetails extends WorkerStatus {
   readonly model: string | null;
+  /** Empty for a worker of which this machine knows only the name, from the team's home. */
   readonly cwd: string;
   readonly pid: number | null;
   readonly conversation: string | null;

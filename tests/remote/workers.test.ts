@@ -329,6 +329,20 @@ describe("a person on the other machine", () => {
     expect((await lead.ok("inbox")).messages).toMatchObject([{ reason: "closed", about: "api" }]);
   });
 
+  test("is shown no folder of a worker elsewhere, and can't give it up", async () => {
+    const { lead, box } = await teamWithMachines();
+    await lead.library.startWorker({ name: "here", argv: DEAF });
+    await lead.library.startWorker({ name: "api", on: "box", argv: DEAF });
+    const { stdout } = await box.person.text("worker", "show", "here");
+    expect([stdout.includes("another machine"), stdout.includes("Folder")]).toEqual([true, false]);
+
+    const [{ id }] = rowsOf(box, "SELECT id FROM records WHERE title = 'here'");
+    expect((await box.person.cli("recover", id, "--abandon")).error).toMatchObject({
+      code: "not_allowed",
+      changed: "nothing",
+    });
+  });
+
   test("can use the clone once home has closed its last worker, and doesn't get home's mail", async () => {
     const { lead, box, sandbox } = await teamWithMachines();
     const there = actor(box, (await box.openTerminal({ tab: "own" })).address);

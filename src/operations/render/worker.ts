@@ -66,7 +66,7 @@ export function renderDetails(worker: WorkerDetails, reader: Reader): string {
       model && `model ${model}`,
       stage !== "closed" && pid && `process ${pid}${on(machine)}`,
     ),
-    `Folder: ${located(machine, cwd)}`,
+    cwd && `Folder: ${located(machine, cwd)}`,
     worker.worktree && `Worktree: ${worktreeLine(worker.worktree, machine)}`,
     transcript && `Transcript: ${located(machine, transcript)}`,
     fence && `Fenced: see ${reader.step(step("recover"))}, then ${reader.step(step("recover", { id: fence }))}.`,
