@@ -134,6 +134,18 @@ describe("worker answer", () => {
     expect(decisionIn(await printed)).toBe("allow");
   });
 
+  it("is a key of the monitor for a worker on another machine too", async () => {
+    const { sandbox, worker, ask } = await atDialog({ onMachine: true });
+    const { printed } = await ask("rm -r src");
+    const monitor = await inTerminal(sandbox, ["monitor", "watch"]);
+    await monitor.shows("p permission");
+    await monitor.press("p", /rm -r src[\s\S]*y allow once/);
+    await monitor.press("y");
+    expect(decisionIn(await printed)).toBe("allow");
+    await worker.signal("working");
+    await monitor.shows("Allowed api this use of Bash.");
+  });
+
   it("is a key of the monitor, which allows nothing that has not been on the screen", async () => {
     const { sandbox, worker, ask } = await atDialog();
     const { printed } = await ask(`echo ${"fine ".repeat(120)}; rm -r src`);

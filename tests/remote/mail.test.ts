@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { ofAction, requestsTo, rowsOf, teamWithMachines } from "../support/machines.ts";
+import { ofAction, requestOf, requestsTo, rowsOf, teamWithMachines } from "../support/machines.ts";
 import { startPuppet } from "../support/puppet.ts";
 import { actor, DEAF } from "../support/team.ts";
 
@@ -292,6 +292,21 @@ describe("the number of calls", () => {
     ]);
     resume();
     await expect.poll(() => [one.actions().length - before[0], two.actions().length - before[1]]).toEqual([1, 1]);
+  });
+
+  test("status shows the workers of a machine that has answered, although its backlog takes more calls", async () => {
+    const { lead, box, sandbox, puppet } = await teamWithMachines();
+    const { id } = await puppet("api");
+    const detailBehindBacklog = async () => {
+      rowsOf(box, PILE, id, "coordinator", JSON.stringify(Array(501).fill("news")));
+      const [{ cursor }] = rowsOf(sandbox, "SELECT cursor FROM machines");
+      const isSecond = (call) => ofAction("sync")(call) && requestOf(call).exchange.cursor > cursor;
+      const held = sandbox.faults.hold(isSecond, "after");
+      const { workers } = await lead.library.status().finally(held.release);
+      return workers[0].detail ?? "";
+    };
+    // Under load, even the first call can take more than the second that it is given.
+    await expect.poll(detailBehindBacklog).not.toContain("did not answer");
   });
 
   test("an idle wait makes one, and no more until its timer", async () => {
