@@ -78,12 +78,14 @@ function assertNoDeadlock(scope: TeamScope, asker: Party, recipient: Party): voi
 }
 
 /** Questions from two machines can cross. Both ends then see that, and the asker whose id sorts first gives way. */
-function assertNotCrossed(scope: TeamScope, { id: own, sender, recipient }: Message): void {
-  const blocking = sender < recipient ? questionBack(scope, sender, recipient) : undefined;
-  if (blocking === undefined) return;
+function crossingQuestion(scope: TeamScope, { sender, recipient }: Message): Message | undefined {
+  return sender < recipient ? questionBack(scope, sender, recipient) : undefined;
+}
+
+function crossed(scope: TeamScope, { id: own, recipient }: Message, blocking: Message): IntercomError {
   const id = mailId(blocking.id);
   const message = `The wait for an answer to ${mailId(own)} would deadlock: ${whoWaits(scope, recipient, blocking)}`;
-  throw new IntercomError("deadlock", message, {
+  return new IntercomError("deadlock", message, {
     hint: hint`Answer with ${step("reply", { id }, "text")}. Your own question stays, and its answer arrives as mail.`,
     details: { question: id },
   });
@@ -119,8 +121,9 @@ async function awaitAnswer(context: Context, question: Message, timeoutMs: numbe
 
 function answerOrEnd(context: Context, question: Message): Message | undefined {
   const { messages } = context.ledger;
-  // Read before the answer, so that one given just before an exit is never missed.
+  // Read before the answer, so that one given just before an exit, or before a question back, is never missed.
   const gone = whyGone(context, question.recipient);
+  const blocking = crossingQuestion(context, question);
   const answer = messages.answerTo(question.id);
   if (answer) return answer;
   const notice = noAnswerTo(context, question);
@@ -132,8 +135,11 @@ function answerOrEnd(context: Context, question: Message): Message | undefined {
   if (deliverable(context, question.sender).some(({ kind }) => kind === "handoff_request")) {
     throw unanswered(context, question, "cancelled", "has not answered, and a request for your handoff is waiting");
   }
-  if (messages.find(question.id)?.state !== "withdrawn") return void assertNotCrossed(context, question);
-  throw new IntercomError("cancelled", `${mailId(question.id)} was withdrawn.`, { hint: "Ask again if you need to." });
+  if (messages.find(question.id)?.state === "withdrawn") {
+    throw new IntercomError("cancelled", `${mailId(question.id)} was withdrawn.`, { hint: "Ask again if you need to." });
+  }
+  if (blocking) throw crossed(context, question, blocking);
+  return undefined;
 }
 
 function whyGone(context: Context, party: Party): string | undefined {
