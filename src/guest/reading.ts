@@ -51,6 +51,7 @@ export function readForHome(context: Context, exchange: Exchange, outcome: Outco
     const asked = exchange.workers.filter(({ id }) => isHere(context, id));
     const layout = asked.length > 0 ? await readTeamLayout(context) : NO_LAYOUT;
     const shown = await Promise.all(asked.map(({ id }) => show(context, requireWorker(context, id), layout)));
+    // Without the tag, home's row for this machine is new, and has no cursor yet.
     const from = Math.max(exchange.cursor, exchange.tag === null ? home.acknowledged : home.since);
     const lastId = ledger.messages.lastId();
     const outbox = "id > ? AND id <= ? AND +teamId = ? AND origin IS NULL ORDER BY id LIMIT +?";

@@ -149,7 +149,10 @@ function markSent({ ledger }: TeamScope, machine: Machine, push: readonly Messag
   });
 }
 
-/** A machine that kept saying that it has more, and never sent any, would be asked for ever. */
+/**
+ * Whether the reading is of the ledger that was asked, and goes on from home's cursor. One that says `more` must also
+ * bring something, or the machine would be asked for ever.
+ */
 function isAnswerTo({ tag, cursor, action }: Exchange, reading: Reading): boolean {
   const { letters, handoffs, reports, more } = reading;
   const isOnward = reading.cursor > cursor;

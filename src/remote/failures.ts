@@ -36,7 +36,7 @@ export function fromFailure(machine: string, { code, message, hint, changed, don
 
 /**
  * Spells the terminals in Intercom's own words as home's core knows them. At home, `hc kill t9` would end another.
- * Only the first line counts, as a screen may follow. A word before an address in brackets is a worker's name.
+ * Only the first line counts, as a screen may follow. In `t2 (t1)`, `t2` is a worker's name, and stays as it is.
  */
 export function withAddressesOf(machine: string, text: string): string {
   const terminal = /(?<=\(|`hc kill |started by )t[1-9][0-9a-z]*\b|(?<= |^)t[1-9][0-9a-z]*(?= \((?!t[1-9]))/g;

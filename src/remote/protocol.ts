@@ -48,7 +48,7 @@ const acquaintanceSchema = z.object({
   tag: z.nullable(field.tag),
   /** The last message that home has saved. */
   cursor: field.count,
-  /** The highest mark that home has been shown. */
+  /** The highest `mark` of any reading. A ledger whose own is lower has been restored from an older copy. */
   mark: field.count,
 });
 export type Acquaintance = z.infer<typeof acquaintanceSchema>;
@@ -146,10 +146,12 @@ export type Shown = z.infer<typeof shownSchema>;
 
 const readingSchema = z.object({
   tag: field.tag,
+  /** Rises with each reading, so that home can tell a late reply from a newer one. */
   serial: field.count,
+  /** Is raised on disk before a reading tells of a change or of mail. */
   mark: field.count,
   nowMs: field.ms,
-  /** The counter's version before anything was read. */
+  /** The version, before anything was read, of the document that is bumped whenever there is news. */
   counter: field.count,
   roster: z.nullable(field.line),
   receipts: z.array(receiptSchema),

@@ -48,7 +48,10 @@ export function takeReading(scope: TeamScope, answer: Answer): void {
   outsideJournals(() => ledger.durably(take));
 }
 
-/** A folder can be named in many ways. With two rows for one clone, each would pull and drop the other's mail. */
+/**
+ * Refuses a first reading from a clone that home knows under another path. With two rows in `machines` for one clone,
+ * each would pull and drop the other's mail.
+ */
 function assertIsNew({ ledger, team }: TeamScope, { name, reading }: Answer): void {
   const known = ledger.machines.one("teamId = ? AND tag = ?", team.id, reading.tag);
   if (known === undefined) return;

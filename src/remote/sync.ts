@@ -61,7 +61,8 @@ export async function askEachMachine(
         lock?.release(),
       );
     });
-    // The time may have run out on a backlog of mail, after the workers were read.
+    // The time may have run out on a backlog of mail, after the workers were read. A time that lies ahead is from
+    // before a reboot.
     const heardMs = why ? (ledger.machines.find(machine.id)?.heard?.steadyMs ?? 0) : 0;
     if (why && !(heardMs >= beganMs && heardMs <= runtime.steadyNow()))
       late.set(machine.id, { text: why, sinceMs: runtime.now() });
