@@ -136,7 +136,9 @@ function answerOrEnd(context: Context, question: Message): Message | undefined {
     throw unanswered(context, question, "cancelled", "has not answered, and a request for your handoff is waiting");
   }
   if (messages.find(question.id)?.state === "withdrawn") {
-    throw new IntercomError("cancelled", `${mailId(question.id)} was withdrawn.`, { hint: "Ask again if you need to." });
+    throw new IntercomError("cancelled", `${mailId(question.id)} was withdrawn.`, {
+      hint: "Ask again if you need to.",
+    });
   }
   if (blocking) throw crossed(context, question, blocking);
   return undefined;
