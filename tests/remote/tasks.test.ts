@@ -230,6 +230,9 @@ describe("a plan on several machines", () => {
     await add("a");
     lead.start(["run", "--wait"]);
     await expect.poll(rows).toMatchObject([{ held: "approval" }]);
+    // A close asks the machine first only if it has been silent for a second. Otherwise its failure is a fence.
+    const silentMs = () => Date.now() - rowsOf(sandbox, "SELECT heard ->> 'sinceMs' AS ms FROM machines")[0].ms;
+    await expect.poll(silentMs).toBeGreaterThan(1500);
     box.install("exit 127");
     await add("b");
     await expect.poll(parkings).toBe(1);
