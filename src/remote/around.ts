@@ -2,12 +2,16 @@
 
 import { elapsedSince } from "../base/clock.ts";
 import { ifLedgerAllows } from "../ledger/faults.ts";
+import { COORDINATOR } from "../ledger/messages.ts";
 import type { Worker } from "../ledger/workers.ts";
 import type { Receipt } from "../mail/send.ts";
 import { requireMessage } from "../mail/view.ts";
 import type { Context } from "../team/context.ts";
 import { Follower } from "./follower.ts";
 import type { Asking } from "./sync.ts";
+
+/** A `limitMs` for a result that depends on the answer, so that a slow machine is not taken for an absent one. */
+export const SLOW_MACHINE_MS = 10_000;
 
 /**
  * Asks the team's machines, all at once and each for at most `limitMs`. It returns a function that gives a worker as
@@ -56,7 +60,7 @@ export async function pushingMail<T>(
 /** Pushes mail that has just been stored. The receipt of a message that is still here says why. */
 export async function pushed(context: Context, receipts: readonly Receipt[]): Promise<readonly Receipt[]> {
   const { ledger, team } = context;
-  if (!ledger.machines.any(team.id)) return receipts;
+  if (receipts.every(({ to }) => to === COORDINATOR) || !ledger.machines.any(team.id)) return receipts;
   const messages = receipts.map(({ id }) => requireMessage(context, id));
   const theirs = messages.filter(({ recipient }) => ledger.workers.find(recipient)?.remote).map(({ id }) => id);
   if (theirs.length === 0) return receipts;

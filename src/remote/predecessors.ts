@@ -8,20 +8,18 @@ import type { Context } from "../team/context.ts";
 import { findWorker, nameKey, workerOf } from "../team/names.ts";
 import { worktreeOf } from "../worker/remote-state.ts";
 import { stateOf } from "../worker/state.ts";
-import { askMachines } from "./around.ts";
+import { askMachines, SLOW_MACHINE_MS } from "./around.ts";
 import { callAbout } from "./call.ts";
 import { closeRemote } from "./close.ts";
 import { fetchCommit } from "./commits.ts";
 import { assertAnswers } from "./sync.ts";
-
-const MACHINE_MS = 10_000;
 
 /** As at home, a worker whose program has ended gives its name up. Its last screen is saved. */
 export async function freeName(context: Context, name: string): Promise<void> {
   const { ledger, runtime, team } = context;
   const run = ledger.records.inSlot(team.id, workerSlot(nameKey(name)));
   if (!run?.remote || run.remote.machine === VIA_HOME || run.stage !== "submitted" || run.inFlight) return;
-  const current = await askMachines(context, { about: workerOf(context, run), limitMs: MACHINE_MS });
+  const current = await askMachines(context, { about: workerOf(context, run), limitMs: SLOW_MACHINE_MS });
   const worker = current(workerOf(context, run));
   const { state } = stateOf(runtime, worker, ledger.records.reread(run), undefined);
   if (state === "exited" || state === "lost")

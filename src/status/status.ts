@@ -5,7 +5,7 @@ import type { Usage } from "../hosts/usage.ts";
 import type { Worker } from "../ledger/workers.ts";
 import { type Mail, viewMail } from "../mail/view.ts";
 import { pendingOf } from "../recovery/recover.ts";
-import { askMachines } from "../remote/around.ts";
+import { askMachines, SLOW_MACHINE_MS } from "../remote/around.ts";
 import { type Board, showTasks } from "../tasks/view.ts";
 import type { Context } from "../team/context.ts";
 import { nameOfParty, requireWorker } from "../team/names.ts";
@@ -24,7 +24,6 @@ import { type CoreSnapshot, snapshotOf, type TeamStatus, type WorkerStatus, work
 const RECENT_MAIL = 5;
 /** Another machine gets half of the second that `status` waits for it to read its worktrees. */
 const ACCOUNTS_MS = 500;
-const SHOW_WAIT_MS = 10_000;
 
 export interface TeamInGit extends TeamStatus {
   /** The worktrees and branches of forgotten workers. */
@@ -87,7 +86,8 @@ export async function readStatus(context: Context, all: boolean): Promise<Status
 export async function showWorker(context: Context, named: Worker): Promise<WorkerDetails> {
   const { ledger, team } = context;
   const current =
-    named.remote && (await askMachines(context, { about: named, limitMs: SHOW_WAIT_MS, accountsMs: SHOW_WAIT_MS / 2 }));
+    named.remote &&
+    (await askMachines(context, { about: named, limitMs: SLOW_MACHINE_MS, accountsMs: SLOW_MACHINE_MS / 2 }));
   const worker = current ? current(requireWorker(context, named.id)) : named;
   const unread = ledger.messages.unreadByRecipient(team.id).get(worker.id);
   const core = await lookAtCore(context);

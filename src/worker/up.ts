@@ -10,7 +10,7 @@ import { assertNotFenced, readIfUnlocked } from "../lifecycle/fence.ts";
 import { assertNotClosing } from "../lifecycle/retire.ts";
 import { assertMessageText } from "../mail/send.ts";
 import { resumeAnywhere, startAnywhere } from "../remote/anywhere.ts";
-import { askMachines } from "../remote/around.ts";
+import { askMachines, SLOW_MACHINE_MS } from "../remote/around.ts";
 import { assertListed, capOn, workersOn } from "../remote/room.ts";
 import type { Context } from "../team/context.ts";
 import { logged } from "../team/log.ts";
@@ -21,8 +21,6 @@ import type { Terminals } from "../team/shared-watch.ts";
 import type { Started } from "./arrival.ts";
 import { intentFor, planWorker } from "./plan.ts";
 import { stateOf } from "./state.ts";
-
-const MACHINE_MS = 10_000;
 
 export type UpStep = { readonly member: TeamMember } & (
   | { readonly action: "start" | "finish_start" | "resume" | "keep" }
@@ -49,7 +47,7 @@ export function loadTeam(context: Context, file: string): Promise<LoadedTeam> {
 /** Decides what each worker needs, and refuses the whole file for whatever is sure to fail. It changes nothing. */
 export async function planUp(context: Context, { workers, placed }: LoadedTeam): Promise<UpStep[]> {
   const isAfar = ({ name }: TeamMember): boolean => Boolean(findWorker(context, name)?.remote);
-  const current = workers.some(isAfar) ? await askMachines(context, { limitMs: MACHINE_MS }) : undefined;
+  const current = workers.some(isAfar) ? await askMachines(context, { limitMs: SLOW_MACHINE_MS }) : undefined;
   const terminals = await readTerminals(await context.core());
   const steps = workers.map((member) => stepFor(context, member, terminals, current));
   const starting = steps.filter(({ action }) => action === "start").map(({ member }) => member);
