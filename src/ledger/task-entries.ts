@@ -6,7 +6,7 @@ import type { HoldReason, VerdictStatus } from "./tasks.ts";
 export type TaskFacts =
   /** Its text is the task. */
   | { readonly kind: "added"; readonly by: string }
-  | { readonly kind: "started"; readonly worker: string; readonly base: string | null }
+  | { readonly kind: "started"; readonly worker: string; readonly base: string | null; readonly machine?: string }
   /** Its text is the author's summary. */
   | { readonly kind: "submitted" }
   /** `committed` are the files that Intercom committed for the author. */

@@ -98,7 +98,8 @@ async function startAuthor(context: Context, task: Task): Promise<void> {
     await startFor(context, task, "author", request, (current, worker) => {
       const target = place.target ?? null;
       change(context, current, { state: "working", authorId: worker.id, target, hold: null, nudges: NO_NUDGES });
-      record(context, current, { kind: "started", worker: worker.id, base: place.base ?? null });
+      const where = task.machine ? { machine: task.machine } : {};
+      record(context, current, { kind: "started", worker: worker.id, base: place.base ?? null, ...where });
     });
   } finally {
     // A start that fails before anything has run deletes its worker again.

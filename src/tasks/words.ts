@@ -19,7 +19,7 @@ export function describeFacts(facts: TaskFacts): string {
     case "added":
       return `added by ${facts.by}`;
     case "started":
-      return facts.base ? `started from ${shortId(facts.base)}` : "started";
+      return `started${facts.machine ? ` on ${facts.machine}` : ""}${facts.base ? ` from ${shortId(facts.base)}` : ""}`;
     case "submitted":
       return "submitted";
     case "commit": {

@@ -63,6 +63,7 @@ describe("a plan on several machines", () => {
     expect(sandbox.clientCalls("terminal.run")).toHaveLength(8);
     for (const each of [one, two, three]) expect(git(each.root, "worktree", "list").split("\n")).toHaveLength(1);
     expect((await lead.ok("inbox")).messages.map(({ reason }) => reason)).toEqual(["plan_finished"]);
+    expect((await lead.text("task", "show", "a")).stdout).toMatch(/started on one from [0-9a-f]{12}/);
   });
 
   test("a machine that is down holds only its own tasks, which go on when it is back", async () => {
@@ -86,6 +87,17 @@ describe("a plan on several machines", () => {
     one.line.restore();
     await running;
     expect(mergedTasks(root).sort()).toEqual(["a", "b", "c"]);
+  });
+
+  test("a reviewer that can't be closed while a machine is down holds up no later task", async () => {
+    const { lead, root, one } = await team({ one: {}, two: {} }, { review: "reviewer" });
+    one.line.cut();
+    const plan = writePlan(root, [
+      { name: "a", on: "two" },
+      { name: "b", on: "two", after: ["a"] },
+    ]);
+    await lead.cli("run", plan, "--auto");
+    expect(mergedTasks(root).sort()).toEqual(["a", "b"]);
   });
 
   test("a close at home that a machine's absence refuses is taken again once that is back", async () => {
