@@ -79,7 +79,9 @@ function assertNoDeadlock(scope: TeamScope, asker: Party, recipient: Party): voi
 
 /** Questions from two machines can cross. Both ends then see that, and the asker whose id sorts first gives way. */
 function crossingQuestion(scope: TeamScope, { sender, recipient }: Message): Message | undefined {
-  return sender < recipient ? questionBack(scope, sender, recipient) : undefined;
+  const { ledger, team } = scope;
+  const spansMachines = Boolean(team.counter) || ledger.machines.any(team.id);
+  return spansMachines && sender < recipient ? questionBack(scope, sender, recipient) : undefined;
 }
 
 function crossed(scope: TeamScope, { id: own, recipient }: Message, blocking: Message): IntercomError {
