@@ -8,6 +8,7 @@ import { actor, CLI, DEAF, OBEDIENT, testTeam } from "../support/team.ts";
 import { CHECK, testBoard } from "../tasks/board.ts";
 
 const ESCAPE = "\x1b";
+const UP = "\x1b[A";
 const paste = (text) => `\x1b[200~${text}\x1b[201~`;
 const openMonitor = async (sandbox, lead) =>
   watchTerminal(sandbox, (await lead.ok("monitor", "open", "--placement", "tab")).terminal);
@@ -79,7 +80,9 @@ describe("the monitor's keys", () => {
     expect(await actorsOf(lead, "worker close")).toEqual(["user"]);
 
     await web.signal("working");
-    await monitor.press(ESCAPE, /❯ web +command +● working/);
+    await monitor.shows(/web +command +● working[\s\S]*api +command +· closed/);
+    // Not Esc: web may be selected already, and an Esc that arrives together with the next key is read as Alt.
+    await monitor.press(UP, "❯ web");
     await monitor.press("a", "a (approve) does not apply to web.");
     await monitor.press("i", "Interrupt web?");
     expect(sandbox.clientCalls("terminal.interrupt")).toEqual([]);
