@@ -81,3 +81,13 @@ export function formatAge(ms: number): string {
 export function shortId(commit: string): string {
   return commit.slice(0, 12);
 }
+
+/** Whether the text is JSON without comments or trailing commas. */
+export function isStrictJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}

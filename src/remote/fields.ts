@@ -2,6 +2,7 @@
 
 import * as z from "zod/mini";
 import { LIMITS } from "../base/limits.ts";
+import { isStrictJson } from "../base/text.ts";
 import type { GitAccount } from "../git/account.ts";
 import type { GitState, Worktree } from "../git/types.ts";
 import type { Usage } from "../hosts/usage.ts";
@@ -41,17 +42,8 @@ export const text = textOfBytes(2 * LIMITS.messageBytes);
 export const offer: z.ZodMiniType<Offer> = z.object({
   id: permissionId,
   tool: line,
-  input: textOfBytes(64 * 1024).check(z.refine(isJson)),
+  input: textOfBytes(64 * 1024).check(z.refine(isStrictJson)),
 });
-
-function isJson(given: string): boolean {
-  try {
-    JSON.parse(given);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 const unknownToGit = z.object({ known: z.literal(false), why: text });
 

@@ -1,10 +1,12 @@
 // What a launch must know of an agent's saved settings. It reads them as `intercom setup` does.
+
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { IntercomError } from "../../base/errors.ts";
 import { field, listOf } from "../../base/loose.ts";
 import { realPathIfExists } from "../../base/paths.ts";
 import type { Runtime } from "../../base/runtime.ts";
+import { isStrictJson } from "../../base/text.ts";
 import { parseJson } from "../../settings/json.ts";
 import { readSettings, type SettingsFile } from "../../settings/settings-file.ts";
 import type { Source } from "../../settings/source.ts";
@@ -63,13 +65,4 @@ export function withParents(folder: string): string[] {
 /** The parser's objects have no prototype, and would never equal ours. */
 function jsonValue(source: Source): unknown {
   return structuredClone(parseJson(source).value);
-}
-
-function isStrictJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }
